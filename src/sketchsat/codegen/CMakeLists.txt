@@ -1,0 +1,1 @@
+sketchsat_room(codegen sketchsat_lang)

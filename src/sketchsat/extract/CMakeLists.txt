@@ -1,0 +1,1 @@
+sketchsat_room(extract sketchsat_egraph)

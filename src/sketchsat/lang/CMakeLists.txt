@@ -1,0 +1,1 @@
+sketchsat_room(lang absl::status absl::statusor absl::strings absl::str_format absl::flat_hash_map absl::flat_hash_set absl::inlined_vector)

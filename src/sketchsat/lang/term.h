@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sketchsat/lang/op.h"
+#include "sketchsat/lang/size.h"
+#include "sketchsat/lang/source.h"
+#include "sketchsat/lang/type.h"
+
+namespace sketchsat {
+
+struct Node;
+
+// An immutable typed term, cheap to copy. Its variables are numbered, and a binder never reuses the
+// number of one around it; the e-graph turns the numbers into De Bruijn indices and back.
+using Term = std::shared_ptr<const Node>;
+
+// All of a node but its arguments. Fields that an op does not use keep their defaults.
+struct Head {
+  Op op = Op::kVar;
+  Type type{};
+  std::vector<Size> sizes{};
+  VarId var = 0;  // of kVar and kLambda
+  int32_t axis = 0;
+  double real = 0;      // a float literal, already rounded to its type
+  int64_t integer = 0;  // an integer or bool literal
+  LoopInfo loop{};
+  Space space = Space::kMemory;
+  // Of kInput, kHole and kLet. On kLambda it is a hint for printing. On reads and arithmetic in
+  // index form it names the array whose element this is part of, for sketches to refer to.
+  std::string name{};
+
+  // The sizes of kGenerate, kTiles and kFold.
+  const Size& span() const { return sizes[0]; }
+  const Size& step() const { return sizes[1]; }
+  const Size& limit() const { return sizes[2]; }
+  // The trip count of such a loop in a full tile, and the one with the limit applied.
+  Size trips() const;
+  Size count() const { return CeilDiv(limit(), step()); }
+};
+
+struct Node : Head {
+  std::vector<Term> args;
+  Span place;
+  VarId last_var = -1;  // the largest variable number in the term, bound or free
+  int64_t nodes = 1;    // its size as a tree
+
+  // For a node whose last argument is a lambda (kLet and the loops over indices): the variable that
+  // it binds, and the body below all the node's binders.
+  VarId bound() const { return args.back()->var; }
+  const Term& body() const {
+    const Term& inner = args.back()->args[0];
+    return op == Op::kFold ? inner->args[0] : inner;
+  }
+  // The accumulator of kFold.
+  VarId accumulator() const { return args[1]->args[0]->var; }
+};
+
+// Hands out variable numbers that a term does not use.
+class Fresh {
+ public:
+  explicit Fresh(VarId first = 0) : next_(first) {}
+  explicit Fresh(const Term& term) : next_(term->last_var + 1) {}
+  VarId operator()() { return next_++; }
+
+ private:
+  VarId next_;
+};
+
+constexpr bool IsIndexLoop(Op op) { return op >= Op::kGenerate && op <= Op::kFold; }
+constexpr bool IsLoop(Op op) { return op >= Op::kMap && op <= Op::kFold; }
+constexpr bool IsView(Op op) { return op >= Op::kZip && op <= Op::kAt; }
+constexpr bool IsArithmetic(Op op) { return op >= Op::kCast && op <= Op::kOr; }
+
+// A node with exactly this head. Nothing is checked.
+Term MakeTerm(Head head, std::vector<Term> args = {}, Span place = {});
+// Likewise, with the type worked out from well-typed arguments. Leaves, kCast and the argument of
+// kLambda take theirs from the head.
+Term MakeTyped(Head head, std::vector<Term> args, Span place = {});
+// `term` with other arguments of the same types.
+Term WithArgs(const Term& term, std::vector<Term> args);
+
+Term MakeVar(VarId var, Type type);
+Term MakeLambda(VarId var, Type type, Term body, std::string name = {});
+Term MakeLet(VarId var, Term value, Term body, std::string name = {});
+Term MakeLiteral(Scalar type, double value);
+Term MakeInteger(Scalar type, int64_t value);
+Term MakeSize(Size size);
+Term MakeOp(Op op, std::vector<Term> args);
+Term MakeAt(Term array, std::span<const Size> indices);
+// A kGenerate or kTiles, or a kFold, with the op, sizes, axis and loop of `head`.
+Term MakeLoop(Head head, VarId index, Term body);
+Term MakeFold(Head head, Term init, VarId index, VarId accumulator, Term body);
+// The head of a plain loop over all of 0 <= i < length.
+Head WholeLoop(Op op, const Size& length);
+
+}  // namespace sketchsat

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "sketchsat/lang/term.h"
+
+namespace sketchsat {
+
+// `term` with `change` applied to each argument; the very same term if none changes.
+Term MapArgs(const Term& term, absl::FunctionRef<Term(const Term&)> change);
+
+// Visits `term` and its subterms, parents first, descending where `visit` returns true.
+void Walk(const Term& term, absl::FunctionRef<bool(const Term&)> visit);
+// Whether `term` or a subterm passes `test`.
+bool Any(const Term& term, absl::FunctionRef<bool(const Node&)> test);
+
+// Whether `var` occurs in `term`, as a value or in a size.
+bool Mentions(const Term& term, VarId var);
+
+struct Substitution {
+  absl::flat_hash_map<VarId, Term> values{};
+  absl::flat_hash_map<VarId, Size> indices{};
+};
+
+// A copy of `term` with the substitution applied and every binder numbered afresh, so that the copy
+// can stand anywhere.
+Term Substitute(const Term& term, Substitution substitution, Fresh& fresh);
+
+// `term` with `change` applied to every size, in types too.
+Term MapSizes(const Term& term, absl::FunctionRef<Size(const Size&)> change);
+
+// Whether the terms differ at most in the numbers and names of bound variables.
+bool AlphaEqual(const Term& a, const Term& b);
+
+}  // namespace sketchsat

@@ -1,0 +1,1 @@
+sketchsat_room(rules sketchsat_extract sketchsat_lang)

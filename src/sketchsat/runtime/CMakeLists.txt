@@ -1,0 +1,1 @@
+sketchsat_room(runtime sketchsat_codegen)

@@ -1,0 +1,1 @@
+sketchsat_room(search sketchsat_sketches)

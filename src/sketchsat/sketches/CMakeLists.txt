@@ -1,0 +1,1 @@
+sketchsat_room(sketches sketchsat_rules)

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sketchsat/lang/program.h"
+
+namespace sketchsat {
+
+struct SketchNode;
+
+// A set of programs. Named sketches are expanded and names resolved.
+using Sketch = std::shared_ptr<const SketchNode>;
+
+struct SketchNode {
+  enum class Kind : uint8_t {
+    kAny,
+    // A node with this `op` whose arguments satisfy `parts`; with no parts, any arguments. A size
+    // that is nothing matches any. A function argument's sketch is about the lambda, so a bare
+    // primitive there (`map(abs)`) is wrapped in a kNode for each kLambda, and `?` or `contains`
+    // stands as it is. Arguments that a partial application lacks are kAny.
+    kNode,
+    kNumber,    // a literal of any type with the value `number`
+    kContains,  // (part)
+    kEither,    // (part, part, ...)
+    kTyped,     // (part) of `type`, in which each unknown matches anything
+    kInput,     // the parameter `name`, or an element read from it
+    kArray,     // an element of the array that the program calls `name`, being computed
+    // The loop notation. Each of these stands for the programs that contain such a thing.
+    kLoop,      // (body): `op` is kMap or kReduce, `loop` its kind, sizes[0] its trip count
+    kStore,     // (producer, reader), in `space`
+    kInline,    // (part), with the array `name` computed at each use
+    kSequence,  // (part, part, ...)
+  };
+
+  Kind kind = Kind::kAny;
+  std::vector<Sketch> parts{};
+  Op op = Op::kVar;
+  LoopInfo loop{};  // also of a kNode that is a loop; an origin of 0 matches any
+  std::vector<std::optional<Size>> sizes{};
+  // Of a kLoop whose trip count was written `a / b`: b, which the count may no longer show.
+  std::optional<Size> divisor{};
+  Space space = Space::kMemory;
+  std::optional<Type> type{};  // of kTyped, and the target of a kNode that is a kCast
+  double number = 0;
+  std::string name{};
+  Span place{};
+};
+
+// A `param`: a tile size that stays a symbol during the search.
+struct Param {
+  std::string name;
+  int64_t value = 1;
+  std::vector<int64_t> choices;  // empty if it is not to be tuned
+};
+
+// A rule or rule set named after `using`, with its sizes if they are given.
+struct RuleUse {
+  std::string name;
+  std::vector<Size> sizes;
+  Span place;
+};
+
+struct Stage {
+  std::string name;  // the file's stem for a bare sketch
+  Sketch sketch;
+  std::vector<RuleUse> rules;  // empty without `using`
+  std::optional<int64_t> max_size;
+  std::optional<int64_t> max_rank;
+  std::string cost;  // "default" or "size"
+  Span place;
+};
+
+// All the sketch files of one run.
+struct Schedule {
+  std::vector<Param> params;
+  std::vector<Stage> stages;
+
+  SizeValues ParamValues() const {
+    SizeValues values;
+    for (const Param& param : params) values[param.name] = param.value;
+    return values;
+  }
+};
+
+}  // namespace sketchsat

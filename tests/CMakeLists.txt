@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+
+# Makes the test program <room>_test of the sources in tests/<room>. The other arguments are what it
+# links to.
+function(sketchsat_test room)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${room}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${room}_test ${sources})
+  sketchsat_configure(${room}_test)
+  # Optimising the tests' own code would cost more time than it saves.
+  target_compile_options(${room}_test PRIVATE -O0)
+  target_include_directories(${room}_test PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${room}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  add_test(NAME ${room} COMMAND ${room}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+sketchsat_test(egraph sketchsat_egraph)
+sketchsat_test(extract sketchsat_extract)
+sketchsat_test(lang sketchsat_lang)
+sketchsat_test(rules sketchsat_rules)
+sketchsat_test(sketches sketchsat_sketches)
+sketchsat_test(search sketchsat_search sketchsat_runtime)
+sketchsat_test(codegen sketchsat_search sketchsat_runtime)
+sketchsat_test(runtime sketchsat_search sketchsat_runtime)
