@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "sketchsat/codegen/signature.h"
+#include "sketchsat/lang/program.h"
+
+namespace sketchsat {
+
+// The programs given to these functions have had their params replaced by Specialize. They need not
+// be in index form. Errors are InvalidArgument.
+
+struct CodegenOptions {
+  // The function's name, if it is not to be the entry's.
+  std::string name{};
+  // Sizes to specialise the code for. The signature stays, and other values return 1.
+  SizeValues sizes{};
+};
+
+// Fails if a parameter or the result is a function, or if C cannot export the name.
+absl::StatusOr<Signature> SignatureOf(const Program& program, const CodegenOptions& options = {});
+
+// A self-contained C11 file that defines the function. Fails if the program has OpenCL loops.
+// Compile it with `-O3 -march=native -fopenmp` and link it with `-lm`.
+absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& options = {});
+
+// A header that declares the function, for C and C++.
+absl::StatusOr<std::string> EmitHeader(const Program& program, const CodegenOptions& options = {});
+
+// The loops of the generated code, as a sketch that the program satisfies.
+absl::StatusOr<std::string> EmitLoops(const Program& program, const CodegenOptions& options = {});
+
+}  // namespace sketchsat
