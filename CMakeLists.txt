@@ -20,6 +20,9 @@ endif()
 
 include(cmake/Rooms.cmake)
 find_package(absl REQUIRED)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/StaticAbseil.cmake)
+endif()
 
 foreach(room egraph extract lang rules sketches search codegen runtime cli)
   add_subdirectory(src/sketchsat/${room})

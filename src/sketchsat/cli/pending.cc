@@ -1,0 +1,20 @@
+// Stand-ins for the commands that are still being written. Defining one elsewhere replaces it.
+#include "sketchsat/cli/command.h"
+
+namespace sketchsat::cli {
+namespace {
+class Pending : public Command {
+  std::vector<Flag> Flags() override { return {}; }
+  std::string Examples() const override { return ""; }
+  absl::Status Run() override { return absl::UnimplementedError("not written yet"); }
+};
+}  // namespace
+[[gnu::weak]] std::unique_ptr<Command> MakeOpt() { return std::make_unique<Pending>(); }
+[[gnu::weak]] std::unique_ptr<Command> MakeRun() { return std::make_unique<Pending>(); }
+[[gnu::weak]] std::unique_ptr<Command> MakeTune() { return std::make_unique<Pending>(); }
+[[gnu::weak]] std::unique_ptr<Command> MakeProve() { return std::make_unique<Pending>(); }
+[[gnu::weak]] std::unique_ptr<Command> MakeRules() { return std::make_unique<Pending>(); }
+[[gnu::weak]] std::unique_ptr<Command> MakeSaturate() { return std::make_unique<Pending>(); }
+[[gnu::weak]] std::unique_ptr<Command> MakeExtract() { return std::make_unique<Pending>(); }
+[[gnu::weak]] std::unique_ptr<Command> MakeDevices() { return std::make_unique<Pending>(); }
+}  // namespace sketchsat::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "sketchsat/cli/command.h"
+
+namespace sketchsat::cli {
+
+// The flags of every command that grows an e-graph.
+struct EngineFlags {
+  std::optional<int64_t> threads;
+  std::optional<double> time_limit;     // seconds
+  std::optional<int64_t> memory_limit;  // MiB
+  std::optional<int64_t> node_limit;
+  std::string stats;
+  bool explain = false;
+  std::string report;
+  std::string dump_egraph;
+
+  void AddTo(std::vector<Flag>& flags);
+};
+
+// Those, and the flags of a search on programs.
+struct SearchFlags : EngineFlags {
+  std::string entry;
+  std::vector<std::string> rules;
+  std::vector<std::string> params;
+  bool no_guides = false;
+
+  void AddTo(std::vector<Flag>& flags);
+};
+
+}  // namespace sketchsat::cli
