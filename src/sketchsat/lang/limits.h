@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+// Bounds on input, each well above real use. docs/limits.md lists them.
+namespace sketchsat::limits {
+
+inline constexpr int64_t kFileBytes = 4 << 20;
+// The height of an expression as written. Each stage of a pipeline and each `let` is a level.
+inline constexpr int kNesting = 1500;
+// Brackets within brackets.
+inline constexpr int kBrackets = 250;
+// The height of a term, and the depth of the expansion that makes it.
+inline constexpr int kTermDepth = 3000;
+// The nodes of a program, a side of a rule or a sketch, once definitions are expanded.
+inline constexpr int64_t kTermNodes = 200'000;
+inline constexpr int64_t kExpansionSteps = 2'000'000;
+// The scalars, arrays, pairs and functions that one type is made of.
+inline constexpr int kTypeParts = 256;
+inline constexpr int kRank = 32;
+// The leaves of one size or index.
+inline constexpr int kSizeParts = 256;
+// The value of a `param`.
+inline constexpr int64_t kParamValue = 1 << 30;
+
+}  // namespace sketchsat::limits
