@@ -60,7 +60,7 @@ enum class Op : uint8_t {
   // Loops over indices, all with the sizes [span, step, limit]. The index counts the steps that
   // cover the first `limit` of `span` elements: 0 <= i < ceil(limit / step). The limit is at most
   // the span and may mention outer indices. Elements of a result past it are unspecified.
-  kGenerate,  // (\i -> e): stacks the e along a new dimension at `axis`; the step is 1
+  kGenerate,  // (\i -> e): stacks the e along a new dimension at `axis`, one for each step
   kTiles,     // (\i -> e): lays the e, `step` long at `axis`, end to end, and trims them to `span`
   kFold,      // (init, \i -> \acc -> e)
 

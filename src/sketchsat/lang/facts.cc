@@ -1,0 +1,302 @@
+#include "sketchsat/lang/facts.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "sketchsat/lang/size_builder.h"
+
+namespace sketchsat {
+namespace {
+
+using Kind = Atom::Kind;
+
+// A proof that takes more steps than this is given up.
+constexpr int kProofSteps = 300;
+constexpr size_t kMaxBounds = 12;
+
+bool PlainlyNonNegative(const Size& size);
+
+bool PlainlyNonNegative(const Atom& atom) {
+  const auto plain = [](const Size& size) { return PlainlyNonNegative(size); };
+  if (atom.is_leaf() || atom.kind == Kind::kMod) return true;
+  if (atom.kind == Kind::kMax) return std::ranges::any_of(atom.operands, plain);
+  if (atom.kind == Kind::kMin) return std::ranges::all_of(atom.operands, plain);
+  return plain(atom.operands[0]);
+}
+
+bool PlainlyNonNegative(const Size& size) {
+  return !size.overflowed() && size.constant_part() >= 0 &&
+         std::ranges::all_of(size.monomials(), [](const Monomial& monomial) {
+           return monomial.coefficient > 0 &&
+                  std::ranges::all_of(monomial.factors,
+                                      [](const auto& x) { return PlainlyNonNegative(*x); });
+         });
+}
+
+void AddOnce(std::vector<Size>& sizes, const Size& size) {
+  if (std::ranges::find(sizes, size) == sizes.end()) sizes.push_back(size);
+}
+
+// `scale * atom` is at most, or at least, `value`. The scale is positive.
+struct Bound {
+  Size scale;
+  Size value;
+};
+
+}  // namespace
+
+// Eliminates atoms one at a time, innermost loop first, by putting their bounds in their place.
+class Prover {
+ public:
+  explicit Prover(const Facts& facts) : facts_(facts) {}
+
+  // The factor of `size` to eliminate first. Its bounds mention only atoms that come later.
+  const Atom* First(const Size& size, std::span<const VarId> mentioning = {}) const {
+    const Atom* first = nullptr;
+    std::pair<int, int> first_rank;
+    for (const Monomial& monomial : size.monomials()) {
+      for (const auto& factor : monomial.factors) {
+        if (!mentioning.empty() && !MentionsAny(*factor, mentioning)) continue;
+        const std::pair<int, int> rank = Rank(*factor);
+        if (first == nullptr || rank > first_rank ||
+            (rank == first_rank && std::is_lt(Order(*factor, *first)))) {
+          first = factor.get();
+          first_rank = rank;
+        }
+      }
+    }
+    return first;
+  }
+
+  bool NonNegative(const Size& size) {
+    if (size.constant()) return size.constant_part() >= 0;
+    if (PlainlyNonNegative(size)) return true;
+    if (size.overflowed() || --steps_ < 0) return false;
+    const Atom& atom = *First(size);
+    const std::optional<Size::Linear> linear = size.LinearIn(atom);
+    if (!linear) return false;
+    if (NonNegative(linear->coefficient)) return HoldsAtEnd(atom, *linear, false);
+    if (NonNegative(-linear->coefficient)) return HoldsAtEnd(atom, *linear, true);
+    return atom.kind == Kind::kIndex && NonNegative(linear->rest) &&
+           HoldsAtEnd(atom, *linear, true);
+  }
+
+  std::vector<Size> UpperBounds(const Size& size, std::span<const VarId> vars) {
+    const Atom* atom = vars.empty() ? nullptr : First(size, vars);
+    if (atom == nullptr) return {size};
+    const std::optional<Size::Linear> linear = size.LinearIn(*atom);
+    if (!linear || --steps_ < 0) return {};
+    const bool rising = facts_.ProvesNonNegative(linear->coefficient);
+    if (!rising && !facts_.ProvesNonNegative(-linear->coefficient)) return {};
+    std::vector<Size> bounds;
+    for (const Size& value : Extremes(*atom, *linear, rising, vars)) {
+      for (const Size& bound : UpperBounds(value, vars)) {
+        if (bounds.size() < kMaxBounds) AddOnce(bounds, bound);
+      }
+    }
+    return bounds;
+  }
+
+ private:
+  static bool MentionsAny(const Atom& atom, std::span<const VarId> vars) {
+    return std::ranges::any_of(vars, [&](VarId var) {
+      return atom.last_index == var ||
+             std::ranges::any_of(atom.operands, [&](const Size& x) { return x.Mentions(var); });
+    });
+  }
+
+  // The depth of its innermost loop, then its height as a tree.
+  std::pair<int, int> Rank(const Atom& atom) const {
+    std::pair<int, int> rank = {0, 0};
+    if (atom.kind == Kind::kIndex) {
+      const auto loop = std::ranges::find(facts_.loops_, atom.id);
+      rank.first =
+          loop == facts_.loops_.end() ? 1 : 2 + static_cast<int>(loop - facts_.loops_.begin());
+    }
+    for (const Size& operand : atom.operands) {
+      for (const Monomial& monomial : operand.monomials()) {
+        for (const auto& factor : monomial.factors) {
+          const auto [depth, height] = Rank(*factor);
+          rank = {std::max(rank.first, depth), std::max(rank.second, height + 1)};
+        }
+      }
+    }
+    return rank;
+  }
+
+  // Bounds that hold each by itself.
+  std::vector<Bound> BoundsOf(const Atom& atom, bool upper) {
+    std::vector<Bound> bounds;
+    for (size_t i = facts_.known_.size(); i-- > 0;) {
+      const Size& fact = facts_.known_[i];
+      if (fact.last_index() < atom.last_index || !(*First(fact) == atom)) continue;
+      const std::optional<Size::Linear> linear = fact.LinearIn(atom);
+      if (!linear) continue;
+      Size scale = upper ? -linear->coefficient : linear->coefficient;
+      if (scale.monomials().size() > 1 || !PlainlyNonNegative(scale)) continue;
+      if (scale.constant() || NonNegative(scale - 1)) {
+        bounds.push_back({std::move(scale), upper ? linear->rest : -linear->rest});
+      }
+    }
+    if (atom.is_leaf()) {
+      if (!upper) bounds.push_back({1, atom.kind == Kind::kParam ? 1 : 0});
+      return bounds;
+    }
+    const Size& a = atom.operands[0];
+    const Size& b = atom.operands[1];
+    if (atom.kind == Kind::kMin || atom.kind == Kind::kMax) {
+      if (upper == (atom.kind == Kind::kMin)) {
+        for (const Size& operand : atom.operands) bounds.push_back({1, operand});
+      }
+    } else if (atom.kind == Kind::kMod) {
+      bounds.push_back({1, upper ? b - 1 : 0});
+      if (upper && PlainlyNonNegative(a)) bounds.push_back({1, a});
+    } else {
+      const bool rounds = atom.kind == (upper ? Kind::kCeil : Kind::kFloor);
+      const Size slack = rounds ? b - 1 : 0;
+      bounds.push_back({b, upper ? a + slack : a - slack});
+      if (!upper && PlainlyNonNegative(a)) bounds.push_back({1, 0});
+    }
+    return bounds;
+  }
+
+  static bool IsWorstOfOperands(const Atom& atom, bool upper) {
+    return atom.kind == (upper ? Kind::kMax : Kind::kMin);
+  }
+
+  // Whether `linear` is at least 0 with the atom at its upper or lower end.
+  bool HoldsAtEnd(const Atom& atom, const Size::Linear& linear, bool upper) {
+    for (const auto& [scale, value] : BoundsOf(atom, upper)) {
+      const auto [times, left] = DivideMonomials(linear.coefficient, scale);
+      // An integer is at least 0 once it is above -1.
+      const Size worst = left.constant() == 0
+                             ? linear.rest + times * value
+                             : scale * (linear.rest + 1) + linear.coefficient * value - 1;
+      if (NonNegative(worst)) return true;
+    }
+    return IsWorstOfOperands(atom, upper) &&
+           std::ranges::all_of(atom.operands, [&](const Size& operand) {
+             return NonNegative(linear.rest + linear.coefficient * operand);
+           });
+  }
+
+  // Sizes that are each at least `linear`, with the atom taken to its upper or lower end.
+  std::vector<Size> Extremes(const Atom& atom, const Size::Linear& linear, bool upper,
+                             std::span<const VarId> vars) {
+    std::vector<Size> extremes;
+    const auto add = [&](const Size& end) {
+      extremes.push_back(linear.rest + linear.coefficient * end);
+    };
+    for (const auto& [scale, value] : BoundsOf(atom, upper)) {
+      const auto [times, left] = DivideMonomials(linear.coefficient, scale);
+      if (left.constant() == 0) {
+        extremes.push_back(linear.rest + times * value);
+      } else if (atom.is_leaf()) {
+        add(upper ? FloorDiv(value, scale) : CeilDiv(value, scale));
+      }
+    }
+    if (atom.is_leaf() || atom.kind == Kind::kMod) return extremes;
+    // The other atoms rise with their operands, a divisor apart.
+    const bool quotient = atom.kind != Kind::kMin && atom.kind != Kind::kMax;
+    std::vector<Size> operands = atom.operands;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const std::vector<Size> ends = UpperBounds(upper ? operands[i] : -operands[i], vars);
+      if (ends.empty()) return extremes;
+      const Size end = upper ? ends.back() : -ends.back();
+      if (quotient && i == 1 && end != operands[i]) return extremes;
+      operands[i] = end;
+    }
+    add(Combine(atom.kind == Kind::kExact ? Kind::kFloor : atom.kind, operands));
+    return extremes;
+  }
+
+  const Facts& facts_;
+  int steps_ = kProofSteps;
+};
+
+void Facts::EnterLoop(VarId var, const Size& count) {
+  Assume(count - 1);
+  loops_.push_back(var);
+  Assume(count - 1 - Size::Index(var));
+}
+
+void Facts::Assume(const Size& size) {
+  if (size.constant() || size.overflowed() || PlainlyNonNegative(size)) return;
+  for (const Monomial& monomial : size.monomials()) {
+    if (monomial.factors.size() != 1) continue;
+    const Atom& atom = *monomial.factors[0];
+    if (atom.kind == (monomial.coefficient > 0 ? Kind::kMin : Kind::kMax)) {
+      const Size rest = size - monomial.ToSize();
+      for (const Size& operand : atom.operands) Assume(rest + monomial.coefficient * operand);
+      return;
+    }
+  }
+  AddOnce(known_, size);
+  // The same without the quotient: i < ceil(n/s) is s*i < n.
+  for (const Monomial& monomial : size.monomials()) {
+    const Atom& atom = *monomial.factors[0];
+    if (monomial.coefficient != 1 || monomial.factors.size() != 1) continue;
+    if (atom.kind != Kind::kCeil && atom.kind != Kind::kFloor && atom.kind != Kind::kExact)
+      continue;
+    const Size& divisor = atom.operands[1];
+    const Size slack = atom.kind == Kind::kCeil ? divisor - 1 : 0;
+    Assume((size - monomial.ToSize()) * divisor + atom.operands[0] + slack);
+    return;
+  }
+}
+
+bool Facts::ProvesNonNegative(const Size& size) const { return Prover(*this).NonNegative(size); }
+
+Size Facts::Simplify(const Size& size) const {
+  const auto simplify = [&](const Atom& atom) -> Size {
+    std::vector<Size> operands;
+    operands.reserve(atom.operands.size());
+    for (const Size& operand : atom.operands) operands.push_back(Simplify(operand));
+    if (atom.kind == Kind::kMin || atom.kind == Kind::kMax) {
+      for (size_t i = operands.size(); i-- > 0;) {
+        const bool beaten = std::ranges::any_of(operands, [&](const Size& other) {
+          return &other != &operands[i] &&
+                 ProvesNonNegative(atom.kind == Kind::kMin ? operands[i] - other
+                                                           : other - operands[i]);
+        });
+        if (beaten) operands.erase(operands.begin() + static_cast<ptrdiff_t>(i));
+      }
+    } else if (atom.kind == Kind::kFloor || atom.kind == Kind::kMod) {
+      const auto [quotient, remainder] = DivideMonomials(operands[0], operands[1]);
+      // Normal form moves whole multiples out of the constant, which may have put it one too high.
+      for (const int64_t carry : {0, 1}) {
+        const Size rest = remainder - carry * operands[1];
+        if (ProvesNonNegative(rest) && ProvesLess(rest, operands[1])) {
+          return atom.kind == Kind::kMod ? rest : quotient + carry;
+        }
+      }
+    }
+    return Combine(atom.kind, operands);
+  };
+  const auto is_plain = [](const Monomial& monomial) {
+    return std::ranges::all_of(monomial.factors, [](const auto& x) { return x->is_leaf(); });
+  };
+  if (std::ranges::all_of(size.monomials(), is_plain)) return size;
+  SizeBuilder sum;
+  sum.Add(size.constant_part());
+  for (const Monomial& monomial : size.monomials()) {
+    Size product = monomial.coefficient;
+    for (const auto& factor : monomial.factors) {
+      product = product * (factor->is_leaf() ? Monomial{1, {factor}}.ToSize() : simplify(*factor));
+    }
+    sum.Add(product);
+  }
+  return std::move(sum).Build();
+}
+
+std::vector<Size> Facts::UpperBounds(const Size& size, std::span<const VarId> vars) const {
+  return Prover(*this).UpperBounds(size, vars);
+}
+
+std::vector<Size> Facts::LowerBounds(const Size& size, std::span<const VarId> vars) const {
+  std::vector<Size> bounds = UpperBounds(-size, vars);
+  for (Size& bound : bounds) bound = -bound;
+  return bounds;
+}
+
+}  // namespace sketchsat
