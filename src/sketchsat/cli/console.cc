@@ -14,21 +14,22 @@ namespace {
 constexpr size_t kMaxSourceBytes = size_t{64} << 20;
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
-std::atomic<bool> interrupted = false;
+egraph::CancellationToken interrupt;
+std::atomic<int> exit_on_interrupt = 0;
+
+[[noreturn]] void ExitInterrupted() {
+  WriteAll(STDERR_FILENO, "sketchsat: error: interrupted\n");
+  _exit(1);
+}
 
 void OnInterrupt(int /*signal*/) {
-  static timespec first;
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
   // `timeout` and the like send one request twice: to the process, and to its group.
-  constexpr int64_t kEchoNanoseconds = 100'000'000;
-  if (!interrupted.exchange(true)) {
-    first = now;
-  } else if ((now.tv_sec - first.tv_sec) * 1'000'000'000 + now.tv_nsec - first.tv_nsec >
-             kEchoNanoseconds) {
-    WriteAll(STDERR_FILENO, "\nsketchsat: interrupted\n");
-    _exit(1);
-  }
+  constexpr std::chrono::milliseconds kEcho(100);
+  static std::chrono::steady_clock::time_point first;
+  const auto now = std::chrono::steady_clock::now();
+  if (!interrupt.cancelled()) first = now;
+  interrupt.Cancel();
+  if (exit_on_interrupt > 0 || now - first > kEcho) ExitInterrupted();
 }
 
 }  // namespace
@@ -60,7 +61,14 @@ void HandleSignals() {
   std::signal(SIGCHLD, SIG_DFL);
 }
 
-const std::atomic<bool>& Interrupted() { return interrupted; }
+const egraph::CancellationToken& Interrupt() { return interrupt; }
+
+ExitOnInterrupt::ExitOnInterrupt() {
+  ++exit_on_interrupt;
+  if (interrupt.cancelled()) ExitInterrupted();
+}
+
+ExitOnInterrupt::~ExitOnInterrupt() { --exit_on_interrupt; }
 
 ProgressLine::ProgressLine()
     : next_(std::chrono::steady_clock::now() + std::chrono::milliseconds(250)),

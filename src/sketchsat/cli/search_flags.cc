@@ -1,5 +1,9 @@
 #include "sketchsat/cli/search_flags.h"
 
+#include <algorithm>
+
+#include "sketchsat/cli/console.h"
+
 namespace sketchsat::cli {
 
 void EngineFlags::AddTo(std::vector<Flag>& flags) {
@@ -19,6 +23,14 @@ void EngineFlags::AddTo(std::vector<Flag>& flags) {
           {"--report", "FILE.html", &report, "Write a page about the search"},
           {"--dump-egraph", "FILE", &dump_egraph, "Write the last e-graph, as .dot or .json"},
       });
+}
+
+egraph::Limits EngineFlags::Limits(egraph::Limits defaults) const {
+  if (time_limit) defaults.seconds = *time_limit;
+  if (memory_limit) defaults.memory_bytes = std::min(*memory_limit, int64_t{1} << 40) << 20;
+  if (node_limit) defaults.nodes = *node_limit;
+  defaults.cancellation = &Interrupt();
+  return defaults;
 }
 
 void SearchFlags::AddTo(std::vector<Flag>& flags) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sketchsat/cli/command.h"
+#include "sketchsat/egraph/limits.h"
 
 namespace sketchsat::cli {
 
@@ -16,6 +17,8 @@ struct EngineFlags {
   std::string dump_egraph;
 
   void AddTo(std::vector<Flag>& flags);
+  // `defaults` with the limits that were given, and with Ctrl-C as the cancellation.
+  egraph::Limits Limits(egraph::Limits defaults) const;
 };
 
 // Those, and the flags of a search on programs.

@@ -1,0 +1,169 @@
+#include "sketchsat/runtime/kernel.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "sketchsat/lang/status_macros.h"
+#include "sketchsat/runtime/harness.h"
+
+namespace sketchsat {
+namespace {
+
+std::vector<std::string> Split(const char* variable, const char* separators) {
+  const char* value = std::getenv(variable);
+  return absl::StrSplit(value == nullptr ? "" : value, absl::ByAnyChar(separators),
+                        absl::SkipEmpty());
+}
+
+std::string InstalledCompiler() {
+  for (const char* name : {"cc", "gcc", "clang"}) {
+    for (const std::string& folder : Split("PATH", ":")) {
+      if (access(absl::StrCat(folder, "/", name).c_str(), X_OK) == 0) return name;
+    }
+  }
+  return "cc";
+}
+
+// The start of what a process printed, to follow a message.
+std::string Quote(const ProcessResult& result) {
+  constexpr size_t kBytes = 4000;
+  const absl::string_view text = absl::StripTrailingAsciiWhitespace(result.output);
+  return text.empty() ? "" : absl::StrCat(":\n", text.substr(0, kBytes));
+}
+
+absl::Status Diagnose(const ProcessResult& result) {
+  if (result.ok()) return absl::OkStatus();
+  if (result.signal == SIGKILL) {
+    return absl::ResourceExhaustedError("the generated code was killed, likely for lack of memory");
+  }
+  if (result.signal != 0) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the generated code crashed (", strsignal(result.signal), ")", Quote(result)));
+  }
+  switch (result.exit_status - kHarnessReturned) {
+    case kReturnBadSizes:
+      return absl::InvalidArgumentError("the generated function refuses these sizes");
+    case kReturnNoMemory:
+      return absl::ResourceExhaustedError("the generated code ran out of memory");
+    case kReturnDevice:
+      return absl::UnavailableError("the OpenCL device failed" + Quote(result));
+    case kHarnessStrayWrite - kHarnessReturned:
+      return absl::FailedPreconditionError("the generated code wrote outside its result");
+    case kHarnessFileError - kHarnessReturned:
+      return absl::ResourceExhaustedError("cannot hand back the results" + Quote(result));
+    default:
+      return absl::FailedPreconditionError(absl::StrCat("the generated code failed with status ",
+                                                        result.exit_status, Quote(result)));
+  }
+}
+
+// The value of an argument that is passed in, or a result full of zeros.
+absl::StatusOr<const Tensor*> TensorFor(const Argument& argument, const Arguments& arguments,
+                                        Tensor& storage) {
+  const auto missing = absl::InvalidArgumentError("no value for '" + argument.source + "'");
+  if (argument.role == Argument::Role::kInput) {
+    const auto found = arguments.data.find(argument.source);
+    if (found == arguments.data.end() || argument.index >= std::ssize(found->second))
+      return missing;
+    return &found->second[argument.index];
+  }
+  const Type type = Type::Array(argument.leaf.shape, argument.leaf.scalar);
+  SKETCHSAT_ASSIGN_OR_RETURN(Tensors zeros, Zeros(type, arguments.sizes));
+  storage = std::move(zeros[0]);
+  if (argument.role == Argument::Role::kSize) {
+    const auto found = arguments.sizes.find(argument.source);
+    if (found == arguments.sizes.end()) return missing;
+    storage.SetInteger(0, found->second);
+  }
+  return &storage;
+}
+
+absl::Status ReadInto(const std::string& path, void* data, size_t size) {
+  SKETCHSAT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, size));
+  bytes.copy(static_cast<char*>(data), size);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<KernelCode> CCode(const Program& program) {
+  KernelCode code;
+  SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, {.name = kKernelName}));
+  SKETCHSAT_ASSIGN_OR_RETURN(code.text, EmitC(program, {.name = kKernelName}));
+  return code;
+}
+
+std::vector<std::string> DefaultCompiler() {
+  std::vector<std::string> command = Split("CC", " \t");
+  if (command.empty()) command.push_back(InstalledCompiler());
+  command.insert(command.end(), {"-O3", "-march=native", "-fopenmp"});
+  for (std::string& flag : Split("CFLAGS", " \t")) command.push_back(std::move(flag));
+  return command;
+}
+
+absl::StatusOr<Kernel> Kernel::Compile(const KernelCode& code, std::vector<std::string> compiler,
+                                       ProcessOptions options) {
+  SKETCHSAT_ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
+  SKETCHSAT_RETURN_IF_ERROR(WriteFile(folder / "kernel.c", code.text + Harness(code.signature)));
+  compiler.insert(compiler.end(), {"-pipe", folder / "kernel.c", "-o", folder / "kernel", "-lm"});
+  compiler.insert(compiler.end(), code.libraries.begin(), code.libraries.end());
+  // If the compiler is killed, what it leaves goes away with the folder.
+  options.environment.push_back("TMPDIR=" + folder.path());
+
+  const absl::StatusOr<ProcessResult> result = RunProcess(compiler, options);
+  if (absl::IsUnavailable(result.status())) {
+    return absl::UnavailableError(
+        absl::StrCat(result.status().message(),
+                     "\nRunning code takes a C compiler: install gcc or clang, or name one in $CC. "
+                     "`--target interp` needs none."));
+  }
+  SKETCHSAT_RETURN_IF_ERROR(result.status());
+  if (!result->ok()) {
+    return absl::UnavailableError(
+        absl::StrCat("the C compiler '", compiler[0], "' failed", Quote(*result)));
+  }
+  return Kernel(code.signature, std::move(folder));
+}
+
+absl::StatusOr<Call> Kernel::Run(const Arguments& arguments, const CallOptions& options) const {
+  SKETCHSAT_ASSIGN_OR_RETURN(const TemporaryFolder data, TemporaryFolder::Create());
+  std::vector<std::string> command = options.launcher;
+  command.insert(command.end(),
+                 {folder_ / "kernel", data.path(), absl::StrCat(options.bench_seconds)});
+  Call call;
+  for (size_t i = 0; i < signature_.arguments.size(); ++i) {
+    const Argument& argument = signature_.arguments[i];
+    Tensor storage;
+    SKETCHSAT_ASSIGN_OR_RETURN(const Tensor* tensor, TensorFor(argument, arguments, storage));
+    command.push_back(absl::StrCat(tensor->bytes.size()));
+    command.push_back(absl::StrCat(options.margin * ScalarBytes(tensor->scalar)));
+    if (argument.role == Argument::Role::kResult) {
+      call.results.push_back(std::move(storage));
+    } else {
+      const auto* bytes = reinterpret_cast<const char*>(tensor->bytes.data());
+      SKETCHSAT_RETURN_IF_ERROR(WriteFile(data / absl::StrCat(i), {bytes, tensor->bytes.size()}));
+    }
+  }
+
+  SKETCHSAT_ASSIGN_OR_RETURN(ProcessResult result, RunProcess(command, options.process));
+  SKETCHSAT_RETURN_IF_ERROR(Diagnose(result));
+  for (size_t i = 0; i < call.results.size(); ++i) {
+    std::vector<std::byte>& bytes = call.results[i].bytes;
+    SKETCHSAT_RETURN_IF_ERROR(ReadInto(data / absl::StrCat(i), bytes.data(), bytes.size()));
+  }
+  std::array<double, 3> times{};
+  SKETCHSAT_RETURN_IF_ERROR(ReadInto(data / "times", times.data(), sizeof times));
+  call.timing = {.best = times[0], .median = times[1], .calls = static_cast<int64_t>(times[2])};
+  call.output = std::move(result.output);
+  return call;
+}
+
+}  // namespace sketchsat

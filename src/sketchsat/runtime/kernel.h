@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "sketchsat/codegen/codegen.h"
+#include "sketchsat/lang/interpreter.h"
+#include "sketchsat/runtime/files.h"
+#include "sketchsat/runtime/process.h"
+
+namespace sketchsat {
+
+// What generated functions are called when they are run here, so that any entry's name will do.
+inline constexpr char kKernelName[] = "sketchsat_kernel";
+
+// C text that defines a function with this signature. If it defines the macro SKETCHSAT_SECONDS,
+// that expression, rather than the clock, says how long the last call took.
+struct KernelCode {
+  Signature signature;
+  std::string text;
+  std::vector<std::string> libraries{};  // "-lOpenCL"
+};
+
+// The C back end's code for a program that holds no params.
+absl::StatusOr<KernelCode> CCode(const Program& program);
+
+// The compiler and its flags: `$CC -O3 -march=native -fopenmp $CFLAGS`, where $CC is by default the
+// first of cc, gcc and clang that is installed.
+std::vector<std::string> DefaultCompiler();
+
+struct CallOptions {
+  // Call it again and again for about this long, to time it.
+  double bench_seconds = 0;
+  // Poisoned elements on each side of each array. The default keeps the arrays aligned, an odd
+  // number makes them not so, and 0 is for AddressSanitizer.
+  int margin = 64;
+  std::vector<std::string> launcher{};  // a command to run under: {"oclgrind"}
+  ProcessOptions process{};
+};
+
+struct Timing {
+  double best = 0;  // seconds for one call
+  double median = 0;
+  int64_t calls = 0;
+};
+
+struct Call {
+  Tensors results;
+  Timing timing;
+  std::string output;  // what the process printed
+};
+
+// Compiled code. Each call runs in a process of its own, so a crash or a hang is only a status.
+class Kernel {
+ public:
+  static absl::StatusOr<Kernel> Compile(const KernelCode& code, std::vector<std::string> compiler,
+                                        ProcessOptions options = {});
+
+  // Sizes that the function refuses are InvalidArgument; a crash, or a write outside a result, is
+  // FailedPrecondition.
+  absl::StatusOr<Call> Run(const Arguments& arguments, const CallOptions& options = {}) const;
+
+ private:
+  Kernel(Signature signature, TemporaryFolder folder)
+      : signature_(std::move(signature)), folder_(std::move(folder)) {}
+
+  Signature signature_;
+  TemporaryFolder folder_;
+};
+
+}  // namespace sketchsat

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "sketchsat/egraph/limits.h"
+
+namespace sketchsat {
+
+struct ProcessOptions {
+  std::vector<std::string> environment{};  // NAME=VALUE, on top of ours
+  double time_limit = std::numeric_limits<double>::infinity();
+  const egraph::CancellationToken* cancellation = nullptr;
+};
+
+struct ProcessResult {
+  int exit_status = 0;
+  int signal = 0;      // that killed it, or 0
+  std::string output;  // standard output and standard error together
+
+  bool ok() const { return exit_status == 0 && signal == 0; }
+};
+
+// Runs a program to its end, with no shell between and nothing on its input. It is Unavailable if
+// it cannot start. On a time-out or a cancellation it is killed with all that it started.
+absl::StatusOr<ProcessResult> RunProcess(const std::vector<std::string>& command,
+                                         const ProcessOptions& options = {});
+
+}  // namespace sketchsat

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "sketchsat/lang/status_macros.h"
+#include "sketchsat/runtime/kernel.h"
+#include "sketchsat/runtime/reference.h"
+
+namespace sketchsat {
+
+struct AgreeOptions {
+  std::string compiler = "gcc";
+  std::string optimization = "-O1";
+  bool sanitize = false;  // AddressSanitizer and UBSan
+  uint64_t seed = 1;
+};
+
+// Compiles `code` once, with warnings as errors, and runs it on unaligned random data at each of
+// the sizes. Fails unless it gives what the interpreter gives for `source`.
+inline absl::Status AgreesWithInterpreter(const Program& source, const KernelCode& code,
+                                          const std::vector<SizeValues>& sizes,
+                                          const AgreeOptions& options = {}) {
+  std::vector<std::string> compiler = {
+      options.compiler, options.optimization, "-march=native", "-fopenmp", "-Wall", "-Wextra",
+      "-Werror"};
+  if (options.sanitize) {
+    compiler.insert(compiler.end(), {"-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
+  }
+  SKETCHSAT_ASSIGN_OR_RETURN(const Kernel kernel, Kernel::Compile(code, compiler));
+  const CallOptions call_options{
+      .margin = options.sanitize ? 0 : 67,
+      .process = {.environment = {"OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive"},
+                  .time_limit = 120}};
+  const auto check = [&](const SizeValues& values) -> absl::Status {
+    SKETCHSAT_ASSIGN_OR_RETURN(const Arguments inputs, RandomInputs(source, values, options.seed));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Call call, kernel.Run(inputs, call_options));
+    SKETCHSAT_ASSIGN_OR_RETURN(Reference reference, Reference::Compute(source, inputs));
+    return reference.Check(call.results).status();
+  };
+  for (const SizeValues& values : sizes) {
+    if (const absl::Status status = check(values); !status.ok()) {
+      return {status.code(), "at " + absl::StrJoin(values, ",", absl::PairFormatter("=")) + ": " +
+                                 std::string(status.message())};
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The same for the C of `optimized`, which holds no params and may be `source` itself.
+inline absl::Status AgreesWithInterpreter(const Program& source, const Program& optimized,
+                                          const std::vector<SizeValues>& sizes,
+                                          const AgreeOptions& options = {}) {
+  SKETCHSAT_ASSIGN_OR_RETURN(const KernelCode code, CCode(optimized));
+  return AgreesWithInterpreter(source, code, sizes, options);
+}
+
+}  // namespace sketchsat
