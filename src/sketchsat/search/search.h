@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "sketchsat/egraph/runner.h"
+#include "sketchsat/lang/program.h"
+#include "sketchsat/sketches/sketch.h"
+
+namespace sketchsat {
+
+class RuleBook;
+
+struct SearchOptions {
+  // The library with the user's rules added; null for the library alone.
+  const RuleBook* rules = nullptr;
+  // Whether a stage without `using` may derive guides of its own.
+  bool guides = true;
+  // The time is that of the whole search.
+  egraph::Limits limits = {.seconds = 10, .nodes = 2'000'000};
+  int threads = 1;
+  // The cost of a node given those of its arguments, in place of a stage's default cost.
+  std::function<double(const Head&, std::span<const double>)> cost{};
+  std::function<void(const std::string& stage, const egraph::Progress&)> progress{};
+  bool explain = false;  // fill in StageReport::derivation
+  bool dump = false;     // fill in StageReport::egraph_json and egraph_dot
+};
+
+// One rewrite, and the whole body after it.
+struct Rewrite {
+  std::string rule;
+  Term result;
+};
+
+struct StageReport {
+  std::string name;
+  bool found = false;
+  egraph::StopReason stop = egraph::StopReason::kSaturated;
+  double seconds = 0;
+  // A stage may use several e-graphs. These are sums, but for the sizes, which are the largest.
+  size_t iterations = 0;
+  size_t enodes = 0;
+  size_t eclasses = 0;
+  size_t rule_applications = 0;
+  std::vector<egraph::RunReport> runs{};
+  std::vector<std::string> guides{};  // those derived, in loop notation
+  // The body that the stage ended with or, if it failed, the closest. Params are still symbols.
+  Term reached{};
+  std::vector<Rewrite> derivation{};
+  // The last e-graph.
+  std::string egraph_json{};
+  std::string egraph_dot{};
+};
+
+struct SearchResult {
+  // NotFound if a sketch was not reached, with the whole diagnosis as its message; Cancelled; or
+  // InvalidArgument for bad input, such as an unknown rule after `using`.
+  absl::Status status{};
+  // If the status is OK: the last stage's program, in which params are still symbols.
+  Program program{};
+  // Whether the program holds for any values of the params. If not, the search had to use their
+  // values, and other values need a search of their own.
+  bool general_in_params = true;
+  std::vector<StageReport> stages{};  // up to the first that failed
+  double seconds = 0;
+};
+
+// Takes `program` through the stages in turn. With no stages, the result is the program itself.
+SearchResult Search(const Program& program, const Schedule& schedule,
+                    const SearchOptions& options = {});
+
+// The loops and stores of a body, in loop notation. Unlike EmitLoops, it needs no code generation,
+// and shows params by name.
+std::string PrintNest(const Term& body);
+
+}  // namespace sketchsat
