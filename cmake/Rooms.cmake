@@ -1,8 +1,27 @@
+include(GNUInstallDirs)
+
 # The compiler settings that every target of the project shares.
 function(sketchsat_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${SKETCHSAT_WERROR}>:-Werror>)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+endfunction()
+
+# Makes a target that holds nothing but a precompiled header, of the libraries' headers that most
+# sources include and of the other arguments. Parsing those is a third of the time of a build.
+function(sketchsat_precompile target)
+  set(empty ${PROJECT_BINARY_DIR}/empty.cc)
+  file(CONFIGURE OUTPUT ${empty} CONTENT "")
+  add_library(${target} OBJECT ${empty})
+  sketchsat_configure(${target})
+  target_link_libraries(${target} PRIVATE absl::statusor)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <array> <chrono> <cmath> <functional> <map> <memory> <numeric> <optional> <set>
+    <span> <string> <variant> <vector>
+    <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>
+    <absl/functional/function_ref.h> <absl/status/statusor.h> <absl/strings/str_cat.h>
+    <absl/strings/str_format.h> <absl/strings/str_join.h>
+    ${ARGN})
 endfunction()
 
 # Makes the library sketchsat_<room> of the sources below the current folder. The other arguments
@@ -14,8 +33,13 @@ function(sketchsat_room room)
     target_link_libraries(sketchsat_${room} INTERFACE ${ARGN})
     return()
   endif()
+  if(NOT TARGET sketchsat_headers)
+    sketchsat_precompile(sketchsat_headers)
+  endif()
   add_library(sketchsat_${room} STATIC ${sources})
   sketchsat_configure(sketchsat_${room})
-  target_include_directories(sketchsat_${room} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+  target_precompile_headers(sketchsat_${room} REUSE_FROM sketchsat_headers)
+  target_include_directories(sketchsat_${room} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(sketchsat_${room} PUBLIC ${ARGN})
 endfunction()

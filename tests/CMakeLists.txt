@@ -1,5 +1,10 @@
 find_package(GTest REQUIRED)
 
+# Optimising the tests' own code would cost more time than it saves.
+add_compile_options(-O0)
+sketchsat_precompile(test_headers <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(test_headers PRIVATE GTest::gmock)
+
 # Makes the test program <room>_test of the sources in tests/<room>. The other arguments are what it
 # links to.
 function(sketchsat_test room)
@@ -9,8 +14,7 @@ function(sketchsat_test room)
   endif()
   add_executable(${room}_test ${sources})
   sketchsat_configure(${room}_test)
-  # Optimising the tests' own code would cost more time than it saves.
-  target_compile_options(${room}_test PRIVATE -O0)
+  target_precompile_headers(${room}_test REUSE_FROM test_headers)
   target_include_directories(${room}_test PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${room}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   add_test(NAME ${room} COMMAND ${room}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -9,6 +9,7 @@ set_source_files_properties(main.cc PROPERTIES
 # CLI11 takes twice as long to compile at -O2, and runs for microseconds.
 set_source_files_properties(command.cc PROPERTIES COMPILE_OPTIONS -O1)
 if(PROJECT_IS_TOP_LEVEL)
+  target_precompile_headers(sketchsat REUSE_FROM sketchsat_headers)
   # Loading the C++ library takes about as long as a small search.
   target_link_options(sketchsat PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed)
 endif()

@@ -1,0 +1,118 @@
+"""Runs clang-tidy on C++ files: tidy.py BUILD_FOLDER FILE...
+
+Most of clang-tidy's time goes to the libraries' headers, so the files of a folder are checked
+several to a translation unit. A file that passed is not checked again until it or a header changes.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sketchsat" / "tidy"
+COMMON_FLAGS = ("-std=c++20", f"-I{ROOT / 'src'}", f"-I{ROOT}")
+GROUP_SIZE = 16
+
+INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
+ANONYMOUS = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
+DEFINED = re.compile(r"^(?!using \S+;)\w[^\n(={]*?\b(\w+)(?: final)?(?:[(\[{;]| [={:])", re.M)
+
+Flags = tuple[str, ...]
+
+
+def compile_flags(build: Path) -> dict[Path, Flags]:
+    """The definitions and include folders of each file that the build knows."""
+    flags = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+        flags[Path(entry["file"]).resolve()] = tuple(
+            word for word in words if word.startswith(("-D", "-I", "-isystem"))
+        )
+    return flags
+
+
+@functools.cache
+def includes(file: Path) -> list[Path]:
+    names = INCLUDE.findall(file.read_text())
+    folders = (ROOT / "src", ROOT, file.parent)
+    return [folder / name for name in names for folder in folders if (folder / name).is_file()]
+
+
+def verdict(file: Path, settings: str) -> Path:
+    """The file in the cache that exists once `file` has passed as it is now."""
+    reached = [file]
+    for known in reached:
+        reached.extend(header for header in includes(known) if header not in reached)
+    digest = hashlib.sha256(settings.encode())
+    for known in reached:
+        digest.update(known.read_bytes())
+    return CACHE / digest.hexdigest()
+
+
+def private_names(file: Path) -> set[str]:
+    """Roughly, the names that another file in the same translation unit must not define."""
+    text = file.read_text()
+    names = {name for block in ANONYMOUS.findall(text) for name in DEFINED.findall(block)}
+    entries = {"main", "LLVMFuzzerTestOneInput"}
+    return (names - {"TEST", "TEST_F", "TEST_P"}) | {n for n in entries if f" {n}(" in text}
+
+
+def make_groups(files: list[Path]) -> list[list[Path]]:
+    groups: dict[Path, list[tuple[list[Path], set[str]]]] = defaultdict(list)
+    for file in files:
+        names = private_names(file)
+        for members, taken in groups[file.parent]:
+            if len(members) < GROUP_SIZE and not names & taken:
+                members.append(file)
+                taken |= names
+                break
+        else:
+            groups[file.parent].append(([file], names))
+    return [members for folder in groups.values() for members, _ in folder]
+
+
+def check(group: list[Path], flags: dict[Path, Flags], verdicts: dict[Path, Path]) -> bool:
+    own_flags = dict.fromkeys(flag for file in group for flag in flags.get(file, ()))
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as unit:
+        unit.writelines(f'#include "{file}"\n' for file in group)
+        unit.flush()
+        command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", unit.name]
+        result = subprocess.run(
+            [*command, "--", *COMMON_FLAGS, *own_flags], capture_output=True, text=True
+        )
+    if result.returncode == 0:
+        for file in group:
+            verdicts[file].touch()
+        return True
+    if len(group) > 1 and "clang-diagnostic-error" in result.stdout:
+        # They may only clash with each other.
+        half = len(group) // 2
+        return check(group[:half], flags, verdicts) & check(group[half:], flags, verdicts)
+    print(result.stdout or result.stderr, end="", flush=True)
+    return False
+
+
+def main() -> int:
+    version = subprocess.check_output(["clang-tidy", "--version"], text=True)
+    settings = version + (ROOT / ".clang-tidy").read_text()
+    flags = compile_flags(Path(sys.argv[1]))
+    files = [Path(name).resolve() for name in sys.argv[2:] if name.endswith(".cc")]
+    verdicts = {file: verdict(file, settings) for file in files}
+    groups = make_groups([file for file in files if not verdicts[file].exists()])
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda group: check(group, flags, verdicts), groups))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
