@@ -1,0 +1,144 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/container/inlined_vector.h"
+#include "sketchsat/lang/term.h"
+
+namespace sketchsat {
+
+using HeadId = uint32_t;
+using TypeId = uint32_t;
+using TermId = uint32_t;
+inline constexpr TermId kNoTerm = UINT32_MAX;
+
+// The free variables of a De Bruijn term.
+struct FreeVariables {
+  uint64_t low = 0;   // a bit for each index below 64; too many bits if one lies above
+  int32_t bound = 0;  // every index is less
+
+  bool MayHave(int32_t index) const {
+    return index < bound && (index >= 64 || ((low >> index) & 1) != 0);
+  }
+};
+
+// What becomes of the free variables of a term: index i < entries.size() is replaced as entries[i]
+// says, and the others are renumbered from `rest` up.
+struct Replacement {
+  struct Entry {
+    TermId term = kNoTerm;  // this term, or else
+    int32_t index = -1;     // this variable, or else it must not occur
+    friend bool operator==(const Entry&, const Entry&) = default;
+  };
+
+  absl::InlinedVector<Entry, 4> entries{};
+  int32_t rest = 0;
+
+  friend bool operator==(const Replacement&, const Replacement&) = default;
+  template <typename H>
+  friend H AbslHashValue(H state, const Replacement& replacement) {
+    for (const Entry& entry : replacement.entries) {
+      state = H::combine(std::move(state), entry.term, entry.index);
+    }
+    return H::combine(std::move(state), replacement.rest);
+  }
+};
+
+// Typed De Bruijn terms, each stored once. They never change, so all that is computed from them is
+// remembered for good, and e-graphs that share a pool share that work.
+//
+// The head of such a term differs from a Term's in that kVar and the loop indices in sizes count
+// binders outwards, kLambda has no number and no name, and kReduce has its trip count as a size.
+class TermPool {
+ public:
+  TermPool();
+  TermPool(const TermPool&) = delete;
+  TermPool& operator=(const TermPool&) = delete;
+
+  HeadId Intern(const Head& head);
+  const Head& head(HeadId id) const { return heads_[id]; }
+  Op op(HeadId id) const { return head_facts_[id].op; }
+  TypeId type_id(HeadId id) const { return head_facts_[id].type; }
+  size_t head_count() const { return head_facts_.size(); }
+
+  TermId Make(HeadId head, std::span<const TermId> children);
+  TermId Variable(int32_t index, const Type& type);
+  HeadId head_of(TermId id) const { return terms_[id].head; }
+  const Type& type_of(TermId id) const { return head(head_of(id)).type; }
+  // By position, since making a term may move them.
+  TermId child(TermId id, size_t i) const { return children_[terms_[id].first_child + i]; }
+  size_t arity(TermId id) const { return terms_[id].arity; }
+  FreeVariables free(TermId id) const { return {terms_[id].free_low, terms_[id].free_bound}; }
+  // The number of nodes as a tree, up to a ceiling, and the highest rank of any of their types.
+  uint32_t size(TermId id) const { return terms_[id].size; }
+  int rank(TermId id) const { return terms_[id].rank; }
+  size_t term_count() const { return terms_.size(); }
+
+  // kNoTerm if a variable occurs that must not, if a term would stand for a variable of another
+  // type, or if a loop index would be replaced by something that is no size.
+  TermId Substitute(TermId term, const Replacement& replacement);
+  // The term below `binders` more binders.
+  TermId Shift(TermId term, int32_t binders) { return Substitute(term, {.rest = binders}); }
+
+  // Conversions at a place below `depth` binders, which a Term numbers from 0, outermost first.
+  // FromTerm gives kNoTerm if the term has any other free variable.
+  TermId FromTerm(const Term& term, int32_t depth = 0);
+  Term ToTerm(TermId term, int32_t depth = 0);
+
+ private:
+  struct HeadFacts {
+    Op op;
+    uint8_t rank;
+    TypeId type;
+    FreeVariables free;
+  };
+  struct Stored {
+    uint64_t free_low;
+    int32_t free_bound;
+    HeadId head;
+    uint32_t first_child;
+    uint32_t size;
+    uint32_t hash;
+    uint16_t arity;
+    uint8_t rank;
+  };
+  // The sets below hold ids, and hash and compare what the ids stand for.
+  struct ById {
+    const TermPool* pool;
+    size_t operator()(TermId id) const;
+    bool operator()(TermId a, TermId b) const;
+  };
+  struct ByHead {
+    size_t operator()(const Head* head) const;
+    bool operator()(const Head* a, const Head* b) const;
+  };
+  class Substituter;
+
+  TermId Write(const Term& term, std::vector<VarId>& scope);
+  TermId Recall(const Term& term, std::span<const VarId> scope) const;
+
+  std::deque<Head> heads_;
+  std::vector<HeadFacts> head_facts_;
+  absl::flat_hash_map<const Head*, HeadId, ByHead, ByHead> head_ids_;
+  absl::flat_hash_map<Type, TypeId> type_ids_;
+
+  std::vector<Stored> terms_;
+  std::vector<TermId> children_;
+  absl::flat_hash_set<TermId, ById, ById> term_ids_;
+
+  absl::flat_hash_map<Replacement, uint32_t> replacement_ids_;
+  // By term, replacement and the number of binders passed.
+  absl::flat_hash_map<std::tuple<TermId, uint32_t, int32_t>, TermId> substituted_;
+  // By term and depth, and the other way round.
+  absl::flat_hash_map<std::pair<TermId, int32_t>, Term> read_;
+  absl::flat_hash_map<const Node*, std::pair<TermId, int32_t>> origins_;
+};
+
+}  // namespace sketchsat
