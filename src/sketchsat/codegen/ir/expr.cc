@@ -1,0 +1,215 @@
+// The constructors of expressions, and the folding that they do.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "absl/hash/hash.h"
+#include "sketchsat/codegen/ir/ir.h"
+
+namespace sketchsat::ir {
+namespace {
+
+Expr Make(ExprNode node) {
+  node.hash = absl::HashOf(node.op, node.type, std::bit_cast<uint64_t>(node.real), node.integer,
+                           node.buffer.get(), node.indices);
+  for (const Expr& arg : node.args) {
+    node.hash = absl::HashOf(node.hash, arg->hash);
+    node.height = std::max(node.height, arg->height + 1);
+  }
+  return std::make_shared<const ExprNode>(std::move(node));
+}
+
+Expr Truth(bool value) { return Literal(Scalar::kBool, 0, value ? 1 : 0); }
+
+bool IsLiteral(const Expr& expr, int value) {
+  return expr->op == Op::kLiteral &&
+         (IsFloat(expr->type) ? expr->real == value : expr->integer == value);
+}
+
+// Sizes do not wrap, so only literals that are too small to make them may join them.
+std::optional<Size> AsSize(const Expr& expr) {
+  constexpr int64_t kSmall = int64_t{1} << 31;
+  if (expr->op == Op::kSize) return expr->indices[0];
+  if (expr->op != Op::kLiteral || expr->type != Scalar::kI64) return std::nullopt;
+  if (expr->integer < -kSmall || expr->integer > kSmall) return std::nullopt;
+  return expr->integer;
+}
+
+Expr FoldSizes(Op op, const Size& a, const Size& b) {
+  const auto holds = [](const Size& size) { return NonNegative({&size, 1}); };
+  switch (op) {
+    case Op::kAdd:
+      return SizeValue(a + b);
+    case Op::kSub:
+      return SizeValue(a - b);
+    case Op::kLt:
+      return holds(b - a - 1);
+    case Op::kLe:
+      return holds(b - a);
+    case Op::kGt:
+      return holds(a - b - 1);
+    case Op::kGe:
+      return holds(a - b);
+    case Op::kEq:
+    case Op::kNe:
+      return (a - b).constant() ? Truth((a == b) == (op == Op::kEq)) : nullptr;
+    default:
+      return nullptr;
+  }
+}
+
+// Rounding a double's sum, product or quotient of two floats gives the float's own.
+Expr FoldReals(Op op, Scalar type, double a, double b) {
+  const auto real = [&](double value) {
+    return std::isnan(value) ? nullptr : Literal(type, value, 0);
+  };
+  switch (op) {
+    case Op::kAdd:
+      return real(a + b);
+    case Op::kSub:
+      return real(a - b);
+    case Op::kMul:
+      return real(a * b);
+    case Op::kDiv:
+      return b == 0 ? nullptr : real(a / b);
+    default:
+      return nullptr;
+  }
+}
+
+Expr FoldProduct(Scalar type, const Expr& factor, const Expr& other) {
+  if (IsLiteral(factor, 1)) return other;
+  if (IsLiteral(factor, -1)) return Operation(Op::kNeg, type, {other});
+  // A float's product with 0 stays: it is NaN for an infinity.
+  return IsLiteral(factor, 0) && !IsFloat(type) ? factor : nullptr;
+}
+
+Expr FoldQuotient(Scalar type, const Expr& a, const Expr& b) {
+  if (IsLiteral(b, 1)) return a;
+  if (b->op != Op::kLiteral || !IsFloat(type)) return nullptr;
+  int exponent = 0;
+  const bool exact = std::abs(std::frexp(b->real, &exponent)) == 0.5 && std::abs(exponent) < 100;
+  return exact ? Operation(Op::kMul, type, {a, Literal(type, 1 / b->real, 0)}) : nullptr;
+}
+
+Expr FoldBinary(Op op, Scalar type, const Expr& a, const Expr& b) {
+  if (const auto x = AsSize(a), y = AsSize(b); x && y) {
+    if (Expr folded = FoldSizes(op, *x, *y)) return folded;
+  }
+  if (a->op == Op::kLiteral && b->op == Op::kLiteral && IsFloat(type)) {
+    return FoldReals(op, type, a->real, b->real);
+  }
+  switch (op) {
+    case Op::kAdd:
+      if (!IsFloat(type) && IsLiteral(a, 0)) return b;
+      [[fallthrough]];
+    case Op::kSub:
+      if (!IsFloat(type) && IsLiteral(b, 0)) return a;
+      if (b->op != Op::kNeg) return nullptr;
+      return Operation(op == Op::kAdd ? Op::kSub : Op::kAdd, type, {a, b->args[0]});
+    case Op::kMul:
+      if (Expr folded = FoldProduct(type, a, b)) return folded;
+      return FoldProduct(type, b, a);
+    case Op::kDiv:
+      return FoldQuotient(type, a, b);
+    case Op::kAnd:
+    case Op::kOr: {
+      const int neutral = op == Op::kAnd ? 1 : 0;
+      if (a->op == Op::kLiteral) return a->integer == neutral ? b : a;
+      if (b->op == Op::kLiteral) return b->integer == neutral ? a : b;
+      return nullptr;
+    }
+    default:
+      return nullptr;
+  }
+}
+
+Expr FoldUnary(Op op, Scalar type, const Expr& x) {
+  if (op == Op::kCast && x->type == type) return x;
+  if (op == x->op && (op == Op::kNeg || op == Op::kNot)) return x->args[0];
+  if (op == Op::kNot && x->op == Op::kGe) {
+    if (const auto sizes = AsNonNegative(x)) return FoldSizes(Op::kLt, sizes->front(), 0);
+  }
+  if (x->op != Op::kLiteral) return nullptr;
+  if (op == Op::kNot) return Truth(x->integer == 0);
+  if (op == Op::kNeg && IsFloat(type)) return Literal(type, -x->real, 0);
+  if (op == Op::kCast && IsFloat(type) && !IsFloat(x->type)) {
+    const bool narrow = type == Scalar::kF32;
+    return Literal(type, narrow ? static_cast<float>(x->integer) : static_cast<double>(x->integer),
+                   0);
+  }
+  return nullptr;
+}
+
+Expr Fold(Op op, Scalar type, const std::vector<Expr>& args) {
+  if (args.size() == 1) return FoldUnary(op, type, args[0]);
+  if (args.size() == 2) return FoldBinary(op, type, args[0], args[1]);
+  if (args[0]->op == Op::kLiteral) return args[args[0]->integer != 0 ? 1 : 2];
+  return Equal(args[1], args[2]) ? args[1] : nullptr;
+}
+
+}  // namespace
+
+Expr Literal(Scalar type, double real, int64_t integer) {
+  if (!IsFloat(type)) return Make({.type = type, .integer = integer});
+  return Make({.type = type, .real = type == Scalar::kF32 ? static_cast<float>(real) : real});
+}
+
+Expr SizeValue(Size size) {
+  if (size.constant()) return Literal(Scalar::kI64, 0, size.constant_part());
+  return Make({.op = Op::kSize, .type = Scalar::kI64, .indices = {std::move(size)}});
+}
+
+Expr Load(BufferRef buffer, std::vector<Size> indices) {
+  if (buffer->role == Buffer::Role::kTable) {
+    Size offset;
+    for (size_t i = 0; i < indices.size(); ++i) offset = offset * buffer->shape[i] + indices[i];
+    const int64_t at = offset.constant().value_or(-1);
+    if (at >= 0 && at < std::ssize(buffer->elements)) return buffer->elements[at];
+  }
+  const Scalar type = buffer->scalar;
+  return Make(
+      {.op = Op::kAt, .type = type, .buffer = std::move(buffer), .indices = std::move(indices)});
+}
+
+Expr Operation(Op op, Scalar type, std::vector<Expr> args) {
+  if (Expr folded = Fold(op, type, args)) return folded;
+  return Make({.op = op, .type = type, .args = std::move(args)});
+}
+
+Expr NonNegative(std::span<const Size> sizes) {
+  Expr all = Truth(true);
+  for (const Size& size : sizes) {
+    Expr one =
+        size.constant()
+            ? Truth(size.constant_part() >= 0)
+            : Make({.op = Op::kGe, .type = Scalar::kBool, .args = {SizeValue(size), SizeValue(0)}});
+    all = Operation(Op::kAnd, Scalar::kBool, {std::move(all), std::move(one)});
+  }
+  return all;
+}
+
+std::optional<std::vector<Size>> AsNonNegative(const Expr& condition) {
+  const std::vector<Expr>& args = condition->args;
+  if (condition->op == Op::kGe && args[0]->op == Op::kSize && IsLiteral(args[1], 0)) {
+    return args[0]->indices;
+  }
+  if (condition->op != Op::kAnd) return std::nullopt;
+  std::optional<std::vector<Size>> sizes = AsNonNegative(args[0]);
+  const std::optional<std::vector<Size>> more = AsNonNegative(args[1]);
+  if (!sizes || !more) return std::nullopt;
+  sizes->insert(sizes->end(), more->begin(), more->end());
+  return sizes;
+}
+
+bool Equal(const Expr& a, const Expr& b) {
+  if (a == b) return true;
+  return a->hash == b->hash && a->op == b->op && a->type == b->type &&
+         std::bit_cast<uint64_t>(a->real) == std::bit_cast<uint64_t>(b->real) &&
+         a->integer == b->integer && a->buffer == b->buffer && a->indices == b->indices &&
+         std::ranges::equal(a->args, b->args, Equal);
+}
+
+}  // namespace sketchsat::ir

@@ -1,0 +1,138 @@
+#include "sketchsat/codegen/ir/ir.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace sketchsat::ir {
+namespace {
+
+using Redirect = absl::FunctionRef<void(BufferRef&, std::vector<Size>&)>;
+
+Expr MapLoads(const Expr& expr, Redirect change) {
+  if (expr->op != Op::kAt) {
+    return MapArgs(expr, [&](const Expr& arg) { return MapLoads(arg, change); });
+  }
+  BufferRef buffer = expr->buffer;
+  std::vector<Size> indices = expr->indices;
+  change(buffer, indices);
+  if (buffer == expr->buffer && indices == expr->indices) return expr;
+  return Load(std::move(buffer), std::move(indices));
+}
+
+}  // namespace
+
+std::optional<int64_t> Buffer::bytes() const {
+  Size product = ScalarBytes(scalar);
+  for (const Size& extent : shape) product = product * extent;
+  return product.constant();
+}
+
+BufferRef MakeBuffer(Buffer buffer) { return std::make_shared<const Buffer>(std::move(buffer)); }
+
+Stmt Declare(BufferRef buffer, Expr value) {
+  return {.kind = Stmt::Kind::kDeclare, .buffer = std::move(buffer), .value = std::move(value)};
+}
+
+Stmt Store(BufferRef buffer, std::vector<Size> indices, Expr value) {
+  return {.kind = Stmt::Kind::kStore,
+          .buffer = std::move(buffer),
+          .indices = std::move(indices),
+          .value = std::move(value)};
+}
+
+Stmt For(Loop loop, Block body) {
+  return {.kind = Stmt::Kind::kLoop, .loop = std::move(loop), .body = std::move(body)};
+}
+
+Stmt If(Expr condition, Block body, Block otherwise) {
+  return {.kind = Stmt::Kind::kIf,
+          .value = std::move(condition),
+          .body = std::move(body),
+          .otherwise = std::move(otherwise)};
+}
+
+void Enter(Facts& facts, const Loop& loop) {
+  facts.EnterLoop(loop.var, loop.end);
+  if (loop.begin.constant() != 0) facts.Assume(Size::Index(loop.var) - loop.begin);
+}
+
+void ForEachNode(const Expr& expr, absl::FunctionRef<void(const ExprNode&)> visit) {
+  visit(*expr);
+  for (const Expr& arg : expr->args) ForEachNode(arg, visit);
+}
+
+void ForEachStmt(std::span<const Stmt> block, absl::FunctionRef<void(const Stmt&)> visit) {
+  for (const Stmt& stmt : block) {
+    visit(stmt);
+    ForEachStmt(stmt.body, visit);
+    ForEachStmt(stmt.otherwise, visit);
+  }
+}
+
+bool AnyStmt(std::span<const Stmt> block, absl::FunctionRef<bool(const Stmt&)> test) {
+  return std::ranges::any_of(block, [&](const Stmt& stmt) {
+    return test(stmt) || AnyStmt(stmt.body, test) || AnyStmt(stmt.otherwise, test);
+  });
+}
+
+void ForEachAccess(std::span<const Stmt> block, absl::FunctionRef<void(const Access&)> visit) {
+  ForEachStmt(block, [&](const Stmt& stmt) {
+    if (stmt.value) {
+      ForEachNode(stmt.value, [&](const ExprNode& node) {
+        if (node.op == Op::kAt) visit({node.buffer, node.indices, false});
+      });
+    }
+    if (stmt.is(Stmt::Kind::kStore)) visit({stmt.buffer, stmt.indices, true});
+  });
+}
+
+bool Mentions(std::span<const Size> sizes, VarId var) {
+  return std::ranges::any_of(sizes, [&](const Size& size) { return size.Mentions(var); });
+}
+
+bool Mentions(const Expr& expr, VarId var) {
+  return Mentions(expr->indices, var) ||
+         std::ranges::any_of(expr->args, [&](const Expr& arg) { return Mentions(arg, var); });
+}
+
+Expr MapArgs(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> change) {
+  std::vector<Expr> args;
+  args.reserve(expr->args.size());
+  for (const Expr& arg : expr->args) args.push_back(change(arg));
+  return args == expr->args ? expr : Operation(expr->op, expr->type, std::move(args));
+}
+
+Expr MapSizes(const Expr& expr, absl::FunctionRef<Size(const Size&)> change) {
+  if (expr->indices.empty()) {
+    return MapArgs(expr, [&](const Expr& arg) { return MapSizes(arg, change); });
+  }
+  std::vector<Size> indices;
+  indices.reserve(expr->indices.size());
+  for (const Size& index : expr->indices) indices.push_back(change(index));
+  if (indices == expr->indices) return expr;
+  return expr->op == Op::kSize ? SizeValue(indices[0]) : Load(expr->buffer, std::move(indices));
+}
+
+void MapSizes(std::span<Stmt> block, absl::FunctionRef<Size(const Size&)> change) {
+  for (Stmt& stmt : block) {
+    for (Size& index : stmt.indices) index = change(index);
+    if (stmt.value) stmt.value = MapSizes(stmt.value, change);
+    if (stmt.is(Stmt::Kind::kLoop)) {
+      stmt.loop.begin = change(stmt.loop.begin);
+      stmt.loop.end = change(stmt.loop.end);
+    }
+    MapSizes(stmt.body, change);
+    MapSizes(stmt.otherwise, change);
+  }
+}
+
+void MapAccesses(std::span<Stmt> block, Redirect change) {
+  for (Stmt& stmt : block) {
+    if (stmt.value) stmt.value = MapLoads(stmt.value, change);
+    if (stmt.is(Stmt::Kind::kStore)) change(stmt.buffer, stmt.indices);
+    MapAccesses(stmt.body, change);
+    MapAccesses(stmt.otherwise, change);
+  }
+}
+
+}  // namespace sketchsat::ir

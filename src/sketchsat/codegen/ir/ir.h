@@ -1,0 +1,165 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "sketchsat/codegen/signature.h"
+#include "sketchsat/lang/facts.h"
+#include "sketchsat/lang/op.h"
+#include "sketchsat/lang/program.h"
+#include "sketchsat/lang/source.h"
+
+// The loop IR: loops, scalar expressions and dense buffers. It has no pairs and no views. It has no
+// vector types either: a kVec loop stays a loop, which a printer writes with vectors.
+namespace sketchsat::ir {
+
+struct ExprNode;
+// An immutable scalar expression without effects. Only a load can fail, by leaving its buffer.
+using Expr = std::shared_ptr<const ExprNode>;
+
+// A row-major array of scalars, or one scalar if it has no dimensions. Its address is its identity.
+struct Buffer {
+  enum class Role : uint8_t {
+    kInput,
+    kResult,
+    kTable,        // an array of literals, declared outside the function
+    kValue,        // a scalar that gets its value where it is declared, and keeps it
+    kAccumulator,  // the state of a fold, or the result of an `if`
+    kScratch,      // an array that nobody placed: its layout and extent are the back end's affair
+    kStored,       // an array that the program or its sketch asked for
+  };
+
+  Role role = Role::kScratch;
+  std::string name{};  // a hint: it need not be unique, nor legal in C
+  Scalar scalar = Scalar::kF32;
+  std::vector<Size> shape{};  // outermost first; it mentions no loop index
+  Space space = Space::kMemory;
+  std::vector<Expr> elements{};  // of a table
+  Span place{};
+
+  bool read_only() const {
+    return role == Role::kInput || role == Role::kTable || role == Role::kValue;
+  }
+  // Its size, if that is a constant.
+  std::optional<int64_t> bytes() const;
+};
+using BufferRef = std::shared_ptr<const Buffer>;
+BufferRef MakeBuffer(Buffer buffer);
+
+struct ExprNode {
+  // kLiteral; kSize, with its size in `indices`; kAt, a load from `buffer` at `indices`; kIf, which
+  // evaluates only the branch taken; or arithmetic.
+  Op op = Op::kLiteral;
+  Scalar type = Scalar::kF32;
+  double real = 0;
+  int64_t integer = 0;
+  BufferRef buffer{};
+  std::vector<Size> indices{};
+  std::vector<Expr> args{};
+  int height = 1;
+  size_t hash = 0;  // of its structure
+};
+
+// These fold what they can without changing a result. A comparison of sizes becomes NonNegative.
+Expr Literal(Scalar type, double real, int64_t integer);
+Expr SizeValue(Size size);
+Expr Load(BufferRef buffer, std::vector<Size> indices = {});
+Expr Operation(Op op, Scalar type, std::vector<Expr> args);
+// Whether each of `sizes` is at least 0.
+Expr NonNegative(std::span<const Size> sizes);
+
+// The sizes of a condition that NonNegative could have made; nothing for any other.
+std::optional<std::vector<Size>> AsNonNegative(const Expr& condition);
+bool Equal(const Expr& a, const Expr& b);
+
+// A loop over begin <= var < end, where 0 <= begin.
+struct Loop {
+  VarId var = 0;
+  Size begin{};
+  Size end{};
+  // The end in a full tile. It is at least `end`, and mentions no loop index.
+  Size trips{};
+  LoopInfo info{};
+  // Whether the steps must run in order. Otherwise none touches an element that another writes.
+  bool ordered = false;
+};
+
+struct Stmt;
+using Block = std::vector<Stmt>;
+
+struct Stmt {
+  enum class Kind : uint8_t {
+    kDeclare,  // `buffer`, until the block ends; a kValue is given `value`
+    kStore,    // buffer[indices] = value
+    kLoop,     // loop { body }
+    kIf,       // if (value) { body } else { otherwise }
+    kBarrier,  // of an OpenCL work-group, for the memory `space`
+  };
+
+  Kind kind = Kind::kStore;
+  BufferRef buffer{};
+  std::vector<Size> indices{};
+  Expr value{};
+  Loop loop{};
+  Block body{};
+  Block otherwise{};
+  Space space = Space::kLocal;
+  Span place{};
+
+  bool is(Kind other) const { return kind == other; }
+  bool is_loop(LoopKind other) const { return kind == Kind::kLoop && loop.info.kind == other; }
+};
+
+Stmt Declare(BufferRef buffer, Expr value = nullptr);
+Stmt Store(BufferRef buffer, std::vector<Size> indices, Expr value);
+Stmt For(Loop loop, Block body);
+Stmt If(Expr condition, Block body, Block otherwise = {});
+
+struct Function {
+  Signature signature;
+  // One for each argument of the signature; null for a size.
+  std::vector<BufferRef> arguments;
+  // To be checked in order before anything else. They include that no size is negative.
+  std::vector<Condition> conditions;
+  // What the conditions say, for passes to start from.
+  Facts facts;
+  Block body;
+  // No loop has this number or a larger one. Loops side by side may share theirs.
+  VarId next_var = 0;
+};
+
+// Tells `facts` that they are inside `loop`.
+void Enter(Facts& facts, const Loop& loop);
+
+// Visit nodes and statements, parents first.
+void ForEachNode(const Expr& expr, absl::FunctionRef<void(const ExprNode&)> visit);
+void ForEachStmt(std::span<const Stmt> block, absl::FunctionRef<void(const Stmt&)> visit);
+bool AnyStmt(std::span<const Stmt> block, absl::FunctionRef<bool(const Stmt&)> test);
+
+// A load or a store.
+struct Access {
+  const BufferRef& buffer;
+  const std::vector<Size>& indices;
+  bool writes = false;
+};
+void ForEachAccess(std::span<const Stmt> block, absl::FunctionRef<void(const Access&)> visit);
+
+bool Mentions(std::span<const Size> sizes, VarId var);
+bool Mentions(const Expr& expr, VarId var);
+
+// `expr` with `change` applied to each argument, and folded again.
+Expr MapArgs(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> change);
+// Apply `change` to every index, size and loop bound.
+Expr MapSizes(const Expr& expr, absl::FunctionRef<Size(const Size&)> change);
+void MapSizes(std::span<Stmt> block, absl::FunctionRef<Size(const Size&)> change);
+// Lets `change` redirect each load and store. Declarations stay as they are.
+void MapAccesses(std::span<Stmt> block,
+                 absl::FunctionRef<void(BufferRef& buffer, std::vector<Size>& indices)> change);
+
+}  // namespace sketchsat::ir
