@@ -1,5 +1,9 @@
 #pragma once
 
+#include <span>
+#include <string>
+
+#include "sketchsat/lang/program.h"
 #include "sketchsat/lang/term.h"
 
 namespace sketchsat {
@@ -20,5 +24,17 @@ Term ToIndexForm(const Term& term);
 // Fuses by the same test the named arrays of a term in index form. Each kLet of an array that is
 // left needs a buffer: one that was asked for if its value is a kStore.
 Term FuseArrays(const Term& term);
+
+// The steps of those two, for a caller that places arrays itself.
+
+// Index form with nothing fused: each computed array that is read has a kLet.
+Term ToUnfusedIndexForm(const Term& term);
+
+// FuseArrays, but for the arrays with these names.
+Term FuseArraysExcept(const Term& term, std::span<const std::string> kept);
+
+// Resolves the quotients, minima, maxima and comparisons of sizes that the ranges of the loops and
+// the `conditions` decide.
+Term SimplifyIndices(const Term& term, std::span<const Condition> conditions = {});
 
 }  // namespace sketchsat

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "sketchsat/lang/facts.h"
+#include "sketchsat/lang/term.h"
+
+// The paths by which a term in index form reads its data: see index_form.h.
+namespace sketchsat {
+
+constexpr bool IsPathStep(Op op) { return op == Op::kAt || op == Op::kFst || op == Op::kSnd; }
+
+// What is left of `term` below all its steps.
+const Term& RootOf(const Term& term);
+bool IsPath(const Term& term);
+// The indices that a path applies to its root before it takes a part of a pair.
+std::vector<Size> LeadingIndices(const Term& path);
+
+// Whether `term` only rearranges data, so that it may be repeated at no cost.
+bool IsCopy(const Term& term);
+// Whether each of its elements takes about as long to compute as to load.
+bool IsCheap(const Term& term);
+bool HasLoop(const Term& term);
+
+// A path, and where it stands in a term.
+struct Read {
+  Term path;
+  std::vector<Size> indices;       // the leading ones
+  std::vector<const Node*> loops;  // those around it, outermost first
+  bool guarded = false;            // whether it is in a branch of a kIf
+};
+
+// The whole paths in `term` that pass `wanted`.
+std::vector<Read> FindReads(const Term& term, absl::FunctionRef<bool(const Term&)> wanted);
+std::vector<Read> FindReads(const Term& term, VarId root);
+
+// `term` with `change` applied to each whole path from `root`.
+Term MapReads(const Term& term, VarId root, absl::FunctionRef<Term(const Term&)> change);
+
+// `term` with the subterm at the address `old` replaced.
+Term ReplaceNode(const Term& term, const Node* old, const Term& replacement);
+// A kLet or a loop over indices, with another body of the same type.
+Term WithBody(const Term& binder, Term body);
+// `term` with another label: see Head::name.
+Term WithLabel(const Term& term, std::string label);
+
+inline void EnterLoop(Facts& facts, const Node& loop) {
+  facts.EnterLoop(loop.bound(), loop.count());
+}
+
+}  // namespace sketchsat

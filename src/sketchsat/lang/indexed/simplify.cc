@@ -1,0 +1,102 @@
+// Decides what the ranges of the loops decide.
+
+#include <utility>
+
+#include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/indexed/reads.h"
+#include "sketchsat/lang/term_ops.h"
+
+namespace sketchsat {
+namespace {
+
+// For a comparison of sizes, the size that is at least 0 just when it holds.
+std::optional<Size> Margin(const Node& test) {
+  if (test.op < Op::kLt || test.op > Op::kGe || test.args[0]->op != Op::kSize ||
+      test.args[1]->op != Op::kSize) {
+    return std::nullopt;
+  }
+  const Size rise = test.args[1]->sizes[0] - test.args[0]->sizes[0];
+  const bool strict = test.op == Op::kLt || test.op == Op::kGt;
+  return (test.op <= Op::kLe ? rise : -rise) - (strict ? 1 : 0);
+}
+
+bool IsUndecided(const Node& node) {
+  if (node.op == Op::kSize) return true;
+  for (const Size& size : node.sizes) {
+    for (const Monomial& monomial : size.monomials()) {
+      for (const auto& factor : monomial.factors) {
+        if (!factor->is_leaf() && factor->last_index >= 0) return true;
+      }
+    }
+  }
+  return false;
+}
+
+class Simplifier {
+ public:
+  explicit Simplifier(std::span<const Condition> conditions) {
+    for (const Condition& condition : conditions) facts_.Assume(condition.size);
+  }
+
+  Term Simplify(const Term& original) {
+    if (original->op == Op::kIf) return SimplifyChoice(original);
+    const Term term = WithSimpleSizes(original);
+    return Decide(MapArgs(term, [&](const Term& arg) {
+      const Facts::Scope scope(facts_);
+      if (IsIndexLoop(term->op) && arg == term->args.back()) EnterLoop(facts_, *term);
+      return Simplify(arg);
+    }));
+  }
+
+ private:
+  Term WithSimpleSizes(const Term& term) const {
+    if (term->op != Op::kAt && term->op != Op::kSize && !IsIndexLoop(term->op)) return term;
+    // An index or a limit. The other sizes of a loop are part of its type.
+    Size simple = facts_.Simplify(term->sizes.back());
+    if (simple == term->sizes.back() || (IsIndexLoop(term->op) && term->limit() == term->span())) {
+      return term;
+    }
+    Head head = *term;
+    head.sizes.back() = std::move(simple);
+    return MakeTerm(std::move(head), term->args, term->place);
+  }
+
+  Term Decide(const Term& term) const {
+    if (const std::optional<Size> margin = Margin(*term)) {
+      if (facts_.ProvesNonNegative(*margin)) return MakeInteger(Scalar::kBool, 1);
+      if (facts_.ProvesLess(*margin, 0)) return MakeInteger(Scalar::kBool, 0);
+    }
+    if (term->op != Op::kAnd) return term;
+    for (const int side : {0, 1}) {
+      const Term& operand = term->args[side];
+      if (operand->op == Op::kLiteral)
+        return operand->integer != 0 ? term->args[1 - side] : operand;
+    }
+    return term;
+  }
+
+  Term SimplifyChoice(const Term& choice) {
+    const Term test = Simplify(choice->args[0]);
+    if (test->op == Op::kLiteral) return Simplify(choice->args[test->integer != 0 ? 1 : 2]);
+    Term otherwise = Simplify(choice->args[2]);
+    const Facts::Scope scope(facts_);
+    Assume(test);
+    return WithArgs(choice, {test, Simplify(choice->args[1]), std::move(otherwise)});
+  }
+
+  void Assume(const Term& test) {
+    if (const std::optional<Size> margin = Margin(*test)) facts_.Assume(*margin);
+    if (test->op != Op::kAnd) return;
+    for (const Term& operand : test->args) Assume(operand);
+  }
+
+  Facts facts_;
+};
+
+}  // namespace
+
+Term SimplifyIndices(const Term& term, std::span<const Condition> conditions) {
+  return Any(term, IsUndecided) ? Simplifier(conditions).Simplify(term) : term;
+}
+
+}  // namespace sketchsat

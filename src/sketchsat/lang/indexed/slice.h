@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "sketchsat/lang/term.h"
+
+// Takes parts of terms in index form without computing the rest. No binder of a term that is given
+// to these functions may have the number of a variable in an index that is given with it.
+namespace sketchsat {
+
+// An index for some of the leading dimensions of an array.
+using Coordinates = std::vector<std::optional<Size>>;
+
+// A copy of `array` without the dimensions for which there is an index.
+Term Slice(const Term& array, Coordinates at, Fresh& fresh);
+// Likewise, but null if the slices together would take more work than the whole, or if a loop that
+// somebody chose would be lost.
+Term SliceIfFree(const Term& array, Coordinates at, Fresh& fresh);
+// Likewise, but null if the whole would have to be computed for one slice.
+Term SliceIfSeparable(const Term& array, Coordinates at, Fresh& fresh);
+
+// The kFst or kSnd of a pair.
+Term Project(Op half, const Term& pair, Fresh& fresh);
+
+// What `path` reads if its root is `root`, which has already been indexed by its first `skipped`
+// steps.
+Term Follow(const Term& path, size_t skipped, Term root, Fresh& fresh);
+
+// `body` with each read of `var` computed from `value`.
+Term InlineReads(const Term& body, VarId var, const Term& value, Fresh& fresh);
+
+// The loop `generate(length, element)`.
+Term Tabulate(const Size& length, Fresh& fresh, absl::FunctionRef<Term(const Size&)> element,
+              const LoopInfo& loop = {});
+
+// A view of copies (see IsCopy) as the loops that copy it.
+Term ViewAsCopy(const Head& view, std::span<const Term> args, Fresh& fresh);
+
+// The kLet nodes that are to stand around a term.
+class Bindings {
+ public:
+  explicit Bindings(Fresh& fresh) : fresh_(fresh) {}
+
+  // Takes over the lets at the top of `term`, and returns what is below them.
+  Term Float(Term term);
+  // A copy (see IsCopy) that is equal to `term`, whose computed parts get lets.
+  Term Bind(Term term);
+  // A new variable for `value`.
+  Term Add(Term value, std::string name = {});
+
+  Term Around(Term body) const;
+
+ private:
+  struct Binding {
+    Head let;
+    VarId var;
+    Term value;
+  };
+
+  Fresh& fresh_;
+  std::vector<Binding> bindings_;
+};
+
+// A kLet with the name and marks of `let`.
+Term MakeLetLike(const Head& let, VarId var, Term value, Term body);
+
+}  // namespace sketchsat
