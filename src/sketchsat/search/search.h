@@ -26,8 +26,8 @@ struct SearchOptions {
   // The cost of a node given those of its arguments, in place of a stage's default cost.
   std::function<double(const Head&, std::span<const double>)> cost{};
   std::function<void(const std::string& stage, const egraph::Progress&)> progress{};
-  bool explain = false;  // fill in StageReport::derivation
-  bool dump = false;     // fill in StageReport::egraph_json and egraph_dot
+  bool explain = false;   // fill in StageReport::derivation
+  size_t dump_nodes = 0;  // fill in StageReport::egraph_json and egraph_dot up to this size
 };
 
 // One rewrite, and the whole body after it.
