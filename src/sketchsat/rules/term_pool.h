@@ -78,7 +78,7 @@ class TermPool {
   FreeVariables free(TermId id) const { return {terms_[id].free_low, terms_[id].free_bound}; }
   // The number of nodes as a tree, up to a ceiling, and the highest rank of any of their types.
   uint32_t size(TermId id) const { return terms_[id].size; }
-  int rank(TermId id) const { return terms_[id].rank; }
+  int rank(TermId id) const { return static_cast<int>(terms_[id].rank); }
   size_t term_count() const { return terms_.size(); }
 
   // kNoTerm if a variable occurs that must not, if a term would stand for a variable of another
@@ -106,8 +106,8 @@ class TermPool {
     uint32_t first_child;
     uint32_t size;
     uint32_t hash;
-    uint16_t arity;
-    uint8_t rank;
+    uint32_t arity : 24;
+    uint32_t rank : 8;
   };
   // The sets below hold ids, and hash and compare what the ids stand for.
   struct ById {

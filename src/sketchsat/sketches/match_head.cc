@@ -1,0 +1,98 @@
+#include "sketchsat/sketches/match_head.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace sketchsat {
+namespace {
+
+Size RoundedUp(const Size& size) {
+  Size sum = size.constant_part();
+  for (const Monomial& monomial : size.monomials()) {
+    Size product = monomial.coefficient;
+    for (const auto& atom : monomial.factors) {
+      std::vector<Size> operands(atom->operands.size());
+      std::ranges::transform(atom->operands, operands.begin(), RoundedUp);
+      const Atom::Kind kind = atom->kind == Atom::Kind::kExact ? Atom::Kind::kCeil : atom->kind;
+      product = product * (atom->is_leaf() ? Size::Of(*atom) : Combine(kind, operands));
+    }
+    sum = sum + product;
+  }
+  return sum;
+}
+
+bool HasExactQuotient(const Size& size) {
+  return std::ranges::any_of(size.monomials(), [](const Monomial& monomial) {
+    return std::ranges::any_of(monomial.factors, [](const auto& atom) {
+      return atom->kind == Atom::Kind::kExact ||
+             std::ranges::any_of(atom->operands, HasExactQuotient);
+    });
+  });
+}
+
+bool SizeMatches(const std::optional<Size>& pattern, const Size& size) {
+  if (!pattern || SameCount(*pattern, size)) return true;
+  bool has_unknown = false;
+  pattern->ForEachLeaf(
+      [&](const Atom& leaf) { has_unknown = has_unknown || leaf.kind == Atom::Kind::kUnknown; });
+  return has_unknown;
+}
+
+LoopKind SequentialAsPlain(LoopKind kind) {
+  return kind == LoopKind::kSeq ? LoopKind::kPlain : kind;
+}
+
+}  // namespace
+
+bool SameCount(const Size& a, const Size& b) {
+  return a == b || ((HasExactQuotient(a) || HasExactQuotient(b)) && RoundedUp(a) == RoundedUp(b));
+}
+
+bool TypeMatches(const Type& pattern, const Type& type) {
+  if (pattern.kind() == Type::Kind::kUnknown) return true;
+  if (pattern.kind() != type.kind()) return false;
+  if (type.is_scalar()) return pattern.scalar() == type.scalar();
+  if (type.is_array()) {
+    return SizeMatches(pattern.length(), type.length()) &&
+           TypeMatches(pattern.element(), type.element());
+  }
+  return TypeMatches(pattern.first(), type.first()) && TypeMatches(pattern.second(), type.second());
+}
+
+bool NodeMatches(const SketchNode& sketch, const Head& head) {
+  if (IsLoop(head.op) &&
+      (head.loop.kind != sketch.loop.kind || head.loop.dimension != sketch.loop.dimension ||
+       (head.op == Op::kReduce && head.loop.associative != sketch.loop.associative))) {
+    return false;
+  }
+  if (head.op == Op::kStore && head.space != sketch.space) return false;
+  if (head.op == Op::kCast && sketch.type && !TypeMatches(*sketch.type, head.type)) return false;
+  for (size_t i = 0; i < std::min(sketch.sizes.size(), head.sizes.size()); ++i) {
+    if (!SizeMatches(sketch.sizes[i], head.sizes[i])) return false;
+  }
+  return true;
+}
+
+bool LoopMatches(const SketchNode& sketch, const Head& head) {
+  const LoopInfo& wanted = sketch.loop;
+  if (head.loop.auxiliary || head.loop.dimension != wanted.dimension ||
+      (wanted.origin != 0 && head.loop.origin != wanted.origin)) {
+    return false;
+  }
+  // `map` is any sequential map, while `mapSeq` asks for one that is never fused away.
+  const bool exact = wanted.kind == LoopKind::kSeq && head.op == Op::kMap;
+  if (exact ? head.loop.kind != wanted.kind
+            : SequentialAsPlain(head.loop.kind) != SequentialAsPlain(wanted.kind)) {
+    return false;
+  }
+  if (sketch.sizes.size() == 3 &&
+      !(IsIndexLoop(head.op) && SizeMatches(sketch.sizes[1], head.span()) &&
+        SizeMatches(sketch.sizes[2], head.step()))) {
+    return false;
+  }
+  if (sketch.sizes.empty() || !sketch.sizes[0]) return true;
+  if (IsIndexLoop(head.op)) return SameCount(*sketch.sizes[0], head.trips());
+  return SameCount(*sketch.sizes[0], head.op == Op::kMap ? head.type.length() : head.sizes[0]);
+}
+
+}  // namespace sketchsat
