@@ -56,6 +56,8 @@ class Budget {
 
   // What the last check that failed said.
   std::optional<StopReason> exhausted() const { return exhausted_; }
+  // How many checks have failed: a rise means that some work in between was cut short.
+  size_t failures() const { return failures_; }
 
   double elapsed_seconds() const;
   const Limits& limits() const { return limits_; }
@@ -70,6 +72,7 @@ class Budget {
   size_t resident_bytes_ = 0;
   size_t default_memory_bytes_ = 0;
   std::optional<StopReason> exhausted_;
+  size_t failures_ = 0;
 };
 
 // The most memory that the process has had resident.

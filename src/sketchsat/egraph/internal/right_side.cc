@@ -1,0 +1,89 @@
+#include "sketchsat/egraph/internal/right_side.h"
+
+#include <algorithm>
+#include <array>
+
+#include "sketchsat/egraph/internal/proofs.h"
+
+namespace sketchsat::egraph {
+namespace {
+
+// Calls `resolve(row, node, hash)` for the node that `step` makes in each row that is `wanted`,
+// with the children that `child` gives for the classes in the row.
+template <typename Wanted, typename Child, typename Resolve>
+void ForEachNode(const NodeTable& table, const BuildStep& step, uint32_t* row, size_t width,
+                 size_t count, Wanted wanted, Child child, Resolve resolve) {
+  NodeBuilder builder;
+  const auto make = [&](const uint32_t* from) {
+    return builder.Make(step.op, step.slot == kNoId ? step.payload : from[step.slot],
+                        step.children.size(),
+                        [&](size_t i) { return child(from[step.children[i]]); });
+  };
+  std::array<uint32_t*, kBlockRows> rows;
+  std::array<uint64_t, kBlockRows> hashes;
+  size_t size = 0;
+  for (const uint32_t* end = row + count * width; row != end; row += width) {
+    rows[size] = row;
+    size += wanted(row) ? 1 : 0;
+  }
+  for (size_t i = 0; i < size; ++i) table.PrefetchSlot(hashes[i] = Hash(make(rows[i])));
+  for (size_t i = 0; i < size; ++i) table.PrefetchEntry(hashes[i]);
+  for (size_t i = 0; i < size; ++i) resolve(rows[i], make(rows[i]), hashes[i]);
+}
+
+}  // namespace
+
+void DropKnown(const Store& store, const CompiledRule& rule, Rows& rows) {
+  const NodeTable& table = store.nodes();
+  const NodeId bound = store.index().id_bound();
+  const bool full = rows.width == rule.full_width;
+  size_t kept = 0;
+  for (size_t first = 0; first < rows.count; first += kBlockRows) {
+    const size_t count = std::min(kBlockRows, rows.count - first);
+    for (const BuildStep& step : rule.build) {
+      const auto has_children = [&](const uint32_t* row) {
+        return std::none_of(step.children.begin(), step.children.end(),
+                            [&](Register child) { return row[child] == kNoId; });
+      };
+      const auto look_up = [&](uint32_t* row, const Node& node, uint64_t hash) {
+        const NodeId id = table.Find(node, hash, bound);
+        if (id != kNoId) row[step.result] = table[id].eclass;
+        if (full) row[step.node] = id;
+      };
+      ForEachNode(table, step, rows[first], rows.width, count, has_children, std::identity(),
+                  look_up);
+    }
+    for (size_t i = first; i < first + count; ++i) {
+      if (rows[i][rule.result] == rows[i][CompiledRule::kClass]) continue;
+      if (kept != i) std::copy_n(rows[i], rows.width, rows[kept]);
+      ++kept;
+    }
+  }
+  rows.count = kept;
+}
+
+size_t Rewrite(Store& store, const CompiledRule& rule, Rows& rows, size_t first, size_t count) {
+  const bool full = rows.width == rule.full_width;
+  for (const BuildStep& step : rule.build) {
+    const auto missing = [&](const uint32_t* row) { return row[step.result] == kNoId; };
+    const auto find = [&](ClassId id) { return store.Find(id); };
+    const auto add = [&](uint32_t* row, const Node& node, uint64_t hash) {
+      row[step.result] = store.Add(node, hash);
+      store.classes().Prefetch(row[step.result]);
+      if (full) row[step.node] = row[step.result];
+    };
+    ForEachNode(store.nodes(), step, rows[first], rows.width, count, missing, find, add);
+  }
+  size_t merges = 0;
+  for (size_t i = first; i < first + count; ++i) {
+    const ClassId left = store.Find(rows[i][CompiledRule::kClass]);
+    const ClassId right = store.Find(rows[i][rule.result]);
+    if (left == right) continue;
+    if (Proofs* proofs = store.proofs()) proofs->OnRewrite(rule, rows[i]);
+    store.Unite(left, right);
+    ++merges;
+  }
+  return merges;
+}
+
+}  // namespace sketchsat::egraph

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <queue>
+#include <utility>
+#include <vector>
+
+#include "sketchsat/extract/extract.h"
+#include "sketchsat/extract/internal/class_graph.h"
+
+namespace sketchsat::egraph {
+
+inline constexpr double kNoCost = std::numeric_limits<double>::infinity();
+
+// The cheapest way known for a class to satisfy a part of a sketch.
+struct Choice {
+  double cost = kNoCost;
+  uint32_t position = kNoId;  // of the node; kNoId if another part is satisfied in its stead
+  uint16_t child = 0;         // for `contains`, the one that holds the subterm
+  bool final = false;
+};
+
+// A choice for each class, by its number.
+using Choices = Buffer<Choice>;
+
+// Makes the choices final from the cheapest up, as Dijkstra's algorithm does. A choice refers only
+// to final ones, so none is part of a cycle, whatever the costs.
+class ChoiceQueue {
+ public:
+  ChoiceQueue(const ClassGraph& graph, Choices& choices) : graph_(graph), choices_(choices) {}
+
+  // Takes the offer if it is cheaper, or as cheap and of an older node.
+  void Offer(uint32_t number, const Choice& offer) {
+    if (!IsBetter(graph_, offer, choices_[number])) return;
+    if (offer.cost < choices_[number].cost) queue_.emplace(offer.cost, number);
+    choices_[number] = offer;
+  }
+
+  // The number of the class that is final next, or kNoId.
+  uint32_t Pop() {
+    for (; !queue_.empty(); queue_.pop()) {
+      const uint32_t number = queue_.top().second;
+      if (!std::exchange(choices_[number].final, true)) return number;
+    }
+    return kNoId;
+  }
+
+  static bool IsBetter(const ClassGraph& graph, const Choice& offer, const Choice& held) {
+    if (held.final) return false;
+    if (offer.cost != held.cost) return offer.cost < held.cost;
+    return held.position != kNoId &&
+           graph.nodes()[offer.position].id < graph.nodes()[held.position].id;
+  }
+
+ private:
+  using Item = std::pair<double, uint32_t>;
+
+  const ClassGraph& graph_;
+  Choices& choices_;
+  std::priority_queue<Item, std::vector<Item>, std::greater<>> queue_;
+};
+
+// The cheapest term of each class, as a tree. With a class number as `until`, it stops once that
+// one is final. Meaningless if the budget runs out.
+Choices CheapestTerms(ClassGraph& graph, const CostFunction& cost, uint32_t until = kNoId);
+
+}  // namespace sketchsat::egraph
