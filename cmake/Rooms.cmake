@@ -4,7 +4,10 @@ include(GNUInstallDirs)
 function(sketchsat_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${SKETCHSAT_WERROR}>:-Werror>)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  # So that a host can link the libraries into a shared one. Programs get the same flags, rather
+  # than CMake's for them, since they share the precompiled header.
+  target_compile_options(${target} PRIVATE -fPIC -fno-semantic-interposition)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE OFF)
 endfunction()
 
 # Makes a target that holds nothing but a precompiled header, of the libraries' headers that most

@@ -9,9 +9,6 @@ class Pending : public Command {
   absl::Status Run() override { return absl::UnimplementedError("not written yet"); }
 };
 }  // namespace
-[[gnu::weak]] std::unique_ptr<Command> MakeOpt() { return std::make_unique<Pending>(); }
-[[gnu::weak]] std::unique_ptr<Command> MakeRun() { return std::make_unique<Pending>(); }
-[[gnu::weak]] std::unique_ptr<Command> MakeTune() { return std::make_unique<Pending>(); }
 [[gnu::weak]] std::unique_ptr<Command> MakeProve() { return std::make_unique<Pending>(); }
 [[gnu::weak]] std::unique_ptr<Command> MakeRules() { return std::make_unique<Pending>(); }
 [[gnu::weak]] std::unique_ptr<Command> MakeSaturate() { return std::make_unique<Pending>(); }

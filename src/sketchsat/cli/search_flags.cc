@@ -33,6 +33,16 @@ egraph::Limits EngineFlags::Limits(egraph::Limits defaults) const {
   return defaults;
 }
 
+int EngineFlags::Threads() const {
+  constexpr int64_t kMostThreads = 1024;
+  return static_cast<int>(std::min(threads.value_or(0), kMostThreads));
+}
+
+size_t EngineFlags::DumpNodes() const {
+  if (!dump_egraph.empty()) return SIZE_MAX;
+  return report.empty() ? 0 : kMostNodesDrawn;
+}
+
 void SearchFlags::AddTo(std::vector<Flag>& flags) {
   flags.insert(flags.end(),
                {

@@ -5,6 +5,8 @@
 
 namespace sketchsat::cli {
 
+inline constexpr size_t kMostNodesDrawn = 300;
+
 // The flags of every command that grows an e-graph.
 struct EngineFlags {
   std::optional<int64_t> threads;
@@ -19,6 +21,10 @@ struct EngineFlags {
   void AddTo(std::vector<Flag>& flags);
   // `defaults` with the limits that were given, and with Ctrl-C as the cancellation.
   egraph::Limits Limits(egraph::Limits defaults) const;
+  // For RunOptions::threads: 0, one for each core, unless the flag was given.
+  int Threads() const;
+  // The largest e-graph that must be dumped, for --dump-egraph or to be drawn in the report.
+  size_t DumpNodes() const;
 };
 
 // Those, and the flags of a search on programs.

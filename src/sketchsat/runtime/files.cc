@@ -132,6 +132,16 @@ absl::Status WriteFile(const std::string& path, std::string_view bytes) {
   return SystemError(path == "-" ? "write to standard output" : "write '" + path + "'", error);
 }
 
+bool IsSameFile(const std::string& a, const std::string& b) {
+  std::error_code ignored;
+  return fs::is_regular_file(a, ignored) && fs::equivalent(a, b, ignored);
+}
+
+void MakeFolders(const std::string& path) {
+  std::error_code ignored;
+  fs::create_directories(path, ignored);
+}
+
 absl::StatusOr<TemporaryFolder> TemporaryFolder::Create() {
   const char* variable = std::getenv("TMPDIR");
   const std::string parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";

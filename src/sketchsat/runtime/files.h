@@ -22,6 +22,12 @@ absl::Status WriteFile(const std::string& path, std::string_view bytes);
 // Writes all the bytes to a descriptor. Returns 0 or an errno.
 int WriteAll(int descriptor, std::string_view bytes);
 
+// Whether both paths lead to one regular file.
+bool IsSameFile(const std::string& a, const std::string& b);
+
+// Makes a folder and those above it, as far as it can.
+void MakeFolders(const std::string& path);
+
 // A private folder under $TMPDIR that goes away, with its contents, when this does.
 class TemporaryFolder {
  public:

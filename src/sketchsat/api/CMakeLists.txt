@@ -1,0 +1,1 @@
+sketchsat_room(api sketchsat_search sketchsat_codegen)

@@ -1,0 +1,28 @@
+#include "sketchsat/codegen/codegen.h"
+#include "sketchsat/lang/print.h"
+#include "sketchsat/sketchsat.h"
+
+namespace sketchsat {
+
+absl::StatusOr<std::string> Emit(const Program& program, Format format,
+                                 const EmitOptions& options) {
+  if (!program.body) return absl::InvalidArgumentError("the program is empty");
+  const CodegenOptions codegen{.name = options.name, .sizes = options.sizes};
+  switch (format) {
+    case Format::kC:
+      return EmitC(program, codegen);
+    case Format::kHeader:
+      return EmitHeader(program, codegen);
+    case Format::kOpenCl:
+    case Format::kOpenClHost:
+      break;
+    case Format::kRise:
+      if (options.name.empty() && options.sizes.empty()) return PrintProgram(program);
+      return absl::InvalidArgumentError("a name and sizes are for code, not for a .rise file");
+    case Format::kLoops:
+      return EmitLoops(program, codegen);
+  }
+  return absl::InvalidArgumentError("there is no such format");
+}
+
+}  // namespace sketchsat

@@ -1,0 +1,166 @@
+#include "sketchsat/cli/drawing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+
+namespace sketchsat::cli {
+namespace {
+
+constexpr int kRowHeight = 72;
+constexpr int kNodeHeight = 22;
+constexpr int kPadding = 5;  // between a class's outline and its nodes
+constexpr int kGap = 16;     // between classes
+constexpr size_t kLabelBytes = 26;
+
+std::string Shortened(const std::string& label) {
+  if (label.size() <= kLabelBytes) return label;
+  size_t end = kLabelBytes - 1;
+  while (end > 0 && (label[end] & 0xc0) == 0x80) --end;  // not within a UTF-8 character
+  return label.substr(0, end) + "…";
+}
+
+int NodeWidth(const DrawnNode& node) {
+  return 12 + 7 * static_cast<int>(std::min(node.label.size(), kLabelBytes));
+}
+
+struct Box {
+  int row = -1;  // none if the root does not reach it
+  int left = 0;
+  int width = kPadding;
+
+  int top() const { return kGap + row * kRowHeight; }
+};
+
+// Places the classes breadth first, which keeps children near their parents, and centres the rows.
+std::vector<Box> LayOut(const std::vector<DrawnClass>& classes, int& width, int& height) {
+  std::vector<Box> boxes(classes.size());
+  std::vector<int> row_widths;
+  std::vector<int> order = {0};
+  boxes[0].row = 0;
+  for (size_t i = 0; i < order.size(); ++i) {
+    Box& box = boxes[order[i]];
+    for (const DrawnNode& node : classes[order[i]]) {
+      box.width += NodeWidth(node) + kPadding;
+      for (const int child : node.children) {
+        if (boxes[child].row >= 0) continue;
+        boxes[child].row = box.row + 1;
+        order.push_back(child);
+      }
+    }
+    row_widths.resize(box.row + 1, kGap);
+    box.left = row_widths.back();
+    row_widths.back() += box.width + kGap;
+  }
+  width = std::ranges::max(row_widths);
+  height = (boxes[order.back()].row + 1) * kRowHeight;
+  for (const int id : order) boxes[id].left += (width - row_widths[boxes[id].row]) / 2;
+  return boxes;
+}
+
+std::string DrawEdges(const DrawnNode& node, int left, int bottom, const std::vector<Box>& boxes) {
+  std::string svg;
+  const auto count = static_cast<int>(node.children.size());
+  for (int i = 0; i < count; ++i) {
+    const Box& to = boxes[node.children[i]];
+    const int from_x = left + NodeWidth(node) * (i + 1) / (count + 1);
+    const int to_x = to.left + to.width / 2;
+    absl::StrAppendFormat(&svg, R"(<path class="edge" d="M%d %dC%d %d %d %d %d %d"/>)", from_x,
+                          bottom, from_x, bottom + 30, to_x, to.top() - 30, to_x, to.top());
+  }
+  return svg;
+}
+
+// The least of 1, 2, 4, 6, 8, 10, 20, ... that is at least `value`.
+double RoundUp(double value) {
+  const double power = std::pow(10, std::floor(std::log10(value)));
+  for (const double factor : {1, 2, 4, 6, 8}) {
+    if (factor * power >= value) return factor * power;
+  }
+  return 10 * power;
+}
+
+}  // namespace
+
+std::string Escape(std::string_view text) {
+  return absl::StrReplaceAll(
+      {text.data(), text.size()},
+      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
+}
+
+std::string DrawEGraph(const std::vector<DrawnClass>& classes) {
+  if (classes.empty()) return "";
+  int width = 0;
+  int height = 0;
+  const std::vector<Box> boxes = LayOut(classes, width, height);
+  std::string outlines;
+  std::string edges;
+  std::string nodes;
+  for (size_t id = 0; id < classes.size(); ++id) {
+    const Box& box = boxes[id];
+    if (box.row < 0) continue;
+    absl::StrAppendFormat(&outlines,
+                          R"(<rect class="eclass" x="%d" y="%d" width="%d" height="%d" rx="7"/>)",
+                          box.left, box.top(), box.width, kNodeHeight + 2 * kPadding);
+    int left = box.left + kPadding;
+    const int top = box.top() + kPadding;
+    for (const DrawnNode& node : classes[id]) {
+      edges += DrawEdges(node, left, top + kNodeHeight, boxes);
+      absl::StrAppendFormat(&nodes,
+                            R"(<g class="enode"><title>%s</title>)"
+                            R"(<rect x="%d" y="%d" width="%d" height="%d" rx="4"/>)"
+                            R"(<text x="%d" y="%d" text-anchor="middle">%s</text></g>)",
+                            Escape(node.label), left, top, NodeWidth(node), kNodeHeight,
+                            left + NodeWidth(node) / 2, top + 15, Escape(Shortened(node.label)));
+      left += NodeWidth(node) + kPadding;
+    }
+  }
+  return absl::StrFormat(
+      R"(<svg role="img" aria-label="The e-graph" width="%d" height="%d">%s%s%s</svg>)", width,
+      height, outlines, edges, nodes);
+}
+
+std::string DrawGrowth(std::span<const egraph::IterationReport> iterations) {
+  constexpr double kLeft = 62, kRight = 450, kTop = 28, kBottom = 190;
+  size_t most = 2;
+  for (const auto& iteration : iterations) most = std::max(most, iteration.nodes);
+  const double ceiling = RoundUp(static_cast<double>(most));
+  const auto y = [&](double count) { return kBottom - (kBottom - kTop) * count / ceiling; };
+  const auto x = [&](size_t i) {
+    return kLeft + (kRight - kLeft) * (static_cast<double>(i) + 0.5) /
+                       static_cast<double>(iterations.size());
+  };
+
+  std::string svg = R"(<svg role="img" aria-label="E-graph growth" viewBox="0 0 460 226">)";
+  for (const double count : {0.0, ceiling / 2, ceiling}) {
+    absl::StrAppendFormat(&svg,
+                          R"(<path class="grid" d="M%g %gH%g"/>)"
+                          R"(<text x="%g" y="%g" text-anchor="end">%.0f</text>)",
+                          kLeft, y(count), kRight, kLeft - 6, y(count) + 4, count);
+  }
+  for (size_t i = 0; i < iterations.size(); i += iterations.size() / 12 + 1) {
+    absl::StrAppendFormat(&svg, R"(<text x="%g" y="205" text-anchor="middle">%d</text>)", x(i),
+                          i + 1);
+  }
+  for (const auto& [name, member] : {std::pair("e-classes", &egraph::IterationReport::classes),
+                                     {"e-nodes", &egraph::IterationReport::nodes}}) {
+    std::string points;
+    absl::StrAppendFormat(&svg, R"(<g class="%s">)", name);
+    for (size_t i = 0; i < iterations.size(); ++i) {
+      const size_t count = iterations[i].*member;
+      absl::StrAppendFormat(&points, "%g,%g ", x(i), y(static_cast<double>(count)));
+      absl::StrAppendFormat(&svg,
+                            R"(<circle cx="%g" cy="%g" r="2.5"><title>%d %s</title></circle>)",
+                            x(i), y(static_cast<double>(count)), count, name);
+    }
+    absl::StrAppendFormat(&svg, R"(<polyline points="%s"/><text x="%g" y="14">%s</text></g>)",
+                          points, kLeft + (member == &egraph::IterationReport::nodes ? 0 : 70),
+                          name);
+  }
+  return svg + R"(<text x="256" y="222" text-anchor="middle">iteration</text></svg>)";
+}
+
+}  // namespace sketchsat::cli

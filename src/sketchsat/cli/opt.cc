@@ -1,0 +1,64 @@
+#include <algorithm>
+#include <array>
+
+#include "sketchsat/cli/command.h"
+#include "sketchsat/cli/console.h"
+#include "sketchsat/cli/job.h"
+#include "sketchsat/lang/status_macros.h"
+#include "sketchsat/sketchsat.h"
+
+namespace sketchsat::cli {
+namespace {
+
+// In the order of Format.
+constexpr std::array kFormatNames = {"c", "header", "opencl", "opencl-host", "rise", "loops"};
+
+class Opt : public Command {
+ public:
+  std::vector<Flag> Flags() override {
+    return flags_.Around({
+        {"-o,--output", "FILE", &output_, "Write to this file rather than to standard output"},
+        {"--emit",
+         "FORMAT",
+         &emit_,
+         "What to write; c by default",
+         false,
+         {kFormatNames.begin(), kFormatNames.end()}},
+        {"--name", "NAME", &name_, "Call the function this rather than by the entry's name"},
+        {"--size", "NAME=N,...", &sizes_, "Specialise the code; it then refuses other sizes"},
+    });
+  }
+
+  std::string Examples() const override {
+    return "Examples:\n"
+           "  sketchsat opt matmul.rise --emit loops           # the loops as they stand\n"
+           "  sketchsat opt matmul.rise fast.sketch -o matmul.c\n"
+           "  sketchsat opt matmul.rise --emit header -o matmul.h";
+  }
+
+  absl::Status Run() override {
+    EmitOptions options{.name = name_};
+    SKETCHSAT_ASSIGN_OR_RETURN(options.sizes, ParseValues("--size", sizes_));
+    SKETCHSAT_RETURN_IF_ERROR(flags_.CheckOutput(output_));
+    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_));
+    const auto format =
+        static_cast<Format>(std::ranges::find(kFormatNames, emit_) - kFormatNames.begin());
+    absl::StatusOr<std::string> code;
+    SKETCHSAT_RETURN_IF_ERROR(
+        job.Optimize([&](const Program& result) { return code = Emit(result, format, options); }));
+    return WriteFile(output_, *code);
+  }
+
+ private:
+  JobFlags flags_;
+  std::string output_ = "-";
+  std::string emit_ = "c";
+  std::string name_;
+  std::vector<std::string> sizes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeOpt() { return std::make_unique<Opt>(); }
+
+}  // namespace sketchsat::cli

@@ -1,0 +1,67 @@
+#include "sketchsat/cli/tuning_table.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "sketchsat/cli/console.h"
+
+namespace sketchsat::cli {
+namespace {
+
+std::string FirstLine(const absl::Status& status) {
+  return std::string(status.message().substr(0, status.message().find('\n')));
+}
+
+int Width(const Knob& knob) {
+  return static_cast<int>(
+      std::max(knob.name.size(), absl::StrCat(std::ranges::max(knob.values)).size()));
+}
+
+}  // namespace
+
+std::string TuningTable::Text() const {
+  const bool has_floats = float_operations > 0;
+  std::string text;
+  for (const Knob& knob : knobs) absl::StrAppendFormat(&text, "%*s  ", Width(knob), knob.name);
+  absl::StrAppendFormat(&text, "%8s%s\n", "time", has_floats ? "   GFLOP/s" : "");
+  for (const Trial& trial : trials) {
+    for (const Knob& knob : knobs) {
+      absl::StrAppendFormat(&text, "%*d  ", Width(knob), trial.values.at(knob.name));
+    }
+    if (trial.outcome.ok()) {
+      absl::StrAppendFormat(&text, "%8s", FormatSeconds(trial.outcome->seconds));
+      if (has_floats) absl::StrAppendFormat(&text, "%10.2f", GigaFlops(trial));
+    } else {
+      text += "  failed: " + FirstLine(trial.outcome.status());
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+std::string TuningTable::Csv() const {
+  std::string text;
+  for (const Knob& knob : knobs) text += knob.name + ",";
+  text += "seconds,gflops,error\n";
+  for (const Trial& trial : trials) {
+    for (const Knob& knob : knobs) absl::StrAppend(&text, trial.values.at(knob.name), ",");
+    if (trial.outcome.ok()) {
+      absl::StrAppend(&text, trial.outcome->seconds, ",", GigaFlops(trial), ",\n");
+    } else {
+      const std::string error = FirstLine(trial.outcome.status());
+      absl::StrAppend(&text, ",,\"", absl::StrReplaceAll(error, {{"\"", "\"\""}}), "\"\n");
+    }
+  }
+  return text;
+}
+
+std::string ParamFlags(const std::vector<Knob>& knobs, const SizeValues& values) {
+  return absl::StrJoin(knobs, " ", [&](std::string* text, const Knob& knob) {
+    absl::StrAppend(text, "--param ", knob.name, "=", values.at(knob.name));
+  });
+}
+
+}  // namespace sketchsat::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "sketchsat/lang/interpreter.h"
+
+namespace sketchsat {
+
+// Data for a parameter. A parameter that holds pairs takes one for each leaf, left to right.
+struct GivenInput {
+  std::string parameter;
+  std::string origin;  // for messages: the file that it was read from
+  Tensor tensor;
+};
+
+// What to run a program on. Sizes that are not given are read off the shapes of the data, and
+// parameters that are not given get random data. Whatever does not fit the program is named in an
+// InvalidArgument status.
+absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
+                                     std::vector<GivenInput> given, uint64_t seed);
+
+// InvalidArgument unless each of these is a size of the program.
+absl::Status CheckSizeNames(const Program& program, const SizeValues& sizes);
+
+// In the language's spelling: `[3][4]f32`.
+std::string TypeName(const Tensor& tensor);
+
+}  // namespace sketchsat
