@@ -1,6 +1,5 @@
 #include "sketchsat/extract/extract.h"
 
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -24,7 +23,7 @@ class Extractor {
     if (!graph_.ok()) return std::nullopt;
     const Goal goal = {tables_.empty() ? kAnyTerm : static_cast<Sketch::Ref>(tables_.size() - 1),
                        graph_.graph().Find(root)};
-    any_ = CheapestTerms(graph_, cost_, IsAny(goal.first) ? graph_.Number(goal.second) : kNoId);
+    ChooseCheapest(graph_, cost_, any_, IsAny(goal.first) ? graph_.Number(goal.second) : kNoId);
     const std::vector<bool> used = UsedParts(sketch_);
     for (Sketch::Ref ref = 0; ref < used.size() && graph_.Step(); ++ref) {
       if (used[ref]) Solve(ref);
@@ -180,7 +179,7 @@ class Extractor {
 }  // namespace
 
 double TermSize(const IndexedNode& /*node*/, std::span<const double> children) {
-  return std::accumulate(children.begin(), children.end(), 1.0);
+  return TreeCost(1, children);
 }
 
 std::optional<Extraction> Extract(const EGraph& graph, ClassId root, const CostFunction& cost,

@@ -2,11 +2,11 @@
 
 namespace sketchsat::egraph {
 
-Choices CheapestTerms(ClassGraph& graph, const CostFunction& cost, uint32_t until) {
+void ChooseCheapest(ClassGraph& graph, const CostFunction& cost, Choices& choices, uint32_t until) {
   const std::span<const IndexedNode> nodes = graph.nodes();
   const size_t bytes = graph.class_count() * 2 * sizeof(Choice) + nodes.size() * sizeof(uint16_t);
-  if (!graph.FindUsers() || !graph.Afford(bytes)) return {};
-  Choices choices(graph.class_count(), Choice{});
+  if (!graph.FindUsers() || !graph.Afford(bytes)) return;
+  choices.Assign(graph.class_count(), Choice{});
   ChoiceQueue queue(graph, choices);
   std::vector<double> children;
   const auto offer = [&](uint32_t position) {
@@ -26,11 +26,10 @@ Choices CheapestTerms(ClassGraph& graph, const CostFunction& cost, uint32_t unti
   }
   for (uint32_t number = queue.Pop(); number != kNoId && number != until; number = queue.Pop()) {
     for (const uint32_t user : graph.Users(number)) {
-      if (!graph.Step()) return {};
+      if (!graph.Step()) return;
       if (--waiting[user] == 0) offer(user);
     }
   }
-  return choices;
 }
 
 }  // namespace sketchsat::egraph

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <numeric>
 #include <queue>
 #include <utility>
 #include <vector>
@@ -63,8 +65,18 @@ class ChoiceQueue {
   std::priority_queue<Item, std::vector<Item>, std::greater<>> queue_;
 };
 
-// The cheapest term of each class, as a tree. With a class number as `until`, it stops once that
-// one is final. Meaningless if the budget runs out.
-Choices CheapestTerms(ClassGraph& graph, const CostFunction& cost, uint32_t until = kNoId);
+// A cost plus those of the children. It stays finite unless `own` is not, though a DAG of a few
+// thousand nodes may be a tree of more than a double can count.
+inline double TreeCost(double own, std::span<const double> children) {
+  constexpr double kMost = 1e300;
+  if (own == kNoCost) return own;
+  return std::min(std::accumulate(children.begin(), children.end(), own), kMost);
+}
+
+// Chooses the cheapest term of each class. `cost` may read the choices of the node's descendants.
+// With a class number as `until`, it stops once that one is final. Meaningless if the budget runs
+// out.
+void ChooseCheapest(ClassGraph& graph, const CostFunction& cost, Choices& choices,
+                    uint32_t until = kNoId);
 
 }  // namespace sketchsat::egraph
