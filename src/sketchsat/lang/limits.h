@@ -6,6 +6,7 @@
 namespace sketchsat::limits {
 
 inline constexpr int64_t kFileBytes = 4 << 20;
+inline constexpr uint32_t kNameLength = 255;
 // The height of an expression as written. Each stage of a pipeline and each `let` is a level.
 inline constexpr int kNesting = 1500;
 // Brackets within brackets.
@@ -20,6 +21,8 @@ inline constexpr int kTypeParts = 256;
 inline constexpr int kRank = 32;
 // The leaves of one size or index.
 inline constexpr int kSizeParts = 256;
+// One array that the interpreter reads or gives back.
+inline constexpr int64_t kTensorBytes = int64_t{1} << 36;
 // The value of a `param`.
 inline constexpr int64_t kParamValue = 1 << 30;
 

@@ -14,7 +14,7 @@ namespace sketchsat {
 struct Primitive {
   enum class Kind : uint8_t {
     kNode,      // makes a node with `op`, `loop` and `space`
-    kModifier,  // makes another primitive of the one that it is given
+    kModifier,  // changes the range of a loop, or a primitive
     kSize,      // makes a size
     kRequire,   // states a condition on the sizes
   };
@@ -27,7 +27,7 @@ struct Primitive {
   // argument.
   std::string_view type;
   // A letter for each parameter: `d` for data, `f` and `g` for functions of one and two arguments,
-  // `s` for a size, `c` for a constant, and `p` for a primitive.
+  // `s` for a size, `c` for a constant, `p` for a primitive, and `r` for the range of a loop.
   std::string_view parameters;
   Op op = Op::kVar;
   LoopInfo loop{};

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "sketchsat/lang/op.h"
+#include "sketchsat/lang/type.h"
+
+// What the scalar primitives mean.
+namespace sketchsat {
+
+// A scalar. Its type says which field holds it: `real` a float, `integer` an integer or a bool.
+struct Number {
+  double real = 0;
+  int64_t integer = 0;
+};
+
+// An arithmetic op other than kCast, on operands of this type. One that is unary ignores `b`.
+Number Compute(Op op, Scalar type, Number a, Number b = {});
+Number Convert(Scalar from, Scalar to, Number value);
+
+// The shortest literal that reads back as `value`; a NaN, which has none, is `nan`.
+std::string NumberText(Scalar type, Number value);
+
+}  // namespace sketchsat

@@ -1,0 +1,143 @@
+#include "sketchsat/lang/primitives.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
+
+namespace sketchsat {
+namespace {
+
+using Kind = Primitive::Kind;
+
+constexpr std::string_view kOnFloat = "?f -> ?f";
+constexpr std::string_view kOnNumbers = "?x -> ?x -> ?x";
+constexpr std::string_view kOrders = "?x -> ?x -> bool";
+constexpr std::string_view kEquates = "?s -> ?s -> bool";
+constexpr std::string_view kOnBools = "bool -> bool -> bool";
+constexpr std::string_view kMaps = "(?a -> ?b) -> [?n]?a -> [?n]?b";
+constexpr std::string_view kMapsAlong = "i32 -> (?a -> ?b) -> [?n]?a -> [?n]?b";
+constexpr std::string_view kFolds = "(?b -> ?a -> ?b) -> ?b -> [?n]?a -> ?b";
+
+// Of several that make the same node, the first is the one that is printed.
+constexpr auto kPrimitives = std::to_array<Primitive>({
+    {"add", kOnNumbers, "dd", Op::kAdd},
+    {"sub", kOnNumbers, "dd", Op::kSub},
+    {"mul", kOnNumbers, "dd", Op::kMul},
+    {"div", kOnNumbers, "dd", Op::kDiv},
+    {"min", kOnNumbers, "dd", Op::kMin},
+    {"max", kOnNumbers, "dd", Op::kMax},
+    {"abs", "?x -> ?x", "d", Op::kAbs},
+    {"neg", "?x -> ?x", "d", Op::kNeg},
+    {"floor", kOnFloat, "d", Op::kFloor},
+    {"sqrt", kOnFloat, "d", Op::kSqrt},
+    {"exp", kOnFloat, "d", Op::kExp},
+    {"log", kOnFloat, "d", Op::kLog},
+    {"sin", kOnFloat, "d", Op::kSin},
+    {"cos", kOnFloat, "d", Op::kCos},
+    {"tanh", kOnFloat, "d", Op::kTanh},
+    {"pow", "?f -> ?f -> ?f", "dd", Op::kPow},
+    {"fst", "(?a, ?b) -> ?a", "d", Op::kFst},
+    {"snd", "(?a, ?b) -> ?b", "d", Op::kSnd},
+
+    {"+", kOnNumbers, "dd", Op::kAdd},
+    {"-", kOnNumbers, "dd", Op::kSub},
+    {"*", kOnNumbers, "dd", Op::kMul},
+    {"/", kOnNumbers, "dd", Op::kDiv},
+    {"%", "?i -> ?i -> ?i", "dd", Op::kRem},
+    {"==", kEquates, "dd", Op::kEq},
+    {"!=", kEquates, "dd", Op::kNe},
+    {"<", kOrders, "dd", Op::kLt},
+    {"<=", kOrders, "dd", Op::kLe},
+    {">", kOrders, "dd", Op::kGt},
+    {">=", kOrders, "dd", Op::kGe},
+    {"&&", kOnBools, "dd", Op::kAnd},
+    {"||", kOnBools, "dd", Op::kOr},
+    {"!", "bool -> bool", "d", Op::kNot},
+
+    {"map", kMaps, "fd", Op::kMap},
+    {"reduce", "(?a -> ?a -> ?a) -> ?a -> [?n]?a -> ?a", "gdd", Op::kReduce, {.associative = true}},
+    {"reduceSeq", kFolds, "gdd", Op::kReduce},
+    {"generate", "", "rf", Op::kGenerate},
+    {"tiles", "", "rf", Op::kTiles},
+    {"fold", "", "rdg", Op::kFold},
+
+    {"zip", "[?n]?a -> [?n]?b -> [?n](?a, ?b)", "dd", Op::kZip},
+    {"unzip", "[?n](?a, ?b) -> ([?n]?a, [?n]?b)", "d", Op::kUnzip},
+    {"join", "[?n][?m]?a -> [?n*?m]?a", "d", Op::kJoin},
+    {"transpose", "[?n][?m]?a -> [?m][?n]?a", "d", Op::kTranspose},
+    {"split", "[?k]size -> [?n]?a -> [?n/?k][?k]?a", "sd", Op::kSplit},
+    {"slide", "[?k]size -> [?d]size -> [?n]?a -> [(?n-?k)/?d+1][?k]?a", "ssd", Op::kSlide},
+    {"take", "[?k]size -> [?n]?a -> [?k]?a", "sd", Op::kTake},
+    {"drop", "[?k]size -> [?n]?a -> [?n-?k]?a", "sd", Op::kDrop},
+    {"padClamp", "[?l]size -> [?r]size -> [?n]?a -> [?l+?n+?r]?a", "ssd", Op::kPadClamp},
+    {"padCst", "[?l]size -> [?r]size -> ?a -> [?n]?a -> [?l+?n+?r]?a", "ssdd", Op::kPadCst},
+
+    {"mapSeq", kMaps, "fd", Op::kMap, {LoopKind::kSeq}},
+    {"mapUnroll", kMaps, "fd", Op::kMap, {LoopKind::kUnroll}},
+    {"mapVec", kMaps, "fd", Op::kMap, {LoopKind::kVec}},
+    {"mapPar", kMaps, "fd", Op::kMap, {LoopKind::kPar}},
+    {"mapGlobal", kMapsAlong, "cfd", Op::kMap, {LoopKind::kGlobal}},
+    {"mapWorkGroup", kMapsAlong, "cfd", Op::kMap, {LoopKind::kWorkGroup}},
+    {"mapLocal", kMapsAlong, "cfd", Op::kMap, {LoopKind::kLocal}},
+    {"reduceSeqUnroll", kFolds, "gdd", Op::kReduce, {LoopKind::kUnroll}},
+
+    {"toMem", "?a -> ?a", "d", Op::kStore, {}, Space::kMemory},
+    {"toLocal", "?a -> ?a", "d", Op::kStore, {}, Space::kLocal},
+    {"toPrivate", "?a -> ?a", "d", Op::kStore, {}, Space::kPrivate},
+
+    {.name = "by", .type = "", .parameters = "sr", .kind = Kind::kModifier},
+    {.name = "upTo", .type = "", .parameters = "sr", .kind = Kind::kModifier},
+    {.name = "along", .type = "", .parameters = "cr", .kind = Kind::kModifier},
+    {.name = "as", .type = "", .parameters = "pr", .kind = Kind::kModifier},
+    {.name = "associative", .type = "", .parameters = "r", .kind = Kind::kModifier},
+    {.name = "auxiliary", .type = "", .parameters = "r", .kind = Kind::kModifier},
+
+    {.name = "size", .type = "", .parameters = "s", .kind = Kind::kSize},
+    {.name = "ceil", .type = "", .parameters = "s", .kind = Kind::kSize},
+    {.name = "mod", .type = "", .parameters = "ss", .kind = Kind::kSize},
+    {.name = "require", .type = "", .parameters = "dd", .kind = Kind::kRequire},
+});
+
+}  // namespace
+
+std::span<const Primitive> Primitives() { return kPrimitives; }
+
+const Primitive* FindPrimitive(std::string_view name) {
+  const auto found = std::ranges::find(Primitives(), name, &Primitive::name);
+  return found == Primitives().end() ? nullptr : &*found;
+}
+
+const Primitive* FindOperator(std::string_view spelling, size_t operands) {
+  return FindPrimitive(spelling == "-" && operands == 1 ? "neg" : spelling);
+}
+
+std::optional<Scalar> FindScalar(std::string_view name) {
+  for (int i = 0; i <= static_cast<int>(Scalar::kBool); ++i) {
+    if (ScalarName(static_cast<Scalar>(i)) == name) return static_cast<Scalar>(i);
+  }
+  return std::nullopt;
+}
+
+std::string_view OpName(Op op) {
+  // In the order of Op.
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"variable", "lambda", "apply", "let", "input", "hole", "literal", "size", "array", "pair",
+       "fst", "snd", "if", "cast"});
+  if (op <= Op::kCast) return kWords[static_cast<size_t>(op)];
+  if (op == Op::kAt) return "at";
+  return std::ranges::find(kPrimitives, op, &Primitive::op)->name;
+}
+
+std::string LoopKeyword(bool is_map, const LoopInfo& loop) {
+  if (!is_map && loop.kind <= LoopKind::kUnroll) {
+    return loop.kind == LoopKind::kUnroll ? "reduceSeqUnroll" : "reduceSeq";
+  }
+  const Primitive& map = *std::ranges::find_if(kPrimitives, [&](const Primitive& primitive) {
+    return primitive.op == Op::kMap && primitive.loop.kind == loop.kind;
+  });
+  const std::string name(map.name);
+  return map.parameters[0] == 'c' ? absl::StrCat(name, "(", int{loop.dimension}, ")") : name;
+}
+
+}  // namespace sketchsat
