@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -16,5 +17,10 @@ absl::StatusOr<std::vector<Condition>> SizeConditions(const Term& term,
 // InvalidArgument, with the reason, if these values of the sizes break a condition of `program`,
 // or if one is negative or missing.
 absl::Status CheckSizes(const Program& program, const SizeValues& values);
+
+// That `size` is at least 0, as a test in the language: `n >= 2`, `mod(n, 4) == 0`. `leaf` names
+// the sizes.
+std::string ConditionText(const Size& size);
+std::string ConditionText(const Size& size, absl::FunctionRef<std::string(const Atom&)> leaf);
 
 }  // namespace sketchsat

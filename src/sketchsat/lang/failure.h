@@ -23,6 +23,9 @@ struct Failure : std::exception {
 [[noreturn]] void FailLimit(const Span& place, int64_t limit, std::string_view what,
                             std::string_view fix = {});
 
+// Like Diagnostic, for a second place that helps to understand an error.
+std::string Note(const Span& span, std::string_view message);
+
 template <typename Function>
 auto Catching(const Function& function) -> absl::StatusOr<decltype(function())> {
   try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 // Bounds on input, each well above real use. docs/limits.md lists them.
@@ -7,6 +8,8 @@ namespace sketchsat::limits {
 
 inline constexpr int64_t kFileBytes = 4 << 20;
 inline constexpr uint32_t kNameLength = 255;
+inline constexpr size_t kParameters = 1000;
+inline constexpr size_t kNamesInScope = 4000;
 // The height of an expression as written. Each stage of a pipeline and each `let` is a level.
 inline constexpr int kNesting = 1500;
 // Brackets within brackets.
@@ -15,7 +18,7 @@ inline constexpr int kBrackets = 250;
 inline constexpr int kTermDepth = 3000;
 // The nodes of a program, a side of a rule or a sketch, once definitions are expanded.
 inline constexpr int64_t kTermNodes = 200'000;
-inline constexpr int64_t kExpansionSteps = 2'000'000;
+inline constexpr int64_t kExpansionSteps = 1'000'000;
 // The scalars, arrays, pairs and functions that one type is made of.
 inline constexpr int kTypeParts = 256;
 inline constexpr int kRank = 32;
@@ -23,6 +26,7 @@ inline constexpr int kRank = 32;
 inline constexpr int kSizeParts = 256;
 // One array that the interpreter reads or gives back.
 inline constexpr int64_t kTensorBytes = int64_t{1} << 36;
+inline constexpr size_t kConditions = 500;
 // The value of a `param`.
 inline constexpr int64_t kParamValue = 1 << 30;
 

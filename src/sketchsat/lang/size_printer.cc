@@ -11,7 +11,7 @@ namespace {
 using Kind = Atom::Kind;
 using LeafText = absl::FunctionRef<std::string(const Atom&)>;
 
-bool IsInfix(const Atom& atom) { return atom.kind == Kind::kExact || atom.kind == Kind::kMod; }
+bool IsInfix(const Atom& atom) { return atom.kind == Kind::kExact; }
 
 std::string Operand(const Size& size, LeafText leaf) {
   const bool bare = size.constant() >= 0 || (size.atom() != nullptr && !IsInfix(*size.atom()));
@@ -28,9 +28,12 @@ std::string AtomText(const Atom& atom, LeafText leaf) {
     }
     return text;
   }
-  std::string text =
-      absl::StrCat(Operand(atom.operands[0], leaf), atom.kind == Kind::kMod ? "%" : "/",
-                   Operand(atom.operands[1], leaf));
+  const Size& a = atom.operands[0];
+  const Size& b = atom.operands[1];
+  if (atom.kind == Kind::kMod) {
+    return absl::StrCat("mod(", a.ToString(leaf), ", ", b.ToString(leaf), ")");
+  }
+  std::string text = absl::StrCat(Operand(a, leaf), "/", Operand(b, leaf));
   if (IsInfix(atom)) return text;
   return absl::StrCat(atom.kind == Kind::kCeil ? "ceil(" : "floor(", text, ")");
 }

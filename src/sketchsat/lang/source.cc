@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/parse/text.h"
 
 namespace sketchsat {
@@ -54,21 +55,26 @@ std::string Excerpt(std::string_view line, size_t begin, size_t end) {
                       std::string(marked - 1, '~'));
 }
 
+std::string Placed(const Span& span, const std::string& report) {
+  if (!span.source) return report;
+  const std::string_view text = span.source->text;
+  const std::string_view before = text.substr(0, span.begin);
+  const size_t start = before.rfind('\n') + 1;
+  const std::string_view line = text.substr(start, text.find('\n', before.size()) - start);
+  return absl::StrCat(Printable(span.source->name), ":", std::ranges::count(before, '\n') + 1, ":",
+                      Width(before.substr(start)) + 1, ": ", report, "\n",
+                      Excerpt(line, before.size() - start, span.end - start));
+}
+
 }  // namespace
 
 std::string Diagnostic(const Span& span, std::string_view message, std::string_view fix) {
-  std::string report = "error: " + std::string(message);
-  if (span.source) {
-    const std::string_view text = span.source->text;
-    const std::string_view before = text.substr(0, span.begin);
-    const size_t start = before.rfind('\n') + 1;
-    const std::string_view line = text.substr(start, text.find('\n', before.size()) - start);
-    report = absl::StrCat(Printable(span.source->name), ":", std::ranges::count(before, '\n') + 1,
-                          ":", Width(before.substr(start)) + 1, ": ", report, "\n",
-                          Excerpt(line, before.size() - start, span.end - start));
-  }
-  if (!fix.empty()) report += "\nhelp: " + std::string(fix);
-  return report;
+  const std::string report = Placed(span, "error: " + std::string(message));
+  return fix.empty() ? report : report + "\nhelp: " + std::string(fix);
+}
+
+std::string Note(const Span& span, std::string_view message) {
+  return Placed(span, "note: " + std::string(message));
 }
 
 absl::Status ErrorAt(const Span& span, std::string_view message, std::string_view fix) {

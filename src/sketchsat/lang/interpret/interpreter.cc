@@ -383,7 +383,7 @@ absl::StatusOr<Tensors> InterpretElements(const Term& term, const Arguments& arg
           static_cast<double>(element.at) >= interpret::CountElements(type, element.tensor)) {
         Fail({}, absl::StrCat("a ", type.ToString(), " has no element ", element.at));
       }
-      result.push_back(Select(value, type, element));
+      result.push_back(interpret::Select(value, type, element));
     }
     return result;
   });

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "sketchsat/lang/facts.h"
+#include "sketchsat/lang/program.h"
+
+namespace sketchsat::elaborate {
+
+// Gathers what a term needs of the sizes, leaving out what follows from the rest. It throws a
+// Failure for a need that only empty arrays could meet.
+class ConditionFinder {
+ public:
+  using Reason = absl::FunctionRef<std::string()>;
+
+  ConditionFinder(Term term, std::vector<Condition> known);
+
+  void AtLeastZero(const Size& size, const Span& place, Reason reason);
+  void Divides(const Size& divisor, const Size& size, const Span& place);
+  // Adds the needs of the term itself.
+  std::vector<Condition> Find() &&;
+
+ private:
+  // A choice of cases, in each of which some sizes are at least 0.
+  using Cases = std::vector<std::vector<Size>>;
+  // `size` is at least 0 here: because a loop runs, or because a branch is taken.
+  struct Guard {
+    Size size;
+    bool is_loop = false;
+  };
+
+  static Cases CasesOf(const Node& condition, bool truth);
+  bool Follows(const Size& size) const;
+  void Add(const Size& size, const Size& when_nonempty, const Span& place, Reason reason);
+  void Visit(const Node& node);
+  void VisitBranch(const Node& branch, const Cases& cases);
+  void VisitLoop(const Node& loop);
+  void CheckView(const Node& view);
+  void CheckQuotients(const Size& size, const Node& node);
+  void WhereReached(const Size& size, const Span& place, Reason reason, size_t choices);
+  void Assume(const Size& size);
+
+  Term term_;
+  std::vector<Condition> conditions_;
+  Facts global_;  // the conditions
+  Facts local_;   // those known at the start, and the loops and branches around a node
+  std::vector<VarId> indices_;
+  std::vector<Guard> guards_;
+  std::vector<Cases> choices_;
+};
+
+}  // namespace sketchsat::elaborate
