@@ -42,7 +42,7 @@ TEST_F(SizeTest, PrintsInTheLanguagesSpelling) {
   EXPECT_EQ((n + 2).ToString(), "n+2");
   EXPECT_EQ(CeilDiv(n + 4, 8).ToString(), "ceil((n+4)/8)");
   EXPECT_EQ(Min(4, n - 4 * i).ToString(), "min(4, n-4*i0)");
-  EXPECT_EQ((-Mod(n, 4)).ToString(), "-(n%4)");
+  EXPECT_EQ((-Mod(n, 4)).ToString(), "-mod(n, 4)");
 }
 
 TEST_F(SizeTest, OverflowTaints) {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kLevels = "levels in a term once its defs are expanded";
 
-bool IsKept(const Binding& binding) { return !binding.name.empty() || binding.uses > 1; }
+bool IsKept(const Binding& binding) { return binding.is_written || binding.uses > 1; }
 
 class Finisher {
  public:

@@ -14,7 +14,8 @@ struct Draft;
 struct Binding {
   VarId var = 0;
   const Draft* value = nullptr;
-  std::string name{};  // empty unless it was written
+  bool is_written = false;
+  std::string name{};
   // Worked out by Finish: the loops around the binding, and its uses, of which one in a further
   // loop counts as several.
   int loops = 0;

@@ -129,24 +129,26 @@ Value Elaborator::Block(absl::FunctionRef<Value()> body) {
   return {&let};
 }
 
-Value Elaborator::Bind(Value value, std::string_view name) {
+Value Elaborator::Bind(Value value, bool is_written, std::string_view name) {
   if (value.draft == nullptr || value.draft->is_static || IsFunction(value)) return value;
   Draft& variable = NewDraft(Op::kVar, value.draft->type, {}, value.draft->place);
   variable.var = fresh_();
   pending_.push_back(
-      &bindings_.emplace_back(Binding{variable.var, value.draft, std::string(name)}));
+      &bindings_.emplace_back(Binding{variable.var, value.draft, is_written, std::string(name)}));
   variable.bindings = {pending_.back()};
   return {&variable};
 }
 
 Value Elaborator::Share(Value value) {
   return holes_ != nullptr || value.draft == nullptr || value.draft->is_cheap ? value
-                                                                              : Bind(value, "");
+                                                                              : Bind(value, false);
 }
 
 const Env* Elaborator::Match(const Expr& pattern, Value value, const Env* env, bool is_let) {
   if (pattern.kind == Expr::Kind::kName) {
-    return Declare(env, pattern.text, is_let ? Bind(value, pattern.text) : Share(value));
+    const std::string_view name = pattern.text;
+    return Declare(env, name,
+                   is_let ? Bind(value, true, KeepsNames(env) ? name : "") : Share(value));
   }
   const bool is_written_out = value.draft != nullptr && value.draft->op == Op::kPair;
   if (!is_written_out) value = Share(value);

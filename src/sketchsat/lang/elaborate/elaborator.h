@@ -117,7 +117,11 @@ class Elaborator {
   Value Pair(Value first, Value second, const Span& place);
   Value Array(const syntax::Expr& array, const Env* env);
   Value Index(const syntax::Expr& index, const Env* env);
-  Value Bind(Value value, std::string_view name);
+  // A rule keeps only the names in its own text, where they link the binders of its two sides.
+  bool KeepsNames(const Env* env) const {
+    return holes_ == nullptr || (env != nullptr && env->def == nullptr);
+  }
+  Value Bind(Value value, bool is_written, std::string_view name = {});
   Value Share(Value value);
   const Env* Match(const syntax::Expr& pattern, Value value, const Env* env, bool is_let);
   Value ApplyOnce(const Function& function, Value argument, const Span& place);

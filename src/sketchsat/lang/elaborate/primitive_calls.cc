@@ -42,16 +42,21 @@ TypeClass ClassOfLetter(char letter) {
   return found == std::string_view::npos ? TypeClass::kData : static_cast<TypeClass>(found);
 }
 
-// What the program calls the parameter of `function` with this number, if it has one name.
-std::string ParameterName(Value function, size_t number) {
-  if (function.function == nullptr) return "";
-  if (const syntax::Def* def = function.function->def) {
-    number += function.function->parts.size();
-    return number < def->parameters.size() ? def->parameters[number].name.text : "";
+std::string PatternName(const Expr& pattern) {
+  if (pattern.parts.empty()) return pattern.text;
+  return PatternName(pattern.parts[0]) + "_" + PatternName(pattern.parts[1]);
+}
+
+// What the text calls the parameter of `function` with this number, if anything.
+std::string ParameterName(const Function& function, size_t number) {
+  if (function.def != nullptr) {
+    number += function.parts.size();
+    return number < function.def->parameters.size() ? function.def->parameters[number].name.text
+                                                    : "";
   }
-  const Expr* lambda = function.function->expr;
+  const Expr* lambda = function.expr;
   for (; lambda != nullptr && lambda->kind == Expr::Kind::kLambda; lambda = &lambda->parts[1]) {
-    if (number-- == 0) return lambda->parts[0].text;
+    if (number-- == 0) return PatternName(lambda->parts[0]);
   }
   return "";
 }
@@ -190,7 +195,8 @@ const Draft* Elaborator::Lambda(Value function, std::span<const Draft* const> pa
     Draft& lambda =
         NewDraft(Op::kLambda, Type::Function(parameter.type, body->type), {body}, call.place);
     lambda.var = parameter.op == Op::kVar ? parameter.var : parameter.sizes[0].last_index();
-    lambda.name = ParameterName(function, i);
+    if (function.function != nullptr && KeepsNames(function.function->env))
+      lambda.name = ParameterName(*function.function, i);
     body = &lambda;
   }
   return body;
