@@ -132,6 +132,10 @@ Expr FoldUnary(Op op, Scalar type, const Expr& x) {
   if (op == Op::kNot && x->op == Op::kGe) {
     if (const auto sizes = AsNonNegative(x)) return FoldSizes(Op::kLt, sizes->front(), 0);
   }
+  if (op == Op::kNot && x->op == Op::kOr) {
+    return Operation(Op::kAnd, type,
+                     {Operation(op, type, {x->args[0]}), Operation(op, type, {x->args[1]})});
+  }
   if (x->op != Op::kLiteral) return nullptr;
   if (op == Op::kNot) return Truth(x->integer == 0);
   if (op == Op::kNeg && IsFloat(type)) return Literal(type, -x->real, 0);
@@ -164,9 +168,7 @@ Expr SizeValue(Size size) {
 
 Expr Load(BufferRef buffer, std::vector<Size> indices) {
   if (buffer->role == Buffer::Role::kTable) {
-    Size offset;
-    for (size_t i = 0; i < indices.size(); ++i) offset = offset * buffer->shape[i] + indices[i];
-    const int64_t at = offset.constant().value_or(-1);
+    const int64_t at = buffer->Offset(indices).constant().value_or(-1);
     if (at >= 0 && at < std::ssize(buffer->elements)) return buffer->elements[at];
   }
   const Scalar type = buffer->scalar;
@@ -202,6 +204,10 @@ std::optional<std::vector<Size>> AsNonNegative(const Expr& condition) {
   if (!sizes || !more) return std::nullopt;
   sizes->insert(sizes->end(), more->begin(), more->end());
   return sizes;
+}
+
+bool IsLazy(const ExprNode& node, size_t arg) {
+  return arg > 0 && (node.op == Op::kIf || node.op == Op::kAnd || node.op == Op::kOr);
 }
 
 bool Equal(const Expr& a, const Expr& b) {

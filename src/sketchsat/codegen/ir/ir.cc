@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+
 namespace sketchsat::ir {
 namespace {
 
@@ -19,12 +21,32 @@ Expr MapLoads(const Expr& expr, Redirect change) {
   return Load(std::move(buffer), std::move(indices));
 }
 
+using Renewed = absl::flat_hash_map<BufferRef, BufferRef>;
+
+void RenewDeclarations(Block& block, Renewed& renewed) {
+  for (Stmt& stmt : block) {
+    if (stmt.is(Stmt::Kind::kDeclare)) {
+      BufferRef copy = MakeBuffer(*stmt.buffer);
+      renewed[stmt.buffer] = copy;
+      stmt.buffer = std::move(copy);
+    }
+    RenewDeclarations(stmt.body, renewed);
+    RenewDeclarations(stmt.otherwise, renewed);
+  }
+}
+
 }  // namespace
 
 std::optional<int64_t> Buffer::bytes() const {
   Size product = ScalarBytes(scalar);
   for (const Size& extent : shape) product = product * extent;
   return product.constant();
+}
+
+Size Buffer::Offset(std::span<const Size> indices) const {
+  Size offset;
+  for (size_t i = 0; i < indices.size(); ++i) offset = offset * shape[i] + indices[i];
+  return offset;
 }
 
 BufferRef MakeBuffer(Buffer buffer) { return std::make_shared<const Buffer>(std::move(buffer)); }
@@ -61,6 +83,11 @@ void ForEachNode(const Expr& expr, absl::FunctionRef<void(const ExprNode&)> visi
   for (const Expr& arg : expr->args) ForEachNode(arg, visit);
 }
 
+bool AnyNode(const Expr& expr, absl::FunctionRef<bool(const ExprNode&)> test) {
+  return test(*expr) ||
+         std::ranges::any_of(expr->args, [&](const Expr& arg) { return AnyNode(arg, test); });
+}
+
 void ForEachStmt(std::span<const Stmt> block, absl::FunctionRef<void(const Stmt&)> visit) {
   for (const Stmt& stmt : block) {
     visit(stmt);
@@ -91,8 +118,7 @@ bool Mentions(std::span<const Size> sizes, VarId var) {
 }
 
 bool Mentions(const Expr& expr, VarId var) {
-  return Mentions(expr->indices, var) ||
-         std::ranges::any_of(expr->args, [&](const Expr& arg) { return Mentions(arg, var); });
+  return AnyNode(expr, [&](const ExprNode& node) { return Mentions(node.indices, var); });
 }
 
 Expr MapArgs(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> change) {
@@ -133,6 +159,16 @@ void MapAccesses(std::span<Stmt> block, Redirect change) {
     MapAccesses(stmt.body, change);
     MapAccesses(stmt.otherwise, change);
   }
+}
+
+Block Clone(Block block) {
+  Renewed renewed;
+  RenewDeclarations(block, renewed);
+  if (renewed.empty()) return block;
+  MapAccesses(block, [&](BufferRef& buffer, std::vector<Size>& /*indices*/) {
+    if (const auto found = renewed.find(buffer); found != renewed.end()) buffer = found->second;
+  });
+  return block;
 }
 
 }  // namespace sketchsat::ir

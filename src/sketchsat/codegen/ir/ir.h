@@ -48,6 +48,8 @@ struct Buffer {
   }
   // Its size, if that is a constant.
   std::optional<int64_t> bytes() const;
+  // How many elements lie before this one.
+  Size Offset(std::span<const Size> indices) const;
 };
 using BufferRef = std::shared_ptr<const Buffer>;
 BufferRef MakeBuffer(Buffer buffer);
@@ -76,6 +78,8 @@ Expr NonNegative(std::span<const Size> sizes);
 
 // The sizes of a condition that NonNegative could have made; nothing for any other.
 std::optional<std::vector<Size>> AsNonNegative(const Expr& condition);
+// Whether that argument is evaluated only if the first has a certain value.
+bool IsLazy(const ExprNode& node, size_t arg);
 bool Equal(const Expr& a, const Expr& b);
 
 // A loop over begin <= var < end, where 0 <= begin.
@@ -113,6 +117,8 @@ struct Stmt {
   Span place{};
 
   bool is(Kind other) const { return kind == other; }
+  // Whether it is a store or names a value.
+  bool is_simple() const { return kind == Kind::kStore || (kind == Kind::kDeclare && value); }
   bool is_loop(LoopKind other) const { return kind == Kind::kLoop && loop.info.kind == other; }
 };
 
@@ -139,6 +145,7 @@ void Enter(Facts& facts, const Loop& loop);
 
 // Visit nodes and statements, parents first.
 void ForEachNode(const Expr& expr, absl::FunctionRef<void(const ExprNode&)> visit);
+bool AnyNode(const Expr& expr, absl::FunctionRef<bool(const ExprNode&)> test);
 void ForEachStmt(std::span<const Stmt> block, absl::FunctionRef<void(const Stmt&)> visit);
 bool AnyStmt(std::span<const Stmt> block, absl::FunctionRef<bool(const Stmt&)> test);
 
@@ -161,5 +168,8 @@ void MapSizes(std::span<Stmt> block, absl::FunctionRef<Size(const Size&)> change
 // Lets `change` redirect each load and store. Declarations stay as they are.
 void MapAccesses(std::span<Stmt> block,
                  absl::FunctionRef<void(BufferRef& buffer, std::vector<Size>& indices)> change);
+
+// A copy of `block` that declares buffers of its own.
+Block Clone(Block block);
 
 }  // namespace sketchsat::ir

@@ -26,6 +26,10 @@ void SinkVectorLoops(Function& function, int widest);
 // The general code is not split any further, so the function grows by a sum and not a product.
 void SeparateEdges(Function& function);
 
+// In kVec loops, names the loads below a condition that are in bounds whether it holds or not. A
+// choice whose branches then load nothing can be made for all lanes at once.
+void HoistSafeLoads(Function& function);
+
 // Computes once what a run of declarations and stores computes more than once.
 void ShareSubexpressions(Function& function);
 

@@ -1,0 +1,265 @@
+#include "sketchsat/codegen/c/print_c.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "sketchsat/codegen/c/heap.h"
+#include "sketchsat/codegen/c/vector_loop.h"
+#include "sketchsat/codegen/print/printer.h"
+#include "sketchsat/lang/status_macros.h"
+
+namespace sketchsat::ir {
+namespace {
+
+// The most copies of a statement that the compiler is asked to make by unrolling.
+constexpr int64_t kMostCopies = 256;
+// How far a loop is unrolled whose trips are not known, or are too many.
+constexpr int64_t kPartialUnrolling = 4;
+constexpr int kCacheLine = 64;
+
+constexpr absl::string_view kNewArray = R"(// The size is a double so that it cannot overflow.
+static inline void *new_array(double bytes) {
+  return bytes < 0x1p52 ? aligned_alloc(64, (size_t)(bytes < 0 ? 0 : bytes) / 64 * 64 + 64) : NULL;
+})";
+
+constexpr absl::string_view kThreads = R"(#ifdef _OPENMP
+#include <omp.h>
+#else
+#define omp_get_max_threads() 1
+#define omp_get_thread_num() 0
+#endif)";
+
+// The accumulators that a loop over a partial tile writes. They start as zeros, since vector code
+// reads the rest too.
+absl::flat_hash_set<const Buffer*> PartlyWritten(const Block& body) {
+  absl::flat_hash_set<const Buffer*> buffers;
+  ForEachStmt(body, [&](const Stmt& stmt) {
+    if (!stmt.is(Stmt::Kind::kLoop) || stmt.loop.end == stmt.loop.trips) return;
+    ForEachAccess(stmt.body, [&](const Access& access) {
+      const bool accumulates = access.writes && access.buffer->role == Buffer::Role::kAccumulator;
+      if (accumulates && Mentions(access.indices, stmt.loop.var))
+        buffers.insert(access.buffer.get());
+    });
+  });
+  return buffers;
+}
+
+class CPrinter : public Printer {
+ public:
+  explicit CPrinter(const Function& function)
+      : Printer(function), heap_(PlanHeap(function)), widest_(WidestVectorElement(function.body)) {}
+
+  std::string Body() {
+    const std::string body = Capture([&] {
+      PrintChecks();
+      Allocate();
+      Print(function().body);
+      Free();
+      Line("return 0;");
+    });
+    return Capture([&] {
+      for (size_t i = 0; i < argument_names().size(); ++i) {
+        if (!IsUsed(i)) Line(absl::StrCat("(void)", argument_names()[i], ";"));
+      }
+      Append(body);
+    });
+  }
+
+ private:
+  void Allocate() {
+    std::vector<std::string> failures;
+    for (const auto& [buffer, per_thread] : heap_.allocations) {
+      Code bytes{absl::StrCat(ScalarBytes(buffer->scalar), ".0")};
+      for (const Size& extent : buffer->shape) bytes = Infix(bytes, "*", Index(extent));
+      if (per_thread) {
+        helpers().Use("omp.h", [] { return std::string(kThreads); });
+        bytes =
+            Infix({"omp_get_max_threads()"}, "*", Infix(bytes, "+", {absl::StrCat(kCacheLine)}));
+      }
+      const std::string hint = buffer->name.empty() ? "buffer" : buffer->name;
+      allocations_.push_back(AddName(per_thread ? hint + "_all" : hint));
+      helpers().Use("new_array", [] { return std::string(kNewArray); });
+      Line(absl::StrCat(CType(buffer->scalar), " *", per_thread ? "" : "restrict ",
+                        allocations_.back(), " = new_array(", bytes.text, ");"));
+      failures.push_back("!" + allocations_.back());
+    }
+    if (failures.size() == 1) Line(absl::StrCat("if (", failures[0], ") return 2;"));
+    if (failures.size() <= 1) return;
+    Braces(absl::StrCat("if (", absl::StrJoin(failures, " || "), ")"), [&] {
+      Free();
+      Line("return 2;");
+    });
+  }
+
+  void Free() {
+    for (const std::string& name : allocations_) Line(absl::StrCat("free(", name, ");"));
+  }
+
+  void PrintDeclare(const Stmt& stmt) override {
+    const Buffer& buffer = *stmt.buffer;
+    const auto allocation = heap_.allocation_of.find(stmt.buffer);
+    if (buffer.shape.empty()) {
+      Printer::PrintDeclare(stmt);
+    } else if (allocation == heap_.allocation_of.end()) {
+      const int64_t length =
+          std::max<int64_t>(buffer.bytes().value_or(0) / ScalarBytes(buffer.scalar), 1);
+      Line(absl::StrCat("_Alignas(", kCacheLine, ") ", CType(buffer.scalar), " ",
+                        NameBuffer(stmt.buffer), "[", length, "]",
+                        partly_written_.contains(&buffer) ? " = {0};" : ";"));
+    } else if (heap_.allocations[allocation->second].per_thread) {
+      Size length = 1;
+      for (const Size& extent : buffer.shape) length = length * extent;
+      const int line = kCacheLine / ScalarBytes(buffer.scalar);
+      const Code offset = Infix({"omp_get_thread_num()"}, "*",
+                                Cast("int64_t", Index(CeilDiv(length, line) * line)));
+      Line(absl::StrCat(CType(buffer.scalar), " *restrict ", NameBuffer(stmt.buffer), " = ",
+                        allocations_[allocation->second], " + ", offset.text, ";"));
+    } else {
+      Spell(stmt.buffer, allocations_[allocation->second]);
+    }
+  }
+
+  void PrintLoop(const Stmt& stmt) override {
+    const LoopKind kind = stmt.loop.info.kind;
+    if (kind == LoopKind::kVec) {
+      PrintVectorLoop(stmt, widest_, *this);
+    } else if (kind == LoopKind::kUnroll) {
+      PrintUnrolled(stmt);
+    } else if (kind == LoopKind::kPar && !parallel_) {
+      PrintParallel(stmt);
+    } else {
+      Printer::PrintLoop(stmt);
+    }
+  }
+
+  void PrintParallel(const Stmt& stmt) {
+    std::string pragma = "#pragma omp parallel for";
+    const Stmt* inner = &stmt;
+    std::vector<VarId> outer;
+    for (; inner->body.size() == 1 && inner->body[0].is_loop(LoopKind::kPar);
+         inner = inner->body.data()) {
+      outer.push_back(inner->loop.var);
+      const Loop& next = inner->body[0].loop;
+      if (std::ranges::any_of(outer, [&](VarId var) { return next.end.Mentions(var); })) {
+        outer.pop_back();
+        break;
+      }
+    }
+    if (!outer.empty()) absl::StrAppend(&pragma, " collapse(", outer.size() + 1, ")");
+    // Steps that are whole nests are few and uneven, so that dealing them out one by one pays.
+    const auto is_long = [](const Stmt& x) {
+      return x.is(Stmt::Kind::kLoop) && !x.loop.end.constant();
+    };
+    if (AnyStmt(inner->body,
+                [&](const Stmt& x) { return is_long(x) && AnyStmt(x.body, is_long); })) {
+      pragma += " schedule(dynamic)";
+    }
+    Line(pragma);
+    parallel_ = true;
+    Printer::PrintLoop(stmt);
+    parallel_ = false;
+  }
+
+  void PrintUnrolled(const Stmt& stmt) {
+    const Loop& loop = stmt.loop;
+    const int64_t trips =
+        loop.end.constant().value_or(loop.trips.constant().value_or(kMostCopies + 1));
+    const bool whole = trips <= kMostCopies / copies_;
+    const int64_t factor = whole ? trips : std::min(kPartialUnrolling, kMostCopies / copies_);
+    if (factor > 1) Line(absl::StrCat("#pragma GCC unroll ", factor));
+    const int64_t outer = std::exchange(copies_, copies_ * std::max<int64_t>(factor, 1));
+    if (whole && !loop.end.constant()) {
+      // Constant trips keep the indices of an accumulator constant.
+      const Scope scope(*this);
+      const std::string var = NameIndex(loop);
+      Braces(absl::StrCat("for (int64_t ", var, " = 0; ", var, " < ", trips, "; ", var, "++)"),
+             [&] {
+               Line(absl::StrCat("if (", Infix({var}, ">=", Index(loop.end)).text, ") break;"));
+               Print(stmt.body);
+             });
+    } else {
+      Printer::PrintLoop(stmt);
+    }
+    copies_ = outer;
+  }
+
+  Heap heap_;
+  int widest_;
+  std::vector<std::string> allocations_;
+  absl::flat_hash_set<const Buffer*> partly_written_ = PartlyWritten(function().body);
+  int64_t copies_ = 1;
+  bool parallel_ = false;
+};
+
+std::string Includes(const Function& function, absl::string_view code) {
+  bool mathematics = absl::StrContains(code, "INFINITY") || absl::StrContains(code, "NAN");
+  ForEachStmt(function.body, [&](const Stmt& stmt) {
+    mathematics |= stmt.value && AnyNode(stmt.value, [](const ExprNode& node) {
+                     return (node.op >= Op::kAbs && node.op <= Op::kTanh) || node.op == Op::kPow;
+                   });
+  });
+  const bool truths = absl::StrContains(code, "bool") || absl::StrContains(code, "true") ||
+                      absl::StrContains(code, "false");
+  return absl::StrCat(mathematics ? "#include <math.h>\n" : "",
+                      truths ? "#include <stdbool.h>\n" : "", "#include <stdint.h>\n",
+                      absl::StrContains(code, "new_array") ? "#include <stdlib.h>\n" : "");
+}
+
+std::string Paragraph(std::string text) {
+  if (!text.empty() && !text.ends_with("\n\n")) text += '\n';
+  return text;
+}
+
+}  // namespace
+
+std::string Documentation(const Signature& signature, std::span<const std::string> names) {
+  const std::vector<Argument>& arguments = signature.arguments;
+  const auto size_name = [&](const Atom& leaf) {
+    const auto found = std::ranges::find_if(arguments, [&](const Argument& argument) {
+      return argument.role == Argument::Role::kSize && argument.source == leaf.name;
+    });
+    return found == arguments.end() ? leaf.name : names[found - arguments.begin()];
+  };
+  std::string text;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!arguments[i].by_pointer()) continue;
+    absl::StrAppend(&text, "//   ", names[i], ": ");
+    for (const Size& extent : arguments[i].leaf.shape) {
+      absl::StrAppend(&text, "[", extent.ToString(size_name), "]");
+    }
+    absl::StrAppend(&text, ShortName(arguments[i].leaf.scalar), "\n");
+  }
+  return absl::StrCat("// Arrays are dense and row-major, and results overlap nothing:\n", text,
+                      "// Returns 0; 1 for sizes that break a condition; 2 for a failed allocation;"
+                      " 3 for a device error.\n");
+}
+
+absl::StatusOr<std::string> PrintC(const Function& function) {
+  CPrinter printer(function);
+  const std::string body = printer.Body();
+  SKETCHSAT_RETURN_IF_ERROR(printer.status());
+  const std::string code = absl::StrCat(
+      Paragraph(printer.helpers().text()), Paragraph(printer.Tables("static const")),
+      Documentation(function.signature, printer.argument_names()),
+      Prototype(function.signature, printer.argument_names(), "restrict "), " {\n", body, "}\n");
+  return absl::StrCat(
+      "// Generated by Sketchsat. Compile with -O3 -march=native -fopenmp, and link with -lm.\n"
+      "// With -std=c11, add -ffp-contract=fast, or multiplications and additions will not "
+      "fuse.\n\n",
+      Includes(function, code), "\n", code);
+}
+
+std::string PrintHeader(const Signature& signature) {
+  NameTable table;
+  const std::vector<std::string> names = NameArguments(signature, table);
+  return absl::StrCat(
+      "// Generated by Sketchsat.\n#pragma once\n\n#include <stdbool.h>\n#include <stdint.h>\n\n"
+      "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n",
+      Documentation(signature, names), Prototype(signature, names),
+      ";\n\n#ifdef __cplusplus\n}\n#endif\n");
+}
+
+}  // namespace sketchsat::ir

@@ -1,0 +1,275 @@
+#include "sketchsat/codegen/c/vector_helpers.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+
+namespace sketchsat::ir {
+namespace {
+
+// In these texts `@name` is another of the functions, for the same type. $T is the element type, $V
+// the vector, $M and $U the signed and unsigned integer vectors of its size, and $L the lanes.
+// $N is the function's name. Longer placeholders are the constants below.
+struct Definition {
+  absl::string_view name;
+  absl::string_view text;
+};
+
+constexpr Definition kFunctions[] = {
+    {"load", "static inline $V $N(const $T *p) { return *(const $V *)p; }"},
+    {"store", "static inline void $N($T *p, $V x) { *($V *)p = x; }"},
+    {"splat", "static inline $V $N($T x) { return x - ($V){0}; }"},
+    {"select", R"(static inline $V $N($M mask, $V a, $V b) {
+  return ($V)((mask & ($M)a) | (~mask & ($M)b));
+})"},
+    {"load_part", R"(// The first `count` lanes from memory, and 0 in the others.
+static inline $V $N(const $T *p, int64_t count) {
+  const int n = count < $L ? (int)count : $L;
+  $T lanes[$L];
+#pragma omp simd simdlen($L)
+  for (int i = 0; i < $L; i++) lanes[i] = i < n ? p[i] : 0;
+  return @load(lanes);
+})"},
+    {"store_part", R"(static inline void $N($T *p, $V x, int64_t count) {
+  const int n = count < $L ? (int)count : $L;
+  $T lanes[$L];
+  @store(lanes, x);
+#pragma omp simd simdlen($L)
+  for (int i = 0; i < $L; i++) {
+    if (i < n) p[i] = lanes[i];
+  }
+})"},
+    {"update_part", R"(// For a whole vector of a local, which can so stay in a register.
+static inline void $N($T *p, $V x, int64_t count) {
+  $M lane = {0};
+  for (int i = 0; i < $L; i++) lane[i] = i;
+  @store(p, @select(($M)(lane < ($SIGNED)(count < $L ? count : $L)), x, @load(p)));
+})"},
+    {"min", R"(static inline $V $N($V a, $V b) {
+  for (int i = 0; i < $L; i++) a[i] = a[i] < b[i] ? a[i] : b[i];
+  return a;
+})"},
+    {"max", R"(static inline $V $N($V a, $V b) {
+  for (int i = 0; i < $L; i++) a[i] = a[i] > b[i] ? a[i] : b[i];
+  return a;
+})"},
+
+    // Integers.
+    {"add", "static inline $V $N($V a, $V b) { return ($V)(($U)a + ($U)b); }"},
+    {"sub", "static inline $V $N($V a, $V b) { return ($V)(($U)a - ($U)b); }"},
+    {"mul", "static inline $V $N($V a, $V b) { return ($V)(($U)a * ($U)b); }"},
+    {"neg", "static inline $V $N($V a) { return ($V)(-($U)a); }"},
+    {"abs", "static inline $V $N($V a) { return @max(a, @neg(a)); }"},
+
+    // Floats.
+    {"fabs", "static inline $V $N($V x) { return ($V)(($U)x << 1 >> 1); }"},
+    {"copysign", R"(// For a magnitude whose own sign bit is clear.
+static inline $V $N($V magnitude, $V sign) {
+  return ($V)(($M)magnitude | (($M)sign ^ ($M)@fabs(sign)));
+})"},
+    {"floor", R"(static inline $V $N($V x) {
+  const $V size = @fabs(x);
+  const $V nearest = @copysign(size + $WHOLE - $WHOLE, x);
+  return @select(($M)(size < $WHOLE), @select(($M)(nearest > x), nearest - 1, nearest), x);
+})"},
+    {"sqrt", R"(#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+static inline $V $N($V x) {
+#if defined(__SSE2__) && $L * $BYTES == 64
+  return _mm512_sqrt_$PACKED(x);
+#elif defined(__SSE2__) && $L * $BYTES == 32
+  return _mm256_sqrt_$PACKED(x);
+#elif defined(__SSE2__) && $L * $BYTES == 16
+  return _mm_sqrt_$PACKED(x);
+#else
+  for (int i = 0; i < $L; i++) x[i] = $SQRT(x[i]);
+  return x;
+#endif
+})"},
+    {"exp2i", "static inline $V $N($M n) { return ($V)(($U)(n + $BIAS) << $FRACTION); }"},
+    {"reduced_expm1",
+     R"(// exp(r) - 1 by its Taylor series, where x = n * log(2) + r and |r| <= log(2) / 2.
+static inline $V $N($V x, $M *n) {
+  const $V shifted = x * $LOG2E + $ROUND;
+  const $V whole = shifted - $ROUND;
+  const $V r = x - whole * $LN2HIGH - whole * $LN2LOW;
+  *n = ($M)(($U)shifted - ($U)@splat($ROUND));
+$EXPSERIES
+  return p * (r * r) + r;
+})"},
+    {"exp", R"(static inline $V $N($V x) {
+  // A NaN passes the clamps. Scaling in two steps reaches the subnormals and infinity.
+  $M n;
+  const $V p = @reduced_expm1(@min(@splat($EXPMOST), @max(@splat(-$EXPMOST), x)), &n);
+  return (p + 1) * @exp2i(n >> 1) * @exp2i(n - (n >> 1));
+})"},
+    {"tanh", R"(static inline $V $N($V x) {
+  $M n;
+  const $V p = @reduced_expm1(@min(@splat(40), 2 * @fabs(x)), &n);
+  const $V e = @exp2i(n) * p + (@exp2i(n) - 1);
+  return @copysign(e / (e + 2), x);
+})"},
+    {"log", R"(static inline $V $N($V x) {
+  // x = 2^n * (1 + f), with 1 + f near 1; log(1 + f) = 2 * atanh(s) by its series.
+  const $M tiny = ($M)(x < $NORMAL);
+  const $U bits = ($U)@select(tiny, x * $WHOLE, x);
+  const $M scale = ($M)(bits - ($U)@splat($SQRTHALF)) >> $FRACTION;
+  const $V f = ($V)(bits - (($U)scale << $FRACTION)) - 1;
+  const $V n = ($V)(($M)@splat($ROUND) + scale - (tiny & $FRACTION)) - $ROUND;
+  const $V s = f / (f + 2);
+  const $V r = s * s;
+$LOGSERIES
+  const $V y = n * $LN2HIGH + (f - (s * (f - p * r) - n * $LN2LOW));
+  const $V special = @select(($M)(x == 0), @splat(-INFINITY), @splat(NAN));
+  return @select(($M)(x > 0), @select(($M)(x < INFINITY), y, x), special);
+})"},
+};
+
+struct Constant {
+  absl::string_view name;
+  absl::string_view f32;
+  absl::string_view f64;
+};
+
+constexpr Constant kConstants[] = {
+    {"BIAS", "127", "1023"},
+    {"FRACTION", "23", "52"},
+    {"WHOLE", "0x1p23f", "0x1p52"},      // from here on every float is an integer
+    {"ROUND", "0x1.8p23f", "0x1.8p52"},  // adding it leaves the nearest integer in the low bits
+    {"NORMAL", "0x1p-126f", "0x1p-1022"},
+    {"EXPMOST", "110.0f", "750.0"},
+    {"LOG2E", "1.44269504f", "1.4426950408889634"},
+    // The high part of log(2) is short enough for its products with exponents to be exact.
+    {"LN2HIGH", "0x1.62ep-1f", "0x1.62e42feep-1"},
+    {"LN2LOW", "3.19461849e-5f", "1.9082149292705877e-10"},
+    {"SQRTHALF", "0.70710678f", "0.7071067811865476"},
+    {"SQRT", "sqrtf", "sqrt"},
+    {"PACKED", "ps", "pd"},
+};
+
+// Statements that leave in `p` the polynomial in `r` with these coefficients, lowest first.
+std::string Horner(const std::vector<double>& coefficients, Scalar scalar) {
+  const auto term = [&](size_t i) { return CLiteral(scalar, coefficients[i], 0); };
+  size_t i = coefficients.size() - 2;
+  std::string text = absl::StrCat("  $V p = r * ", term(i + 1), " + ", term(i), ";");
+  while (i-- > 0) absl::StrAppend(&text, "\n  p = p * r + ", term(i), ";");
+  return text;
+}
+
+// (exp(r) - 1 - r) / r^2.
+std::string ExpSeries(Scalar scalar) {
+  std::vector<double> coefficients = {0.5};
+  for (int n = 3; n <= (scalar == Scalar::kF32 ? 7 : 13); ++n) {
+    coefficients.push_back(coefficients.back() / n);
+  }
+  return Horner(coefficients, scalar);
+}
+
+// (2 * atanh(s) - 2 * s) / s^3, in r = s^2.
+std::string LogSeries(Scalar scalar) {
+  std::vector<double> coefficients;
+  for (int n = 3; n <= (scalar == Scalar::kF32 ? 9 : 21); n += 2) coefficients.push_back(2.0 / n);
+  return Horner(coefficients, scalar);
+}
+
+constexpr absl::string_view kVectorBytes = R"(#ifndef VECTOR_BYTES
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+#endif)";
+
+constexpr absl::string_view kSaturate = R"(static inline $TO $N($V x) {
+  const $M low = ($M)(x <= $LOW), high = ($M)(x >= $HIGH), fits = ($M)(x > $LOW) & ~high;
+  return __builtin_convertvector(($V)(($M)x & fits), $TO) |
+         (__builtin_convertvector(low, $TO) & $LEAST) |
+         (__builtin_convertvector(high, $TO) & $GREATEST);
+})";
+
+}  // namespace
+
+Scalar SignedOfSize(int bytes) {
+  if (bytes <= 2) return bytes == 1 ? Scalar::kI8 : Scalar::kI16;
+  return bytes == 4 ? Scalar::kI32 : Scalar::kI64;
+}
+
+std::string VectorHelpers::Lanes() {
+  const std::string name = absl::StrCat("LANES", most_);
+  return helpers_.Use(name, [&] {
+    const int bytes = most_ * widest_;
+    if (bytes <= 16) return absl::StrCat("#define ", name, " ", most_);
+    helpers_.Use("VECTOR_BYTES", [] { return std::string(kVectorBytes); });
+    return absl::StrCat("#define ", name, " (VECTOR_BYTES < ", bytes, " ? VECTOR_BYTES / ", widest_,
+                        " : ", most_, ")");
+  });
+}
+
+std::string VectorHelpers::Type(absl::string_view name, absl::string_view element, int bytes) {
+  const std::string type = absl::StrCat(name, "v", most_);
+  return helpers_.Use(type, [&] {
+    return absl::StrCat("typedef ", element, " ", type, " __attribute__((vector_size(", bytes,
+                        " * ", Lanes(), "), aligned(", bytes, ")));");
+  });
+}
+
+std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
+  const int bytes = ScalarBytes(scalar);
+  if (name == "T") return std::string(CType(scalar));
+  if (name == "V") return Type(scalar);
+  if (name == "M") return Type(SignedOfSize(bytes));
+  if (name == "U")
+    return Type(absl::StrCat("u", 8 * bytes), absl::StrCat("uint", 8 * bytes, "_t"), bytes);
+  if (name == "L") return Lanes();
+  if (name == "SIGNED") return std::string(CType(SignedOfSize(bytes)));
+  if (name == "BYTES") return absl::StrCat(bytes);
+  if (name == "EXPSERIES") return Expand(ExpSeries(scalar), scalar);
+  if (name == "LOGSERIES") return Expand(LogSeries(scalar), scalar);
+  const Constant& constant = *std::ranges::find(kConstants, name, &Constant::name);
+  return std::string(scalar == Scalar::kF32 ? constant.f32 : constant.f64);
+}
+
+std::string VectorHelpers::Expand(absl::string_view text, Scalar scalar) {
+  std::string result;
+  for (size_t at = text.find_first_of("$@"); at != absl::string_view::npos;
+       at = text.find_first_of("$@")) {
+    size_t end = at + 1;
+    while (end < text.size() && (absl::ascii_isalnum(text[end]) || text[end] == '_')) ++end;
+    const absl::string_view name = text.substr(at + 1, end - at - 1);
+    absl::StrAppend(&result, text.substr(0, at),
+                    text[at] == '@' ? Function(name, scalar) : Placeholder(name, scalar));
+    text.remove_prefix(end);
+  }
+  return absl::StrCat(result, text);
+}
+
+std::string VectorHelpers::Function(absl::string_view operation, Scalar scalar) {
+  const std::string name = absl::StrCat(operation, "_", Type(scalar));
+  return helpers_.Use(name, [&] {
+    const absl::string_view text =
+        std::ranges::find(kFunctions, operation, &Definition::name)->text;
+    return Expand(absl::StrReplaceAll(text, {{"$N(", name + "("}}), scalar);
+  });
+}
+
+std::string VectorHelpers::Saturate(Scalar from, Scalar to) {
+  const std::string name = absl::StrCat(ShortName(from), "_to_", Type(to));
+  return helpers_.Use(name, [&] {
+    const Range range = RangeOf(to, from);
+    return Expand(absl::StrReplaceAll(kSaturate, {{"$N", name},
+                                                  {"$TO", Type(to)},
+                                                  {"$LOW", range.low},
+                                                  {"$HIGH", range.high},
+                                                  {"$LEAST", range.least},
+                                                  {"$GREATEST", range.greatest}}),
+                  from);
+  });
+}
+
+}  // namespace sketchsat::ir

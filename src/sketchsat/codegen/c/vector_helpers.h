@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "sketchsat/codegen/print/helpers.h"
+
+namespace sketchsat::ir {
+
+// The signed integer type of this many bytes: what a comparison of vectors gives.
+Scalar SignedOfSize(int bytes);
+
+// The vector types of one number of lanes, and the functions on them. That number is a macro, so
+// that one file fits every machine: `most`, or fewer if a register does not hold so many elements
+// of `widest` bytes.
+class VectorHelpers {
+ public:
+  VectorHelpers(Helpers& helpers, int most, int widest)
+      : helpers_(helpers), most_(most), widest_(widest) {}
+
+  std::string Lanes();
+  std::string Type(Scalar scalar) {
+    return Type(ShortName(scalar), CType(scalar), ScalarBytes(scalar));
+  }
+  // The function `<operation>_<type>`. vector_helpers.cc lists the operations.
+  std::string Function(absl::string_view operation, Scalar scalar);
+  // The function that makes integers of floats, truncating and saturating.
+  std::string Saturate(Scalar from, Scalar to);
+
+ private:
+  std::string Type(absl::string_view name, absl::string_view element, int bytes);
+  std::string Expand(absl::string_view text, Scalar scalar);
+  std::string Placeholder(absl::string_view name, Scalar scalar);
+
+  Helpers& helpers_;
+  int most_;
+  int widest_;
+};
+
+}  // namespace sketchsat::ir

@@ -1,0 +1,318 @@
+#include "sketchsat/codegen/c/vector_loop.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/c/vector_helpers.h"
+#include "sketchsat/codegen/ir/lanes.h"
+
+namespace sketchsat::ir {
+namespace {
+
+// The sizes of the vector registers that generated code is written for.
+constexpr int kNarrowestBytes = 16;
+constexpr int kWidestBytes = 64;
+constexpr int64_t kMostUnrolledVectors = 32;
+
+// Whether it is computed one lane at a time, for want of a function on vectors or otherwise.
+bool IsByLane(const Expr& expr, const Lanes& lanes) {
+  return expr->op == Op::kSin || expr->op == Op::kCos || expr->op == Op::kPow ||
+         lanes.IsByLane(expr);
+}
+
+int Widest(const Expr& expr, const Lanes& lanes) {
+  if (!lanes.Varies(expr)) return 1;
+  int widest = ScalarBytes(expr->type);
+  if (lanes.IsByLane(expr)) return widest;
+  for (const Expr& arg : expr->args) widest = std::max(widest, Widest(arg, lanes));
+  return widest;
+}
+
+int Widest(const Stmt& loop, const Lanes& lanes) {
+  int widest = 1;
+  for (const Stmt& stmt : loop.body) {
+    widest = std::max(widest, Widest(stmt.value, lanes));
+    if (stmt.is(Stmt::Kind::kStore)) widest = std::max(widest, ScalarBytes(stmt.value->type));
+  }
+  return widest;
+}
+
+// The lanes of the widest vectors to use: a power of two that divides `trips`, unless that would
+// leave most of a register empty.
+int MostLanes(int64_t trips, int widest) {
+  const auto count = static_cast<uint64_t>(std::max<int64_t>(trips, 2));
+  const int64_t dividing = int64_t{1} << std::countr_zero(count);
+  const auto lanes =
+      dividing * widest >= kNarrowestBytes ? dividing : static_cast<int64_t>(std::bit_ceil(count));
+  return static_cast<int>(std::min<int64_t>(lanes, kWidestBytes / widest));
+}
+
+// A vector of `bool` is a mask: integers as wide as the loop's widest element, -1 for true.
+class VectorLoop {
+ public:
+  VectorLoop(const Stmt& stmt, int widest, Printer& printer)
+      : stmt_(stmt),
+        loop_(stmt.loop),
+        printer_(printer),
+        lanes_(stmt),
+        trips_(loop_.end.constant().value_or(loop_.trips.constant_part())),
+        widest_(widest),
+        most_(MostLanes(loop_.trips.constant_part(), widest)),
+        mask_(SignedOfSize(Widest(stmt, lanes_))),
+        partial_(!loop_.end.constant() || trips_ % most_ != 0),
+        vectors_(printer.helpers(), most_, widest) {}
+
+  void Print() {
+    bool accumulates = false;
+    ForEachAccess(stmt_.body, [&](const Access& access) {
+      accumulates |= access.buffer->role == Buffer::Role::kAccumulator;
+    });
+    // An accumulator can be in registers only if its indices become constants.
+    const int64_t vectors = (trips_ * widest_ + kNarrowestBytes - 1) / kNarrowestBytes;
+    if (accumulates && vectors > 1 && vectors <= kMostUnrolledVectors) {
+      printer_.Line(absl::StrCat("#pragma GCC unroll ", vectors));
+    }
+    const Printer::Scope scope(printer_);
+    var_ = printer_.NameIndex(loop_);
+    const std::string head = absl::StrCat("for (int64_t ", var_, " = 0; ", var_, " < ", trips_,
+                                          "; ", var_, " += ", vectors_.Lanes(), ")");
+    printer_.Braces(head, [&] {
+      vectors_.Type(Held(stmt_.body.back().value->type));
+      if (partial_) {
+        const std::string left = Infix(printer_.Index(loop_.end), "-", {var_}).text;
+        count_ = printer_.AddName("left");
+        printer_.Line(absl::StrCat("const int64_t ", count_, " = ", left, ";"));
+        printer_.Line(absl::StrCat("if (", count_, " <= 0) break;"));
+      }
+      for (const Stmt& stmt : stmt_.body) PrintStmt(stmt);
+    });
+  }
+
+ private:
+  Scalar Held(Scalar type) const { return type == Scalar::kBool ? mask_ : type; }
+  std::string Type(Scalar type) { return vectors_.Type(Held(type)); }
+
+  Code Apply(absl::string_view operation, Scalar type,
+             std::initializer_list<absl::string_view> args) {
+    return Call(vectors_.Function(operation, Held(type)), args);
+  }
+
+  Code Convert(const Code& x, Scalar from, Scalar to) {
+    return from == to ? x : Call("__builtin_convertvector", {x.text, vectors_.Type(to)});
+  }
+
+  void Name(const BufferRef& buffer, const Code& value) {
+    const std::string name = printer_.NameBuffer(buffer);
+    printer_.Line(absl::StrCat("const ", Type(buffer->scalar), " ", name, " = ", value.text, ";"));
+    values_.emplace_back(buffer, name);
+  }
+
+  void PrintStmt(const Stmt& stmt) {
+    if (stmt.is(Stmt::Kind::kStore)) {
+      PrintStore(stmt);
+    } else if (lanes_.Varies(stmt.buffer)) {
+      Name(stmt.buffer, Vector(stmt.value));
+    } else {
+      printer_.Print({&stmt, 1});
+    }
+  }
+
+  // Whether whole vectors can be accessed even in a partial tile.
+  bool IsWhole(const Buffer& buffer, std::span<const Size> indices) const {
+    return buffer.role == Buffer::Role::kAccumulator && buffer.bytes() &&
+           indices.back() == Size::Index(loop_.var) && buffer.shape.back() == loop_.trips &&
+           loop_.trips.constant_part() % most_ == 0;
+  }
+
+  // The address of the first lane. A `bool` is accessed as a byte.
+  std::string Address(const BufferRef& buffer, std::span<const Size> indices) {
+    const Code address = Prefix("&", printer_.Element(buffer, indices));
+    return buffer->scalar == Scalar::kBool ? Cast("uint8_t *", address).text : address.text;
+  }
+
+  void PrintStore(const Stmt& stmt) {
+    Code value = Vector(stmt.value);
+    Scalar type = stmt.buffer->scalar;
+    if (!lanes_.IsContiguous(*stmt.buffer, stmt.indices)) {
+      const BufferRef all = MakeBuffer({.role = Buffer::Role::kValue, .scalar = type});
+      Name(all, value);
+      ForEachLane([&](const std::string& /*lane*/) {
+        return absl::StrCat(printer_.Element(stmt.buffer, stmt.indices).text, " = ",
+                            printer_.Value(Load(all)).text, ";");
+      });
+      return;
+    }
+    if (type == Scalar::kBool) {
+      type = Scalar::kU8;
+      value = Convert(Prefix("-", value), mask_, type);
+    }
+    const std::string address = Address(stmt.buffer, stmt.indices);
+    const absl::string_view part =
+        IsWhole(*stmt.buffer, stmt.indices) ? "update_part" : "store_part";
+    const Code call = partial_ ? Apply(part, type, {address, value.text, count_})
+                               : Apply("store", type, {address, value.text});
+    printer_.Line(call.text + ";");
+  }
+
+  Code LoadVector(const ExprNode& load) {
+    if (load.indices.empty()) return printer_.Element(load.buffer, {});
+    const Scalar type = load.type == Scalar::kBool ? Scalar::kU8 : load.type;
+    const std::string address = Address(load.buffer, load.indices);
+    Code value = partial_ && !IsWhole(*load.buffer, load.indices)
+                     ? Apply("load_part", type, {address, count_})
+                     : Apply("load", type, {address});
+    return load.type == Scalar::kBool ? Prefix("-", Convert(value, type, mask_)) : value;
+  }
+
+  // Runs for each lane the statement that `write` gives. Meanwhile the printer writes scalars.
+  void ForEachLane(absl::FunctionRef<std::string(const std::string&)> write) {
+    const Printer::Scope scope(printer_);
+    const std::string lane = printer_.AddName("lane");
+    printer_.SpellIndex(loop_.var, Infix({var_}, "+", {lane}));
+    for (const auto& [buffer, name] : values_) {
+      const std::string element = absl::StrCat(name, "[", lane, "]");
+      printer_.Spell(buffer, buffer->scalar == Scalar::kBool ? "(" + element + " != 0)" : element);
+    }
+    const std::string statement = write(lane);
+    printer_.SpellIndex(loop_.var, {var_});
+    for (const auto& [buffer, name] : values_) printer_.Spell(buffer, name);
+    const std::string also = partial_ ? absl::StrCat(" && ", lane, " < ", count_) : "";
+    printer_.Braces(absl::StrCat("for (int ", lane, " = 0; ", lane, " < ", vectors_.Lanes(), also,
+                                 "; ", lane, "++)"),
+                    [&] { printer_.Line(statement); });
+  }
+
+  Code ByLane(Expr expr) {
+    if (!lanes_.IsByLane(expr)) {
+      expr = MapArgs(expr, [&](const Expr& arg) {
+        if (!lanes_.Varies(arg)) return arg;
+        const BufferRef all = MakeBuffer({.role = Buffer::Role::kValue, .scalar = arg->type});
+        Name(all, Vector(arg));
+        return Load(all);
+      });
+    }
+    const std::string name = printer_.AddName("t");
+    printer_.Line(absl::StrCat(Type(expr->type), " ", name, " = {0};"));
+    ForEachLane([&](const std::string& lane) {
+      const Code value = printer_.Value(expr);
+      const bool truth = expr->type == Scalar::kBool;
+      return absl::StrCat(name, "[", lane,
+                          "] = ", (truth ? Choice(value, {"-1"}, {"0"}) : value).text, ";");
+    });
+    return {name};
+  }
+
+  Code Select(const ExprNode& node) {
+    if (lanes_.Varies(node.args[0])) {
+      const Scalar mask = SignedOfSize(ScalarBytes(Held(node.type)));
+      const Code condition = Convert(Vector(node.args[0]), mask_, mask);
+      const Code yes = Vector(node.args[1]);
+      return Apply("select", node.type, {condition.text, yes.text, Vector(node.args[2]).text});
+    }
+    const Code condition = printer_.Value(node.args[0]);
+    const auto needs_statements = [&](const Expr& branch) { return NeedsStatements(branch); };
+    if (std::ranges::none_of(node.args, needs_statements)) {
+      const Code yes = Vector(node.args[1]);
+      return Choice(condition, yes, Vector(node.args[2]));
+    }
+    const std::string name = printer_.AddName("t");
+    printer_.Line(absl::StrCat(Type(node.type), " ", name, ";"));
+    for (const int arg : {1, 2}) {
+      printer_.Braces(arg == 1 ? absl::StrCat("if (", condition.text, ")") : "else", [&] {
+        printer_.Line(absl::StrCat(name, " = ", Vector(node.args[arg]).text, ";"));
+      });
+    }
+    return {name};
+  }
+
+  bool NeedsStatements(const Expr& expr) const {
+    return lanes_.Varies(expr) &&
+           (IsByLane(expr, lanes_) ||
+            std::ranges::any_of(expr->args, [&](const Expr& arg) { return NeedsStatements(arg); }));
+  }
+
+  Code Compare(const Code& a, absl::string_view symbol, const Code& b, Scalar type) {
+    const Scalar mask = SignedOfSize(ScalarBytes(type));
+    return Convert(Cast(vectors_.Type(mask), Infix(a, symbol, b)), mask, mask_);
+  }
+
+  Code Conversion(const ExprNode& cast) {
+    const Scalar from = cast.args[0]->type;
+    const Code x = Vector(cast.args[0]);
+    if (from == Scalar::kBool) return Convert(Prefix("-", x), mask_, cast.type);
+    if (cast.type == Scalar::kBool) return Compare(x, "!=", {"0"}, from);
+    if (IsFloat(from) && !IsFloat(cast.type))
+      return Call(vectors_.Saturate(from, cast.type), {x.text});
+    return Convert(x, from, cast.type);
+  }
+
+  Code Unary(const ExprNode& node) {
+    Code x = Vector(node.args[0]);
+    if (node.op == Op::kNot) return Prefix("~", x);
+    if (IsFloat(node.type)) {
+      return node.op == Op::kNeg ? Prefix("-", x) : Apply(Spelling(node.op), node.type, {x.text});
+    }
+    if (node.op == Op::kNeg) return Apply("neg", node.type, {x.text});
+    return node.op == Op::kAbs && IsSigned(node.type) ? Apply("abs", node.type, {x.text}) : x;
+  }
+
+  Code Binary(const ExprNode& node) {
+    const Scalar type = node.args[0]->type;
+    const bool extreme = node.op == Op::kMin || node.op == Op::kMax;
+    // C's operators take a float beside a vector.
+    const auto operand = [&](const Expr& x) {
+      return IsFloat(type) && !extreme && !lanes_.Varies(x) ? printer_.Value(x) : Vector(x);
+    };
+    const Code a = operand(node.args[0]);
+    const Code b = operand(node.args[1]);
+    if (node.op == Op::kAnd || node.op == Op::kOr) return Infix(a, Spelling(node.op).substr(1), b);
+    if (node.type == Scalar::kBool) return Compare(a, Spelling(node.op), b, type);
+    const bool direct = !extreme && (IsFloat(type) || node.op == Op::kDiv || node.op == Op::kRem);
+    return direct ? Infix(a, Spelling(node.op), b)
+                  : Apply(HelperName(node.op), type, {a.text, b.text});
+  }
+
+  Code Vector(const Expr& expr) {
+    if (!lanes_.Varies(expr)) {
+      const Code value = printer_.Value(expr);
+      const bool truth = expr->type == Scalar::kBool;
+      return Apply("splat", expr->type, {(truth ? Choice(value, {"-1"}, {"0"}) : value).text});
+    }
+    if (IsByLane(expr, lanes_)) return ByLane(expr);
+    if (expr->op == Op::kAt) return LoadVector(*expr);
+    if (expr->op == Op::kIf) return Select(*expr);
+    if (expr->op == Op::kCast) return Conversion(*expr);
+    return expr->args.size() == 1 ? Unary(*expr) : Binary(*expr);
+  }
+
+  const Stmt& stmt_;
+  const Loop& loop_;
+  Printer& printer_;
+  Lanes lanes_;
+  int64_t trips_;
+  int widest_;
+  int most_;
+  Scalar mask_;
+  bool partial_;
+  VectorHelpers vectors_;
+  std::string var_;
+  std::string count_;  // of the lanes that exist, in a partial loop
+  std::vector<std::pair<BufferRef, std::string>> values_;  // those that are vectors
+};
+
+}  // namespace
+
+int WidestVectorElement(std::span<const Stmt> block) {
+  int widest = 1;
+  ForEachStmt(block, [&](const Stmt& stmt) {
+    if (stmt.is_loop(LoopKind::kVec)) widest = std::max(widest, Widest(stmt, Lanes(stmt)));
+  });
+  return widest;
+}
+
+void PrintVectorLoop(const Stmt& loop, int widest, Printer& printer) {
+  VectorLoop(loop, widest, printer).Print();
+}
+
+}  // namespace sketchsat::ir

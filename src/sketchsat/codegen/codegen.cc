@@ -1,0 +1,41 @@
+#include "sketchsat/codegen/codegen.h"
+
+#include "sketchsat/codegen/c/print_c.h"
+#include "sketchsat/codegen/loop_notation.h"
+#include "sketchsat/codegen/lower/lower.h"
+#include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/status_macros.h"
+
+namespace sketchsat {
+namespace {
+
+absl::Status RefuseDeviceLoops(const ir::Function& function) {
+  absl::Status status;
+  ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
+    if (!status.ok() || stmt.loop.info.kind < LoopKind::kGlobal) return;
+    status = ErrorAt(stmt.place, "mapGlobal, mapWorkGroup and mapLocal do not run in plain C",
+                     "use --emit opencl or opencl-host, or run with --target opencl");
+  });
+  return status;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& options) {
+  SKETCHSAT_ASSIGN_OR_RETURN(ir::Function function, ir::Lower(program, options));
+  SKETCHSAT_RETURN_IF_ERROR(RefuseDeviceLoops(function));
+  ir::OptimizeForC(function);
+  return ir::PrintC(function);
+}
+
+absl::StatusOr<std::string> EmitHeader(const Program& program, const CodegenOptions& options) {
+  SKETCHSAT_ASSIGN_OR_RETURN(const Signature signature, SignatureOf(program, options));
+  return ir::PrintHeader(signature);
+}
+
+absl::StatusOr<std::string> EmitLoops(const Program& program, const CodegenOptions& options) {
+  return LoopNotation(FuseArrays(ToIndexForm(Specialize(program, options.sizes).body))) + "\n";
+}
+
+}  // namespace sketchsat

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "absl/container/flat_hash_set.h"
+#include "sketchsat/codegen/ir/ir.h"
+
+namespace sketchsat::ir {
+
+// How the expressions of a kVec loop of simple statements differ between its lanes.
+class Lanes {
+ public:
+  explicit Lanes(const Stmt& loop);
+
+  // Whether the value may differ between lanes.
+  bool Varies(const Expr& expr) const;
+  // Whether a buffer that the loop declares does.
+  bool Varies(const BufferRef& value) const { return varying_.contains(value.get()); }
+  // Whether lanes next to each other access elements next to each other.
+  bool IsContiguous(const Buffer& buffer, std::span<const Size> indices) const;
+  // Whether a varying expression has to be computed one lane at a time: a gather, a loop index as a
+  // value, an integer division by a variable, or a load that only some lanes may make.
+  bool IsByLane(const Expr& expr) const;
+
+ private:
+  VarId var_;
+  absl::flat_hash_set<const Buffer*> varying_;
+};
+
+}  // namespace sketchsat::ir

@@ -1,0 +1,512 @@
+#include "sketchsat/codegen/lower/body.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "sketchsat/codegen/lower/folds.h"
+#include "sketchsat/codegen/lower/place.h"
+#include "sketchsat/lang/term_ops.h"
+
+namespace sketchsat::ir {
+namespace {
+
+using Role = Buffer::Role;
+using Values = std::vector<Expr>;
+
+// Taller expressions are cut with a named value, for people and for compilers.
+constexpr int kMaxHeight = 12;
+// In a branch, one as low as this is repeated instead, so that the branch stays an expression.
+constexpr int kRepeatedHeight = 4;
+
+// Finds the binders whose variable is evaluated more than once.
+class RepeatedUses {
+ public:
+  explicit RepeatedUses(const Term& term) { Visit(*term, 0); }
+  bool contains(const Node& lambda) const { return repeated_.contains(&lambda); }
+
+ private:
+  struct Binder {
+    const Node* lambda = nullptr;
+    int loops = 0;
+    bool used = false;
+  };
+
+  void Visit(const Node& term, int loops) {
+    if (term.op == Op::kLambda) binders_[term.var] = {&term, loops};
+    if (term.op == Op::kVar) {
+      Binder& binder = binders_[term.var];
+      if (std::exchange(binder.used, true) || binder.loops != loops)
+        repeated_.insert(binder.lambda);
+    }
+    for (const Term& arg : term.args) {
+      Visit(*arg, loops + (IsIndexLoop(term.op) && arg->op == Op::kLambda ? 1 : 0));
+    }
+  }
+
+  absl::flat_hash_map<VarId, Binder> binders_;
+  absl::flat_hash_set<const Node*> repeated_;
+};
+
+// Write puts a term in a place, Evaluate gives the scalars of a term without arrays, and Locate
+// finds a term that is to be read. All three append to the current block.
+class Lowering {
+ public:
+  Lowering(const Term& term, Function& function)
+      : fresh_(term), repeated_(term), block_(&function.body) {
+    Place result;
+    for (const BufferRef& buffer : function.arguments) {
+      if (!buffer) continue;
+      Place& place = buffer->role == Role::kResult ? result : inputs_[buffer->name];
+      place.push_back(WholeBuffer(buffer, fresh_));
+    }
+    Write(term, result);
+    function.next_var = fresh_();
+  }
+
+ private:
+  struct Binding {
+    Place place;
+    bool changes = false;  // an accumulator's elements do
+  };
+
+  void Emit(Stmt stmt) { block_->push_back(std::move(stmt)); }
+
+  Block Collect(absl::FunctionRef<void()> fill) {
+    Block block;
+    Block* const outer = std::exchange(block_, &block);
+    fill();
+    block_ = outer;
+    return block;
+  }
+
+  void EmitIf(const Expr& condition, absl::FunctionRef<void()> fill) {
+    if (condition->op != Op::kLiteral) {
+      Emit(If(condition, Collect(fill)));
+    } else if (condition->integer != 0) {
+      fill();
+    }
+  }
+
+  // `size` in the current steps of the unrolled folds.
+  Size Current(Size size) const {
+    for (const auto& [var, step] : unrolled_) size = size.Substitute(var, step);
+    return size;
+  }
+
+  void EmitLoop(const Node& term, LoopInfo info, VarId var, absl::FunctionRef<void()> fill) {
+    Stmt loop = For({.var = var,
+                     .end = Current(term.count()),
+                     .trips = term.trips(),
+                     .info = info,
+                     .ordered = term.op == Op::kFold},
+                    Collect(fill));
+    loop.place = term.place;
+    Emit(std::move(loop));
+  }
+
+  Expr Name(Expr value, const std::string& name) {
+    const bool fixed =
+        value->op == Op::kLiteral || value->op == Op::kSize ||
+        (value->op == Op::kAt && value->indices.empty() && value->buffer->read_only());
+    if (fixed) return value;
+    BufferRef buffer = MakeBuffer({.role = Role::kValue, .name = name, .scalar = value->type});
+    Emit(Declare(buffer, std::move(value)));
+    return Load(std::move(buffer));
+  }
+
+  // Declares a buffer like `model` for each leaf of `type`.
+  Place Allocate(const Type& type, Buffer model) {
+    Place place;
+    for (Leaf& leaf : Leaves(type)) {
+      model.scalar = leaf.scalar;
+      model.shape = std::move(leaf.shape);
+      place.push_back(WholeBuffer(MakeBuffer(model), fresh_));
+      Emit(Declare(place.back().buffer));
+    }
+    return place;
+  }
+
+  static Place Hold(Values values) {
+    Place place;
+    for (Expr& value : values) place.push_back({.value = std::move(value)});
+    return place;
+  }
+
+  static Values Read(const Place& place) {
+    Values values;
+    for (const Cell& cell : place) values.push_back(cell.Read());
+    return values;
+  }
+
+  // Binds scalars. They stay expressions, unless that would repeat work or `stores_follow` that
+  // could change what they read.
+  void BindValues(const Node& lambda, Values values, bool stores_follow) {
+    for (Expr& value : values) {
+      const bool may_repeat = branches_ > 0 && value->height <= kRepeatedHeight;
+      if (stores_follow || (repeated_.contains(lambda) && !may_repeat)) {
+        value = Name(std::move(value), lambda.name);
+      }
+    }
+    variables_[lambda.var] = {Hold(std::move(values))};
+  }
+
+  void Bind(const Node& let) {
+    const Term& value = let.args[0];
+    if (!value->type.HasArray()) {
+      BindValues(*let.args[1], Evaluate(value), let.type.HasArray());
+      return;
+    }
+    const Term& root = RootOf(value);
+    const bool lasts =
+        root->op == Op::kInput || (root->op == Op::kVar && !variables_.at(root->var).changes);
+    Place place = lasts || IsTable(*root) ? Locate(value) : Materialize(value, let.name);
+    variables_[let.bound()] = {std::move(place)};
+  }
+
+  Place Materialize(const Term& term, std::string name) {
+    Buffer model{.name = std::move(name), .place = term->place};
+    if (term->op == Op::kStore) {
+      model.role = Role::kStored;
+      model.space = term->space;
+      if (model.name.empty()) model.name = NameOfCopy(term);
+    } else if (term->op == Op::kFold && HasLocalAccumulator(*term)) {
+      model.role = Role::kAccumulator;
+    }
+    Place place = Allocate(term->type, std::move(model));
+    Write(term, place);
+    return place;
+  }
+
+  static std::string NameOfCopy(Term term) {
+    while (!term->args.empty() && !Selects(term->op) && !IsArithmetic(term->op)) {
+      term = term->args.back();
+    }
+    if (RootOf(term)->op == Op::kInput) return RootOf(term)->name + "_packed";
+    return term->name;
+  }
+
+  static bool IsTable(const Node& term) {
+    return term.op == Op::kArray && std::ranges::all_of(term.args, [](const Term& arg) {
+             return IsTable(*arg) ||
+                    (arg->op == Op::kNeg && IsFloat(arg->type.scalar()) ? arg->args[0] : arg)->op ==
+                        Op::kLiteral;
+           });
+  }
+
+  Place Table(const Term& term) {
+    for (const auto& [other, place] : tables_) {
+      if (AlphaEqual(other, term)) return place;
+    }
+    Leaf leaf = Leaves(term->type)[0];
+    Buffer table{.role = Role::kTable, .scalar = leaf.scalar, .shape = std::move(leaf.shape)};
+    Walk(term, [&](const Term& part) {
+      if (part->op != Op::kArray) table.elements.push_back(Evaluate(part)[0]);
+      return part->op == Op::kArray;
+    });
+    tables_.emplace_back(term, Place{WholeBuffer(MakeBuffer(std::move(table)), fresh_)});
+    return tables_.back().second;
+  }
+
+  Place Locate(const Term& term) {
+    switch (term->op) {
+      case Op::kVar:
+        return variables_.at(term->var).place;
+      case Op::kInput:
+        return inputs_.at(term->name);
+      case Op::kAt:
+        return At(Locate(term->args[0]), 0, Current(term->sizes[0]));
+      case Op::kFst:
+        return First(Locate(term->args[0]), term->args[0]->type);
+      case Op::kSnd:
+        return Second(Locate(term->args[0]), term->args[0]->type);
+      default:
+        if (!term->type.HasArray()) return Hold(Evaluate(term));
+        return IsTable(*term) ? Table(term) : Materialize(term, "");
+    }
+  }
+
+  static bool IsPath(const Node& term) {
+    return term.op == Op::kVar || term.op == Op::kInput || Selects(term.op);
+  }
+
+  Values Evaluate(const Term& term) {
+    if (IsPath(*term)) return Read(Locate(term));
+    switch (term->op) {
+      case Op::kLiteral:
+        return {Literal(term->type.scalar(), term->real, term->integer)};
+      case Op::kSize:
+        return {SizeValue(Current(term->sizes[0]))};
+      case Op::kLet:
+        Bind(*term);
+        return Evaluate(term->body());
+      case Op::kIf:
+        return EvaluateIf(*term);
+      case Op::kFold:
+        return Unrolls(*term) ? EvaluateUnrolled(*term) : EvaluateFold(*term);
+      default:
+        break;
+    }
+    Values args;
+    for (const Term& arg : term->args) {
+      for (Expr& value : Evaluate(arg)) args.push_back(std::move(value));
+    }
+    if (!IsArithmetic(term->op)) return args;
+    return {Lowered(Operation(term->op, term->type.scalar(), std::move(args)))};
+  }
+
+  Expr Lowered(Expr value) { return value->height > kMaxHeight ? Name(value, "") : value; }
+
+  // Whether the block only names values, and cannot fail wherever it runs.
+  static bool IsHarmless(const Block& block) {
+    bool harmless = std::ranges::all_of(
+        block, [](const Stmt& stmt) { return stmt.is(Stmt::Kind::kDeclare) && stmt.value; });
+    ForEachAccess(block, [&](const Access& access) { harmless &= access.indices.empty(); });
+    return harmless;
+  }
+
+  Values EvaluateIf(const Node& term) {
+    Expr condition = Evaluate(term.args[0])[0];
+    if (condition->op == Op::kLiteral) return Evaluate(term.args[condition->integer != 0 ? 1 : 2]);
+    Values yes;
+    Values no;
+    ++branches_;
+    Block then = Collect([&] { yes = Evaluate(term.args[1]); });
+    Block otherwise = Collect([&] { no = Evaluate(term.args[2]); });
+    --branches_;
+    if (IsHarmless(then) && IsHarmless(otherwise)) {
+      for (Stmt& stmt : then) Emit(std::move(stmt));
+      for (Stmt& stmt : otherwise) Emit(std::move(stmt));
+      if (yes.size() > 1 && !AsNonNegative(condition)) condition = Name(condition, "");
+      for (size_t i = 0; i < yes.size(); ++i) {
+        yes[i] = Lowered(Operation(Op::kIf, yes[i]->type, {condition, yes[i], no[i]}));
+      }
+      return yes;
+    }
+    const Place result = Allocate(term.type, {.role = Role::kAccumulator, .name = "choice"});
+    for (size_t i = 0; i < result.size(); ++i) {
+      then.push_back(Store(result[i].buffer, {}, yes[i]));
+      otherwise.push_back(Store(result[i].buffer, {}, no[i]));
+    }
+    Emit(If(condition, std::move(then), std::move(otherwise)));
+    return Read(result);
+  }
+
+  Values EvaluateUnrolled(const Node& fold) {
+    Values values = Evaluate(fold.args[0]);
+    for (int64_t step = 0; step < fold.count().constant_part(); ++step) {
+      BindValues(*fold.args[1]->args[0], std::move(values), false);
+      unrolled_.emplace_back(fold.bound(), step);
+      values = Evaluate(fold.body());
+      unrolled_.pop_back();
+    }
+    return values;
+  }
+
+  Values EvaluateFold(const Node& fold) {
+    Values start = Evaluate(fold.args[0]);
+    const Place state = Allocate(fold.type, {.role = Role::kAccumulator});
+    Assign(std::move(start), state);
+    EmitSteps(fold, state, state);
+    return Read(state);
+  }
+
+  // All the values are computed before any is stored.
+  void Assign(Values values, const Place& place) {
+    const auto reads_earlier = [&](size_t i) {
+      bool reads = false;
+      ForEachNode(values[i], [&](const ExprNode& node) {
+        for (size_t j = 0; j < i; ++j) reads |= node.buffer == place[j].buffer;
+      });
+      return reads;
+    };
+    for (size_t i = 1; i < values.size(); ++i) {
+      if (reads_earlier(i)) values[i] = Name(values[i], "next");
+    }
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (Equal(values[i], Load(place[i].buffer, place[i].indices))) continue;
+      Emit(Store(place[i].buffer, place[i].indices, std::move(values[i])));
+    }
+  }
+
+  void Write(const Term& term, Place place) {
+    if (!term->type.HasArray()) {
+      const Expr exists = NonNegative(place[0].guards);
+      EmitIf(exists, [&] { WriteScalars(term, place); });
+    } else if (Rearranges(term->op) && !(IsTable(*term) && term->nodes > kMaxHeight)) {
+      for (size_t i = 0; i < term->args.size(); ++i) {
+        Write(term->args[i], PlaceOfArgument(*term, i, place, fresh_));
+      }
+    } else if (term->op == Op::kGenerate || term->op == Op::kTiles) {
+      EmitLoop(*term, term->loop, term->bound(), [&] {
+        Write(term->body(), PlaceOfStep(*term, std::move(place), Size::Index(term->bound())));
+      });
+    } else if (term->op == Op::kLet) {
+      Bind(*term);
+      Write(term->body(), std::move(place));
+    } else if (term->op == Op::kIf) {
+      const Expr condition = Evaluate(term->args[0])[0];
+      Block then = Collect([&] { Write(term->args[1], place); });
+      Emit(If(condition, std::move(then), Collect([&] { Write(term->args[2], place); })));
+    } else if (term->op == Op::kFold) {
+      WriteFold(*term, place);
+    } else {
+      Copy(term->type, Locate(term), place);
+    }
+  }
+
+  void WriteScalars(const Term& term, const Place& place) {
+    if (term->op == Op::kLet) {
+      Bind(*term);
+      WriteScalars(term->body(), place);
+    } else if (term->op == Op::kIf && RootOf(term->args[2])->op == Op::kVar &&
+               std::ranges::equal(Locate(term->args[2]), place, Same) &&
+               !Any(term->args[0], [](const Node& node) { return IsPath(node); })) {
+      // A step that some elements skip becomes a guard, and so in the end a shorter loop.
+      EmitIf(Evaluate(term->args[0])[0], [&] { WriteScalars(term->args[1], place); });
+    } else {
+      Assign(Evaluate(term), place);
+    }
+  }
+
+  void CopyLeaf(std::span<const Size> shape, const Cell& from, const Cell& to) {
+    if (shape.empty()) {
+      EmitIf(NonNegative(to.guards), [&] { Emit(Store(to.buffer, to.indices, from.Read())); });
+      return;
+    }
+    const VarId var = fresh_();
+    const auto row = [&](const Cell& cell) { return At({cell}, 0, Size::Index(var))[0]; };
+    Emit(For({.var = var, .end = shape[0], .trips = shape[0], .info = {.auxiliary = true}},
+             Collect([&] { CopyLeaf(shape.subspan(1), row(from), row(to)); })));
+  }
+
+  void Copy(const Type& type, const Place& from, const Place& to) {
+    const std::vector<Leaf> leaves = Leaves(type);
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      if (!Same(from[i], to[i])) CopyLeaf(leaves[i].shape, from[i], to[i]);
+    }
+  }
+
+  // Copies by loops like the maps that compute `model`, except those whose limits mention
+  // `hidden`, the indices of the folds passed on the way.
+  void CopyLike(const Term& model, Place from, Place to, std::vector<VarId> hidden) {
+    const Node& term = *model;
+    const bool maps =
+        (term.op == Op::kGenerate || term.op == Op::kTiles) &&
+        std::ranges::none_of(hidden, [&](VarId var) { return term.limit().Mentions(var); });
+    if (maps) {
+      LoopInfo info = term.loop;
+      info.auxiliary = true;
+      const Size index = Size::Index(term.bound());
+      EmitLoop(term, info, term.bound(), [&] {
+        CopyLike(term.body(), PlaceOfStep(term, std::move(from), index),
+                 PlaceOfStep(term, std::move(to), index), std::move(hidden));
+      });
+    } else if (Rearranges(term.op)) {
+      for (size_t i = 0; i < term.args.size(); ++i) {
+        CopyLike(term.args[i], PlaceOfArgument(term, i, from, fresh_),
+                 PlaceOfArgument(term, i, to, fresh_), hidden);
+      }
+    } else if (term.op == Op::kFold || term.op == Op::kLet) {
+      if (term.op == Op::kFold) hidden.push_back(term.bound());
+      CopyLike(term.body(), std::move(from), std::move(to), std::move(hidden));
+    } else {
+      Copy(term.type, from, to);
+    }
+  }
+
+  void CopyState(const Node& fold, Place from, Place to) {
+    CopyLike(fold.body(), std::move(from), std::move(to), {fold.bound()});
+  }
+
+  void EmitSteps(
+      const Node& fold, Place from, const Place& to, absl::FunctionRef<void()> after_step = [] {}) {
+    variables_[fold.accumulator()] = {std::move(from), true};
+    EmitLoop(fold, fold.loop, fold.bound(), [&] {
+      Write(fold.body(), to);
+      after_step();
+    });
+  }
+
+  static bool IsWholeAccumulator(const Cell& cell) {
+    return cell.buffer->role == Role::kAccumulator && cell.indices.size() == cell.open.size() &&
+           std::ranges::all_of(cell.indices, [](const Size& index) { return index.atom(); });
+  }
+
+  void WriteFold(const Node& fold, const Place& place) {
+    const Update update = UpdateOf(fold, fresh_);
+    const bool trimmed =
+        std::ranges::any_of(place, [](const Cell& x) { return !x.guards.empty(); });
+    const bool fits = update == Update::kElementwise || (update == Update::kInPlace && !trimmed);
+    if (HasLocalAccumulator(fold) && !(fits && std::ranges::all_of(place, IsWholeAccumulator))) {
+      FoldLocally(fold, update, place);
+    } else if (fits) {
+      FoldInPlace(fold, place);
+    } else {
+      FoldByTurns(fold, place);
+    }
+  }
+
+  void FoldLocally(const Node& fold, Update update, const Place& place) {
+    Place state = Allocate(fold.type, {.role = Role::kAccumulator});
+    if (update == Update::kElementwise) {
+      for (size_t i = 0; i < state.size(); ++i) {
+        state[i].open = place[i].open;
+        state[i].guards = place[i].guards;
+        std::ranges::transform(state[i].open, state[i].indices.begin(), Size::Index);
+      }
+    }
+    if (IsPath(*fold.args[0])) {
+      CopyState(fold, Locate(fold.args[0]), state);
+    } else {
+      Write(fold.args[0], state);
+    }
+    if (update == Update::kIntoCopy) {
+      const Place next = Allocate(fold.type, {.role = Role::kAccumulator, .name = "next"});
+      EmitSteps(fold, state, next, [&] { CopyState(fold, next, state); });
+    } else {
+      EmitSteps(fold, state, state);
+    }
+    CopyState(fold, state, place);
+  }
+
+  void FoldInPlace(const Node& fold, const Place& place) {
+    Place state = place;
+    if (const Term start = UniformStart(fold)) {
+      state[0].value = Evaluate(start)[0];
+      state[0].unwritten = NonNegative({{-Size::Index(fold.bound())}});
+      EmitIf(NonNegative({{-Current(fold.limit())}}), [&] { Write(fold.args[0], place); });
+    } else {
+      Write(fold.args[0], place);
+    }
+    EmitSteps(fold, std::move(state), place);
+  }
+
+  // The steps write to the two halves of a buffer by turns.
+  void FoldByTurns(const Node& fold, const Place& place) {
+    const Place both =
+        Allocate(Type::Array(2, fold.type), {.role = Role::kAccumulator, .name = "state"});
+    const auto after = [&](const Size& steps) { return At(both, 0, Mod(steps, 2)); };
+    const Size step = Size::Index(fold.bound());
+    Write(fold.args[0], after(0));
+    EmitSteps(fold, after(step), after(step + 1));
+    CopyState(fold, after(Max(Current(fold.count()), 0)), place);
+  }
+
+  Fresh fresh_;
+  RepeatedUses repeated_;
+  Block* block_;
+  absl::flat_hash_map<std::string, Place> inputs_;
+  absl::flat_hash_map<VarId, Binding> variables_;
+  std::vector<std::pair<Term, Place>> tables_;
+  std::vector<std::pair<VarId, int64_t>> unrolled_;
+  int branches_ = 0;  // how many branches of scalar `if`s are being evaluated
+};
+
+}  // namespace
+
+void LowerBody(const Term& term, Function& function) { Lowering(term, function); }
+
+}  // namespace sketchsat::ir

@@ -1,0 +1,76 @@
+#include "sketchsat/codegen/lower/lower.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/lower/body.h"
+#include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/status_macros.h"
+
+namespace sketchsat::ir {
+namespace {
+
+absl::Status AddConditions(const Program& program, const SizeValues& fixed, Function& function) {
+  for (const auto& [name, value] : fixed) {
+    if (std::ranges::count(program.sizes, name) == 0) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("error: '", program.name, "' has no size called '", name, "'"));
+    }
+    if (value < 0) {
+      return absl::InvalidArgumentError(absl::StrCat("error: the size '", name, "' is negative"));
+    }
+  }
+  for (const std::string& name : program.sizes) {
+    const auto value = fixed.find(name);
+    if (value == fixed.end()) {
+      function.conditions.push_back({Size::Name(name), ""});
+    } else {
+      function.conditions.push_back({Size::Name(name) - value->second, ""});
+      function.conditions.push_back({value->second - Size::Name(name), ""});
+    }
+  }
+  for (const Condition& condition : program.conditions) {
+    if (condition.size.constant() >= 0) continue;
+    if (condition.size.constant()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("error: the sizes break a condition: ", condition.reason));
+    }
+    function.conditions.push_back(condition);
+    function.facts.Assume(condition.size);
+  }
+  return absl::OkStatus();
+}
+
+void AddArguments(const Program& program, Function& function) {
+  std::vector<Leaf> leaves = Leaves(program.body->type);
+  leaves.resize(leaves.size() + program.sizes.size());
+  for (const Input& input : program.inputs) {
+    for (Leaf& leaf : Leaves(input.type)) leaves.push_back(std::move(leaf));
+  }
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    const Argument& argument = function.signature.arguments[i];
+    const bool result = argument.role == Argument::Role::kResult;
+    function.arguments.push_back(
+        argument.role == Argument::Role::kSize
+            ? nullptr
+            : MakeBuffer({.role = result ? Buffer::Role::kResult : Buffer::Role::kInput,
+                          .name = argument.source,
+                          .scalar = leaves[i].scalar,
+                          .shape = std::move(leaves[i].shape)}));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Function> Lower(const Program& program, const CodegenOptions& options) {
+  Function function;
+  SKETCHSAT_ASSIGN_OR_RETURN(function.signature, SignatureOf(program, options));
+  const Program fixed = Specialize(program, options.sizes);
+  SKETCHSAT_RETURN_IF_ERROR(AddConditions(fixed, options.sizes, function));
+  AddArguments(fixed, function);
+  LowerBody(FuseArrays(ToIndexForm(fixed.body)), function);
+  return function;
+}
+
+}  // namespace sketchsat::ir

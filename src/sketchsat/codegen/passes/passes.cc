@@ -1,0 +1,17 @@
+#include "sketchsat/codegen/passes/passes.h"
+
+namespace sketchsat::ir {
+
+void OptimizeForC(Function& function) {
+  constexpr int kWidestVectorLoop = 256;
+  Simplify(function);
+  RemoveDeadCode(function);
+  SlideWindows(function);
+  SinkVectorLoops(function, kWidestVectorLoop);
+  SeparateEdges(function);
+  RemoveDeadCode(function);
+  HoistSafeLoads(function);
+  ShareSubexpressions(function);
+}
+
+}  // namespace sketchsat::ir

@@ -1,0 +1,136 @@
+#include <iterator>
+#include <utility>
+
+#include "sketchsat/codegen/passes/passes.h"
+
+namespace sketchsat::ir {
+namespace {
+
+// Takes it that `condition` has the value `holds`, as far as that says anything about sizes.
+void Assume(Facts& facts, const Expr& condition, bool holds) {
+  if (condition->op == (holds ? Op::kAnd : Op::kOr)) {
+    for (const Expr& arg : condition->args) Assume(facts, arg, holds);
+  } else if (const auto sizes = AsNonNegative(condition); sizes && sizes->size() == 1) {
+    facts.Assume(holds ? sizes->front() : -1 - sizes->front());
+  }
+}
+
+Expr Simplified(const Expr& expr, Facts& facts) {
+  if (expr->args.empty()) {
+    return MapSizes(expr, [&](const Size& size) { return facts.Simplify(size); });
+  }
+  if (const auto sizes = expr->op == Op::kGe ? AsNonNegative(expr) : std::nullopt) {
+    const Size size = facts.Simplify(sizes->front());
+    if (facts.ProvesNonNegative(size)) return NonNegative({{0}});
+    return NonNegative({{facts.ProvesLess(size, 0) ? -1 : size}});
+  }
+  std::vector<Expr> args;
+  for (size_t i = 0; i < expr->args.size(); ++i) {
+    const Facts::Scope scope(facts);
+    if (IsLazy(*expr, i)) Assume(facts, args[0], i == 1 && expr->op != Op::kOr);
+    args.push_back(Simplified(expr->args[i], facts));
+  }
+  return args == expr->args ? expr : Operation(expr->op, expr->type, std::move(args));
+}
+
+void Append(Block& block, Block more) {
+  block.insert(block.end(), std::make_move_iterator(more.begin()),
+               std::make_move_iterator(more.end()));
+}
+
+// Moves what it can of a guard around the loop's whole body into its bounds. Returns the conditions
+// that are the same in every step, which now have to stand around the loop.
+std::vector<Size> AbsorbGuard(Stmt& stmt, const Facts& facts) {
+  Loop& loop = stmt.loop;
+  if (stmt.body.size() != 1) return {};
+  Stmt& guard = stmt.body[0];
+  if (!guard.is(Stmt::Kind::kIf) || !guard.otherwise.empty()) return {};
+  const std::optional<std::vector<Size>> conditions = AsNonNegative(guard.value);
+  if (!conditions) return {};
+  std::vector<Size> outside;
+  std::vector<Size> inside;
+  for (const Size& condition : *conditions) {
+    const std::optional<Size::Linear> linear = condition.LinearIn(loop.var);
+    const std::optional<int64_t> slope = linear ? linear->coefficient.constant() : std::nullopt;
+    if (slope == 0) {
+      outside.push_back(condition);
+    } else if (slope && *slope < 0) {
+      loop.end = facts.Simplify(Min(loop.end, CeilDiv(linear->rest + 1, -*slope)));
+    } else if (slope && loop.info.kind == LoopKind::kPlain) {
+      loop.begin = facts.Simplify(Max(loop.begin, CeilDiv(-linear->rest, *slope)));
+    } else {
+      inside.push_back(condition);
+    }
+  }
+  guard.value = NonNegative(inside);
+  if (inside.empty()) stmt.body = std::exchange(guard.body, {});
+  return outside;
+}
+
+void SimplifyLoop(Stmt stmt, Facts& facts, Block& out) {
+  Loop& loop = stmt.loop;
+  loop.begin = facts.Simplify(loop.begin);
+  loop.end = facts.Simplify(loop.end);
+  const std::optional<int64_t> steps = (loop.end - loop.begin).constant();
+  if (steps && *steps <= 0) return;
+  if (steps == 1 && loop.info.kind == LoopKind::kPlain) {
+    MapSizes(stmt.body, [&](const Size& size) { return size.Substitute(loop.var, loop.begin); });
+    Simplify(stmt.body, facts);
+    Append(out, std::move(stmt.body));
+    return;
+  }
+  {
+    const Facts::Scope scope(facts);
+    Enter(facts, loop);
+    Simplify(stmt.body, facts);
+  }
+  if (stmt.body.empty()) return;
+  const std::vector<Size> outside = AbsorbGuard(stmt, facts);
+  if (outside.empty()) {
+    out.push_back(std::move(stmt));
+  } else {
+    out.push_back(If(NonNegative(outside), {}));
+    out.back().body.push_back(std::move(stmt));
+  }
+}
+
+void SimplifyIf(Stmt stmt, Facts& facts, Block& out) {
+  const auto simplify = [&](Block& branch, bool holds) {
+    const Facts::Scope scope(facts);
+    Assume(facts, stmt.value, holds);
+    Simplify(branch, facts);
+  };
+  if (stmt.value->op == Op::kLiteral) {
+    Block& taken = stmt.value->integer != 0 ? stmt.body : stmt.otherwise;
+    Simplify(taken, facts);
+    Append(out, std::move(taken));
+    return;
+  }
+  simplify(stmt.body, true);
+  simplify(stmt.otherwise, false);
+  if (!stmt.body.empty() || !stmt.otherwise.empty()) out.push_back(std::move(stmt));
+}
+
+}  // namespace
+
+void Simplify(Block& block, Facts& facts) {
+  for (Stmt& stmt : std::exchange(block, {})) {
+    for (Size& index : stmt.indices) index = facts.Simplify(index);
+    if (stmt.value) stmt.value = Simplified(stmt.value, facts);
+    if (stmt.is(Stmt::Kind::kLoop)) {
+      SimplifyLoop(std::move(stmt), facts, block);
+    } else if (stmt.is(Stmt::Kind::kIf)) {
+      SimplifyIf(std::move(stmt), facts, block);
+    } else if (!stmt.is(Stmt::Kind::kStore) || stmt.value->buffer != stmt.buffer ||
+               stmt.value->indices != stmt.indices) {
+      block.push_back(std::move(stmt));
+    }
+  }
+}
+
+void Simplify(Function& function) {
+  Facts facts = function.facts;
+  Simplify(function.body, facts);
+}
+
+}  // namespace sketchsat::ir

@@ -1,0 +1,7 @@
+#include "sketchsat/codegen/passes/passes.h"
+
+namespace sketchsat::ir {
+
+void SlideWindows(Function& /*function*/) {}
+
+}  // namespace sketchsat::ir

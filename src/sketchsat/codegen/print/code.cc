@@ -1,0 +1,44 @@
+#include "sketchsat/codegen/print/code.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace sketchsat::ir {
+
+Code Infix(const Code& a, absl::string_view symbol, const Code& b) {
+  const auto join = [&](Code::Level level, Code::Level left, Code::Level right) {
+    return Code{absl::StrCat(a.In(left), " ", symbol, " ", b.In(right)), level};
+  };
+  if (symbol == "+" || symbol == "-") return join(Code::kSum, Code::kSum, Code::kProduct);
+  if (symbol == "*" || symbol == "/" || symbol == "%") {
+    return join(Code::kProduct, Code::kProduct, Code::kPrefix);
+  }
+  if (symbol == "&&" || symbol == "||") {
+    const bool mixed = absl::StrContains(a.text, symbol == "&&" ? "||" : "&&");
+    return join(Code::kLogic, mixed ? Code::kComparison : Code::kLogic, Code::kComparison);
+  }
+  if (symbol == "&" || symbol == "|") return join(Code::kChoice, Code::kPrefix, Code::kPrefix);
+  return join(Code::kComparison, a.text.starts_with('!') ? Code::kAtom : Code::kSum, Code::kSum);
+}
+
+Code Prefix(absl::string_view symbol, const Code& x) {
+  const bool doubled = x.text.starts_with(symbol[0]);
+  return {absl::StrCat(symbol, x.In(doubled ? Code::kAtom : Code::kPrefix)), Code::kPrefix};
+}
+
+Code Cast(absl::string_view type, const Code& x) {
+  return {absl::StrCat("(", type, ")", x.In(Code::kPrefix)), Code::kPrefix};
+}
+
+Code Choice(const Code& condition, const Code& yes, const Code& no) {
+  return {absl::StrCat(condition.In(Code::kLogic), " ? ", yes.In(Code::kLogic), " : ",
+                       no.In(Code::kLogic)),
+          Code::kChoice};
+}
+
+Code Call(absl::string_view function, std::initializer_list<absl::string_view> args) {
+  return {absl::StrCat(function, "(", absl::StrJoin(args, ", "), ")")};
+}
+
+}  // namespace sketchsat::ir

@@ -1,0 +1,137 @@
+#include "sketchsat/codegen/print/helpers.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+
+namespace sketchsat::ir {
+namespace {
+
+struct Definition {
+  absl::string_view name;
+  absl::string_view text;
+};
+
+constexpr Definition kOnSizes[] = {
+    {"ceil_div", "return b > 0 ? a / b + (a % b > 0) : 0;"},
+    {"floor_div", "return b > 0 ? a / b - (a % b < 0) : 0;"},
+    {"floor_mod", "return b > 0 ? a % b + (a % b < 0 ? b : 0) : 0;"},
+};
+
+// $T is the type, and $U an unsigned one that is at least as wide, and as wide as `int`.
+constexpr Definition kOnScalars[] = {
+    {"add", "$T $N($T a, $T b) { return ($T)(($U)a + ($U)b); }"},
+    {"sub", "$T $N($T a, $T b) { return ($T)(($U)a - ($U)b); }"},
+    {"mul", "$T $N($T a, $T b) { return ($T)(($U)a * ($U)b); }"},
+    {"neg", "$T $N($T a) { return ($T)(0 - ($U)a); }"},
+    {"abs", "$T $N($T a) { return a < 0 ? ($T)(0 - ($U)a) : a; }"},
+    {"div",
+     "$T $N($T a, $T b) {\n  return b == 0 ? 0 : b == -1 ? ($T)(0 - ($U)a) : ($T)(a / b);\n}"},
+    {"rem", "$T $N($T a, $T b) { return b == 0 || b == -1 ? 0 : ($T)(a % b); }"},
+    {"min", "$T $N($T a, $T b) { return a < b ? a : b; }"},
+    {"max", "$T $N($T a, $T b) { return a > b ? a : b; }"},
+    {"eq", "bool $N($T a, $T b) { return a == b; }"},
+    {"ne", "bool $N($T a, $T b) { return a != b; }"},
+    {"lt", "bool $N($T a, $T b) { return a < b; }"},
+    {"le", "bool $N($T a, $T b) { return a <= b; }"},
+    {"gt", "bool $N($T a, $T b) { return a > b; }"},
+    {"ge", "bool $N($T a, $T b) { return a >= b; }"},
+};
+constexpr Definition kOnUnsigned[] = {
+    {"abs", "$T $N($T a) { return a; }"},
+    {"div", "$T $N($T a, $T b) { return b == 0 ? 0 : ($T)(a / b); }"},
+    {"rem", "$T $N($T a, $T b) { return b == 0 ? 0 : ($T)(a % b); }"},
+};
+
+template <size_t N>
+absl::string_view Find(const Definition (&definitions)[N], absl::string_view name) {
+  const auto found = std::ranges::find(definitions, name, &Definition::name);
+  return found == std::end(definitions) ? "" : found->text;
+}
+
+std::string RealLiteral(Scalar type, double value) {
+  if (std::isnan(value)) return "NAN";
+  if (std::isinf(value)) {
+    return absl::StrCat(value < 0 ? "-" : "", type == Scalar::kF32 ? "" : "(double)", "INFINITY");
+  }
+  std::array<char, 40> digits{};
+  char* const last = digits.data() + digits.size();
+  char* const end = type == Scalar::kF32
+                        ? std::to_chars(digits.data(), last, static_cast<float>(value)).ptr
+                        : std::to_chars(digits.data(), last, value).ptr;
+  const std::string text(digits.data(), end);
+  return absl::StrCat(text, text.find_first_of(".e") == std::string::npos ? ".0" : "",
+                      type == Scalar::kF32 ? "f" : "");
+}
+
+}  // namespace
+
+absl::string_view CType(Scalar scalar) {
+  constexpr absl::string_view kNames[] = {"float",   "double",  "int8_t",   "int16_t",  "int32_t",
+                                          "int64_t", "uint8_t", "uint16_t", "uint32_t", "bool"};
+  return kNames[static_cast<size_t>(scalar)];
+}
+
+std::string CLiteral(Scalar type, double real, int64_t integer) {
+  if (IsFloat(type)) return RealLiteral(type, real);
+  if (type == Scalar::kBool) return integer != 0 ? "true" : "false";
+  if (integer == std::numeric_limits<int64_t>::min()) return "(-9223372036854775807 - 1)";
+  if (type == Scalar::kI32 && integer == std::numeric_limits<int32_t>::min()) {
+    return "(-2147483647 - 1)";
+  }
+  return absl::StrCat(integer, type == Scalar::kU32 ? "u" : "");
+}
+
+Range RangeOf(Scalar type, Scalar from) {
+  const int bits = 8 * ScalarBytes(type) - (IsSigned(type) ? 1 : 0);
+  const auto greatest = static_cast<int64_t>((uint64_t{1} << static_cast<unsigned>(bits)) - 1);
+  const double high = std::ldexp(1.0, bits);
+  return {CLiteral(type, 0, IsSigned(type) ? -greatest - 1 : 0), CLiteral(type, 0, greatest),
+          RealLiteral(from, IsSigned(type) ? -high : 0), RealLiteral(from, high)};
+}
+
+std::string Helpers::Use(const std::string& name, const std::function<std::string()>& define) {
+  if (defined_.insert(name).second) {
+    const std::string definition = define();
+    // Definitions of one line stand together.
+    const bool tall = definition.find('\n') != std::string::npos;
+    if (tall && !text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
+    absl::StrAppend(&text_, definition, tall ? "\n\n" : "\n");
+  }
+  return name;
+}
+
+std::string Helpers::OnSizes(const std::string& name) {
+  return Use(name, [&] {
+    return absl::StrCat("static inline int64_t ", name, "(int64_t a, int64_t b) {\n  ",
+                        Find(kOnSizes, name), "\n}");
+  });
+}
+
+std::string Helpers::OnScalars(absl::string_view operation, Scalar type) {
+  const std::string name = absl::StrCat(operation, "_", ShortName(type));
+  return Use(name, [&] {
+    absl::string_view text = IsSigned(type) ? "" : Find(kOnUnsigned, operation);
+    if (text.empty()) text = Find(kOnScalars, operation);
+    const absl::string_view wide = type == Scalar::kI64 ? "uint64_t" : "uint32_t";
+    return "static inline " +
+           absl::StrReplaceAll(text, {{"$N", name}, {"$T", CType(type)}, {"$U", wide}});
+  });
+}
+
+std::string Helpers::Saturate(Scalar from, Scalar to) {
+  const std::string name = absl::StrCat(ShortName(from), "_to_", ShortName(to));
+  return Use(name, [&] {
+    const Range range = RangeOf(to, from);
+    return absl::StrCat("static inline ", CType(to), " ", name, "(", CType(from), " x) {\n",
+                        "  if (x != x) return 0;\n  return x <= ", range.low, " ? ", range.least,
+                        " : x >= ", range.high, " ? ", range.greatest, " : (", CType(to), ")x;\n}");
+  });
+}
+
+}  // namespace sketchsat::ir

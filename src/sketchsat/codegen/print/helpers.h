@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "sketchsat/lang/type.h"
+
+namespace sketchsat::ir {
+
+// `float`, `int32_t`, `bool`.
+absl::string_view CType(Scalar scalar);
+// `f32`, as in the names of helpers.
+inline std::string ShortName(Scalar scalar) { return std::string(ScalarName(scalar)); }
+// A literal that C reads as this value. One of a narrow integer type is an `int`.
+std::string CLiteral(Scalar type, double real, int64_t integer);
+
+// The small functions and types that a generated file defines before its own function. Each is
+// defined once, when first used, after those that it uses.
+class Helpers {
+ public:
+  // Returns `name`. The first time, it appends what `define` gives, which may use other helpers.
+  std::string Use(const std::string& name, const std::function<std::string()>& define);
+
+  // One of ceil_div, floor_div and floor_mod.
+  std::string OnSizes(const std::string& name);
+  // The function `<operation>_<type>` on scalars: add, sub, mul, neg, abs, div and rem on
+  // integers as the language defines them; min, max, and the comparisons eq, ne, lt, le, gt and ge.
+  std::string OnScalars(absl::string_view operation, Scalar type);
+  // The function that makes an integer of a float, truncating and saturating.
+  std::string Saturate(Scalar from, Scalar to);
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::set<std::string, std::less<>> defined_;
+  std::string text_;
+};
+
+// The range of an integer type as literals: its least and greatest value, and as floats of the type
+// `from`, its least value and the first one past the greatest.
+struct Range {
+  std::string least, greatest, low, high;
+};
+Range RangeOf(Scalar type, Scalar from);
+
+}  // namespace sketchsat::ir

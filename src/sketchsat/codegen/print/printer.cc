@@ -1,0 +1,232 @@
+// Statements and names. print/expressions.cc has the rest of the printer.
+
+#include "sketchsat/codegen/print/printer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+
+namespace sketchsat::ir {
+namespace {
+
+constexpr size_t kColumns = 100;
+
+// `items` with commas between them, going on in a new line after `indent` where one is full.
+std::string Fill(std::string text, std::span<const std::string> items, absl::string_view indent) {
+  size_t line = 0;
+  for (const std::string& item : items) {
+    const bool first = &item == items.data();
+    if (!first && text.size() - line + item.size() + 5 > kColumns) {
+      line = text.size() + 2;
+      absl::StrAppend(&text, ",\n", indent, item);
+    } else {
+      absl::StrAppend(&text, first ? "" : ", ", item);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<std::string> NameArguments(const Signature& signature, NameTable& names) {
+  const std::vector<Argument>& arguments = signature.arguments;
+  std::vector<std::string> result(arguments.size());
+  // The user's names come first, so that it is `out` that gives way.
+  for (const bool results : {false, true}) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const Argument& argument = arguments[i];
+      if ((argument.role == Argument::Role::kResult) != results) continue;
+      const bool several =
+          argument.index > 0 || (i + 1 < arguments.size() && arguments[i + 1].index > 0);
+      result[i] =
+          names.Add(several ? absl::StrCat(argument.source, argument.index) : argument.source);
+    }
+  }
+  return result;
+}
+
+std::string Prototype(const Signature& signature, std::span<const std::string> names,
+                      absl::string_view qualifier) {
+  std::vector<std::string> parameters;
+  for (const Argument& argument : signature.arguments) {
+    const bool constant = argument.by_pointer() && argument.role == Argument::Role::kInput;
+    parameters.push_back(absl::StrCat(constant ? "const " : "", CType(argument.leaf.scalar),
+                                      argument.by_pointer() ? absl::StrCat(" *", qualifier) : " ",
+                                      names[parameters.size()]));
+  }
+  const std::string head = absl::StrCat("int ", signature.name, "(");
+  return Fill(head, parameters, std::string(std::min<size_t>(head.size(), 32), ' ')) + ")";
+}
+
+Printer::Printer(const Function& function, bool (*reserved)(absl::string_view))
+    : function_(function), names_(reserved) {
+  argument_names_ = NameArguments(function.signature, names_);
+  for (size_t i = 0; i < argument_names_.size(); ++i) {
+    if (function.arguments[i]) {
+      buffers_[function.arguments[i]] = argument_names_[i];
+    } else {
+      sizes_[function.signature.arguments[i].source] = argument_names_[i];
+    }
+  }
+  // Tables stand beside the function, and must not be hidden by a name in it.
+  names_.Add(function.signature.name);
+  ForEachAccess(function.body, [&](const Access& access) {
+    if (access.buffer->role == Buffer::Role::kTable && !buffers_.contains(access.buffer)) {
+      buffers_[access.buffer] = names_.Add("table");
+    }
+  });
+}
+
+void Printer::Line(absl::string_view text) {
+  if (!text.empty()) text_.append(2 * static_cast<size_t>(depth_), ' ');
+  absl::StrAppend(&text_, text, "\n");
+}
+
+void Printer::Braces(absl::string_view head, absl::FunctionRef<void()> body) {
+  if (absl::StartsWith(head, "else") && text_.ends_with("}\n")) {
+    text_.back() = ' ';
+    absl::StrAppend(&text_, head, " {\n");
+  } else {
+    Line(head.empty() ? "{" : absl::StrCat(head, " {"));
+  }
+  const NameTable::Scope scope(names_);
+  ++depth_;
+  body();
+  --depth_;
+  Line("}");
+}
+
+std::string Printer::Capture(absl::FunctionRef<void()> print) {
+  std::string outer = std::exchange(text_, {});
+  print();
+  return std::exchange(text_, std::move(outer));
+}
+
+std::string Printer::NameBuffer(const BufferRef& buffer) {
+  absl::string_view hint = buffer->name;
+  if (hint.empty()) {
+    hint = buffer->role == Buffer::Role::kValue         ? "t"
+           : buffer->role == Buffer::Role::kAccumulator ? "acc"
+                                                        : "buffer";
+  }
+  return buffers_[buffer] = names_.Add(hint);
+}
+
+std::string Printer::NameIndex(const Loop& loop) {
+  // The pieces of one source loop share a letter.
+  constexpr absl::string_view kLetters = "ijpqrsuxyz";
+  const auto origin = std::ranges::find(origins_, loop.info.origin);
+  const auto number = static_cast<size_t>(origin - origins_.begin());
+  if (origin == origins_.end()) origins_.push_back(loop.info.origin);
+  std::string name = names_.Add(kLetters.substr(number % kLetters.size(), 1));
+  indices_[loop.var] = {name};
+  return name;
+}
+
+const std::string& Printer::NameOf(const BufferRef& buffer) {
+  const std::string& name = buffers_.at(buffer);
+  if (used_.insert(name).second && buffer->role == Buffer::Role::kTable) tables_.push_back(buffer);
+  return name;
+}
+
+std::string Printer::Tables(absl::string_view qualifiers) const {
+  std::string text;
+  for (const BufferRef& table : tables_) {
+    std::vector<std::string> elements;
+    for (const Expr& x : table->elements)
+      elements.push_back(CLiteral(x->type, x->real, x->integer));
+    const std::string head = absl::StrCat(qualifiers, " ", CType(table->scalar), " ",
+                                          buffers_.at(table), "[", elements.size(), "] = {");
+    absl::StrAppend(&text, Fill(head, elements, "    "), "};\n");
+  }
+  return text;
+}
+
+void Printer::PrintChecks() {
+  const std::vector<Condition>& conditions = function_.conditions;
+  std::vector<std::string> plain;
+  const auto flush = [&] {
+    if (!plain.empty()) Line(absl::StrCat("if (", absl::StrJoin(plain, " || "), ") return 1;"));
+    plain.clear();
+  };
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const auto& [size, reason] = conditions[i];
+    std::string broken = Comparison(size, false).text;
+    const Size negated = -size;
+    if (i + 1 < conditions.size() && conditions[i + 1].size == negated) {
+      broken = absl::StrReplaceAll(broken, {{" < ", " != "}, {" > ", " != "}});
+      ++i;
+    } else if (negated.atom() != nullptr && negated.atom()->kind == Atom::Kind::kMod) {
+      broken = Infix(Index(negated), "!=", {"0"}).text;
+    }
+    if (reason.empty()) {
+      plain.push_back(std::move(broken));
+      continue;
+    }
+    flush();
+    const std::string comment =
+        absl::StrReplaceAll(reason, {{"\n", " "}, {"\r", " "}, {"\\", " "}, {"??", "?"}});
+    Line(absl::StrCat("if (", broken, ") return 1;  // ", comment));
+  }
+  flush();
+}
+
+void Printer::Print(std::span<const Stmt> block) {
+  for (const Stmt& stmt : block) PrintStmt(stmt);
+}
+
+void Printer::PrintStmt(const Stmt& stmt) {
+  switch (stmt.kind) {
+    case Stmt::Kind::kDeclare:
+      PrintDeclare(stmt);
+      break;
+    case Stmt::Kind::kStore: {
+      const Expr& value = stmt.value;
+      const std::string target = Element(stmt.buffer, stmt.indices).text;
+      const bool adds = value->op == Op::kAdd && IsFloat(value->type) &&
+                        Equal(value->args[0], Load(stmt.buffer, stmt.indices));
+      Line(absl::StrCat(target, adds ? " += " : " = ", Value(adds ? value->args[1] : value).text,
+                        ";"));
+      break;
+    }
+    case Stmt::Kind::kLoop:
+      PrintLoop(stmt);
+      break;
+    case Stmt::Kind::kIf:
+      Braces(absl::StrCat("if (", Value(stmt.value).text, ")"), [&] { Print(stmt.body); });
+      if (!stmt.otherwise.empty()) Braces("else", [&] { Print(stmt.otherwise); });
+      break;
+    case Stmt::Kind::kBarrier:
+      break;
+  }
+}
+
+void Printer::PrintLoop(const Stmt& stmt) {
+  const NameTable::Scope scope(names_);
+  const std::string begin = Index(stmt.loop.begin).text;
+  const std::string end = Index(stmt.loop.end).In(Code::kSum);
+  const std::string var = NameIndex(stmt.loop);
+  Braces(absl::StrCat("for (int64_t ", var, " = ", begin, "; ", var, " < ", end, "; ", var, "++)"),
+         [&] { Print(stmt.body); });
+}
+
+void Printer::PrintDeclare(const Stmt& stmt) {
+  const Buffer& buffer = *stmt.buffer;
+  const absl::string_view type = CType(buffer.scalar);
+  if (stmt.value) {
+    const std::string value = Value(stmt.value).text;
+    Line(absl::StrCat("const ", type, " ", NameBuffer(stmt.buffer), " = ", value, ";"));
+  } else if (buffer.shape.empty()) {
+    Line(absl::StrCat(type, " ", NameBuffer(stmt.buffer), ";"));
+  } else {
+    const int64_t length =
+        std::max<int64_t>(buffer.bytes().value_or(0) / ScalarBytes(buffer.scalar), 1);
+    Line(absl::StrCat(type, " ", NameBuffer(stmt.buffer), "[", length, "];"));
+  }
+}
+
+}  // namespace sketchsat::ir

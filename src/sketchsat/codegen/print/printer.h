@@ -1,0 +1,116 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "sketchsat/codegen/ir/ir.h"
+#include "sketchsat/codegen/names.h"
+#include "sketchsat/codegen/print/code.h"
+#include "sketchsat/codegen/print/helpers.h"
+
+namespace sketchsat::ir {
+
+// The identifier of each argument of the function.
+std::vector<std::string> NameArguments(const Signature& signature, NameTable& names);
+// `int f(float *out, int64_t n, const float *a)`, its pointers followed by `qualifier`.
+std::string Prototype(const Signature& signature, std::span<const std::string> names,
+                      absl::string_view qualifier = "");
+// C's symbol for an arithmetic operator, or its function's name on doubles.
+absl::string_view Spelling(Op op);
+// The name of its helper on integers, such as `add`.
+absl::string_view HelperName(Op op);
+
+// Writes the IR as sequential scalar C, with the type names of <stdint.h>. A back end overrides
+// what its loops, buffers and library do differently.
+class Printer {
+ public:
+  // Names the function's arguments. `reserved` tells which further names to avoid.
+  explicit Printer(const Function& function, bool (*reserved)(absl::string_view) = nullptr);
+  Printer(const Printer&) = delete;
+  Printer& operator=(const Printer&) = delete;
+  virtual ~Printer() = default;
+
+  Code Value(const Expr& expr);
+  Code Index(const Size& size);
+  // `buffer[offset]`, or the scalar.
+  virtual Code Element(const BufferRef& buffer, std::span<const Size> indices);
+  // `size >= 0`, or with `holds` false its opposite, with no term negative.
+  Code Comparison(const Size& size, bool holds = true);
+
+  void Print(std::span<const Stmt> block);
+  // Statements that return 1 unless the function's conditions hold.
+  void PrintChecks();
+
+  // A line at the current depth; one that starts with `#` is indented too.
+  void Line(absl::string_view text);
+  // `head {`, what `body` prints one level deeper and in a scope of its own, and `}`. A head that
+  // starts with `else` goes on the line of the last brace.
+  void Braces(absl::string_view head, absl::FunctionRef<void()> body);
+  // What `print` prints, which is left out of the text.
+  std::string Capture(absl::FunctionRef<void()> print);
+  void Append(const std::string& text) { text_ += text; }
+
+  // Frees, when it goes out of scope, the identifiers given since it was made.
+  class Scope : NameTable::Scope {
+   public:
+    explicit Scope(Printer& printer) : NameTable::Scope(printer.names_) {}
+  };
+  // Give an identifier, until the current scope ends.
+  std::string AddName(absl::string_view hint) { return names_.Add(hint); }
+  std::string NameBuffer(const BufferRef& buffer);
+  std::string NameIndex(const Loop& loop);
+  // Say how something is written.
+  void Spell(const BufferRef& buffer, std::string text) { buffers_[buffer] = std::move(text); }
+  void SpellIndex(VarId var, Code code) { indices_[var] = std::move(code); }
+  // A buffer's identifier. A table gets one when it is first asked for.
+  const std::string& NameOf(const BufferRef& buffer);
+
+  const std::vector<std::string>& argument_names() const { return argument_names_; }
+  // Whether the code so far mentions this argument.
+  bool IsUsed(size_t argument) const { return used_.contains(argument_names_[argument]); }
+  // The definitions of the tables used so far, each starting with `qualifiers`.
+  std::string Tables(absl::string_view qualifiers) const;
+  Helpers& helpers() { return helpers_; }
+  // Fails if a size was too large to write.
+  const absl::Status& status() const { return status_; }
+
+ protected:
+  virtual void PrintStmt(const Stmt& stmt);
+  virtual void PrintLoop(const Stmt& stmt);
+  // By default every buffer is a local, so its size must be constant.
+  virtual void PrintDeclare(const Stmt& stmt);
+  // The library's function for kAbs, kFloor, kSqrt, kExp, kLog, kSin, kCos, kTanh or kPow.
+  virtual std::string LibraryFunction(Op op, Scalar type);
+
+  const Function& function() const { return function_; }
+
+ private:
+  Code Factor(const Atom& atom);
+  Code Sum(std::span<const Monomial> terms);
+  Code Offset(const Buffer& buffer, std::span<const Size> indices);
+  Code Conversion(const ExprNode& cast);
+  Code Compare(const ExprNode& node);
+  Code Arithmetic(const ExprNode& node);
+
+  const Function& function_;
+  NameTable names_;
+  Helpers helpers_;
+  std::vector<std::string> argument_names_;
+  absl::flat_hash_map<std::string, std::string> sizes_;
+  absl::flat_hash_map<BufferRef, std::string> buffers_;
+  absl::flat_hash_map<VarId, Code> indices_;
+  absl::flat_hash_set<std::string> used_;
+  std::vector<BufferRef> tables_;
+  std::vector<int32_t> origins_;  // of the loops named so far, each once
+  std::string text_;
+  int depth_ = 1;
+  absl::Status status_;
+};
+
+}  // namespace sketchsat::ir
