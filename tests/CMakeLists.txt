@@ -28,3 +28,21 @@ sketchsat_test(sketches sketchsat_sketches)
 sketchsat_test(search sketchsat_search sketchsat_runtime)
 sketchsat_test(codegen sketchsat_search sketchsat_runtime)
 sketchsat_test(runtime sketchsat_search sketchsat_runtime)
+sketchsat_test(api sketchsat_api sketchsat_runtime)
+
+# The rest test the program and the package from outside.
+function(sketchsat_has_pytest result python)
+  execute_process(COMMAND ${python} -c "import numpy, pytest" RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(SKETCHSAT_PYTHON python3 VALIDATOR sketchsat_has_pytest)
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE ".*/([^/]+)/test_(.+)\\.py" "\\1/\\2" name ${script})
+  # Without the Python, which ./dev test installs, these fail rather than go unnoticed.
+  add_test(NAME ${name} COMMAND ${SKETCHSAT_PYTHON} -B -m pytest ${script}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT SKETCHSAT_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

@@ -67,6 +67,8 @@ void HandleSignals() {
   struct sigaction action {};
   action.sa_handler = OnInterrupt;
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  // Unless nohup has asked that it be ignored.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   // A parent that ignores its children would hide from us how ours ended.
   std::signal(SIGCHLD, SIG_DFL);

@@ -1,0 +1,62 @@
+# sketchsat_add_kernel(<target> PROGRAM <file> [SKETCHES <file>...] [RULES <file>...]
+#                      [ENTRY <def>] [NAME <function>] [PARAMS <name=value>...]
+#                      [SIZES <name=value>...] [OPENCL] [COMPILE_OPTIONS <flag>...])
+#
+# Makes a static library of the generated function. What links to it includes "<target>.h".
+# COMPILE_OPTIONS stand in for -O3 -march=native, for code that must run on another machine.
+function(sketchsat_add_kernel target)
+  cmake_parse_arguments(PARSE_ARGV 1 kernel "OPENCL" "PROGRAM;ENTRY;NAME"
+    "SKETCHES;RULES;PARAMS;SIZES;COMPILE_OPTIONS")
+  if(NOT kernel_PROGRAM OR kernel_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "usage: sketchsat_add_kernel(<target> PROGRAM <file> [SKETCHES <file>...] ...)")
+  endif()
+  if(NOT CMAKE_C_COMPILER_LOADED)
+    message(FATAL_ERROR "sketchsat_add_kernel makes C: add C to the project's LANGUAGES")
+  endif()
+
+  set(arguments ${kernel_PROGRAM} ${kernel_SKETCHES})
+  set(keywords RULES ENTRY NAME PARAMS SIZES)
+  set(flags --rules --entry --name --param --size)
+  foreach(keyword flag IN ZIP_LISTS keywords flags)
+    foreach(value IN LISTS kernel_${keyword})
+      list(APPEND arguments ${flag} ${value})
+    endforeach()
+  endforeach()
+  set(inputs)
+  foreach(input IN LISTS kernel_PROGRAM kernel_SKETCHES kernel_RULES)
+    cmake_path(ABSOLUTE_PATH input)
+    list(APPEND inputs ${input})
+  endforeach()
+  set(format c)
+  if(kernel_OPENCL)
+    set(format opencl-host)
+  endif()
+
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.sketchsat)
+  set(stem ${folder}/${target})
+  add_custom_command(OUTPUT ${stem}.c ${stem}.h
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
+    COMMAND sketchsat::program opt ${arguments} --emit ${format} -o ${stem}.c
+    COMMAND sketchsat::program opt ${arguments} --emit header -o ${stem}.h
+    DEPENDS sketchsat::program ${inputs}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMENT "Optimizing ${kernel_PROGRAM}" VERBATIM)
+
+  add_library(${target} STATIC ${stem}.c ${stem}.h)
+  target_include_directories(${target} PUBLIC ${folder})
+  # Strict ISO C would keep the compiler from fusing multiplies and adds.
+  set_target_properties(${target} PROPERTIES
+    C_STANDARD 11 C_EXTENSIONS ON POSITION_INDEPENDENT_CODE ON)
+  if(NOT kernel_COMPILE_OPTIONS)
+    set(kernel_COMPILE_OPTIONS -O3 -march=native)
+  endif()
+  target_compile_options(${target} PRIVATE ${kernel_COMPILE_OPTIONS})
+  if(kernel_OPENCL)
+    find_package(OpenCL REQUIRED)
+    find_package(Threads REQUIRED)
+    target_link_libraries(${target} PUBLIC OpenCL::OpenCL Threads::Threads m)
+  else()
+    find_package(OpenMP REQUIRED COMPONENTS C)
+    target_link_libraries(${target} PRIVATE OpenMP::OpenMP_C m)
+  endif()
+endfunction()

@@ -1,0 +1,44 @@
+# What `cmake --install` and CPack install. An installed header is promised for good.
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sketchsat)
+
+set(libraries sketchsat_api sketchsat_extract)
+foreach(room egraph lang rules sketches search codegen)
+  set_target_properties(sketchsat_${room} PROPERTIES EXPORT_NAME internal_${room})
+  list(APPEND libraries sketchsat_${room})
+endforeach()
+install(TARGETS ${libraries} sketchsat EXPORT sketchsat)
+install(EXPORT sketchsat NAMESPACE sketchsat:: DESTINATION ${package_folder}
+  FILE sketchsatTargets.cmake)
+write_basic_package_version_file(sketchsatConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/sketchsatConfig.cmake cmake/AddKernel.cmake
+  ${PROJECT_BINARY_DIR}/sketchsatConfigVersion.cmake DESTINATION ${package_folder})
+
+foreach(header
+    sketchsat builder
+    lang/op lang/program lang/size lang/source lang/term lang/type
+    egraph/analysis egraph/dump egraph/egraph egraph/explain egraph/limits egraph/node egraph/rule
+    egraph/runner extract/dag extract/extract extract/serialized extract/sketch)
+  get_filename_component(folder sketchsat/${header} DIRECTORY)
+  install(FILES src/sketchsat/${header}.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
+endforeach()
+
+install(CODE "set(PROGRAM \"$<TARGET_FILE:sketchsat>\")
+  set(PAGE \"${PROJECT_BINARY_DIR}/sketchsat.1\")
+  include(\"${PROJECT_SOURCE_DIR}/cmake/ManPage.cmake\")")
+install(FILES ${PROJECT_BINARY_DIR}/sketchsat.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Sketchsat authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Optimizer for array programs, guided by sketches of their loops")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "Turns an array program and a sketch of the wanted loops into fast C or OpenCL.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | clang")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libabsl-dev, libtbb-dev, ocl-icd-opencl-dev, pocl-opencl-icd")
+set(CPACK_STRIP_FILES ON)
+include(CPack)
