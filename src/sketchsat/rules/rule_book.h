@@ -30,6 +30,8 @@ struct TextRule {
 struct RuleInstance {
   std::shared_ptr<const TextRule> rule;
   std::vector<Size> sizes{};
+
+  friend bool operator==(const RuleInstance&, const RuleInstance&) = default;
 };
 
 // The rules and rule sets of the library and of the user's files. A user's name hides the
@@ -58,6 +60,8 @@ class RuleBook {
   absl::StatusOr<std::vector<RuleInstance>> Find(std::string_view name,
                                                  std::span<const Size> sizes = {},
                                                  const Span& place = {}) const;
+  // The rules that the library has under this name, whatever the user's files call so.
+  std::vector<RuleInstance> Library(std::string_view name) const;
 
   // In the order in which they were written.
   std::vector<Entry> UserEntries() const;

@@ -1,0 +1,241 @@
+#include "sketchsat/rules/text/matcher.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "sketchsat/rules/text/premises.h"
+
+namespace sketchsat {
+namespace {
+
+using egraph::ClassId;
+using Children = absl::InlinedVector<TermId, 4>;
+
+// Compares all but types, sizes and values, which may hold unknowns, and labels.
+bool SameForm(const Head& pattern, const Head& head) {
+  const LoopInfo& a = pattern.loop;
+  const LoopInfo& b = head.loop;
+  return pattern.var == head.var && pattern.axis == head.axis && pattern.space == head.space &&
+         a.kind == b.kind && a.dimension == b.dimension && a.associative == b.associative &&
+         a.auxiliary == b.auxiliary;
+}
+
+}  // namespace
+
+Matcher::Matcher(RuleInstance instance, TermGraph& graph)
+    : graph_(graph),
+      pool_(graph.pool()),
+      pattern_(std::move(instance), pool_),
+      matched_(pattern_.left() + 1),
+      occurrences_(matched_.size()),
+      bodies_(pattern_.rule().typed.holes.size()),
+      key_(matched_.size()) {}
+
+std::optional<Op> Matcher::root_op() const {
+  const Part& root = pattern_[pattern_.left()];
+  return root.is_hole() ? std::nullopt : std::optional(root.head->op);
+}
+
+void Matcher::ForEachRewrite(const egraph::Node& node, ClassId eclass,
+                             absl::FunctionRef<void(TermId)> found) {
+  const auto rewrite = [&] {
+    if (const TermId result = Rewrite(); result != kNoTerm) found(result);
+  };
+  const Ref root = pattern_.left();
+  if (!pattern_[root].is_hole()) return MatchNode(root, node, rewrite);
+  if (!pattern_[root].subpatterns.empty()) return MatchContext(root, node, rewrite);
+  MatchClass(root, eclass, rewrite);
+}
+
+void Matcher::MatchClass(Ref part, ClassId eclass, Next next) {
+  const Part& pattern = pattern_[part];
+  if (!pattern.is_hole()) {
+    const auto op = static_cast<egraph::Operator>(pattern.head->op);
+    for (const egraph::Node& node : graph_.egraph().Nodes(eclass, op)) MatchNode(part, node, next);
+  } else if (!pattern.subpatterns.empty()) {
+    for (const egraph::Node& node : graph_.egraph().Nodes(eclass)) MatchContext(part, node, next);
+  } else {
+    const TermId term = graph_.representative(eclass);
+    if ((pool_.free(term).low & pattern.forbidden) != 0) return;
+    occurrences_[part].term = term;
+    matched_[part] = pool_.head_of(term);
+    next();
+  }
+}
+
+void Matcher::MatchNode(Ref part, const egraph::Node& node, Next next) {
+  const Part& pattern = pattern_[part];
+  if (node.arity() != pattern.children.size() || !SameForm(*pattern.head, graph_.head(node))) {
+    return;
+  }
+  matched_[part] = node.payload();
+  MatchEach(pattern.children, node.begin(), next);
+}
+
+void Matcher::MatchEach(std::span<const Ref> parts, const ClassId* classes, Next next) {
+  if (parts.empty()) return next();
+  if (parts.size() == 1) return MatchClass(parts[0], classes[0], next);
+  MatchClass(parts[0], classes[0], [&] { MatchEach(parts.subspan(1), classes + 1, next); });
+}
+
+void Matcher::MatchContext(Ref part, const egraph::Node& node, Next next) {
+  const Part& pattern = pattern_[part];
+  const std::vector<Ref>& subpatterns = pattern.subpatterns;
+  if (node.arity() < subpatterns.size() || static_cast<Op>(node.op()) == Op::kLambda) return;
+  Occurrence& occurrence = occurrences_[part];
+  const TermId term = graph_.TermOf(node);
+  occurrence.term = term;
+  occurrence.path.clear();
+  matched_[part] = node.payload();
+  // Several patterns stand for the last arguments of one node.
+  if (subpatterns.size() > 1) return MatchEach(subpatterns, node.end() - subpatterns.size(), next);
+  if (pattern_[subpatterns[0]].mentions_binders && pattern.forbidden != 0) {
+    return MatchBelow(part, term, next);
+  }
+  // With no variable to lead the way, the pattern may be any argument of the node.
+  for (size_t i = 0; i < node.arity(); ++i) {
+    // The branch that an `if` does not take is not evaluated, so nothing is drawn out of one.
+    if (static_cast<Op>(node.op()) == Op::kIf && i > 0) break;
+    occurrence.path = {pool_.child(term, i)};
+    MatchClass(subpatterns[0], node[i], next);
+  }
+}
+
+void Matcher::MatchBelow(Ref part, TermId term, Next next) {
+  const Ref subpattern = pattern_[part].subpatterns[0];
+  for (bool matched = false; !matched;) {
+    term = OnlyChildWith(term, pattern_[part].forbidden);
+    if (term == kNoTerm || pool_.type_of(term).is_function()) return;
+    // Drawing the identity out of a function would go on for ever.
+    if (pool_.arity(term) == 0 && pattern_[subpattern].is_hole()) return;
+    occurrences_[part].path.push_back(term);
+    MatchClass(subpattern, graph_.ClassOf(term), [&] {
+      matched = true;
+      next();
+    });
+  }
+}
+
+// The one argument, however often it stands, that mentions any of the variables.
+TermId Matcher::OnlyChildWith(TermId term, uint64_t variables) const {
+  TermId only = kNoTerm;
+  for (size_t i = 0; i < pool_.arity(term); ++i) {
+    const TermId child = pool_.child(term, i);
+    if ((pool_.free(child).low & variables) == 0 || child == only) continue;
+    if (only != kNoTerm || (pool_.op(pool_.head_of(term)) == Op::kIf && i > 0)) return kNoTerm;
+    only = child;
+  }
+  return only;
+}
+
+TermId Matcher::Rewrite() {
+  const std::vector<HeadId>* heads = RightHeads();
+  if (heads == nullptr || !BindHoles() || !PremisesHold(*heads)) return kNoTerm;
+  return Build(pattern_.right(), *heads);
+}
+
+const std::vector<HeadId>* Matcher::RightHeads() {
+  for (Ref part = 0; part < key_.size(); ++part) {
+    key_[part] = pattern_[part].is_hole() ? pool_.type_id(matched_[part]) : matched_[part];
+  }
+  const auto [instance, is_new] = instances_.try_emplace(key_);
+  if (is_new) instance->second = pattern_.Instantiate(matched_);
+  return instance->second ? &*instance->second : nullptr;
+}
+
+bool Matcher::BindHoles() {
+  std::ranges::fill(bodies_, kNoTerm);
+  for (Ref part = 0; part < matched_.size(); ++part) {
+    if (!pattern_[part].is_hole()) continue;
+    const TermId body = Abstract(part);
+    if (body == kNoTerm) return false;
+    TermId& bound = bodies_[pattern_[part].hole];
+    if (bound == kNoTerm) bound = body;
+    if (bound == body) continue;
+    const ClassId eclass = graph_.ClassOf(body);
+    if (eclass == egraph::kNoId || eclass != graph_.ClassOf(bound)) return false;
+  }
+  return true;
+}
+
+// The body of the function that a hole stands for at this occurrence.
+TermId Matcher::Abstract(Ref part) {
+  const Part& hole = pattern_[part];
+  const Occurrence& occurrence = occurrences_[part];
+  const auto arguments = static_cast<int32_t>(hole.children.size());
+  Replacement renumbering = {.rest = arguments};
+  renumbering.entries.resize(hole.depth);
+  absl::InlinedVector<int32_t, 2> gaps;  // the variable that takes the place of each subpattern
+  for (int32_t i = 0; i < arguments; ++i) {
+    const int32_t variable = pattern_[hole.children[i]].variable;
+    if (variable == RulePattern::kNone) {
+      gaps.push_back(arguments - 1 - i);
+    } else {
+      renumbering.entries[variable].index = arguments - 1 - i;
+    }
+  }
+  if (gaps.empty()) return pool_.Substitute(occurrence.term, renumbering);
+
+  // `term` renumbered, but for the arguments for which `instead` gives a term.
+  const auto around = [&](TermId term, absl::FunctionRef<TermId(size_t, TermId)> instead) {
+    Children children(pool_.arity(term));
+    for (size_t i = 0; i < children.size(); ++i) {
+      const TermId child = pool_.child(term, i);
+      children[i] = instead(i, child);
+      if (children[i] == kNoTerm) children[i] = pool_.Substitute(child, renumbering);
+    }
+    const TermId shell = pool_.Substitute(pool_.Make(pool_.head_of(term), {}), renumbering);
+    if (shell == kNoTerm || std::ranges::count(children, kNoTerm) > 0) return kNoTerm;
+    return pool_.Make(pool_.head_of(shell), children);
+  };
+  if (gaps.size() > 1) {
+    const size_t first = pool_.arity(occurrence.term) - gaps.size();
+    return around(occurrence.term, [&](size_t i, TermId child) {
+      return i < first ? kNoTerm : pool_.Variable(gaps[i - first], pool_.type_of(child));
+    });
+  }
+  const std::vector<TermId>& path = occurrence.path;
+  TermId body = pool_.Variable(gaps[0], pool_.type_of(path.back()));
+  for (size_t step = path.size(); step-- > 0 && body != kNoTerm;) {
+    body = around(step == 0 ? occurrence.term : path[step - 1],
+                  [&](size_t, TermId child) { return child == path[step] ? body : kNoTerm; });
+  }
+  return body;
+}
+
+bool Matcher::PremisesHold(const std::vector<HeadId>& heads) {
+  for (size_t i = 0; i < pattern_.premises().size(); ++i) {
+    Children ids;
+    int32_t depth = 0;
+    for (const Ref argument : pattern_.premises()[i]) {
+      if (ids.emplace_back(Build(argument, heads)) == kNoTerm) return false;
+      depth = std::max(depth, pool_.free(ids.back()).bound);
+    }
+    absl::InlinedVector<Term, 2> arguments;
+    for (const TermId id : ids) arguments.push_back(pool_.ToTerm(id, depth));
+    if (!Holds(pattern_.rule().predicates[i], arguments)) return false;
+  }
+  return true;
+}
+
+TermId Matcher::Build(Ref part, const std::vector<HeadId>& heads) {
+  const Part& pattern = pattern_[part];
+  if (!pattern.is_hole()) {
+    Children children;
+    for (const Ref child : pattern.children) {
+      if (children.emplace_back(Build(child, heads)) == kNoTerm) return kNoTerm;
+    }
+    return pool_.Make(heads[part], children);
+  }
+  Replacement call = {.rest = pattern.depth};
+  for (size_t i = pattern.children.size(); i-- > 0;) {
+    Replacement::Entry& entry = call.entries.emplace_back();
+    entry.index = pattern_[pattern.children[i]].variable;
+    if (entry.index != RulePattern::kNone) continue;
+    entry.term = Build(pattern.children[i], heads);
+    if (entry.term == kNoTerm) return kNoTerm;
+  }
+  return pool_.Substitute(bodies_[pattern.hole], call);
+}
+
+}  // namespace sketchsat
