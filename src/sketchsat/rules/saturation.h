@@ -19,23 +19,48 @@ struct Bounds {
   std::optional<int64_t> max_rank{};
 };
 
-struct SaturationReport {
-  egraph::RunReport run;
-  bool pruned = false;  // whether the bounds kept a term out
-};
+// Runs rules of a RuleBook on a graph, in as many rounds as the caller likes.
+class Saturation {
+ public:
+  // All but `bounds` must outlive it. `other` is a second class that counts as a whole program.
+  Saturation(TermGraph& graph, const Bounds& bounds, egraph::Budget& budget,
+             egraph::RunOptions options, std::optional<egraph::ClassId> other = {});
 
-// Runs rules of a RuleBook, all of whose sizes are chosen, on a graph. `programs` are the classes
-// besides its root that count as whole programs.
-SaturationReport Saturate(TermGraph& graph, std::span<const RuleInstance> rules,
-                          const Bounds& bounds, egraph::Budget& budget,
-                          const egraph::RunOptions& options = {},
-                          std::span<const egraph::ClassId> programs = {});
+  // Adds rules, all of whose sizes are chosen, to those that run.
+  void Add(std::span<const RuleInstance> rules);
+
+  // Runs until the goal holds, the rules add nothing or a limit is reached, but to no more than
+  // `nodes` e-nodes and for no more than `iterations`. Returns whether another round may help: it
+  // stopped for one of those two, or had saturated.
+  bool Run(size_t nodes = SIZE_MAX, size_t iterations = SIZE_MAX);
+  // From now on the goal ends no round.
+  void ForgetGoal() { options_.goal = nullptr; }
+
+  // Of all rounds together, with the stop reason of the last.
+  const egraph::RunReport& report() const { return report_; }
+  bool found() const { return report_.stop == egraph::StopReason::kFound; }
+  // Whether the bounds kept a term out.
+  bool pruned() const { return pruned_; }
+
+ private:
+  egraph::Rule Bind(const RuleInstance& instance);
+  void FindContexts();
+  bool Admits(egraph::ClassId eclass, TermId term);
+
+  TermGraph& graph_;
+  Bounds bounds_;
+  egraph::Budget& budget_;
+  egraph::RunOptions options_;
+  std::optional<egraph::ClassId> other_;
+  std::vector<RuleInstance> instances_;
+  std::vector<egraph::Rule> rules_;
+  std::vector<int32_t> contexts_;  // by class: the nodes around it in the smallest program
+  bool pruned_ = false;
+  egraph::RunReport report_;
+};
 
 // The rules, with each that lacks its sizes once for every choice of them among `sizes`.
 std::vector<RuleInstance> ChooseSizes(std::span<const RuleInstance> rules,
                                       std::span<const Size> sizes);
-
-// Adds a later run on the same graph to a report.
-void Append(egraph::RunReport& report, const egraph::RunReport& later);
 
 }  // namespace sketchsat

@@ -83,6 +83,10 @@ bool Constant(std::span<const Term> arguments) {
 
 bool Computed(std::span<const Term> arguments) { return IsLoop(arguments[0]->op); }
 
+bool Integer(std::span<const Term> arguments) {
+  return arguments[0]->type.is_scalar() && IsInteger(arguments[0]->type.scalar());
+}
+
 bool Unstored(std::span<const Term> arguments) { return arguments[0]->op != Op::kStore; }
 
 // A sum, difference or product of sizes and whole numbers, as a size.
@@ -129,6 +133,7 @@ std::span<const BuiltinPredicate> BuiltinPredicates() {
       {"commutative", 1, Commutative},
       {"computed", 1, Computed},
       {"constant", 1, Constant},
+      {"integer", 1, Integer},
       {"neutral", 2, Neutral},
       {"unstored", 1, Unstored},
   });

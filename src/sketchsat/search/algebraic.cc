@@ -1,0 +1,223 @@
+#include "sketchsat/search/algebraic.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "sketchsat/extract/extract.h"
+#include "sketchsat/lang/conditions.h"
+#include "sketchsat/lang/status_macros.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/rules/saturation.h"
+#include "sketchsat/search/algebraic_rules.h"
+#include "sketchsat/sketches/cost.h"
+#include "sketchsat/sketches/satisfy.h"
+
+namespace sketchsat {
+namespace {
+
+using egraph::StopReason;
+
+// How far a set of rules may grow the graph before more rules join it, or a search for something
+// better than what was found gives up.
+constexpr size_t kRoundNodes = 20'000;
+constexpr size_t kImprovingIterations = 4;
+constexpr size_t kAlternativeNodes = 2'000;
+constexpr size_t kAlternativeIterations = 8;
+// The graph in which the closest result is still worth a few more passes, whatever the limits.
+constexpr size_t kDiagnosedNodes = 200'000;
+
+TermCost CostFor(const Stage& stage, const AlgebraOptions& options) {
+  return options.cost && stage.cost != "size" ? options.cost : NamedCost(stage.cost, options.params);
+}
+
+absl::StatusOr<std::vector<RuleInstance>> NamedRules(const Stage& stage, const RuleBook& book) {
+  const std::vector<Size> sizes = SplitSizes(stage.sketch);
+  std::vector<RuleInstance> rules;
+  for (const RuleUse& use : stage.rules) {
+    SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<RuleInstance> found,
+                               book.Find(use.name, use.sizes, use.place));
+    const std::vector<RuleInstance> sized = ChooseSizes(found, sizes);
+    if (sized.empty()) {
+      return ErrorAt(use.place,
+                     absl::StrCat("'", use.name, "' needs a size, and the sketch shows none"),
+                     absl::StrCat("give it one, as in ", use.name, "(32)"));
+    }
+    rules.insert(rules.end(), sized.begin(), sized.end());
+  }
+  return rules;
+}
+
+// Without `using`, bounds keep rules that can always be applied again from doing so for ever.
+Bounds BoundsFor(const Stage& stage, const TermGraph& graph) {
+  if (!stage.rules.empty()) return {stage.max_size, stage.max_rank};
+  const TermId program = graph.representative(graph.root());
+  const int64_t splits = std::ssize(SplitSizes(stage.sketch));
+  return {stage.max_size.value_or(4 * int64_t{graph.pool().size(program)} + 200),
+          stage.max_rank.value_or(graph.pool().rank(program) + 2 + 2 * splits)};
+}
+
+// Brings rules in by rounds, the likeliest first, so that the others cost nothing if they are not
+// needed and the program keeps its names if it can.
+void RunChosenRules(Saturation& saturation, const Program& program, const Stage& stage,
+                    const RuleBook& book) {
+  // A sketch that holds already needs no library.
+  if (!book.has_user_rules() && !saturation.Run()) return;
+  saturation.Add(ChooseSizes(book.UserRules(), SplitSizes(stage.sketch)));
+  saturation.Add(book.Library("algebra"));
+  saturation.Add(RulesCalledFor(stage.sketch, book));
+  if (!saturation.Run(kRoundNodes)) return;
+  if (Any(program.body, [](const Node& node) { return node.op == Op::kLet; })) {
+    saturation.Add(book.Library("inlineLet"));
+    if (!saturation.Run(2 * kRoundNodes)) return;
+  }
+  saturation.Add(book.Library("interchange"));
+  saturation.Run();
+}
+
+absl::StatusOr<Rewritten> Finish(const Program& program, Term body, const TermGraph& graph,
+                                 const AlgebraOptions& options) {
+  Rewritten result = {program};
+  SKETCHSAT_ASSIGN_OR_RETURN(result.program.conditions, SizeConditions(body, program.conditions));
+  if (options.explain) {
+    result.steps = Explain(graph, program.body, body).value_or(std::vector<RewriteStep>());
+  }
+  result.program.body = std::move(body);
+  return result;
+}
+
+std::string CauseOfSaturation(const Stage& stage, bool pruned) {
+  const auto name = [](std::string* out, const RuleUse& use) { *out += use.name; };
+  const std::string rules = stage.rules.empty()
+                                ? "the library's algebra and the rules given lead"
+                                : absl::StrCat("`using ", absl::StrJoin(stage.rules, ", ", name), "` leads");
+  if (pruned) {
+    return absl::StrCat(rules, " to no such program within the bounds on size and rank; "
+                               "`within size N, rank N` sets them");
+  }
+  return absl::StrCat(rules, " to no such program; ",
+                      stage.rules.empty() ? "--rules FILE adds rules"
+                                          : "name more rules, or leave `using` out");
+}
+
+// Fills in the closest result and the part of the sketch that was not met.
+void Diagnose(AlgebraicResult& result, const TermGraph& graph, const Stage& stage,
+              const AlgebraOptions& options) {
+  result.unmet = stage.sketch;
+  const StopReason stop = result.report.stop;
+  if (stop == StopReason::kCancelled || stop == StopReason::kMemoryLimit ||
+      graph.egraph().node_count() > kDiagnosedNodes) {
+    return;
+  }
+  const NearMiss miss = FindNearMiss(graph, stage.sketch);
+  result.unmet = miss.unmet;
+  if (Term closest = Extract(graph, miss.reached, CostFor(stage, options))) {
+    result.result.program.body = std::move(closest);
+  }
+}
+
+// The cheapest term of the root that goes through this node.
+Term CheapestThrough(const TermGraph& graph, const egraph::IndexedNode& wanted,
+                     const TermCost& cost, egraph::Budget& budget) {
+  egraph::Sketch through;
+  through.Contains(through.Node(
+      wanted.op(), [&](const egraph::IndexedNode& node) { return node.id == wanted.id; }));
+  const auto node_cost = [&](const egraph::IndexedNode& node, std::span<const double> arguments) {
+    return cost(graph.head(node), arguments);
+  };
+  const std::optional<egraph::Extraction> found =
+      egraph::Extract(graph.egraph(), graph.root(), node_cost, through, &budget);
+  return found ? graph.Read(found->term) : nullptr;
+}
+
+}  // namespace
+
+absl::StatusOr<AlgebraicResult> RunAlgebraicStage(const Program& program, const Stage& stage,
+                                                  const RuleBook& book, egraph::Budget& budget,
+                                                  const AlgebraOptions& options) {
+  SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<RuleInstance> named, NamedRules(stage, book));
+  TermGraph graph(program.body, {.explain = options.explain});
+  egraph::RunOptions run = options.run;
+  run.goal = [&](const egraph::EGraph&) {
+    return Satisfies(graph, stage.sketch, {.budget = &budget});
+  };
+  Saturation saturation(graph, BoundsFor(stage, graph), budget, run);
+  if (stage.rules.empty()) {
+    RunChosenRules(saturation, program, stage, book);
+  } else {
+    saturation.Add(named);
+    saturation.Run();
+  }
+
+  const bool found = saturation.found();
+  const TermCost cost = CostFor(stage, options);
+  Term body = found ? Extract(graph, stage.sketch, cost, {.budget = &budget}) : nullptr;
+  if (body && stage.rules.empty() && book.has_user_rules()) {
+    // The user's rules are there to make the program better, even where the sketch holds without.
+    saturation.ForgetGoal();
+    saturation.Run(kRoundNodes, kImprovingIterations);
+    if (Term better = Extract(graph, stage.sketch, cost, {.budget = &budget})) body = better;
+  }
+  if (options.inspect) options.inspect(graph);
+
+  AlgebraicResult result = {.result = {program}, .report = saturation.report()};
+  if (!body) {
+    if (found) result.report.stop = budget.exhausted().value_or(StopReason::kSaturated);
+    if (result.report.stop == StopReason::kSaturated) {
+      result.cause = CauseOfSaturation(stage, saturation.pruned());
+    }
+    Diagnose(result, graph, stage, options);
+    return result;
+  }
+  absl::StatusOr<Rewritten> finished = Finish(program, body, graph, options);
+  result.report.stop = finished.ok() ? StopReason::kFound : StopReason::kImpossible;
+  if (finished.ok()) {
+    result.result = *std::move(finished);
+  } else {
+    result.unmet = stage.sketch;
+    result.cause = absl::StrCat("the program that was reached holds for no sizes: ",
+                                finished.status().message());
+  }
+  return result;
+}
+
+Alternatives FindAlternatives(const Program& program, const Stage& stage, const RuleBook& book,
+                              egraph::Budget& budget, const AlgebraOptions& options, size_t most) {
+  TermGraph graph(program.body, {.explain = options.explain});
+  const size_t original_nodes = graph.egraph().id_bound();
+  egraph::RunOptions run = options.run;
+  run.goal = nullptr;
+  Saturation saturation(graph, BoundsFor(stage, graph), budget, run);
+  saturation.Add(ChooseSizes(book.UserRules(), SplitSizes(stage.sketch)));
+  saturation.Run(original_nodes + kAlternativeNodes, kAlternativeIterations);
+
+  const TermCost cost = CostFor(stage, options);
+  std::vector<std::pair<double, Term>> bodies;
+  absl::flat_hash_set<TermId> seen = {graph.pool().FromTerm(program.body)};
+  const auto offer = [&](const Term& body) {
+    if (body && seen.insert(graph.pool().FromTerm(body)).second) {
+      bodies.emplace_back(CostOf(body, cost), body);
+    }
+  };
+  offer(Extract(graph, std::make_shared<SketchNode>(), cost, {.budget = &budget}));
+  // A node that is alone in its class is no choice. The oldest are the fewest rewrites away.
+  std::vector<egraph::IndexedNode> choices;
+  for (const egraph::IndexedNode& node : graph.egraph().AllNodes()) {
+    if (graph.egraph().Nodes(node.eclass).size() > 1) choices.push_back(node);
+  }
+  std::ranges::sort(choices, {}, &egraph::IndexedNode::id);
+  choices.resize(std::min(choices.size(), 8 * most));
+  for (const egraph::IndexedNode& node : choices) offer(CheapestThrough(graph, node, cost, budget));
+  std::ranges::stable_sort(bodies, {}, &std::pair<double, Term>::first);
+
+  Alternatives alternatives = {.programs = {}, .report = saturation.report()};
+  for (const auto& [body_cost, body] : bodies) {
+    if (alternatives.programs.size() == most) break;
+    absl::StatusOr<Rewritten> finished = Finish(program, body, graph, options);
+    if (finished.ok()) alternatives.programs.push_back(*std::move(finished));
+  }
+  return alternatives;
+}
+
+}  // namespace sketchsat

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "sketchsat/rules/rule_book.h"
+#include "sketchsat/sketches/sketch.h"
+
+namespace sketchsat {
+
+// The sizes that a sketch cuts loops or arrays by, in the order in which they stand.
+std::vector<Size> SplitSizes(const Sketch& sketch);
+
+// The library's rules that bring in the splits, lowered loops and storage that a sketch shows.
+std::vector<RuleInstance> RulesCalledFor(const Sketch& sketch, const RuleBook& book);
+
+}  // namespace sketchsat
