@@ -16,8 +16,9 @@ inline constexpr int kNesting = 1500;
 inline constexpr int kBrackets = 250;
 // The height of a term, and the depth of the expansion that makes it.
 inline constexpr int kTermDepth = 3000;
-// The nodes of a program, a side of a rule or a sketch, once definitions are expanded.
+// The nodes of a program or a side of a rule, and of a sketch, once definitions are expanded.
 inline constexpr int64_t kTermNodes = 200'000;
+inline constexpr int64_t kSketchNodes = 20'000;
 inline constexpr int64_t kExpansionSteps = 1'000'000;
 // The scalars, arrays, pairs and functions that one type is made of.
 inline constexpr int kTypeParts = 256;

@@ -19,7 +19,6 @@ constexpr std::string_view kMaps = "(?a -> ?b) -> [?n]?a -> [?n]?b";
 constexpr std::string_view kMapsAlong = "i32 -> (?a -> ?b) -> [?n]?a -> [?n]?b";
 constexpr std::string_view kFolds = "(?b -> ?a -> ?b) -> ?b -> [?n]?a -> ?b";
 
-// Of several that make the same node, the first is the one that is printed.
 constexpr auto kPrimitives = std::to_array<Primitive>({
     {"add", kOnNumbers, "dd", Op::kAdd},
     {"sub", kOnNumbers, "dd", Op::kSub},
@@ -117,6 +116,20 @@ std::optional<Scalar> FindScalar(std::string_view name) {
     if (ScalarName(static_cast<Scalar>(i)) == name) return static_cast<Scalar>(i);
   }
   return std::nullopt;
+}
+
+const Primitive& PrimitiveOf(const Head& head) {
+  // Operators come after the names that mean the same, and a lowered loop after the plain one.
+  const Primitive* best = &*std::ranges::find(kPrimitives, head.op, &Primitive::op);
+  for (const Primitive& primitive : kPrimitives) {
+    if (primitive.op == head.op && primitive.space == head.space &&
+        primitive.loop.kind == head.loop.kind &&
+        (primitive.loop.associative == head.loop.associative ||
+         head.loop.kind != LoopKind::kPlain)) {
+      best = &primitive;
+    }
+  }
+  return *best;
 }
 
 std::string_view OpName(Op op) {

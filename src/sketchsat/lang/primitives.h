@@ -41,6 +41,9 @@ const Primitive* FindPrimitive(std::string_view name);
 const Primitive* FindOperator(std::string_view spelling, size_t operands);
 std::optional<Scalar> FindScalar(std::string_view name);
 
+// The operator or else the primitive that comes nearest to making a node with this head, whose op
+// is kFst, kSnd, or one after kCast other than kAt.
+const Primitive& PrimitiveOf(const Head& head);
 // The name of a primitive that makes this op, such as "add" or "transpose"; else a word for it.
 std::string_view OpName(Op op);
 // The keyword of a loop that is a map (or else a reduction): `mapVec`, `mapGlobal(1)`, `reduceSeq`.

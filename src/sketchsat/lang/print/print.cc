@@ -31,20 +31,6 @@ constexpr int kPipe = 1;
 constexpr int kPrefix = 8;
 constexpr int kPostfix = 9;
 
-// The first primitive that makes such a node, as an operator if there is one.
-const Primitive& PrimitiveOf(const Head& head) {
-  const Primitive* best = nullptr;
-  for (const Primitive& primitive : Primitives()) {
-    if (primitive.op != head.op || primitive.space != head.space) continue;
-    const bool is_same_loop = primitive.loop.kind == head.loop.kind &&
-                              primitive.loop.associative == head.loop.associative;
-    if (best == nullptr || !absl::ascii_isalpha(primitive.name[0]) ||
-        (IsLoop(head.op) && is_same_loop))
-      best = &primitive;
-  }
-  return *best;
-}
-
 bool TakesPipe(const Node& node) {
   return node.op == Op::kMap || node.op == Op::kReduce ||
          (IsView(node.op) && node.op != Op::kAt && node.op != Op::kZip);
