@@ -7,6 +7,7 @@
 
 #include "absl/hash/hash.h"
 #include "sketchsat/codegen/ir/ir.h"
+#include "sketchsat/lang/arithmetic.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -60,25 +61,6 @@ Expr FoldSizes(Op op, const Size& a, const Size& b) {
   }
 }
 
-// Rounding a double's sum, product or quotient of two floats gives the float's own.
-Expr FoldReals(Op op, Scalar type, double a, double b) {
-  const auto real = [&](double value) {
-    return std::isnan(value) ? nullptr : Literal(type, value, 0);
-  };
-  switch (op) {
-    case Op::kAdd:
-      return real(a + b);
-    case Op::kSub:
-      return real(a - b);
-    case Op::kMul:
-      return real(a * b);
-    case Op::kDiv:
-      return b == 0 ? nullptr : real(a / b);
-    default:
-      return nullptr;
-  }
-}
-
 Expr FoldProduct(Scalar type, const Expr& factor, const Expr& other) {
   if (IsLiteral(factor, 1)) return other;
   if (IsLiteral(factor, -1)) return Operation(Op::kNeg, type, {other});
@@ -97,9 +79,6 @@ Expr FoldQuotient(Scalar type, const Expr& a, const Expr& b) {
 Expr FoldBinary(Op op, Scalar type, const Expr& a, const Expr& b) {
   if (const auto x = AsSize(a), y = AsSize(b); x && y) {
     if (Expr folded = FoldSizes(op, *x, *y)) return folded;
-  }
-  if (a->op == Op::kLiteral && b->op == Op::kLiteral && IsFloat(type)) {
-    return FoldReals(op, type, a->real, b->real);
   }
   switch (op) {
     case Op::kAdd:
@@ -136,18 +115,18 @@ Expr FoldUnary(Op op, Scalar type, const Expr& x) {
     return Operation(Op::kAnd, type,
                      {Operation(op, type, {x->args[0]}), Operation(op, type, {x->args[1]})});
   }
-  if (x->op != Op::kLiteral) return nullptr;
-  if (op == Op::kNot) return Truth(x->integer == 0);
-  if (op == Op::kNeg && IsFloat(type)) return Literal(type, -x->real, 0);
-  if (op == Op::kCast && IsFloat(type) && !IsFloat(x->type)) {
-    const bool narrow = type == Scalar::kF32;
-    return Literal(type, narrow ? static_cast<float>(x->integer) : static_cast<double>(x->integer),
-                   0);
-  }
   return nullptr;
 }
 
 Expr Fold(Op op, Scalar type, const std::vector<Expr>& args) {
+  const auto is_literal = [](const Expr& arg) { return arg->op == Op::kLiteral; };
+  if (op != Op::kIf && std::ranges::all_of(args, is_literal)) {
+    const Number a{args.front()->real, args.front()->integer};
+    const Number b{args.back()->real, args.back()->integer};
+    const Scalar from = args[0]->type;
+    const Number value = op == Op::kCast ? Convert(from, type, a) : Compute(op, from, a, b);
+    return Literal(type, value.real, value.integer);
+  }
   if (args.size() == 1) return FoldUnary(op, type, args[0]);
   if (args.size() == 2) return FoldBinary(op, type, args[0], args[1]);
   if (args[0]->op == Op::kLiteral) return args[args[0]->integer != 0 ? 1 : 2];
