@@ -91,7 +91,8 @@ class Checker {
     for (const Input& hole : typed_.holes) {
       const std::optional<Type> type = unknowns.Instantiate(hole.type);
       if (!type) return std::nullopt;
-      if (const Term value = constrained_.contains(hole.name) ? DrawTerm(hole.name, *type) : nullptr) {
+      if (const Term value =
+              constrained_.contains(hole.name) ? DrawTerm(hole.name, *type) : nullptr) {
         values[hole.name] = value;
         absl::StrAppend(&choices, "  ?", hole.name, " = ", PrintTerm(value), "\n");
       }
@@ -214,8 +215,8 @@ class Checker {
     const absl::StatusOr<Tensors> after = Interpret(right, *arguments);
     if (!after.ok()) {
       return absl::StrCat("  the left side is ", PrintTerm(left), ", of the type ",
-                          left->type.ToString(), "\n  the right side has no value: ",
-                          after.status().message(), "\n");
+                          left->type.ToString(),
+                          "\n  the right side has no value: ", after.status().message(), "\n");
     }
     if (!NearlyEqual(*before, *after)) {
       return DescribeDifference(inputs, *arguments, "the left side", *before, "the right side",

@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/rules/library/library.h"
 #include "sketchsat/rules/text/close_holes.h"
@@ -67,7 +68,8 @@ class RuleBook::Shelves {
   const Shelf& library() {
     if (library_.files.empty()) {
       for (const LibraryFile& file : LibraryFiles()) {
-        library_status_.Update(library_.Add({std::string(file.name), std::string(file.text)}, true));
+        library_status_.Update(
+            library_.Add({std::string(file.name), std::string(file.text)}, true));
       }
     }
     return library_;
@@ -116,8 +118,14 @@ class RuleBook::Shelves {
       return found->second;
     }
     SKETCHSAT_RETURN_IF_ERROR(library_status_);
-    return ErrorAt(place, absl::StrCat("there is no rule or rule set called '", key, "'"),
-                   "`sketchsat rules` lists the library; --rules FILE adds your own");
+    std::vector<std::string_view> names;
+    for (const Shelf* shelf : {&user, &library_}) {
+      for (const Entry& entry : shelf->entries) names.emplace_back(entry.name().text);
+    }
+    const std::string near = DidYouMean(name, names);
+    return ErrorAt(
+        place, "there is no rule or rule set called " + Quoted(name),
+        near.empty() ? "`sketchsat rules` lists the library; --rules FILE adds your own" : near);
   }
 
   absl::StatusOr<Instances> Members(const Entry& entry, std::vector<Entry> open) {
@@ -125,9 +133,9 @@ class RuleBook::Shelves {
     Instances rules;
     for (const syntax::RuleRef& member : entry.set->members) {
       SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Size> sizes, MemberSizes(member));
-      SKETCHSAT_ASSIGN_OR_RETURN(const Instances found, Find(member.name.text, sizes,
-                                                             member.name.place,
-                                                             entry.from_library, open));
+      SKETCHSAT_ASSIGN_OR_RETURN(
+          const Instances found,
+          Find(member.name.text, sizes, member.name.place, entry.from_library, open));
       for (const RuleInstance& rule : found) {
         if (std::ranges::count(rules, rule) == 0) rules.push_back(rule);
       }

@@ -50,7 +50,11 @@ void Append(egraph::RunReport& report, const egraph::RunReport& later) {
 
 Saturation::Saturation(TermGraph& graph, const Bounds& bounds, egraph::Budget& budget,
                        egraph::RunOptions options, std::optional<ClassId> other)
-    : graph_(graph), bounds_(bounds), budget_(budget), options_(std::move(options)), other_(other) {}
+    : graph_(graph),
+      bounds_(bounds),
+      budget_(budget),
+      options_(std::move(options)),
+      other_(other) {}
 
 void Saturation::Add(std::span<const RuleInstance> rules) {
   for (const RuleInstance& rule : rules) {

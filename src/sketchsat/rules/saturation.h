@@ -3,11 +3,12 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "sketchsat/egraph/runner.h"
 #include "sketchsat/rules/rule_book.h"
-#include "sketchsat/rules/term_graph.h"
+#include "sketchsat/rules/term_rule.h"
 
 namespace sketchsat {
 
@@ -22,12 +23,15 @@ struct Bounds {
 // Runs rules of a RuleBook on a graph, in as many rounds as the caller likes.
 class Saturation {
  public:
-  // All but `bounds` must outlive it. `other` is a second class that counts as a whole program.
+  // The graph and the budget must outlive it. `other` is a second class that counts as a whole
+  // program.
   Saturation(TermGraph& graph, const Bounds& bounds, egraph::Budget& budget,
              egraph::RunOptions options, std::optional<egraph::ClassId> other = {});
 
   // Adds rules, all of whose sizes are chosen, to those that run.
   void Add(std::span<const RuleInstance> rules);
+  // The bounds do not hold such a rule back.
+  void Add(TermRule rule) { rules_.push_back(sketchsat::Bind(std::move(rule), graph_)); }
 
   // Runs until the goal holds, the rules add nothing or a limit is reached, but to no more than
   // `nodes` e-nodes and for no more than `iterations`. Returns whether another round may help: it

@@ -10,6 +10,7 @@
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/saturation.h"
+#include "sketchsat/rules/sharing.h"
 #include "sketchsat/search/algebraic_rules.h"
 #include "sketchsat/sketches/cost.h"
 #include "sketchsat/sketches/satisfy.h"
@@ -29,7 +30,8 @@ constexpr size_t kAlternativeIterations = 8;
 constexpr size_t kDiagnosedNodes = 200'000;
 
 TermCost CostFor(const Stage& stage, const AlgebraOptions& options) {
-  return options.cost && stage.cost != "size" ? options.cost : NamedCost(stage.cost, options.params);
+  return options.cost && stage.cost != "size" ? options.cost
+                                              : NamedCost(stage.cost, options.params);
 }
 
 absl::StatusOr<std::vector<RuleInstance>> NamedRules(const Stage& stage, const RuleBook& book) {
@@ -66,6 +68,7 @@ void RunChosenRules(Saturation& saturation, const Program& program, const Stage&
   if (!book.has_user_rules() && !saturation.Run()) return;
   saturation.Add(ChooseSizes(book.UserRules(), SplitSizes(stage.sketch)));
   saturation.Add(book.Library("algebra"));
+  if (Any(program.body, IsShared)) saturation.Add(InlineSharedRule());
   saturation.Add(RulesCalledFor(stage.sketch, book));
   if (!saturation.Run(kRoundNodes)) return;
   if (Any(program.body, [](const Node& node) { return node.op == Op::kLet; })) {
@@ -73,6 +76,7 @@ void RunChosenRules(Saturation& saturation, const Program& program, const Stage&
     if (!saturation.Run(2 * kRoundNodes)) return;
   }
   saturation.Add(book.Library("interchange"));
+  saturation.Add(ShareInvariantRule());
   saturation.Run();
 }
 
@@ -89,16 +93,18 @@ absl::StatusOr<Rewritten> Finish(const Program& program, Term body, const TermGr
 
 std::string CauseOfSaturation(const Stage& stage, bool pruned) {
   const auto name = [](std::string* out, const RuleUse& use) { *out += use.name; };
-  const std::string rules = stage.rules.empty()
-                                ? "the library's algebra and the rules given lead"
-                                : absl::StrCat("`using ", absl::StrJoin(stage.rules, ", ", name), "` leads");
+  const std::string rules =
+      stage.rules.empty()
+          ? "the library's algebra and the rules given lead"
+          : absl::StrCat("`using ", absl::StrJoin(stage.rules, ", ", name), "` leads");
   if (pruned) {
-    return absl::StrCat(rules, " to no such program within the bounds on size and rank; "
-                               "`within size N, rank N` sets them");
+    return absl::StrCat(rules,
+                        " to no such program within the bounds on size and rank; "
+                        "`within size N, rank N` sets them");
   }
-  return absl::StrCat(rules, " to no such program; ",
-                      stage.rules.empty() ? "--rules FILE adds rules"
-                                          : "name more rules, or leave `using` out");
+  return absl::StrCat(
+      rules, " to no such program; ",
+      stage.rules.empty() ? "--rules FILE adds rules" : "name more rules, or leave `using` out");
 }
 
 // Fills in the closest result and the part of the sketch that was not met.
@@ -156,6 +162,7 @@ absl::StatusOr<AlgebraicResult> RunAlgebraicStage(const Program& program, const 
   if (body && stage.rules.empty() && book.has_user_rules()) {
     // The user's rules are there to make the program better, even where the sketch holds without.
     saturation.ForgetGoal();
+    saturation.Add(ShareInvariantRule());
     saturation.Run(kRoundNodes, kImprovingIterations);
     if (Term better = Extract(graph, stage.sketch, cost, {.budget = &budget})) body = better;
   }
@@ -190,6 +197,8 @@ Alternatives FindAlternatives(const Program& program, const Stage& stage, const 
   run.goal = nullptr;
   Saturation saturation(graph, BoundsFor(stage, graph), budget, run);
   saturation.Add(ChooseSizes(book.UserRules(), SplitSizes(stage.sketch)));
+  if (Any(program.body, IsShared)) saturation.Add(InlineSharedRule());
+  saturation.Add(ShareInvariantRule());
   saturation.Run(original_nodes + kAlternativeNodes, kAlternativeIterations);
 
   const TermCost cost = CostFor(stage, options);

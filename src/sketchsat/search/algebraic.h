@@ -16,7 +16,7 @@ namespace sketchsat {
 // How to saturate with the rules of a RuleBook.
 struct AlgebraOptions {
   SizeValues params{};       // for the cost
-  TermCost cost{};  // in place of the default cost
+  TermCost cost{};           // in place of the default cost
   egraph::RunOptions run{};  // its goal is ignored
   bool explain = false;
   // Shown the e-graph when the search has ended, to draw or dump it.

@@ -38,7 +38,8 @@ std::vector<std::string> NamesCalledFor(const SketchNode& part) {
   if (part.kind == Kind::kInline) return {"inlineLet"};
   if (part.kind == Kind::kStore || (is_node && part.op == Op::kStore)) {
     if (part.space == Space::kMemory) return {"staging"};
-    return {part.space == Space::kLocal ? "storeInLocal" : "storeInPrivate", "floatLet", "hoistLet"};
+    return {part.space == Space::kLocal ? "storeInLocal" : "storeInPrivate", "floatLet",
+            "hoistLet"};
   }
   if (!is_node && part.kind != Kind::kLoop) return {};
   if (part.op == Op::kMap && part.loop.kind != LoopKind::kPlain) return {LoweringRule(part)};
@@ -54,7 +55,8 @@ std::vector<Size> SplitSizes(const Sketch& sketch) {
     if (size && IsTileSize(*size) && std::ranges::count(sizes, *size) == 0) sizes.push_back(*size);
   };
   ForEachPart(*sketch, [&](const SketchNode& part) {
-    const bool cuts = part.kind == Kind::kLoop || (part.kind == Kind::kNode && part.op == Op::kSplit);
+    const bool cuts =
+        part.kind == Kind::kLoop || (part.kind == Kind::kNode && part.op == Op::kSplit);
     if (cuts && !part.sizes.empty()) add(part.divisor ? part.divisor : part.sizes[0]);
   });
   return sizes;

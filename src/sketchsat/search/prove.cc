@@ -59,9 +59,8 @@ Term RenameInputs(const Term& term, const Renaming& names) {
 
 // `program` with the sizes and parameters of `model`.
 absl::StatusOr<Program> WithSignature(const Program& program, const Program& model) {
-  const absl::Status mismatch = absl::InvalidArgumentError(
-      absl::StrCat("the programs take different parameters:\n  ", Signature(model), "\n  ",
-                   Signature(program)));
+  const absl::Status mismatch = absl::InvalidArgumentError(absl::StrCat(
+      "the programs take different parameters:\n  ", Signature(model), "\n  ", Signature(program)));
   if (program.sizes.size() != model.sizes.size() || program.inputs.size() != model.inputs.size()) {
     return mismatch;
   }
@@ -153,7 +152,8 @@ void Search(const Program& a, const Program& b, const RuleBook& book, TermGraph&
   const std::vector<Size> chunks = ChunkSizes(a.body, b.body);
   saturation.Add(ChooseSizes(book.UserRules(), chunks));
   saturation.Add(book.Library("algebra"));
-  if (uses([](const Node& n) { return n.op == Op::kLet; })) saturation.Add(book.Library("inlineLet"));
+  if (uses([](const Node& n) { return n.op == Op::kLet; }))
+    saturation.Add(book.Library("inlineLet"));
   if (uses([](const Node& n) { return n.op == Op::kStore || n.loop.kind != LoopKind::kPlain; })) {
     saturation.Add(book.Library("erasure"));
   }
@@ -180,8 +180,9 @@ absl::StatusOr<Proof> Prove(const Program& first, const Program& second, const R
   if (first.body->type != other.body->type) {
     proof.verdict = Proof::Verdict::kDifferent;
     proof.report.stop = egraph::StopReason::kImpossible;
-    proof.counterexample = absl::StrCat("  the first gives a ", first.body->type.ToString(),
-                                        "\n  the second gives a ", other.body->type.ToString(), "\n");
+    proof.counterexample =
+        absl::StrCat("  the first gives a ", first.body->type.ToString(), "\n  the second gives a ",
+                     other.body->type.ToString(), "\n");
     return proof;
   }
 

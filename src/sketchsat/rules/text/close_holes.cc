@@ -19,7 +19,8 @@ struct Binder {
 class HoleVisitor {
  public:
   // Gets a hole, the whole call of which it is the head, and the binders, outermost first.
-  using Visit = absl::FunctionRef<Term(const Term& hole, const Term& call, std::span<const Binder>)>;
+  using Visit =
+      absl::FunctionRef<Term(const Term& hole, const Term& call, std::span<const Binder>)>;
 
   static Term Run(const Term& term, Visit visit) { return HoleVisitor(visit).Enter(term, term); }
 
