@@ -1,0 +1,118 @@
+// Fission and its inverse: the rewrites that clear the way between two loops.
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "sketchsat/lang/indexed/reads.h"
+#include "sketchsat/lang/indexed/slice.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/rules/loops/loop_rules.h"
+#include "sketchsat/rules/loops/mirror.h"
+
+namespace sketchsat::loops {
+namespace {
+
+// Subterms from a loop's body inwards, each an argument of the one before.
+using Trail = std::vector<Term>;
+
+// Extends the trail to a node that passes `test` and runs once whenever `term` does.
+bool FindTrail(const Term& term, NodeTest test, Trail& trail) {
+  trail.push_back(term);
+  if (test(*term)) return true;
+  size_t always = term->args.size();
+  if (IsIndexLoop(term->op)) always -= 1;
+  if (term->op == Op::kIf || term->op == Op::kAnd || term->op == Op::kOr) always = 1;
+  for (size_t i = 0; i < always; ++i) {
+    if (FindTrail(term->args[i], test, trail)) return true;
+  }
+  trail.pop_back();
+  return false;
+}
+
+Term WithoutUnusedLets(const Term& term) {
+  if (IsIndexLoop(term->op)) return term;
+  Term inner = MapArgs(term, WithoutUnusedLets);
+  return inner->op == Op::kLet && !Mentions(inner->body(), inner->bound()) ? inner->body() : inner;
+}
+
+// `term` under a copy of `let`, if it needs it.
+Term Under(const Node& let, const Term& term, Fresh& fresh) {
+  if (!Mentions(term, let.bound())) return term;
+  const Term copy = IsCopy(let.args[0]) ? InlineReads(term, let.bound(), let.args[0], fresh)
+                                        : MakeLet(let.bound(), let.args[0], term, let.name);
+  return Substitute(copy, {}, fresh);
+}
+
+// Computes the end of the trail for all iterations of `loop` first.
+Term ComputeFirst(const Term& loop, const Trail& trail, Fresh& fresh) {
+  const Term& part = trail.back();
+  const bool is_fold = loop->op == Op::kFold;
+  if (part->op == Op::kStore || (is_fold && Mentions(part, loop->accumulator()))) return nullptr;
+  Head head = {.op = Op::kGenerate, .sizes = loop->sizes, .loop = loop->loop};
+  if (is_fold) head.loop = {};
+  const Term each = Substitute(MakeLoop(std::move(head), loop->bound(), part), {}, fresh);
+  const Term all = MakeVar(fresh(), each->type);
+  const Term read = Slice(all, {Size::Index(loop->bound())}, fresh);
+
+  const Term let = trail.size() > 1 ? trail[trail.size() - 2] : nullptr;
+  const bool bound = let && let->op == Op::kLet && !let->loop.associative;
+  const Term rest = bound ? ReplaceNode(loop->body(), let.get(),
+                                        InlineReads(let->body(), let->bound(), read, fresh))
+                          : ReplaceNode(loop->body(), part.get(), read);
+  const Term body = WithoutUnusedLets(rest);
+  return MakeLet(all->var, each,
+                 is_fold ? WithBody(loop, body) : Mirror(*loop, loop->bound(), body),
+                 bound && part->type.HasArray() ? let->name : "");
+}
+
+// One step towards computing the end of the trail apart from the rest of the loop's body. With
+// `into_loop`, lets go inside that end, which is a loop, instead of around it.
+Term Separate(const Term& loop, Trail trail, bool into_loop, Fresh& fresh) {
+  const Term part = trail.back();
+  for (size_t i = trail.size() - 1; i-- > 0;) {
+    const Node& let = *trail[i];
+    if (let.op != Op::kLet || !Mentions(part, let.bound())) continue;
+    const Term& value = let.args[0];
+    if (value->op == Op::kStore) return nullptr;
+    if (HasLoop(value)) {
+      trail.resize(i + 1);
+      trail.push_back(value);
+      return Separate(loop, std::move(trail), false, fresh);
+    }
+    Term moved =
+        into_loop ? WithBody(part, Under(let, part->body(), fresh)) : Under(let, part, fresh);
+    if (into_loop && part->op == Op::kFold) {
+      moved = WithArgs(moved, {Under(let, part->args[0], fresh), moved->args[1]});
+    }
+    return WithBody(loop, WithoutUnusedLets(ReplaceNode(loop->body(), part.get(), moved)));
+  }
+  return into_loop && loop->op == Op::kFold ? nullptr : ComputeFirst(loop, trail, fresh);
+}
+
+}  // namespace
+
+Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh) {
+  if (is_inner(*outer->body())) return nullptr;
+  const Term loop = Substitute(outer, {}, fresh);
+  Trail trail;
+  if (!FindTrail(loop->body(), is_inner, trail)) return nullptr;
+  return Separate(loop, std::move(trail), true, fresh);
+}
+
+Term HoistArray(const Term& loop, NodeTest is_let, Fresh& fresh) {
+  const Term copy = Substitute(loop, {}, fresh);
+  Trail trail;
+  if (!FindTrail(copy->body(), is_let, trail)) return nullptr;
+  trail.push_back(trail.back()->args[0]);
+  return Separate(copy, std::move(trail), false, fresh);
+}
+
+Term InlineArray(const Term& let, Fresh& fresh) {
+  if (let->op != Op::kLet) return nullptr;
+  const Term& value = let->args[0];
+  const Term array = Substitute(value->op == Op::kStore ? value->args[0] : value, {}, fresh);
+  return InlineReads(let->body(), let->bound(), array, fresh);
+}
+
+}  // namespace sketchsat::loops

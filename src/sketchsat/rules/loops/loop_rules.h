@@ -1,0 +1,66 @@
+#pragma once
+
+#include "absl/functional/function_ref.h"
+#include "sketchsat/lang/term.h"
+
+// The rewrites of loops in index form. Each takes a term, which may be open, and returns an equal
+// one, or null if its conditions do not hold. None adds a condition on the sizes.
+//
+// In the comments, `map` is kGenerate or kTiles, and `map°` is an auxiliary one.
+namespace sketchsat::loops {
+
+// map(n, i. e)        = tiles(n by s, o. map(min(s, n - s*o), i. e[s*o + i]))
+// fold(n, z, i a. e)  = fold(n by s, z, o a. fold(min(s, n - s*o), a, i a. e[s*o + i]))
+// For a loop with a step of 1. The steps of a fold keep their order, and z is used once.
+Term Split(const Term& loop, const Size& tile, Fresh& fresh);
+
+// The same loop, run in the way that `how` says. A fold can only be sequential or unrolled.
+Term Lower(const Term& loop, const LoopInfo& how);
+
+// map(i. map(j. e)) = map(j. map(i. e)), with the axes changed to keep the layout.
+// The two must make different dimensions, and the inner limit must not mention i.
+Term SwapMaps(const Term& outer);
+
+// map(i. fold(z, k a. e)) = fold(map°(i. z), k A. map(i. e[a := A[i]]))
+// The fold's limit must not mention i.
+Term LiftFold(const Term& map, Fresh& fresh);
+
+// The reverse, if each element of a step reads only the same element of the accumulator.
+Term SinkFold(const Term& fold, Fresh& fresh);
+
+// fold(z, i a. fold(a, j b. e)) = fold(z, j a. fold(a, i b. e))
+// Both must be associative, and e must combine b with something else by an operator that commutes.
+// The part of the inner limit that mentions i becomes a test around e.
+Term SwapFolds(const Term& outer, Fresh& fresh);
+
+// fold(z, i a. a + fold(0, j b. b + e)) = fold(z, i a. fold(a, j b. b + e))
+// For two associative folds with one operator, and its neutral element for 0.
+Term MergeReductions(const Term& outer, Fresh& fresh);
+
+// fold(z, i a. a + e) = let parts = map(i. 0 + e) in fold°(z, i a. a + parts[i])
+// For an associative fold, whose step may be further folds. If the operator has no neutral element
+// that is known, each part carries a flag that says whether it has begun.
+Term PartialResults(const Term& fold, Fresh& fresh);
+
+using NodeTest = absl::FunctionRef<bool(const Node&)>;
+
+// Takes one step towards making the loop that passes `is_inner` the very body of `outer`:
+//   map(i. let x = v in C[loop(j. e)]) = map(i. C[loop(j. let x = v in e)])  if v has no loop
+//   map(i. C[e]) = let t = map(i. e) in map(i. C[t[i]])  for that loop, or a let that it needs
+// The e must not stand in a branch.
+Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh);
+
+// The same steps, towards moving the let that passes `is_let` out of the loop.
+Term HoistArray(const Term& loop, NodeTest is_let, Fresh& fresh);
+
+// let t = map(i. e) in C[t[j]] = C[e[j]], at every read.
+Term InlineArray(const Term& let, Fresh& fresh);
+
+// A closed term without its tiles, interchanges, lowered loops and copies: the inverse of the rules
+// above and of staging, as far as it can be told what they did.
+Term ForgetSchedule(const Term& term);
+
+// Whether a sketch would see a loop in `term`.
+bool HasVisibleLoop(const Term& term);
+
+}  // namespace sketchsat::loops

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sketchsat/lang/term.h"
+
+namespace sketchsat::loops {
+
+// An operator that is associative, commutes and has a neutral element: a primitive one, or a pair
+// of such that work on the halves of a pair.
+class Monoid {
+ public:
+  // The operator by which each step of an associative fold adds something to the accumulator that
+  // does not depend on it. A step may also be a further such fold, or leave the accumulator alone.
+  static std::optional<Monoid> Of(const Node& fold);
+
+  Term Neutral(const Type& type) const;
+  // For two paths.
+  Term Combine(const Term& a, const Term& b) const;
+  Op op() const { return op_; }
+
+  friend bool operator==(const Monoid&, const Monoid&) = default;
+
+ private:
+  explicit Monoid(Op op, std::vector<Monoid> halves = {}) : op_(op), halves_(std::move(halves)) {}
+  static std::optional<Monoid> OfStep(const Term& step, const Term& accumulator);
+
+  Op op_;
+  std::vector<Monoid> halves_;  // of a kPair
+};
+
+// Some value of a data type.
+Term ZeroOf(const Type& type, Fresh& fresh);
+
+}  // namespace sketchsat::loops
