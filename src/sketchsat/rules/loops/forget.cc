@@ -103,7 +103,10 @@ class Forgetter {
     if (value->type.is_array() && (is_packed || (is_tile && IsScheduled(value)))) {
       return Plain(InlineArray(let, fresh_), in_tile);
     }
-    return MakeLetLike(*let, let->bound(), Plain(value, in_tile), Plain(let->body(), in_tile));
+    const Term plain = Plain(value, in_tile);
+    const Term body = Plain(let->body(), in_tile);
+    return stored && IsCopy(plain) ? InlineReads(body, let->bound(), plain, fresh_)
+                                   : MakeLetLike(*let, let->bound(), plain, body);
   }
 
   static bool IsScheduled(const Term& array) {

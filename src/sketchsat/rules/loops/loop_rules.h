@@ -11,7 +11,8 @@ namespace sketchsat::loops {
 
 // map(n, i. e)        = tiles(n by s, o. map(min(s, n - s*o), i. e[s*o + i]))
 // fold(n, z, i a. e)  = fold(n by s, z, o a. fold(min(s, n - s*o), a, i a. e[s*o + i]))
-// For a loop with a step of 1. The steps of a fold keep their order, and z is used once.
+// For a loop with a step of 1. The steps of a fold keep their order, and z is used once. The pieces
+// of a numbered loop get the next two origins.
 Term Split(const Term& loop, const Size& tile, Fresh& fresh);
 
 // The same loop, run in the way that `how` says. A fold can only be sequential or unrolled.

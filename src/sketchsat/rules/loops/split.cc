@@ -18,6 +18,10 @@ Term Split(const Term& loop, const Size& tile, Fresh& fresh) {
   Head inner = *loop;
   outer.sizes[1] = tile;
   inner.sizes = {tile, 1, even ? tile : Min(tile, loop->limit() - start)};
+  if (loop->loop.origin != 0) {
+    outer.loop.origin += 1;
+    inner.loop.origin += 2;
+  }
   // Vector lanes and unrolling suit the fine piece, and threads the coarse one.
   const LoopKind kind = loop->loop.kind;
   Head& other = kind == LoopKind::kVec || kind == LoopKind::kUnroll ? outer : inner;

@@ -1,0 +1,83 @@
+#include "sketchsat/search/failure.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+
+namespace sketchsat {
+namespace {
+
+using egraph::StopReason;
+
+constexpr size_t kBusiestRules = 3;
+constexpr size_t kLongestNest = 1000;
+
+std::string BusiestRules(const StageReport& report) {
+  std::map<std::string, size_t> applications;
+  for (const egraph::RunReport& run : report.runs) {
+    for (const egraph::RuleReport& rule : run.rules) applications[rule.name] += rule.applications;
+  }
+  std::vector<std::pair<std::string, size_t>> rules(applications.begin(), applications.end());
+  std::erase_if(rules, [](const auto& rule) { return rule.second == 0; });
+  std::ranges::stable_sort(rules, std::greater(), [](const auto& rule) { return rule.second; });
+  rules.resize(std::min(rules.size(), kBusiestRules));
+  return absl::StrJoin(rules, ", ", [](std::string* out, const auto& rule) {
+    absl::StrAppend(out, rule.first, " (", rule.second, ")");
+  });
+}
+
+// The limit that ended the search, and how to raise it.
+std::pair<std::string, std::string> LimitReached(StopReason stop, const egraph::Limits& limits) {
+  switch (stop) {
+    case StopReason::kTimeLimit:
+      return {absl::StrCat("the time limit of ", limits.seconds, " s"),
+              "raise it with --time-limit"};
+    case StopReason::kNodeLimit:
+      return {absl::StrCat("the limit of ", limits.nodes, " e-nodes"),
+              "raise it with --node-limit"};
+    case StopReason::kMemoryLimit:
+      return {"the memory limit", "raise it with --memory-limit"};
+    default:
+      return {absl::StrCat("the limit of ", limits.iterations, " iterations"), "use fewer rules"};
+  }
+}
+
+}  // namespace
+
+absl::Status StageFailure(const Stage& stage, const StageReport& report,
+                          const nests::Obstacle& obstacle, const egraph::Limits& limits) {
+  if (report.stop == StopReason::kCancelled) {
+    return absl::CancelledError(absl::StrCat("cancelled in stage '", stage.name, "'"));
+  }
+  std::string cause = obstacle.cause;
+  std::string fix = obstacle.fix;
+  const bool cut_short = report.stop > StopReason::kImpossible;
+  if (cut_short) {
+    const auto [limit, remedy] = LimitReached(report.stop, limits);
+    cause = absl::StrCat("the search reached ", limit);
+    fix = absl::StrCat(remedy, ", or put a stage on the way");
+  } else if (cause.empty()) {
+    cause = stage.rules.empty() ? "the rules saturated the e-graph without it"
+                                : "the rules after `using` saturated the e-graph without it";
+    if (!stage.rules.empty()) fix = "add rules, or leave out `using` to let Sketchsat pick them";
+  }
+  const Span& place = obstacle.place.source ? obstacle.place : stage.place;
+  std::string text(absl::StripSuffix(
+      Diagnostic(place, absl::StrCat("stage '", stage.name, "' was not reached: ", cause), fix),
+      "\n"));
+  if (const std::string rules = BusiestRules(report); cut_short && !rules.empty()) {
+    absl::StrAppend(&text, "\nthe rules that added most: ", rules);
+  }
+  const std::string nest = PrintNest(report.reached);
+  absl::StrAppend(&text, "\nthe closest nest: ", nest.substr(0, kLongestNest),
+                  nest.size() > kLongestNest ? " ..." : "");
+  return absl::NotFoundError(text);
+}
+
+}  // namespace sketchsat

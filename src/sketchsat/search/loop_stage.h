@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "sketchsat/rules/rule_book.h"
+#include "sketchsat/search/nests/plan.h"
+#include "sketchsat/search/session.h"
+
+namespace sketchsat {
+
+// What one stage hands to the next.
+struct Progress {
+  Program program;
+  Term unscheduled{};  // its body before any loop sketch shaped it; null if none has
+};
+
+// Runs a stage whose sketch is a loop nest and that names no rules. If it is not reached,
+// `obstacle` says why.
+std::optional<Progress> RunLoopStage(const Session& session, const Progress& from,
+                                     const Stage& stage, const SizeValues& params,
+                                     nests::Obstacle& obstacle);
+
+}  // namespace sketchsat

@@ -1,0 +1,207 @@
+#include "sketchsat/search/nests/candidates.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/indexed/reads.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/rules/loops/loop_rules.h"
+#include "sketchsat/search/nests/gates.h"
+#include "sketchsat/search/nests/realize.h"
+#include "sketchsat/search/nests/stores.h"
+#include "sketchsat/search/nests/unnamed.h"
+#include "sketchsat/sketches/satisfy.h"
+
+namespace sketchsat::nests {
+namespace {
+
+// How many readings of a sketch that leaves something open are handed to the cost.
+constexpr size_t kMaxReadings = 4;
+
+size_t CountStores(const Term& term) {
+  size_t count = 0;
+  Walk(term, [&](const Term& node) {
+    count += node->op == Op::kStore ? 1 : 0;
+    return true;
+  });
+  return count;
+}
+
+bool IsUnplacedArray(const Node& node) {
+  return node.op == Op::kLet && node.args[0]->op != Op::kStore && node.args[0]->type.is_array() &&
+         loops::HasVisibleLoop(node.args[0]);
+}
+
+bool IsScheduled(const Term& term) {
+  return Any(term, [](const Node& node) {
+    return node.op == Op::kStore || node.op == Op::kTiles || node.axis != 0 ||
+           (IsView(node.op) && node.op != Op::kAt) ||
+           (node.op == Op::kFold && (node.type.is_array() || node.body()->op == Op::kFold)) ||
+           (IsIndexLoop(node.op) && node.loop.kind != LoopKind::kPlain);
+  });
+}
+
+class Finder {
+ public:
+  Finder(const Session& session, const Program& program, const Stage& stage, Obstacle& obstacle)
+      : session_(session), program_(program), stage_(stage), obstacle_(obstacle) {}
+
+  // Starts from the program as it is, and where that leads nowhere, from plainer forms of it.
+  void Find(WantedNest wanted, const Term& unscheduled) {
+    const size_t before = found.size();
+    const auto is_done = [&] { return found.size() > before || session_.stopped(); };
+    Draft draft(session_, program_.body);
+    draft.Normalize("toIndexForm", ToUnfusedIndexForm(draft.term()));
+    From(draft, wanted);
+    if (unscheduled) {
+      // A buffer that only an earlier stage asked for may not be worth its copy.
+      const size_t needed = AllStores(wanted).size() + CountStores(unscheduled);
+      if (is_done() && (session_.stopped() || CountStores(found.back().term()) <= needed)) return;
+      draft.Normalize("undoStages", ToUnfusedIndexForm(unscheduled));
+      From(draft, wanted);
+    }
+    if (!is_done() && IsScheduled(draft.term())) {
+      draft.Normalize("forgetSchedule", loops::ForgetSchedule(ToIndexForm(draft.term())));
+      From(draft, wanted);
+    }
+    if (!is_done() && obstacle_.phase != Obstacle::Phase::kStores) From(draft, wanted, true);
+  }
+
+  std::vector<Draft> found;
+
+ private:
+  void From(const Draft& start, const WantedNest& wanted, bool recompute = false) {
+    const size_t before = found.size();
+    for (auto& [term, nest] : NameStoredArrays(start.term(), wanted, program_)) {
+      Draft draft = start;
+      draft.Relabel(term);
+      if (!Prepare(draft, nest, recompute)) return;
+      if (Holds(draft.term())) {
+        Finish(std::move(draft));
+      } else {
+        draft.Relabel(MarkArrays(draft.term(), StoredArrays(nest)));
+        for (Draft& arranged : Realize(draft, nest, kMaxReadings, obstacle_)) {
+          arranged.Normalize("simplifyIndices",
+                             SimplifyIndices(arranged.term(), program_.conditions));
+          Finish(std::move(arranged));
+        }
+      }
+      if (found.size() > before || session_.stopped()) return;
+    }
+  }
+
+  static std::vector<std::string> StoredArrays(WantedNest& nest) {
+    std::vector<std::string> names;
+    for (const WantedStore* store : AllStores(nest)) {
+      if (!store->is_input && !store->array.empty()) names.push_back(store->array);
+    }
+    return names;
+  }
+
+  // Inlines what the sketch says to, and fuses what it does not speak of. With `recompute`, such
+  // arrays are inlined whatever that costs; false if there are none.
+  bool Prepare(Draft& draft, WantedNest& nest, bool recompute) {
+    std::vector<std::string> kept = StoredArrays(nest);
+    std::ranges::copy(ArraysNamedIn(stage_.sketch), std::back_inserter(kept));
+    std::vector<std::string> all = kept;
+    for (const Sketch& inlined : nest.inlined) all.push_back(inlined->name);
+    draft.Normalize("fuseArrays", FuseArraysExcept(draft.term(), all));
+    for (const Sketch& inlined : nest.inlined) {
+      std::erase(kept, inlined->name);
+      if (!Inline(draft, inlined->name, inlined->place)) return false;
+    }
+    if (recompute && !InlineAllBut(draft, kept)) return false;
+    if (recompute || !nest.inlined.empty()) {
+      draft.Normalize("fuseArrays", SimplifyIndices(FuseArraysExcept(draft.term(), kept)));
+    }
+    draft.Relabel(NumberLoops(draft.term()));
+    return true;
+  }
+
+  bool Inline(Draft& draft, const std::string& name, const Span& place) {
+    const auto is_it = [&](const Node& node) { return node.op == Op::kLet && node.name == name; };
+    while (Any(draft.term(), is_it)) {
+      if (draft.Apply(InlineRule(name))) continue;
+      NoteObstacle(obstacle_,
+                   {.place = place,
+                    .cause = absl::StrCat("computing `", name,
+                                          "` at each use would pass the limit on a program's size"),
+                    .fix = "store it, or one of the arrays that read it",
+                    .phase = place.source ? Obstacle::Phase::kStores : Obstacle::Phase::kNone},
+                   draft.term());
+      return false;
+    }
+    return true;
+  }
+
+  bool InlineAllBut(Draft& draft, std::span<const std::string> kept) {
+    const std::string mark = "[]";
+    bool any = false;
+    const auto marked = [&](const auto& self, const Term& term) -> Term {
+      Term inner = MapArgs(term, [&](const Term& arg) { return self(self, arg); });
+      if (!IsUnplacedArray(*inner) || std::ranges::count(kept, inner->name) > 0) return inner;
+      any = true;
+      return WithLabel(inner, mark);
+    };
+    draft.Relabel(marked(marked, draft.term()));
+    return any && Inline(draft, mark, {});
+  }
+
+  bool Holds(const Term& term) const {
+    return Satisfies(term, stage_.sketch, {.index_loops_only = true}, &session_.pool);
+  }
+
+  void Finish(Draft draft) {
+    if (!Holds(draft.term())) {
+      const TermGraph graph(draft.term(), {.pool = &session_.pool});
+      const Sketch unmet = FindNearMiss(graph, stage_.sketch, {.index_loops_only = true}).unmet;
+      return NoteObstacle(obstacle_,
+                          {.place = unmet->place,
+                           .cause = "the nest was built, but it does not hold this",
+                           .phase = Obstacle::Phase::kLeaf},
+                          draft.term());
+    }
+    // The back end fuses what it can, and must not take away loops that the sketch asked for.
+    if (Any(draft.term(), IsUnplacedArray) && !Holds(FuseArrays(draft.term()))) {
+      while (draft.Apply(PinRule())) {
+      }
+    }
+    if (IsWithinBounds(draft.term())) found.push_back(std::move(draft));
+  }
+
+  bool IsWithinBounds(const Term& term) {
+    const auto too_deep = [&](const Node& node) { return node.type.rank() > stage_.max_rank; };
+    const bool too_large = term->nodes > stage_.max_size.value_or(INT64_MAX);
+    if (!too_large && !(stage_.max_rank && Any(term, too_deep))) return true;
+    NoteObstacle(
+        obstacle_,
+        {.place = stage_.place,
+         .cause = too_large ? absl::StrCat("the nest was built, but its ", term->nodes,
+                                           " nodes are more than `within size` allows")
+                            : "the nest was built, but with an array of a higher rank than "
+                              "`within rank` allows",
+         .phase = Obstacle::Phase::kLeaf},
+        term);
+    return false;
+  }
+
+  const Session& session_;
+  const Program& program_;
+  const Stage& stage_;
+  Obstacle& obstacle_;
+};
+
+}  // namespace
+
+std::vector<Draft> FindCandidates(const Session& session, const Program& program,
+                                  const Term& unscheduled, const Stage& stage, Obstacle& obstacle) {
+  Finder finder(session, program, stage, obstacle);
+  for (WantedNest& wanted : WantedNests(stage.sketch)) {
+    if (!session.stopped()) finder.Find(std::move(wanted), unscheduled);
+  }
+  return std::move(finder.found);
+}
+
+}  // namespace sketchsat::nests

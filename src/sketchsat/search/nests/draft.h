@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sketchsat/rules/term_rule.h"
+#include "sketchsat/search/session.h"
+#include "sketchsat/sketches/sketch.h"
+
+namespace sketchsat::nests {
+
+// A program on its way to a nest. Each move loads it into a fresh e-graph, runs rules there, and
+// extracts the next. A rule with no `ops` is one for the root alone.
+class Draft {
+ public:
+  Draft(const Session& session, Term term) : session_(&session), term_(std::move(term)) {}
+
+  // Saturates until the guide is satisfied, and takes its cheapest term; the cost also picks the
+  // representatives. False, with nothing changed, if the guide is not reached.
+  bool Reach(const Sketch& guide, std::span<const TermRule> rules, const TermCost& cost = {});
+  // Runs the rule for one iteration, and takes what it added. False if that is nothing.
+  bool Apply(const TermRule& rule);
+  // Takes an equal term that a normalisation of the whole gave.
+  void Normalize(std::string name, Term term);
+  // Takes a term that differs only in its names and origins.
+  void Relabel(Term term) { term_ = std::move(term); }
+
+  const Term& term() const { return term_; }
+  const Session& session() const { return *session_; }
+  // How it came about: the guides that were derived, and the rewrites if they were asked for.
+  std::vector<std::string> Guides() const;
+  const std::vector<Rewrite>& derivation() const { return derivation_; }
+
+ private:
+  egraph::RunReport Saturate(TermGraph& graph, std::span<const TermRule> rules,
+                             const egraph::RunOptions& options) const;
+  void Take(const TermGraph& graph, Term next);
+
+  const Session* session_;
+  Term term_;
+  std::vector<Term> guided_;
+  std::vector<Rewrite> derivation_;
+};
+
+}  // namespace sketchsat::nests

@@ -1,0 +1,117 @@
+#include "sketchsat/search/search.h"
+
+#include <optional>
+#include <utility>
+
+#include "sketchsat/lang/status_macros.h"
+#include "sketchsat/search/algebraic.h"
+#include "sketchsat/search/failure.h"
+#include "sketchsat/search/loop_stage.h"
+#include "sketchsat/search/nests/wanted.h"
+
+namespace sketchsat {
+namespace {
+
+using egraph::StopReason;
+
+class Searcher {
+ public:
+  Searcher(const Program& program, const Schedule& schedule, const SearchOptions& options)
+      : options_(options),
+        params_(schedule.ParamValues()),
+        budget_(options.limits),
+        now_{program} {}
+
+  absl::Status Run(Stage stage, StageReport& report) {
+    const double start = budget_.elapsed_seconds();
+    const Session session = {options_, budget_, pool_, report};
+    if (!general_in_params_) stage.sketch = nests::WithValues(stage.sketch, params_);
+    nests::Obstacle obstacle;
+    std::optional<Progress> next;
+    if (stage.rules.empty() && nests::IsLoopSketch(stage.sketch)) {
+      report.stop = StopReason::kImpossible;
+      next = ByLoopRules(session, stage, obstacle);
+    } else {
+      SKETCHSAT_ASSIGN_OR_RETURN(next, ByAlgebra(session, stage, obstacle));
+    }
+    report.found = next.has_value();
+    report.seconds = budget_.elapsed_seconds() - start;
+    if (!next) {
+      if (const std::optional<StopReason> limit = budget_.exhausted()) report.stop = *limit;
+      report.reached = obstacle.closest ? obstacle.closest : now_.program.body;
+      return StageFailure(stage, report, obstacle, budget_.limits());
+    }
+    now_ = *std::move(next);
+    report.stop = StopReason::kFound;
+    report.reached = now_.program.body;
+    return absl::OkStatus();
+  }
+
+  void Finish(SearchResult& result) {
+    result.program = std::move(now_.program);
+    result.general_in_params = general_in_params_;
+    result.seconds = budget_.elapsed_seconds();
+  }
+
+ private:
+  std::optional<Progress> ByLoopRules(const Session& session, Stage stage,
+                                      nests::Obstacle& obstacle) {
+    std::optional<Progress> next = RunLoopStage(session, now_, stage, params_, obstacle);
+    if (next || params_.empty() || !general_in_params_ || session.stopped()) return next;
+    // The sketch may hold only for the values that its params have, as `n/t` over `32` does.
+    stage.sketch = nests::WithValues(stage.sketch, params_);
+    const Progress fixed = {Specialize(now_.program, params_), now_.unscheduled};
+    nests::Obstacle same;
+    next = RunLoopStage(session, fixed, stage, params_, same);
+    general_in_params_ = !next;
+    return next;
+  }
+
+  absl::StatusOr<std::optional<Progress>> ByAlgebra(const Session& session, const Stage& stage,
+                                                    nests::Obstacle& obstacle) {
+    const AlgebraOptions options = {
+        .params = params_,
+        .run = session.RunOptions(),
+        .explain = options_.explain,
+        .inspect = [&](const TermGraph& graph) { session.Inspect(graph); }};
+    const RuleBook book = options_.rules != nullptr ? *options_.rules : RuleBook();
+    SKETCHSAT_ASSIGN_OR_RETURN(AlgebraicResult outcome,
+                               RunAlgebraicStage(now_.program, stage, book, budget_, options));
+    session.report.stop = outcome.report.stop;
+    session.Record(std::move(outcome.report));
+    if (session.report.stop != StopReason::kFound) {
+      obstacle = {.place = outcome.unmet ? outcome.unmet->place : Span{},
+                  .cause = std::move(outcome.cause),
+                  .closest = outcome.result.program.body};
+      return std::nullopt;
+    }
+    for (RewriteStep& step : outcome.result.steps) {
+      session.report.derivation.push_back({std::move(step.rule), std::move(step.result)});
+    }
+    return Progress{std::move(outcome.result.program)};
+  }
+
+  const SearchOptions& options_;
+  SizeValues params_;
+  egraph::Budget budget_;
+  TermPool pool_;
+  Progress now_;
+  bool general_in_params_ = true;
+};
+
+}  // namespace
+
+SearchResult Search(const Program& program, const Schedule& schedule,
+                    const SearchOptions& options) {
+  SearchResult result;
+  Searcher searcher(program, schedule, options);
+  for (const Stage& stage : schedule.stages) {
+    result.stages.push_back({.name = stage.name});
+    result.status = searcher.Run(stage, result.stages.back());
+    if (!result.status.ok()) break;
+  }
+  searcher.Finish(result);
+  return result;
+}
+
+}  // namespace sketchsat
