@@ -58,7 +58,7 @@ const Candidate& Cheapest(const Session& session, const Term& source,
 
 }  // namespace
 
-std::optional<Progress> RunLoopStage(const Session& session, const Progress& from,
+std::optional<Handover> RunLoopStage(const Session& session, const Handover& from,
                                      const Stage& stage, const SizeValues& params,
                                      nests::Obstacle& obstacle) {
   const std::vector<Rewritten> starts = Starts(session, from.program, stage, params);
@@ -79,7 +79,7 @@ std::optional<Progress> RunLoopStage(const Session& session, const Progress& fro
   std::vector<Rewrite>& derivation = session.report.derivation;
   for (const RewriteStep& step : start->steps) derivation.push_back({step.rule, step.result});
   derivation.insert(derivation.end(), draft.derivation().begin(), draft.derivation().end());
-  Progress next = {start->program, unscheduled(*start) ? from.unscheduled : start->program.body};
+  Handover next = {start->program, unscheduled(*start) ? from.unscheduled : start->program.body};
   next.program.body = draft.term();
   return next;
 }

@@ -9,14 +9,14 @@
 namespace sketchsat {
 
 // What one stage hands to the next.
-struct Progress {
+struct Handover {
   Program program;
   Term unscheduled{};  // its body before any loop sketch shaped it; null if none has
 };
 
 // Runs a stage whose sketch is a loop nest and that names no rules. If it is not reached,
 // `obstacle` says why.
-std::optional<Progress> RunLoopStage(const Session& session, const Progress& from,
+std::optional<Handover> RunLoopStage(const Session& session, const Handover& from,
                                      const Stage& stage, const SizeValues& params,
                                      nests::Obstacle& obstacle);
 

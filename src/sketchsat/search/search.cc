@@ -27,7 +27,7 @@ class Searcher {
     const Session session = {options_, budget_, pool_, report};
     if (!general_in_params_) stage.sketch = nests::WithValues(stage.sketch, params_);
     nests::Obstacle obstacle;
-    std::optional<Progress> next;
+    std::optional<Handover> next;
     if (stage.rules.empty() && nests::IsLoopSketch(stage.sketch)) {
       report.stop = StopReason::kImpossible;
       next = ByLoopRules(session, stage, obstacle);
@@ -54,23 +54,24 @@ class Searcher {
   }
 
  private:
-  std::optional<Progress> ByLoopRules(const Session& session, Stage stage,
+  std::optional<Handover> ByLoopRules(const Session& session, Stage stage,
                                       nests::Obstacle& obstacle) {
-    std::optional<Progress> next = RunLoopStage(session, now_, stage, params_, obstacle);
+    std::optional<Handover> next = RunLoopStage(session, now_, stage, params_, obstacle);
     if (next || params_.empty() || !general_in_params_ || session.stopped()) return next;
     // The sketch may hold only for the values that its params have, as `n/t` over `32` does.
     stage.sketch = nests::WithValues(stage.sketch, params_);
-    const Progress fixed = {Specialize(now_.program, params_), now_.unscheduled};
+    const Handover fixed = {Specialize(now_.program, params_), now_.unscheduled};
     nests::Obstacle same;
     next = RunLoopStage(session, fixed, stage, params_, same);
     general_in_params_ = !next;
     return next;
   }
 
-  absl::StatusOr<std::optional<Progress>> ByAlgebra(const Session& session, const Stage& stage,
+  absl::StatusOr<std::optional<Handover>> ByAlgebra(const Session& session, const Stage& stage,
                                                     nests::Obstacle& obstacle) {
     const AlgebraOptions options = {
         .params = params_,
+        .cost = options_.cost,
         .run = session.RunOptions(),
         .explain = options_.explain,
         .inspect = [&](const TermGraph& graph) { session.Inspect(graph); }};
@@ -88,14 +89,14 @@ class Searcher {
     for (RewriteStep& step : outcome.result.steps) {
       session.report.derivation.push_back({std::move(step.rule), std::move(step.result)});
     }
-    return Progress{std::move(outcome.result.program)};
+    return Handover{std::move(outcome.result.program)};
   }
 
   const SearchOptions& options_;
   SizeValues params_;
   egraph::Budget budget_;
   TermPool pool_;
-  Progress now_;
+  Handover now_;
   bool general_in_params_ = true;
 };
 

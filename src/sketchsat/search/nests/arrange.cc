@@ -228,7 +228,7 @@ class Arranger {
            "`add`, `mul`, `min` or `max`";
   }
 
-  bool Fail(Origin origin, std::string_view problem) {
+  bool Fail(Origin origin, const std::string& problem) {
     const auto is_wanted = [](const PlannedLoop& loop) { return loop.wanted != nullptr; };
     auto blamed = std::ranges::find_if(plan_.loops, [&](const PlannedLoop& loop) {
       return is_wanted(loop) && (loop.origin() == origin || loop.source == origin);

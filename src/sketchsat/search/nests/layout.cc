@@ -24,8 +24,9 @@ std::vector<std::vector<Read>> GroupsOf(const std::vector<Read>& reads, bool is_
   std::vector<std::vector<Read>> groups;
   for (const Read& read : is_input ? reads : std::vector<Read>{}) {
     const auto group = std::ranges::find_if(groups, [&](const std::vector<Read>& others) {
-      return std::ranges::equal(others[0].indices, read.indices,
-                                [](const Size& a, const Size& b) { return (a - b).constant(); });
+      return std::ranges::equal(others[0].indices, read.indices, [](const Size& a, const Size& b) {
+        return (a - b).constant().has_value();
+      });
     });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(read);
   }

@@ -50,7 +50,8 @@ class Realizer {
       // Loops that the sketch cannot tell apart keep their order, whatever it costs.
       const auto is_twin = [&](const Plan* other) {
         return plan.HasSameLoops(*other) && WantedOrder(plan) != WantedOrder(*other) &&
-               std::ranges::all_of(branch.loops, [](const Sketch& x) { return x->sizes[0]; });
+               std::ranges::all_of(branch.loops,
+                                   [](const Sketch& x) { return x->sizes[0].has_value(); });
       };
       if (std::ranges::any_of(done, is_twin)) continue;
       Draft draft = start;

@@ -52,8 +52,8 @@ bool RunsInParallel(const SketchNode& loop) { return loop.loop.kind >= LoopKind:
 
 // One way to read a wanted loop as the next piece of an axis.
 struct Reading {
-  std::optional<Size> skipped;  // the step of a coarser piece that the sketch leaves out
-  std::optional<Size> step;     // nothing if it is the last piece
+  std::optional<Size> skipped{};  // the step of a coarser piece that the sketch leaves out
+  std::optional<Size> step{};     // nothing if it is the last piece
   int oddities = 0;
 };
 
@@ -247,7 +247,8 @@ void PlaceLeftOut(Tiling& tiling, size_t enclosing) {
   const std::vector<Piece> all = std::move(tiling.pieces);
   std::vector<Piece>& placed = tiling.pieces;
   placed.clear();
-  std::ranges::copy_if(all, std::back_inserter(placed), [](const Piece& x) { return x.wanted; });
+  std::ranges::copy_if(all, std::back_inserter(placed),
+                       [](const Piece& x) { return x.wanted != nullptr; });
   for (size_t i = 0; i < all.size(); ++i) {
     if (all[i].wanted) continue;
     const size_t axis = all[i].axis;
