@@ -59,12 +59,13 @@ constexpr absl::string_view kLibrary =
 
 // How the macros of the included headers, and of generated code, begin.
 constexpr absl::string_view kMacroStarts[] = {
-    "BIG_ENDIAN",   "BYTE_ORDER", "CL_",        "EXIT_",     "FD_",           "FP_",
-    "HUGE_VAL",     "INFINITY",   "INT",        "LANES",     "LITTLE_ENDIAN", "MATH_",
-    "MAXFLOAT",     "MB_",        "M_",         "NAN",       "NFDBITS",       "NULL",
-    "PDP_ENDIAN",   "PTRDIFF_",   "RAND_MAX",   "SIG_",      "SIZE_",         "UINT",
-    "VECTOR_BYTES", "WCHAR_",     "WCONTINUED", "WEXIT",     "WIF",           "WINT_",
-    "WNO",          "WSTOP",      "WTERMSIG",   "WUNTRACED", "omp_",          "pthread_"};
+    "BIG_ENDIAN", "BYTE_ORDER",   "CL_",      "EXIT_",      "FD_",           "FP_",
+    "HUGE_VAL",   "INFINITY",     "INT",      "LANES",      "LITTLE_ENDIAN", "MATH_",
+    "MAXFLOAT",   "MB_",          "M_",       "NAN",        "NFDBITS",       "NULL",
+    "PDP_ENDIAN", "PTRDIFF_",     "RAND_MAX", "SIG_",       "SIZE_",         "TILES",
+    "UINT",       "VECTOR_BYTES", "WCHAR_",   "WCONTINUED", "WEXIT",         "WIF",
+    "WINT_",      "WNO",          "WSTOP",    "WTERMSIG",   "WUNTRACED",     "omp_",
+    "pthread_"};
 
 bool Listed(absl::string_view list, absl::string_view name) {
   return absl::StrContains(list, absl::StrCat(" ", name, " "));

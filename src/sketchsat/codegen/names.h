@@ -21,6 +21,8 @@ class NameTable {
   // An identifier as close to `hint` as can be.
   std::string Add(absl::string_view hint);
 
+  bool Has(absl::string_view name) const { return taken_.contains(name); }
+
   // Frees, when it goes out of scope, the names added since it was made.
   class Scope {
    public:

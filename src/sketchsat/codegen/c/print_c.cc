@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/codegen/c/heap.h"
+#include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/c/vector_loop.h"
 #include "sketchsat/codegen/print/printer.h"
 #include "sketchsat/lang/status_macros.h"
@@ -53,6 +54,7 @@ class CPrinter : public Printer {
       : Printer(function), heap_(PlanHeap(function)), widest_(WidestVectorElement(function.body)) {}
 
   std::string Body() {
+    DefineTilesAtOnce();
     const std::string body = Capture([&] {
       PrintChecks();
       Allocate();
@@ -69,6 +71,20 @@ class CPrinter : public Printer {
   }
 
  private:
+  void DefineTilesAtOnce() {
+    for (const int bytes : {32, 64}) {
+      const Size tiles = TilesAtOnce(bytes);
+      if (!AnyStmt(function().body, [&](const Stmt& x) { return x.loop.trips == tiles; })) continue;
+      UseVectorBytes(helpers());
+      const std::string& name = tiles.atom()->name;
+      helpers().Use(name, [&] {
+        return absl::StrCat(
+            "// Where one tile is too few vectors to keep the machine busy, two go at once.\n",
+            "#define ", name, " (VECTOR_BYTES < ", bytes, " ? 1 : 2)");
+      });
+    }
+  }
+
   void Allocate() {
     std::vector<std::string> failures;
     for (const auto& [buffer, per_thread] : heap_.allocations) {
@@ -165,21 +181,23 @@ class CPrinter : public Printer {
 
   void PrintUnrolled(const Stmt& stmt) {
     const Loop& loop = stmt.loop;
-    const int64_t trips =
-        loop.end.constant().value_or(loop.trips.constant().value_or(kMostCopies + 1));
+    const Size bound = IsCompileTime(loop.end) ? loop.end : loop.trips;
+    const int64_t trips = bound.constant().value_or(IsCompileTime(bound) ? 2 : kMostCopies + 1);
     const bool whole = trips <= kMostCopies / copies_;
     const int64_t factor = whole ? trips : std::min(kPartialUnrolling, kMostCopies / copies_);
     if (factor > 1) Line(absl::StrCat("#pragma GCC unroll ", factor));
     const int64_t outer = std::exchange(copies_, copies_ * std::max<int64_t>(factor, 1));
-    if (whole && !loop.end.constant()) {
+    if (whole && loop.end != bound) {
       // Constant trips keep the indices of an accumulator constant.
       const Scope scope(*this);
       const std::string var = NameIndex(loop);
-      Braces(absl::StrCat("for (int64_t ", var, " = 0; ", var, " < ", trips, "; ", var, "++)"),
-             [&] {
-               Line(absl::StrCat("if (", Infix({var}, ">=", Index(loop.end)).text, ") break;"));
-               Print(stmt.body);
-             });
+      Braces(
+          absl::StrCat("for (int64_t ", var, " = 0; ", var, " < ", Index(bound).text, "; ", var,
+                       "++)"),
+          [&] {
+            Line(absl::StrCat("if (", Infix({var}, ">=", Index(loop.EarlyEnd())).text, ") break;"));
+            Print(stmt.body);
+          });
     } else {
       Printer::PrintLoop(stmt);
     }

@@ -200,12 +200,16 @@ Scalar SignedOfSize(int bytes) {
   return bytes == 4 ? Scalar::kI32 : Scalar::kI64;
 }
 
+void UseVectorBytes(Helpers& helpers) {
+  helpers.Use("VECTOR_BYTES", [] { return std::string(kVectorBytes); });
+}
+
 std::string VectorHelpers::Lanes() {
   const std::string name = absl::StrCat("LANES", most_);
   return helpers_.Use(name, [&] {
     const int bytes = most_ * widest_;
     if (bytes <= 16) return absl::StrCat("#define ", name, " ", most_);
-    helpers_.Use("VECTOR_BYTES", [] { return std::string(kVectorBytes); });
+    UseVectorBytes(helpers_);
     return absl::StrCat("#define ", name, " (VECTOR_BYTES < ", bytes, " ? VECTOR_BYTES / ", widest_,
                         " : ", most_, ")");
   });

@@ -10,6 +10,9 @@ namespace sketchsat::ir {
 // The signed integer type of this many bytes: what a comparison of vectors gives.
 Scalar SignedOfSize(int bytes);
 
+// Defines the macro VECTOR_BYTES: the size of the machine's vector registers.
+void UseVectorBytes(Helpers& helpers);
+
 // The vector types of one number of lanes, and the functions on them. That number is a macro, so
 // that one file fits every machine: `most`, or fewer if a register does not hold so many elements
 // of `widest` bytes.

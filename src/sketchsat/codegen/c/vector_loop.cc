@@ -80,7 +80,8 @@ class VectorLoop {
     printer_.Braces(head, [&] {
       vectors_.Type(Held(stmt_.body.back().value->type));
       if (partial_) {
-        const std::string left = Infix(printer_.Index(loop_.end), "-", {var_}).text;
+        const Size end = trips_ % most_ == 0 ? loop_.EarlyEnd() : loop_.end;
+        const std::string left = Infix(printer_.Index(end), "-", {var_}).text;
         count_ = printer_.AddName("left");
         printer_.Line(absl::StrCat("const int64_t ", count_, " = ", left, ";"));
         printer_.Line(absl::StrCat("if (", count_, " <= 0) break;"));

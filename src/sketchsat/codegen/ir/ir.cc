@@ -49,6 +49,14 @@ Size Buffer::Offset(std::span<const Size> indices) const {
   return offset;
 }
 
+Size Loop::EarlyEnd() const {
+  const Atom* least = end.atom();
+  if (least == nullptr || least->kind != Atom::Kind::kMin) return end;
+  std::vector<Size> operands = least->operands;
+  std::erase(operands, trips);
+  return Combine(Atom::Kind::kMin, operands);
+}
+
 BufferRef MakeBuffer(Buffer buffer) { return std::make_shared<const Buffer>(std::move(buffer)); }
 
 Stmt Declare(BufferRef buffer, Expr value) {
@@ -71,6 +79,12 @@ Stmt If(Expr condition, Block body, Block otherwise) {
           .value = std::move(condition),
           .body = std::move(body),
           .otherwise = std::move(otherwise)};
+}
+
+Size TilesAtOnce(int vector_bytes) { return Size::Param("TILES" + std::to_string(vector_bytes)); }
+
+bool IsCompileTime(const Size& size) {
+  return size.constant() || (size.atom() != nullptr && size.atom()->kind == Atom::Kind::kParam);
 }
 
 void Enter(Facts& facts, const Loop& loop) {

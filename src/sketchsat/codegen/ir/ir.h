@@ -92,6 +92,9 @@ struct Loop {
   LoopInfo info{};
   // Whether the steps must run in order. Otherwise none touches an element that another writes.
   bool ordered = false;
+
+  // `end` for code that stops at `trips` in any case: without that bound, if it is a minimum.
+  Size EarlyEnd() const;
 };
 
 struct Stmt;
@@ -139,6 +142,12 @@ struct Function {
   // No loop has this number or a larger one. Loops side by side may share theirs.
   VarId next_var = 0;
 };
+
+// How many register tiles PairTiles computes at once: 2 if the machine's vectors have at least so
+// many bytes, else 1. It is the only param in the IR, and a macro in C.
+Size TilesAtOnce(int vector_bytes);
+// Whether the C compiler knows its value.
+bool IsCompileTime(const Size& size);
 
 // Tells `facts` that they are inside `loop`.
 void Enter(Facts& facts, const Loop& loop);

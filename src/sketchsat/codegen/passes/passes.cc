@@ -8,6 +8,7 @@ void OptimizeForC(Function& function) {
   RemoveDeadCode(function);
   SlideWindows(function);
   SinkVectorLoops(function, kWidestVectorLoop);
+  PairTiles(function);
   SeparateEdges(function);
   RemoveDeadCode(function);
   HoistSafeLoads(function);

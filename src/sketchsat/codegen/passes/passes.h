@@ -22,6 +22,10 @@ void SlideWindows(Function& function);
 // and stores alone. It moves the loop below the loops inside it, or makes it plain if it cannot.
 void SinkVectorLoops(Function& function, int widest);
 
+// A register tile of fewer vectors than it takes to hide the latency of its arithmetic is computed
+// together with a neighbour that reads some of the same data. Runs after SinkVectorLoops.
+void PairTiles(Function& function);
+
 // Gives full tiles and the interior of padded arrays code of their own, without guards or clamps.
 // The general code is not split any further, so the function grows by a sum and not a product.
 void SeparateEdges(Function& function);

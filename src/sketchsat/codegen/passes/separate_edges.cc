@@ -9,21 +9,23 @@ namespace {
 // The most trips of a plain loop that gains from knowing them: around vector loops, and otherwise.
 constexpr int64_t kShortTrips = 8;
 constexpr int64_t kInnermostTrips = 64;
+// More wishes than this are not compared with each other.
+constexpr size_t kMostCompared = 8;
 
-// Whether the loop belongs to a tile's innermost code, which is fast only if its trips are
-// constant.
+// Whether the loop belongs to a tile's innermost code, which is fast only with constant trips.
 bool IsSmall(const Stmt& stmt) {
   const Loop& loop = stmt.loop;
-  const std::optional<int64_t> trips = loop.trips.constant();
-  if (!trips || loop.begin.constant() != 0 || loop.info.kind > LoopKind::kVec) return false;
-  if (loop.info.kind >= LoopKind::kUnroll) return true;
-  if (*trips > kInnermostTrips) return false;
-  const bool may_hold_vectors = *trips <= kShortTrips && !loop.end.constant();
-  return !AnyStmt(stmt.body, [&](const Stmt& inner) {
-    if (!inner.is(Stmt::Kind::kLoop)) return false;
-    if (inner.loop.info.kind == LoopKind::kVec) return !may_hold_vectors;
-    return inner.loop.trips.constant().value_or(kInnermostTrips + 1) > kInnermostTrips;
-  });
+  if (loop.begin.constant() != 0 || loop.info.kind > LoopKind::kVec) return false;
+  if (loop.info.kind >= LoopKind::kUnroll) return IsCompileTime(loop.trips);
+  const int64_t trips = loop.trips.constant().value_or(kInnermostTrips + 1);
+  const bool may_hold_vectors = trips <= kShortTrips && !loop.end.constant();
+  return trips <= kInnermostTrips && !AnyStmt(stmt.body, [&](const Stmt& inner) {
+           if (!inner.is(Stmt::Kind::kLoop)) return inner.is(Stmt::Kind::kBarrier);
+           const LoopKind kind = inner.loop.info.kind;
+           return kind > LoopKind::kVec || (kind == LoopKind::kVec && !may_hold_vectors) ||
+                  inner.loop.end.Mentions(loop.var) ||
+                  inner.loop.trips.constant().value_or(kInnermostTrips + 1) > kInnermostTrips;
+         });
 }
 
 bool IsLarge(const Stmt& stmt) { return stmt.is(Stmt::Kind::kLoop) && !IsSmall(stmt); }
@@ -36,7 +38,8 @@ struct Wish {
   bool strong = false;
 };
 
-// Finds what the body of a loop wishes of that loop's index and the outer ones.
+// Finds what the body of a loop wishes of that loop's index and the outer ones. Wishes that
+// mention the index of a large loop inside, and those that go with them, are left to that loop.
 class Wishes {
  public:
   Wishes(const Stmt& stmt, std::vector<VarId> outer) : loops_(std::move(outer)) {
@@ -116,7 +119,8 @@ class Wishes {
         VisitLoop(stmt);
         continue;
       }
-      if (stmt.is(Stmt::Kind::kIf) && lane_ < 0 && small_ > 0) WishThat(stmt.value, true);
+      if (!stmt.is(Stmt::Kind::kIf) || small_ == 0) continue;
+      WishThat(stmt.value, true);
       Visit(stmt.body);
       Visit(stmt.otherwise);
     }
@@ -136,9 +140,11 @@ class Wishes {
     loops_.pop_back();
     lane_ = outer_lane;
     auxiliary_ = outer_auxiliary;
+    const bool its_own = std::ranges::any_of(
+        found_, [&](const Wish& wish) { return wish.strong && wish.size.Mentions(loop.var); });
     for (const Wish& wish : std::exchange(found_, std::move(outer))) {
       if (!small) {
-        if (wish.strong && !wish.size.Mentions(loop.var)) found_.push_back(wish);
+        if (wish.strong && !its_own) found_.push_back(wish);
       } else if (const auto linear = wish.size.LinearIn(loop.var);
                  linear && linear->coefficient.constant()) {
         const bool falls = linear->coefficient.constant_part() < 0;
@@ -187,7 +193,7 @@ class Separation {
   }
 
   // The wishes that the facts leave open, without those that others imply.
-  std::vector<Size> OpenWishes(const Stmt& stmt) const {
+  std::vector<Size> OpenWishes(const Stmt& stmt) {
     std::vector<Size> sizes;
     const Wishes wishes(stmt, loops_);
     for (const Wish& wish : wishes.found()) {
@@ -203,12 +209,15 @@ class Separation {
     std::erase_if(sizes, [&](const Size& size) {
       return facts_.ProvesNonNegative(size) || facts_.ProvesLess(size, 0);
     });
+    for (size_t i = sizes.size(); i-- > 0 && sizes.size() <= kMostCompared;) {
+      const Facts::Scope scope(facts_);
+      for (const Size& other : sizes) {
+        if (&other != &sizes[i]) facts_.Assume(other);
+      }
+      if (facts_.ProvesNonNegative(sizes[i]))
+        sizes.erase(sizes.begin() + static_cast<ptrdiff_t>(i));
+    }
     return sizes;
-  }
-
-  // A nest of tile loops is tested once, at its bottom.
-  static bool Defers(const Stmt& stmt) {
-    return stmt.body.size() == 1 && IsLarge(stmt.body[0]) && AnyStmt(stmt.body[0].body, IsLarge);
   }
 
   void VisitLoop(Stmt stmt, Block& out) {
@@ -220,7 +229,9 @@ class Separation {
     {
       const Facts::Scope scope(facts_);
       Enter(facts_, stmt.loop);
-      if (!Defers(stmt)) wishes = OpenWishes(stmt);
+      wishes = OpenWishes(stmt);
+      const auto is_own = [&](const Size& wish) { return wish.Mentions(stmt.loop.var); };
+      if (!loops_.empty() && std::ranges::none_of(wishes, is_own)) wishes.clear();
       if (wishes.empty()) {
         VisitBody(stmt, stmt.body);
       } else if (!CanSplit(stmt, wishes)) {
@@ -230,7 +241,7 @@ class Separation {
     if (wishes.empty()) {
       out.push_back(std::move(stmt));
     } else {
-      Split(stmt, wishes, out);
+      SplitIfCommon(std::move(stmt), std::move(wishes), out);
     }
   }
 
@@ -249,8 +260,23 @@ class Separation {
     return stmt.loop.info.kind <= LoopKind::kSeq && !AnyStmt(stmt.body, IsLarge) &&
            std::ranges::all_of(wishes, [&](const Size& wish) {
              const std::optional<Size::Linear> linear = wish.LinearIn(stmt.loop.var);
-             return linear && linear->coefficient.constant().value_or(0) != 0;
+             return linear && linear->coefficient.constant();
            });
+  }
+
+  // Splits the loop where the wishes hold that do not depend on its index.
+  void SplitIfCommon(Stmt stmt, std::vector<Size> wishes, Block& out) {
+    const auto is_own = [&](const Size& wish) { return wish.Mentions(stmt.loop.var); };
+    const auto others = std::stable_partition(wishes.begin(), wishes.end(), is_own);
+    if (others == wishes.end()) {
+      Split(stmt, wishes, out);
+      return;
+    }
+    const Facts::Scope scope(facts_);
+    out.push_back(If(NonNegative({others, wishes.end()}), {}));
+    std::for_each(others, wishes.end(), [&](const Size& wish) { facts_.Assume(wish); });
+    Split(stmt, {wishes.begin(), others}, out.back().body);
+    out.back().otherwise.push_back(std::move(stmt));
   }
 
   // Makes loops of the steps before the wishes hold, while they do, and after.
@@ -274,12 +300,17 @@ class Separation {
       part.begin = facts_.Simplify(begin);
       part.end = facts_.Simplify(end);
       if (facts_.ProvesLessEqual(part.end, part.begin)) return;
-      const Facts::Scope scope(facts_);
-      Enter(facts_, part);
-      for (const Size& wish : known) facts_.Assume(wish);
-      out.push_back(For(std::move(part), Clone(stmt.body)));
-      out.back().place = stmt.place;
-      Simplify(out.back().body, facts_);
+      Block block = {For(part, Clone(stmt.body))};
+      block[0].place = stmt.place;
+      if (!known.empty()) {
+        const Facts::Scope scope(facts_);
+        Enter(facts_, part);
+        for (const Size& wish : known) facts_.Assume(wish);
+        Simplify(block[0].body, facts_);
+      } else {
+        Simplify(block, facts_);
+      }
+      for (Stmt& piece : block) out.push_back(std::move(piece));
     };
     add(loop.begin, Min(first, loop.end), {});
     add(first, last, wishes);

@@ -1,7 +1,266 @@
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/passes/passes.h"
 
 namespace sketchsat::ir {
+namespace {
 
-void SlideWindows(Function& /*function*/) {}
+// A wider window, or more lines to a step, would no longer be small beside the whole array.
+constexpr int64_t kMostLines = 256;
+
+// The lines `stride * row + low` to `stride * row + high`.
+struct Window {
+  int64_t stride = 0;
+  int64_t low = 0;
+  int64_t high = 0;
+};
+
+// A nest whose outer loop makes one line in each step. In step t of the joint loop it makes the
+// `rate` lines that end with `rate * t + lead`.
+struct Stage {
+  size_t position = 0;
+  int64_t rate = 1;
+  int64_t lead = 0;
+};
+
+bool IsRowLoop(const Stmt& stmt) {
+  return stmt.is(Stmt::Kind::kLoop) && stmt.loop.info.kind <= LoopKind::kSeq &&
+         !stmt.loop.ordered && stmt.loop.begin.constant() == 0;
+}
+
+// Finds the window that a nest reads of a buffer whose last line is `last`.
+class WindowFinder {
+ public:
+  WindowFinder(const Stmt& nest, const Buffer& buffer, Size last)
+      : row_(nest.loop.var), buffer_(buffer), last_(std::move(last)) {
+    Visit(nest.body);
+  }
+
+  std::optional<Window> window() const { return failed_ ? std::nullopt : window_; }
+
+ private:
+  void Visit(const Block& block) {
+    for (const Stmt& stmt : block) {
+      if (stmt.value) {
+        ForEachNode(stmt.value, [&](const ExprNode& node) {
+          if (node.buffer.get() == &buffer_) Add(node.indices[0]);
+        });
+      }
+      if (stmt.is(Stmt::Kind::kLoop)) inner_.push_back(&stmt.loop);
+      Visit(stmt.body);
+      Visit(stmt.otherwise);
+      if (stmt.is(Stmt::Kind::kLoop)) inner_.pop_back();
+    }
+  }
+
+  // A clamp at the start reads a line early, and one at the end a line that nothing overwrites.
+  void AddClamped(const Atom& clamp) {
+    for (const Size& operand : clamp.operands) {
+      if (operand.Mentions(row_)) {
+        Add(operand);
+      } else if (clamp.kind == Atom::Kind::kMax && operand.constant()) {
+        earliest_ = std::max(earliest_, operand.constant_part());
+      } else if (clamp.kind != Atom::Kind::kMin || operand != last_) {
+        failed_ = true;
+      }
+    }
+    if (window_) window_->high = std::max(window_->high, earliest_);
+  }
+
+  void Add(const Size& line) {
+    const Atom* atom = line.atom();
+    if (atom != nullptr && (atom->kind == Atom::Kind::kMin || atom->kind == Atom::Kind::kMax) &&
+        line.Mentions(row_)) {
+      AddClamped(*atom);
+      return;
+    }
+    Window found{0, line.constant_part(), line.constant_part()};
+    for (const Monomial& term : line.monomials()) {
+      const Atom& factor = *term.factors[0];
+      const auto loop = std::ranges::find(inner_, factor.id, &Loop::var);
+      failed_ |= term.factors.size() != 1 || factor.kind != Atom::Kind::kIndex ||
+                 std::abs(term.coefficient) > kMostLines;
+      if (failed_) return;
+      if (factor.id == row_) {
+        found.stride = term.coefficient;
+      } else if (loop != inner_.end() &&
+                 (*loop)->trips.constant().value_or(kMostLines) < kMostLines) {
+        const int64_t reach = term.coefficient * ((*loop)->trips.constant_part() - 1);
+        (reach < 0 ? found.low : found.high) += reach;
+      } else {
+        failed_ = true;
+      }
+    }
+    failed_ |= found.stride < 1 || (window_ && window_->stride != found.stride) ||
+               std::abs(line.constant_part()) > kMostLines;
+    if (!window_) window_ = found;
+    window_->low = std::min(window_->low, found.low);
+    window_->high = std::max(window_->high, found.high);
+  }
+
+  VarId row_;
+  const Buffer& buffer_;
+  Size last_;
+  std::vector<const Loop*> inner_;
+  std::optional<Window> window_;
+  int64_t earliest_ = -kMostLines;
+  bool failed_ = false;
+};
+
+// Joins the pipelines of one block.
+class Pipelines {
+ public:
+  Pipelines(Block& block, VarId& next_var) : block_(block), next_var_(next_var) {
+    for (size_t i = 0; i < block.size(); ++i) {
+      if (block[i].is(Stmt::Kind::kDeclare)) uses_[block[i].buffer].declared = i;
+      ForEachAccess({&block[i], 1}, [&](const Access& access) {
+        Uses& uses = uses_[access.buffer];
+        std::vector<size_t>& users = access.writes ? uses.writers : uses.readers;
+        if (users.empty() || users.back() != i) users.push_back(i);
+      });
+    }
+    for (size_t sink = block.size(); sink-- > 0;) {
+      if (!IsRowLoop(block[sink])) continue;
+      stages_ = {{.position = sink}};
+      lines_.clear();
+      for (size_t i = sink; i-- > 0;) {
+        if (IsRowLoop(block[i])) TryToAdd(i);
+      }
+      const auto slides = [](const auto& entry) { return entry.second > 1; };
+      if (std::ranges::any_of(lines_, slides)) Join();
+    }
+  }
+
+ private:
+  struct Uses {
+    std::optional<size_t> declared;
+    std::vector<size_t> readers;
+    std::vector<size_t> writers;
+  };
+
+  // The buffers from outside that the nest at `position` fills, if it fills them line by line and
+  // can wait until the last stage runs.
+  std::vector<BufferRef> LinesMadeBy(size_t position) const {
+    const Stmt& nest = block_[position];
+    absl::flat_hash_set<BufferRef> own;
+    ForEachStmt(nest.body, [&](const Stmt& stmt) {
+      if (stmt.is(Stmt::Kind::kDeclare)) own.insert(stmt.buffer);
+    });
+    std::vector<BufferRef> made;
+    bool fits = true;
+    ForEachAccess(nest.body, [&](const Access& access) {
+      if (own.contains(access.buffer)) return;
+      const Uses& uses = uses_.at(access.buffer);
+      if (uses.writers.empty() || uses.writers.back() < position) return;
+      fits &= uses.declared && uses.writers == std::vector{position} &&
+              access.buffer->role == Buffer::Role::kScratch && access.indices.size() > 1 &&
+              access.indices[0] == Size::Index(nest.loop.var);
+      if (std::ranges::count(made, access.buffer) == 0) made.push_back(access.buffer);
+    });
+    return fits ? made : std::vector<BufferRef>();
+  }
+
+  void TryToAdd(size_t position) {
+    const std::vector<BufferRef> made = LinesMadeBy(position);
+    std::optional<Stage> stage;
+    int64_t oldest = kMostLines;  // the first line still needed in step 0
+    for (const BufferRef& buffer : made) {
+      for (const size_t reader : uses_.at(buffer).readers) {
+        if (reader == position) continue;
+        const auto next = std::ranges::find(stages_, reader, &Stage::position);
+        if (next == stages_.end()) return;
+        const auto window =
+            WindowFinder(block_[reader], *buffer, block_[position].loop.end - 1).window();
+        if (!window || (stage && stage->rate != window->stride * next->rate)) return;
+        const int64_t newest = window->stride * next->lead + window->high;
+        stage = {position, window->stride * next->rate,
+                 std::max(newest, stage ? stage->lead : newest)};
+        oldest = std::min(oldest, window->stride * (next->lead - next->rate + 1) + window->low);
+      }
+    }
+    if (!stage || stage->rate > kMostLines || stage->lead - oldest >= kMostLines) return;
+    stages_.push_back(*stage);
+    for (const BufferRef& buffer : made) lines_[buffer] = stage->lead - oldest + 1;
+  }
+
+  // The stage's part of the step `step`.
+  static Stmt Step(Stmt nest, const Stage& stage, const Size& step) {
+    Loop& loop = nest.loop;
+    const Size last = step * stage.rate + stage.lead;
+    if (stage.rate == 1) {
+      MapSizes(nest.body, [&](const Size& size) { return size.Substitute(loop.var, last); });
+      return If(NonNegative({{last, loop.end - 1 - last}}), std::move(nest.body));
+    }
+    loop.begin = Max(0, last - stage.rate + 1);
+    loop.end = Min(loop.end, last + 1);
+    return nest;
+  }
+
+  void Join() {
+    int64_t warm_up = 0;
+    for (const Stage& stage : stages_) warm_up = std::max(warm_up, stage.lead / stage.rate);
+    Loop joint = block_[stages_[0].position].loop;
+    joint.var = next_var_++;
+    joint.end = joint.end + warm_up;
+    joint.trips = joint.trips + warm_up;
+    joint.ordered = true;
+    Block body;
+    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+      // An empty `if` keeps the positions as they are until Simplify.
+      Stmt nest = std::exchange(block_[stage->position], If(NonNegative({}), {}));
+      body.push_back(Step(std::move(nest), *stage, Size::Index(joint.var) - warm_up));
+    }
+    for (auto& [buffer, uses] : uses_) MoveToSink(uses.readers);
+    absl::flat_hash_map<BufferRef, BufferRef> rings;
+    for (const auto& [buffer, lines] : lines_) {
+      Buffer ring = *buffer;
+      ring.shape[0] = lines;
+      rings[buffer] = block_[*uses_.at(buffer).declared].buffer = MakeBuffer(std::move(ring));
+    }
+    MapAccesses(body, [&](BufferRef& buffer, std::vector<Size>& indices) {
+      const auto ring = rings.find(buffer);
+      if (ring == rings.end()) return;
+      buffer = ring->second;
+      indices[0] = Mod(indices[0], buffer->shape[0]);
+    });
+    block_[stages_[0].position] = For(std::move(joint), std::move(body));
+  }
+
+  void MoveToSink(std::vector<size_t>& positions) const {
+    for (size_t& position : positions) {
+      if (std::ranges::count(stages_, position, &Stage::position) != 0)
+        position = stages_[0].position;
+    }
+  }
+
+  Block& block_;
+  VarId& next_var_;
+  absl::flat_hash_map<BufferRef, Uses> uses_;
+  std::vector<Stage> stages_;  // of the pipeline being formed, last first
+  absl::flat_hash_map<BufferRef, int64_t> lines_;
+};
+
+void Visit(Block& block, VarId& next_var) {
+  for (Stmt& stmt : block) {
+    Visit(stmt.body, next_var);
+    Visit(stmt.otherwise, next_var);
+  }
+  const auto declares_lines = [](const Stmt& stmt) {
+    return stmt.is(Stmt::Kind::kDeclare) && stmt.buffer->role == Buffer::Role::kScratch &&
+           stmt.buffer->shape.size() > 1;
+  };
+  if (std::ranges::any_of(block, declares_lines)) const Pipelines pipelines(block, next_var);
+}
+
+}  // namespace
+
+void SlideWindows(Function& function) {
+  const VarId first_new = function.next_var;
+  Visit(function.body, function.next_var);
+  if (function.next_var != first_new) Simplify(function);
+}
 
 }  // namespace sketchsat::ir

@@ -68,6 +68,7 @@ absl::string_view HelperName(Op op) { return Find(op).helper; }
 
 Code Printer::Factor(const Atom& atom) {
   if (atom.kind == Kind::kIndex) return indices_.at(atom.id);
+  if (atom.kind == Kind::kParam && helpers_.IsDefined(atom.name)) return {atom.name};
   if (atom.is_leaf()) {
     const auto name = sizes_.find(atom.name);
     if (name != sizes_.end()) return {*used_.insert(name->second).first};

@@ -23,6 +23,8 @@ class Helpers {
   // Returns `name`. The first time, it appends what `define` gives, which may use other helpers.
   std::string Use(const std::string& name, const std::function<std::string()>& define);
 
+  bool IsDefined(const std::string& name) const { return defined_.contains(name); }
+
   // One of ceil_div, floor_div and floor_mod.
   std::string OnSizes(const std::string& name);
   // The function `<operation>_<type>` on scalars: add, sub, mul, neg, abs, div and rem on

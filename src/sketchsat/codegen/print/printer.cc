@@ -30,6 +30,26 @@ std::string Fill(std::string text, std::span<const std::string> items, absl::str
   return text;
 }
 
+// The space within `room` characters at which a line breaks best: after a comma or an operator, in
+// as few brackets as can be, and late. 0 if there is none.
+size_t BestBreak(absl::string_view text, size_t room) {
+  size_t best = 0;
+  int best_cost = 0;
+  int depth = 0;
+  for (size_t i = 1; i < text.size() && (i <= room || best == 0) && text.size() > room; ++i) {
+    const char before = text[i - 1];
+    if (before == '(' || before == ')') depth += before == '(' ? 2 : -2;
+    if (before == '[' || before == ']') depth += before == '[' ? 8 : -8;
+    if (text[i] != ' ' || !absl::StrContains(",;+-*/&|?:=", before)) continue;
+    const int cost = depth + (before == '*' || before == '/' ? 1 : 0) + (i < room / 3 ? 6 : 0);
+    if (best == 0 || cost <= best_cost) {
+      best = i;
+      best_cost = cost;
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
 std::vector<std::string> NameArguments(const Signature& signature, NameTable& names) {
@@ -82,7 +102,18 @@ Printer::Printer(const Function& function, bool (*reserved)(absl::string_view))
 }
 
 void Printer::Line(absl::string_view text) {
-  if (!text.empty()) text_.append(2 * static_cast<size_t>(depth_), ' ');
+  size_t indent = text.empty() ? 0 : 2 * static_cast<size_t>(depth_);
+  const size_t continued = indent + 4;
+  const bool may_break = !absl::StartsWith(text, "#") && !absl::StrContains(text, "//");
+  while (may_break && indent + text.size() > kColumns) {
+    const size_t end =
+        BestBreak(text, std::max(kColumns - std::min(indent, kColumns), kColumns / 2));
+    if (end == 0) break;
+    absl::StrAppend(&text_, std::string(indent, ' '), text.substr(0, end), "\n");
+    text.remove_prefix(end + 1);
+    indent = continued;
+  }
+  text_.append(indent, ' ');
   absl::StrAppend(&text_, text, "\n");
 }
 
@@ -118,10 +149,15 @@ std::string Printer::NameBuffer(const BufferRef& buffer) {
 
 std::string Printer::NameIndex(const Loop& loop) {
   // The pieces of one source loop share a letter.
-  constexpr absl::string_view kLetters = "ijpqrsuxyz";
-  const auto origin = std::ranges::find(origins_, loop.info.origin);
-  const auto number = static_cast<size_t>(origin - origins_.begin());
-  if (origin == origins_.end()) origins_.push_back(loop.info.origin);
+  constexpr absl::string_view kLetters = "ijkpqrsuxyz";
+  auto number =
+      static_cast<size_t>(std::ranges::find(origins_, loop.info.origin) - origins_.begin());
+  if (loop.info.origin == 0) {
+    number = 0;
+    while (number + 1 < kLetters.size() && names_.Has(kLetters.substr(number, 1))) ++number;
+  } else if (number == origins_.size()) {
+    origins_.push_back(loop.info.origin);
+  }
   std::string name = names_.Add(kLetters.substr(number % kLetters.size(), 1));
   indices_[loop.var] = {name};
   return name;
@@ -176,7 +212,19 @@ void Printer::PrintChecks() {
 }
 
 void Printer::Print(std::span<const Stmt> block) {
-  for (const Stmt& stmt : block) PrintStmt(stmt);
+  for (size_t i = 0; i < block.size(); ++i) {
+    const Stmt& stmt = block[i];
+    const bool starts = stmt.is(Stmt::Kind::kDeclare) && !stmt.value &&
+                        stmt.buffer->shape.empty() &&
+                        stmt.buffer->role == Buffer::Role::kAccumulator && i + 1 < block.size() &&
+                        block[i + 1].is(Stmt::Kind::kStore) && block[i + 1].buffer == stmt.buffer;
+    if (!starts) {
+      PrintStmt(stmt);
+      continue;
+    }
+    const std::string value = Value(block[++i].value).text;
+    Line(absl::StrCat(CType(stmt.buffer->scalar), " ", NameBuffer(stmt.buffer), " = ", value, ";"));
+  }
 }
 
 void Printer::PrintStmt(const Stmt& stmt) {
