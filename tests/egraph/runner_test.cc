@@ -67,7 +67,8 @@ TEST(Runner, BuildsTheSameEGraphOnAnyNumberOfThreads) {
     uint64_t hash =
         Saturate(graph, term, rules, {.nodes = 150'000}, {.threads = threads}).applications;
     for (const IndexedNode& node : graph.AllNodes()) {
-      hash = hash * 1'000'003 + node.id + node.eclass * 31 + node.inline_children();
+      hash = hash * 1'000'003 + node.id + node.eclass * 31;
+      for (const ClassId child : node) hash = hash * 31 + child;
     }
     return hash;
   };

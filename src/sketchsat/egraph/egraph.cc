@@ -27,8 +27,7 @@ std::optional<ClassId> Fold(const Expr& term, Visit visit) {
 
 Node Canonical(const Store& store, NodeBuilder& builder, Operator op, Payload payload,
                std::span<const ClassId> children) {
-  return builder.Make(op, payload, children.size(),
-                      [&](size_t i) { return store.Find(children[i]); });
+  return builder.Map(Node(op, payload, children), [&](ClassId child) { return store.Find(child); });
 }
 
 // The class as the index knows it, if it does.

@@ -52,9 +52,6 @@ class Node {
   }
   const ClassId* end() const { return begin() + arity_; }
 
-  // For the engine's own use: at most kInlineArity children as one word, padded with zeros.
-  uint64_t inline_children() const { return uint64_t{children_[1]} << 32 | children_[0]; }
-
  private:
   Operator op_ = 0;
   uint16_t arity_ = 0;

@@ -6,8 +6,11 @@ namespace sketchsat::egraph {
 namespace {
 
 // The work of one Fill, counted in candidates tried, and what a match adds to that.
-constexpr int kFuel = 1 << 14;
-constexpr int kFuelPerMatch = 7;
+constexpr size_t kFuel = 1 << 14;
+constexpr size_t kFuelPerMatch = 7;
+
+// The children of a root are prefetched this many roots ahead, and their nodes half as many.
+constexpr size_t kAhead = 8;
 
 }  // namespace
 
@@ -21,13 +24,20 @@ void Matcher::Start(const Task& task, size_t lane) {
 
 inline const IndexedNode& Matcher::NextRoot() {
   const IndexedNode& root = task_.index->all()[task_.roots[next_root_]];
+  if (frames_.size() > 1 && next_root_ + kAhead < task_.roots.size()) {
+    for (const ClassId child : task_.index->all()[task_.roots[next_root_ + kAhead]]) {
+      task_.index->PrefetchStart(child);
+    }
+    for (const ClassId child : task_.index->all()[task_.roots[next_root_ + kAhead / 2]]) {
+      task_.index->PrefetchNodes(child);
+    }
+  }
   if (++next_root_ % kStripe == 0) next_root_ += (task_.lanes - 1) * kStripe;
   registers_[CompiledRule::kClass] = root.eclass;
   return root;
 }
 
-inline bool Matcher::Accept(const MatchStep& step, const IndexedNode& node) {
-  uint32_t* registers = registers_.data();
+inline bool Matcher::Accept(const MatchStep& step, const IndexedNode& node, uint32_t* registers) const {
   const auto bind = [registers](Binding binding, uint32_t value) {
     if (binding.compare) return registers[binding.target] == value;
     registers[binding.target] = value;
@@ -44,8 +54,10 @@ inline bool Matcher::Accept(const MatchStep& step, const IndexedNode& node) {
   }
   if (node.arity() != step.children.size()) return false;
   const ClassId* child = node.begin();
-  return std::all_of(step.children.begin(), step.children.end(),
-                     [&](Binding binding) { return bind(binding, *child++); });
+  for (const Binding binding : step.children) {
+    if (!bind(binding, *child++)) return false;
+  }
+  return true;
 }
 
 inline Matcher::Frame Matcher::Candidates(const MatchStep& step, bool fresh) const {
@@ -56,27 +68,46 @@ inline Matcher::Frame Matcher::Candidates(const MatchStep& step, bool fresh) con
   return {nodes.data(), nodes.data() + nodes.size(), fresh};
 }
 
-void Matcher::Fill(Rows& rows) {
+inline void Matcher::Emit(Rows& rows) {
+  rows.words.Resize((rows.count + 1) * rows.width);
+  CopyRow(registers_.data(), rows.width, rows[rows.count++]);
+}
+
+inline size_t Matcher::Finish(Frame& frame, size_t fuel, Rows& rows) {
+  const MatchStep& step = task_.rule->match.back();
+  uint32_t* registers = registers_.data();
+  const uint32_t since = frame.fresh ? 0 : task_.since;
+  const size_t before = rows.count;
+  const size_t tried = std::min<size_t>(frame.end - frame.next, fuel / kFuelPerMatch + 1);
+  for (const IndexedNode& node : std::span(frame.next, tried)) {
+    if (node.epoch >= since && Accept(step, node, registers)) Emit(rows);
+  }
+  frame.next += tried;
+  return tried + (rows.count - before) * kFuelPerMatch;
+}
+
+[[gnu::flatten]] void Matcher::Fill(Rows& rows) {
   const std::vector<MatchStep>& steps = task_.rule->match;
   const size_t last = steps.size() - 1;
   rows.count = 0;
-  for (int fuel = kFuel; fuel > 0 && !done(); --fuel) {
+  for (size_t spent = 0; spent < kFuel && !done(); ++spent) {
     Frame& frame = frames_[depth_];
     if (depth_ > 0 && frame.next == frame.end) {
       --depth_;
-      continue;
+    } else if (depth_ > 0 && depth_ == last) {
+      spent += Finish(frame, kFuel - spent, rows);
+    } else {
+      const IndexedNode& node = depth_ == 0 ? NextRoot() : *frame.next++;
+      const bool fresh = frame.fresh || node.epoch >= task_.since;
+      if (!Accept(steps[depth_], node, registers_.data())) continue;
+      if (depth_ < last) {
+        ++depth_;
+        frames_[depth_] = Candidates(steps[depth_], fresh);
+      } else if (fresh) {
+        Emit(rows);
+        spent += kFuelPerMatch;
+      }
     }
-    const IndexedNode& node = depth_ == 0 ? NextRoot() : *frame.next++;
-    const bool fresh = frame.fresh || node.epoch >= task_.since;
-    if ((depth_ == last && !fresh) || !Accept(steps[depth_], node)) continue;
-    if (depth_ < last) {
-      ++depth_;
-      frames_[depth_] = Candidates(steps[depth_], fresh);
-      continue;
-    }
-    rows.words.Resize((rows.count + 1) * rows.width);
-    std::copy_n(registers_.data(), rows.width, rows[rows.count++]);
-    fuel -= kFuelPerMatch;
   }
 }
 

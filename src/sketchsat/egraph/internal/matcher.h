@@ -20,6 +20,11 @@ struct Rows {
   uint32_t* operator[](size_t row) { return words.data() + row * width; }
 };
 
+// Rows are too short to pay for a call of memmove.
+inline void CopyRow(const uint32_t* from, size_t width, uint32_t* to) {
+  for (size_t i = 0; i < width; ++i) to[i] = from[i];
+}
+
 // A backtracking search for the matches of one rule in the index. It can pause after any step, so
 // that even a single root with billions of matches takes bounded memory and heeds the limits.
 class Matcher {
@@ -50,8 +55,11 @@ class Matcher {
   };
 
   const IndexedNode& NextRoot();
-  bool Accept(const MatchStep& step, const IndexedNode& node);
+  bool Accept(const MatchStep& step, const IndexedNode& node, uint32_t* registers) const;
   Frame Candidates(const MatchStep& step, bool fresh) const;
+  // Emits the matches that the last step completes, and returns the fuel that this took.
+  size_t Finish(Frame& frame, size_t fuel, Rows& rows);
+  void Emit(Rows& rows);
 
   Task task_;
   size_t next_root_ = 0;

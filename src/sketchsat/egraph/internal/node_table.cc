@@ -13,7 +13,7 @@ void NodeTable::AddDead() {
   entries_.Append({Node(), static_cast<ClassId>(entries_.size()), Entry::kDead});
 }
 
-NodeId NodeTable::Change(NodeId id, const Node& node, uint32_t epoch) {
+NodeId NodeTable::Change(NodeId id, Node node, uint32_t epoch) {
   if (room_ == 0) Rehash(1, nullptr);
   const uint64_t hash = Hash(node);
   const Place twin = Probe(hash, kNoId, [&](NodeId other) { return Holds(other, node); });
@@ -31,7 +31,7 @@ NodeId NodeTable::Change(NodeId id, const Node& node, uint32_t epoch) {
   return twin.id;
 }
 
-Node NodeTable::KeepWide(const Node& node) {
+Node NodeTable::KeepWide(Node node) {
   auto* children = std::pmr::polymorphic_allocator<ClassId>(&wide_children_).allocate(node.arity());
   std::copy(node.begin(), node.end(), children);
   return {node.op(), node.payload(), {children, node.arity()}};

@@ -1,59 +1,17 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory_resource>
-#include <vector>
 
 #include "sketchsat/egraph/internal/buffer.h"
+#include "sketchsat/egraph/internal/key.h"
 #include "sketchsat/egraph/internal/workers.h"
 #include "sketchsat/egraph/node.h"
 
 namespace sketchsat::egraph {
-
-inline uint64_t Hash(const Node& node) {
-  const auto mix = [](uint64_t a, uint64_t b) {
-    const __uint128_t product = __uint128_t{a ^ 0x9e3779b97f4a7c15} * (b ^ 0xd6e8feb86659fd93);
-    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-  };
-  uint64_t hash = uint64_t{node.payload()} << 32 | node.op();
-  if (node.arity() <= Node::kInlineArity) return mix(mix(hash, node.inline_children()), 0);
-  for (const ClassId child : node) hash = mix(hash, child);
-  return mix(hash, 0);
-}
-
-inline bool Same(const Node& a, const Node& b) {
-  if (a.op() != b.op() || a.arity() != b.arity() || a.payload() != b.payload()) return false;
-  if (a.arity() <= Node::kInlineArity) return a.inline_children() == b.inline_children();
-  return std::equal(a.begin(), a.end(), b.begin());
-}
-
-// Makes nodes from children that are computed one by one. Each is valid until the next is made.
-class NodeBuilder {
- public:
-  template <typename Child>
-  Node Make(Operator op, Payload payload, size_t arity, Child child) {
-    if (arity > Node::kInlineArity) {
-      wide_.resize(arity);
-      for (size_t i = 0; i < arity; ++i) wide_[i] = child(i);
-      return {op, payload, wide_};
-    }
-    const std::array<ClassId, 2> children = {arity > 0 ? child(0) : 0, arity > 1 ? child(1) : 0};
-    return {op, payload, {children.data(), arity}};
-  }
-
-  template <typename Function>
-  Node Map(const Node& node, Function function) {
-    return Make(node.op(), node.payload(), node.arity(),
-                [&](size_t i) { return function(node[i]); });
-  }
-
- private:
-  std::vector<ClassId> wide_;
-};
 
 struct Entry {
   static constexpr uint32_t kDead = 0;  // as an epoch: it has become the same as an older node
@@ -79,12 +37,12 @@ class NodeTable {
   size_t live_count() const { return live_; }
 
   // The live node with these contents, if its id is below `bound`; else kNoId.
-  NodeId Find(const Node& node, uint64_t hash, NodeId bound = kNoId) const {
+  NodeId Find(Node node, uint64_t hash, NodeId bound = kNoId) const {
     return Probe(hash, bound, [&](NodeId id) { return Holds(id, node); }).id;
   }
 
   // The same; but a node that is missing is added, under the next id.
-  NodeId FindOrAdd(const Node& node, uint64_t hash, uint32_t epoch) {
+  NodeId FindOrAdd(Node node, uint64_t hash, uint32_t epoch) {
     if (room_ == 0) Rehash(1, nullptr);
     const Place place = Probe(hash, kNoId, [&](NodeId id) { return Holds(id, node); });
     if (place.id != kNoId) return place.id;
@@ -97,23 +55,26 @@ class NodeTable {
   }
 
   // A copy whose children live as long as the table.
-  Node Keep(const Node& node) { return node.arity() <= Node::kInlineArity ? node : KeepWide(node); }
+  Node Keep(Node node) { return IsWide(node) ? KeepWide(node) : node; }
 
   // Takes an id that stands for no node.
   void AddDead();
 
   // Gives a live node other children. If that makes it the same as another, the younger dies, and
   // the other's id is returned; else kNoId.
-  NodeId Change(NodeId id, const Node& node, uint32_t epoch);
+  NodeId Change(NodeId id, Node node, uint32_t epoch);
 
   // Searches wait for memory twice. To overlap the waits, call the first of these for many nodes,
   // then the second, then search.
   void PrefetchSlot(uint64_t hash) const { __builtin_prefetch(&slots_[hash & slot_mask_]); }
   void PrefetchEntry(uint64_t hash) const {
-    Probe(hash, kNoId, [&](NodeId id) {
-      __builtin_prefetch(&entries_[id]);
-      return true;
-    });
+    // Mostly one of two slots has it, and choosing between them needs no branch.
+    const NodeId first = Slot(hash & slot_mask_).load(std::memory_order_relaxed) ^ Tag(hash);
+    const NodeId second = Slot((hash + 1) & slot_mask_).load(std::memory_order_relaxed) ^ Tag(hash);
+    const NodeId id = std::min(first, second);
+    const Entry* entry = entries_.data() + (id & -static_cast<NodeId>(id < id_mask_));
+    __builtin_prefetch(&entry->node);
+    __builtin_prefetch(&entry->epoch);
   }
 
   // Makes room for `count` more nodes or changes, during which nothing moves.
@@ -130,7 +91,7 @@ class NodeTable {
     NodeId id;
   };
 
-  bool Holds(NodeId id, const Node& node) const {
+  bool Holds(NodeId id, Node node) const {
     return Same(entries_[id].node, node) && entries_[id].live();
   }
   uint32_t Tag(uint64_t hash) const { return static_cast<uint32_t>(hash >> 32) & ~id_mask_; }
@@ -151,7 +112,7 @@ class NodeTable {
     }
   }
 
-  Node KeepWide(const Node& node);
+  Node KeepWide(Node node);
 
   size_t SlotsFor(size_t more) const;
   void Rehash(size_t more, Workers* workers);

@@ -11,24 +11,38 @@ namespace {
 // Calls `resolve(row, node, hash)` for the node that `step` makes in each row that is `wanted`,
 // with the children that `child` gives for the classes in the row.
 template <typename Wanted, typename Child, typename Resolve>
-void ForEachNode(const NodeTable& table, const BuildStep& step, uint32_t* row, size_t width,
-                 size_t count, Wanted wanted, Child child, Resolve resolve) {
+[[gnu::flatten]] void ForEachNode(const NodeTable& table, const BuildStep& step, uint32_t* row,
+                                  size_t width, size_t count, Wanted wanted, Child child,
+                                  Resolve resolve) {
   NodeBuilder builder;
+  const Node registers(step.op, step.payload, step.children);
+  const Register slot = step.slot;
   const auto make = [&](const uint32_t* from) {
-    return builder.Make(step.op, step.slot == kNoId ? step.payload : from[step.slot],
-                        step.children.size(),
-                        [&](size_t i) { return child(from[step.children[i]]); });
+    const Node shape = slot == kNoId ? registers : Node(step.op, from[slot], step.children);
+    return builder.Make(shape, [&](size_t i) { return child(from[registers[i]]); });
   };
   std::array<uint32_t*, kBlockRows> rows;
+  std::array<Words, kBlockRows> nodes;
   std::array<uint64_t, kBlockRows> hashes;
   size_t size = 0;
   for (const uint32_t* end = row + count * width; row != end; row += width) {
     rows[size] = row;
-    size += wanted(row) ? 1 : 0;
+    size += wanted(row, registers) ? 1 : 0;
   }
-  for (size_t i = 0; i < size; ++i) table.PrefetchSlot(hashes[i] = Hash(make(rows[i])));
+  if (IsWide(registers)) {
+    for (size_t i = 0; i < size; ++i) {
+      const Node node = make(rows[i]);
+      resolve(rows[i], node, Hash(node));
+    }
+    return;
+  }
+  for (size_t i = 0; i < size; ++i) {
+    const Node node = make(rows[i]);
+    nodes[i] = std::bit_cast<Words>(node);
+    table.PrefetchSlot(hashes[i] = Hash(node));
+  }
   for (size_t i = 0; i < size; ++i) table.PrefetchEntry(hashes[i]);
-  for (size_t i = 0; i < size; ++i) resolve(rows[i], make(rows[i]), hashes[i]);
+  for (size_t i = 0; i < size; ++i) resolve(rows[i], std::bit_cast<Node>(nodes[i]), hashes[i]);
 }
 
 }  // namespace
@@ -41,11 +55,12 @@ void DropKnown(const Store& store, const CompiledRule& rule, Rows& rows) {
   for (size_t first = 0; first < rows.count; first += kBlockRows) {
     const size_t count = std::min(kBlockRows, rows.count - first);
     for (const BuildStep& step : rule.build) {
-      const auto has_children = [&](const uint32_t* row) {
-        return std::none_of(step.children.begin(), step.children.end(),
-                            [&](Register child) { return row[child] == kNoId; });
+      const auto has_children = [](const uint32_t* row, const Node& registers) {
+        bool known = true;
+        for (const Register child : registers) known &= row[child] != kNoId;
+        return known;
       };
-      const auto look_up = [&](uint32_t* row, const Node& node, uint64_t hash) {
+      const auto look_up = [&](uint32_t* row, Node node, uint64_t hash) {
         const NodeId id = table.Find(node, hash, bound);
         if (id != kNoId) row[step.result] = table[id].eclass;
         if (full) row[step.node] = id;
@@ -54,9 +69,8 @@ void DropKnown(const Store& store, const CompiledRule& rule, Rows& rows) {
                   look_up);
     }
     for (size_t i = first; i < first + count; ++i) {
-      if (rows[i][rule.result] == rows[i][CompiledRule::kClass]) continue;
-      if (kept != i) std::copy_n(rows[i], rows.width, rows[kept]);
-      ++kept;
+      CopyRow(rows[i], rows.width, rows[kept]);
+      kept += rows[i][rule.result] != rows[i][CompiledRule::kClass] ? 1 : 0;
     }
   }
   rows.count = kept;
@@ -65,9 +79,9 @@ void DropKnown(const Store& store, const CompiledRule& rule, Rows& rows) {
 size_t Rewrite(Store& store, const CompiledRule& rule, Rows& rows, size_t first, size_t count) {
   const bool full = rows.width == rule.full_width;
   for (const BuildStep& step : rule.build) {
-    const auto missing = [&](const uint32_t* row) { return row[step.result] == kNoId; };
+    const auto missing = [&](const uint32_t* row, const Node&) { return row[step.result] == kNoId; };
     const auto find = [&](ClassId id) { return store.Find(id); };
-    const auto add = [&](uint32_t* row, const Node& node, uint64_t hash) {
+    const auto add = [&](uint32_t* row, Node node, uint64_t hash) {
       row[step.result] = store.Add(node, hash);
       store.classes().Prefetch(row[step.result]);
       if (full) row[step.node] = row[step.result];

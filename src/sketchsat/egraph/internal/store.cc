@@ -64,8 +64,10 @@ void Store::NoteDataChange(ClassId id) {
 }
 
 bool Store::IsStale(const Entry& entry) const {
-  return entry.live() && !std::all_of(entry.node.begin(), entry.node.end(),
-                                      [&](ClassId child) { return classes_.IsRoot(child); });
+  if (!entry.live()) return false;
+  bool canonical = true;
+  for (const ClassId child : entry.node) canonical &= classes_.IsRoot(child);
+  return !canonical;
 }
 
 void Store::Repair(Workers& workers, Budget* budget) {
@@ -75,7 +77,7 @@ void Store::Repair(Workers& workers, Budget* budget) {
   });
 }
 
-void Store::RepairRange(NodeId from, NodeId to) {
+[[gnu::flatten]] void Store::RepairRange(NodeId from, NodeId to) {
   std::array<uint64_t, kWindow> hashes;
   size_t count = 0;
   NodeId first_stale = to;

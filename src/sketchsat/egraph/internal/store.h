@@ -31,7 +31,7 @@ class Store {
   void MoveTo(EGraph& graph) { graph_ = &graph; }
 
   // The id of a node with canonical children, which is added if it is new.
-  NodeId Add(const Node& node, uint64_t hash) {
+  NodeId Add(Node node, uint64_t hash) {
     const NodeId id = nodes_.FindOrAdd(node, hash, epoch_);
     if (id == classes_.size()) {
       classes_.Add();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "sketchsat/egraph/internal/buffer.h"
 #include "sketchsat/egraph/node.h"
@@ -13,14 +14,16 @@ class UnionFind {
   ClassId Add() {
     const auto id = static_cast<ClassId>(parents_.size());
     parents_.Append(id);
+    if (id % 64 == 0) absorbed_.Append(0);
     ++sets_;
     return id;
   }
 
-  bool IsRoot(ClassId id) const { return parents_[id] == id; }
+  bool IsRoot(ClassId id) const { return (absorbed_[id / 64] >> id % 64 & 1) == 0; }
 
   // Writes nothing after Flatten, so that threads may then share it.
   ClassId Find(ClassId id) const {
+    if (IsRoot(id)) return id;
     ClassId parent = parents_[id];
     while (!IsRoot(parent)) {
       id = parents_[id] = parents_[parent];
@@ -32,6 +35,7 @@ class UnionFind {
   // Both are roots, and `into` is the lesser.
   void Link(ClassId into, ClassId from) {
     parents_[from] = into;
+    absorbed_[from / 64] |= uint64_t{1} << from % 64;
     --sets_;
   }
 
@@ -49,6 +53,7 @@ class UnionFind {
 
  private:
   mutable Buffer<ClassId> parents_;
+  Buffer<uint64_t> absorbed_;  // a bit for each id that is no root: this fits in the cache
   size_t sets_ = 0;
 };
 
