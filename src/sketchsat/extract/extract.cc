@@ -20,7 +20,6 @@ class Extractor {
       : graph_(graph, budget), cost_(cost), sketch_(sketch), tables_(sketch.parts().size()) {}
 
   std::optional<Extraction> Extract(ClassId root) {
-    if (!graph_.ok()) return std::nullopt;
     const Goal goal = {tables_.empty() ? kAnyTerm : static_cast<Sketch::Ref>(tables_.size() - 1),
                        graph_.graph().Find(root)};
     ChooseCheapest(graph_, cost_, any_, IsAny(goal.first) ? graph_.Number(goal.second) : kNoId);

@@ -11,7 +11,10 @@ namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
 
-bool IsMapped(size_t bytes) { return bytes >= kHugePage; }
+// Huge pages save faults and address translations, but a smaller block would waste too much of one.
+constexpr size_t kBytesForHugePages = 4 * kHugePage;
+
+bool IsMapped(size_t bytes) { return bytes >= kHugePage / 2; }
 
 }  // namespace
 
@@ -36,7 +39,7 @@ void Block::Grow(size_t bytes) {
                                  : mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (grown == MAP_FAILED) throw std::bad_alloc();
-  madvise(grown, bytes, MADV_HUGEPAGE);
+  if (bytes >= kBytesForHugePages) madvise(grown, bytes, MADV_HUGEPAGE);
   if (!IsMapped(bytes_) && data_ != nullptr) {
     std::memcpy(grown, data_, bytes_);
     std::free(data_);

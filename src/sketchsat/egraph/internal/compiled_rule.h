@@ -47,11 +47,13 @@ struct BuildStep {
   Register node = 0;    // receives the id, in a full row
 };
 
-// A rule as two straight-line programs over a row. A row holds the matched class, the variables,
-// the slots and the results; a full row also has the ids of the nodes on both sides.
+// A rule as two straight-line programs over a row. A row holds the matched class, the position of
+// the root in the index, the variables, the slots and the results; a full row also has the ids of
+// the nodes on both sides.
 struct CompiledRule {
   static constexpr Register kClass = 0;
-  static constexpr Register kVariables = 1;
+  static constexpr Register kRoot = 1;
+  static constexpr Register kVariables = 2;
 
   std::string name;
   Pattern left{};

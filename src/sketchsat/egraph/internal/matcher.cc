@@ -23,6 +23,7 @@ void Matcher::Start(const Task& task, size_t lane) {
 }
 
 inline const IndexedNode& Matcher::NextRoot() {
+  registers_[CompiledRule::kRoot] = task_.roots[next_root_];
   const IndexedNode& root = task_.index->all()[task_.roots[next_root_]];
   if (frames_.size() > 1 && next_root_ + kAhead < task_.roots.size()) {
     for (const ClassId child : task_.index->all()[task_.roots[next_root_ + kAhead]]) {
@@ -37,7 +38,8 @@ inline const IndexedNode& Matcher::NextRoot() {
   return root;
 }
 
-inline bool Matcher::Accept(const MatchStep& step, const IndexedNode& node, uint32_t* registers) const {
+inline bool Matcher::Accept(const MatchStep& step, const IndexedNode& node,
+                            uint32_t* registers) const {
   const auto bind = [registers](Binding binding, uint32_t value) {
     if (binding.compare) return registers[binding.target] == value;
     registers[binding.target] = value;

@@ -10,7 +10,9 @@ NodeTable::NodeTable() { Rehash(0, nullptr); }
 void NodeTable::AddDead() {
   if (room_ == 0) Rehash(1, nullptr);
   --room_;  // which also keeps ids within id_mask_
-  entries_.Append({Node(), static_cast<ClassId>(entries_.size()), Entry::kDead});
+  const NodeId id = next_id_++;
+  entries_.Reserve(next_id_);
+  entries_[id] = {Node(), id, Entry::kDead};
 }
 
 NodeId NodeTable::Change(NodeId id, Node node, uint32_t epoch) {
@@ -51,15 +53,15 @@ void NodeTable::Rehash(size_t more, Workers* workers) {
   slots_.Resize(size);
   slot_mask_ = size - 1;
   room_ = size / 2 - live_;
-  id_mask_ = static_cast<uint32_t>(
-      std::min<size_t>(std::bit_ceil(entries_.size() + room_ + 1) - 1, kNoId));
+  id_mask_ =
+      static_cast<uint32_t>(std::min<size_t>(std::bit_ceil(next_id_ + room_ + 1) - 1, kNoId));
   const auto clear = [&](size_t from, size_t to) { std::fill_n(&slots_[from], to - from, kNoId); };
-  if (workers != nullptr && workers->ThreadsFor(entries_.size()) > 1) {
+  if (workers != nullptr && workers->ThreadsFor(next_id_) > 1) {
     workers->RunRanges(size, clear);
-    workers->RunRanges(entries_.size(), [&](size_t from, size_t to) { Refill(from, to, true); });
+    workers->RunRanges(next_id_, [&](size_t from, size_t to) { Refill(from, to, true); });
   } else {
     clear(0, size);
-    Refill(0, entries_.size(), false);
+    Refill(0, next_id_, false);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -46,8 +47,9 @@ class NodeTable {
     if (room_ == 0) Rehash(1, nullptr);
     const Place place = Probe(hash, kNoId, [&](NodeId id) { return Holds(id, node); });
     if (place.id != kNoId) return place.id;
-    const auto id = static_cast<NodeId>(entries_.size());
-    entries_.Append({Keep(node), id, epoch});
+    const NodeId id = next_id_++;
+    entries_.Reserve(next_id_);
+    entries_[id] = {Keep(node), id, epoch};
     ++live_;
     --room_;
     Fill(place.slot, hash, id);
@@ -80,7 +82,7 @@ class NodeTable {
   // Makes room for `count` more nodes or changes, during which nothing moves.
   void Reserve(size_t count, Workers& workers) {
     if (room_ < count) Rehash(count, &workers);
-    entries_.Reserve(entries_.size() + count);
+    entries_.Reserve(next_id_ + count);
   }
   // The further memory that this would take for its slots.
   size_t BytesToReserve(size_t count) const;
@@ -118,12 +120,14 @@ class NodeTable {
   void Rehash(size_t more, Workers* workers);
   void Refill(size_t from, size_t to, bool shared);
 
-  // What searching threads read.
+  // The gap keeps what searching threads read out of the cache line that adding writes.
   mutable Buffer<uint32_t> slots_;
   size_t slot_mask_ = 0;
   uint32_t id_mask_ = 0;
-  Buffer<Entry> entries_;
+  Buffer<Entry> entries_;  // used up to next_id_
+  [[maybe_unused]] std::array<char, 128> gap_;
 
+  NodeId next_id_ = 0;
   size_t live_ = 0;
   size_t room_ = 0;  // slots that may yet be filled
   std::pmr::monotonic_buffer_resource wide_children_{std::pmr::new_delete_resource()};

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "sketchsat/egraph/internal/proofs.h"
-#include "sketchsat/egraph/internal/right_side.h"
 #include "sketchsat/egraph/internal/store.h"
 
 namespace sketchsat::egraph {
@@ -55,8 +54,7 @@ bool Rewriter::HasMoreMatches(const CompiledRule& rule, uint32_t since, size_t t
 }
 
 void Rewriter::Apply(const CompiledRule& rule, uint32_t since, RuleReport& report) {
-  ForEachTask(graph_.store().index(), rule, since, [&](Matcher::Task task) {
-    task.lanes = std::clamp<size_t>(task.roots.size() / kRootsPerLane, 1, kMaxLanes);
+  ForEachTask(graph_.store().index(), rule, since, [&](const Matcher::Task& task) {
     const double start = watch_.now();
     const double applying_before = report.apply_seconds;
     ApplyAt(task, report);
@@ -65,8 +63,52 @@ void Rewriter::Apply(const CompiledRule& rule, uint32_t since, RuleReport& repor
   });
 }
 
-void Rewriter::ApplyAt(const Matcher::Task& task, RuleReport& report) {
+void Rewriter::ApplyAt(Matcher::Task task, RuleReport& report) {
+  const bool twice = task.rule->build.size() > 1 && task.roots.size() > kRootsPerLane;
+  wanted_ = twice ? Wanted::kShallow : Wanted::kAll;
+  RunLanes(task, report);
+  if (!twice) return;
+
+  std::vector<uint32_t> roots;
+  for (Lane& lane : lanes_) {
+    roots.insert(roots.end(), lane.deferred.begin(), lane.deferred.end());
+    lane.deferred.clear();
+  }
+  if (roots.empty() || watch_.stop()) return;
+  if (wanted_ == Wanted::kShallow) wanted_ = Wanted::kDeep;
+  task.roots = roots;
+  const size_t matches = report.matches;
+  RunLanes(task, report);
+  report.matches = matches;
+}
+
+bool Rewriter::RunRound(const CompiledRule& rule, size_t lanes, RuleReport& report) {
+  bool applied = false;
+  const auto job = [&](size_t i) {
+    if (i == 0) {
+      applied = ApplyReady(rule, lanes, report);
+    } else {
+      Find(rule, lanes_[i - 1]);
+    }
+  };
+  if (lanes == 1) {
+    job(0);
+    job(1);
+  } else {
+    workers_.Run(lanes + 1, job);
+  }
+  while (!applied) {
+    if (!watch_.stop()) watch_.CountNodes(workers_);
+    if (watch_.stop()) return false;
+    wanted_ = Wanted::kAll;  // counting repairs nodes, which may make a deep match look shallow
+    job(0);
+  }
+  return true;
+}
+
+void Rewriter::RunLanes(Matcher::Task task, RuleReport& report) {
   const CompiledRule& rule = *task.rule;
+  task.lanes = std::clamp<size_t>(task.roots.size() / kRootsPerLane, 1, kMaxLanes);
   if (lanes_.size() < task.lanes) lanes_.resize(task.lanes);
   const std::span<Lane> lanes(lanes_.data(), task.lanes);
   for (size_t i = 0; i < lanes.size(); ++i) {
@@ -74,27 +116,7 @@ void Rewriter::ApplyAt(const Matcher::Task& task, RuleReport& report) {
     lanes[i].found.width = lanes[i].ready.width = Width(rule);
     lanes[i].ready.count = lanes[i].applied = 0;
   }
-  while (true) {
-    bool applied = false;
-    const auto job = [&](size_t i) {
-      if (i == 0) {
-        applied = ApplyReady(rule, lanes.size(), report);
-      } else {
-        Find(rule, lanes[i - 1]);
-      }
-    };
-    if (lanes.size() == 1) {
-      job(0);
-      job(1);
-    } else {
-      workers_.Run(lanes.size() + 1, job);
-    }
-    while (!applied) {
-      if (!watch_.stop()) watch_.CountNodes(workers_);
-      if (watch_.stop()) return;
-      job(0);
-    }
-
+  while (RunRound(rule, lanes.size(), report)) {
     size_t rows = 0;
     bool done = true;
     for (Lane& lane : lanes) {
@@ -114,7 +136,7 @@ void Rewriter::ApplyAt(const Matcher::Task& task, RuleReport& report) {
 void Rewriter::Find(const CompiledRule& rule, Lane& lane) const {
   lane.matcher.Fill(lane.found);
   lane.matches = lane.found.count;
-  if (!rule.apply) DropKnown(graph_.store(), rule, lane.found);
+  if (!rule.apply) Sift(graph_.store(), rule, wanted_, lane.found, lane.deferred);
 }
 
 bool Rewriter::ApplyReady(const CompiledRule& rule, size_t lanes, RuleReport& report) {

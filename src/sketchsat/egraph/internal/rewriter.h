@@ -6,6 +6,7 @@
 
 #include "sketchsat/egraph/internal/compiled_rule.h"
 #include "sketchsat/egraph/internal/matcher.h"
+#include "sketchsat/egraph/internal/right_side.h"
 #include "sketchsat/egraph/internal/watch.h"
 #include "sketchsat/egraph/internal/workers.h"
 #include "sketchsat/egraph/runner.h"
@@ -32,12 +33,16 @@ class Rewriter {
     Matcher matcher;
     Rows found;
     size_t matches = 0;
-    Rows ready;  // to be applied
+    std::vector<uint32_t> deferred;  // roots
+    Rows ready;                      // to be applied
     size_t applied = 0;
   };
 
   size_t Width(const CompiledRule& rule) const;
-  void ApplyAt(const Matcher::Task& task, RuleReport& report);
+  void ApplyAt(Matcher::Task task, RuleReport& report);
+  void RunLanes(Matcher::Task task, RuleReport& report);
+  // Returns false if the watch has stopped.
+  bool RunRound(const CompiledRule& rule, size_t lanes, RuleReport& report);
   void Find(const CompiledRule& rule, Lane& lane) const;
   // These pause, and return false, when the nodes must be counted or the watch has stopped.
   bool ApplyReady(const CompiledRule& rule, size_t lanes, RuleReport& report);
@@ -48,6 +53,7 @@ class Rewriter {
   Workers& workers_;
   Watch& watch_;
   std::vector<Lane> lanes_;
+  Wanted wanted_ = Wanted::kAll;
 };
 
 }  // namespace sketchsat::egraph

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <vector>
 
 #include "sketchsat/egraph/internal/compiled_rule.h"
 #include "sketchsat/egraph/internal/matcher.h"
@@ -11,9 +13,16 @@ namespace sketchsat::egraph {
 
 inline constexpr size_t kBlockRows = 64;
 
+// Which matches to keep. A shallow one lacks at most the root of its right side. Applying those
+// first gives the inner nodes of the deep ones their classes, and spares a large e-graph most of
+// the nodes that would prove to be duplicates.
+enum class Wanted : uint8_t { kAll, kShallow, kDeep };
+
 // Looks the right sides up among the indexed nodes, notes what it finds in the rows, and drops the
-// rows that would change nothing. It may run while another thread adds into reserved room.
-void DropKnown(const Store& store, const CompiledRule& rule, Rows& rows);
+// rows that are not wanted or would change nothing. It adds the roots of deep rows that it drops to
+// `deferred`. It may run while another thread adds into reserved room.
+void Sift(const Store& store, const CompiledRule& rule, Wanted wanted, Rows& rows,
+          std::vector<uint32_t>& deferred);
 
 // Adds what the right sides of at most kBlockRows rows lack, and merges them with the matched
 // classes. Returns how many merges that took.

@@ -6,9 +6,12 @@ namespace sketchsat::egraph {
 
 ClassGraph::ClassGraph(const EGraph& graph, Budget* budget)
     : graph_(graph), classes_(graph.Classes()), nodes_(graph.AllNodes()), budget_(budget) {
-  if (!Afford(graph.id_bound() * sizeof(uint32_t))) return;
-  numbers_.Resize(graph.id_bound());
-  for (uint32_t number = 0; number < classes_.size(); ++number) numbers_[classes_[number]] = number;
+  groups_.Assign(graph.id_bound() / kGroup + 1, Group{});
+  for (uint32_t number = 0; number < classes_.size(); ++number) {
+    Group& group = groups_[classes_[number] / kGroup];
+    if (group.classes == 0) group.first_number = number;
+    group.classes |= uint32_t{1} << classes_[number] % kGroup;
+  }
 }
 
 bool ClassGraph::Afford(size_t bytes) {

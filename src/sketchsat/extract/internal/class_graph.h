@@ -21,7 +21,11 @@ class ClassGraph {
   std::span<const IndexedNode> nodes() const { return nodes_; }
 
   // Numbers follow the order of the classes.
-  uint32_t Number(ClassId canonical) const { return numbers_[canonical]; }
+  uint32_t Number(ClassId canonical) const {
+    const Group& group = groups_[canonical / kGroup];
+    return group.first_number +
+           CountBits(group.classes & ((uint32_t{1} << canonical % kGroup) - 1));
+  }
   ClassId Class(uint32_t number) const { return classes_[number]; }
 
   // Must succeed before Users is called. Only the first call costs anything.
@@ -40,10 +44,24 @@ class ClassGraph {
  private:
   static constexpr size_t kStepsPerCheck = 4096;
 
+  // Which of 32 ids are classes. Counting them is quicker than missing the cache in a plain table.
+  static constexpr uint32_t kGroup = 32;
+  struct Group {
+    uint32_t classes = 0;
+    uint32_t first_number = 0;
+  };
+
+  // std::popcount calls a library unless the compiler may assume the instruction.
+  static uint32_t CountBits(uint32_t bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+  }
+
   const EGraph& graph_;
   std::span<const ClassId> classes_;
   std::span<const IndexedNode> nodes_;
-  Buffer<uint32_t> numbers_;
+  Buffer<Group> groups_;
   Buffer<uint32_t> user_starts_;
   Buffer<uint32_t> users_;
   Budget* budget_;
