@@ -11,7 +11,5 @@ class Pending : public Command {
 }  // namespace
 [[gnu::weak]] std::unique_ptr<Command> MakeProve() { return std::make_unique<Pending>(); }
 [[gnu::weak]] std::unique_ptr<Command> MakeRules() { return std::make_unique<Pending>(); }
-[[gnu::weak]] std::unique_ptr<Command> MakeSaturate() { return std::make_unique<Pending>(); }
-[[gnu::weak]] std::unique_ptr<Command> MakeExtract() { return std::make_unique<Pending>(); }
 [[gnu::weak]] std::unique_ptr<Command> MakeDevices() { return std::make_unique<Pending>(); }
 }  // namespace sketchsat::cli

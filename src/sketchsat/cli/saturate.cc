@@ -1,0 +1,246 @@
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "sketchsat/cli/console.h"
+#include "sketchsat/cli/record.h"
+#include "sketchsat/cli/untyped.h"
+#include "sketchsat/egraph/dump.h"
+#include "sketchsat/egraph/explain.h"
+#include "sketchsat/extract/extract.h"
+#include "sketchsat/lang/status_macros.h"
+
+namespace sketchsat::cli {
+namespace {
+
+using egraph::StopReason;
+
+constexpr egraph::Limits kDefaultLimits = {.seconds = 60};
+constexpr size_t kPrintedNodes = 10'000'000;
+
+// With no sketch there is a result however the run ends, so it ends early enough to extract one.
+constexpr double kShareOfRun = 0.85;
+constexpr double kShareWithExtraction = 1.1;
+
+egraph::Limits Scaled(egraph::Limits limits, double share) {
+  limits.seconds *= share;
+  limits.memory_bytes = static_cast<size_t>(static_cast<double>(limits.memory_bytes) * share);
+  return limits;
+}
+
+// An argument that is text, unless it names a file.
+absl::StatusOr<Source> TextOrFile(const std::string& argument, const std::string& name) {
+  struct stat info {};
+  const bool exists = stat(argument.c_str(), &info) == 0 && !S_ISDIR(info.st_mode);
+  // A dot before a letter is no part of any term.
+  const size_t dot = argument.rfind('.');
+  const bool has_extension = dot != std::string::npos && dot + 3 <= argument.size() &&
+                             std::all_of(argument.begin() + dot + 1, argument.end(),
+                                         [](char c) { return c >= 'a' && c <= 'z'; });
+  if (argument == "-" || exists || has_extension) return ReadSource(argument);
+  return Source{name, argument};
+}
+
+std::string Ending(const StageReport& report) {
+  constexpr std::array kReasons = {
+      "the sketch was reached",
+      "the rules add nothing more",
+      "the sketch is impossible",
+      "the iteration limit was reached (--iterations)",
+      "the node limit was reached (--node-limit)",
+      "the time limit was reached (--time-limit)",
+      "the memory limit was reached (--memory-limit)",
+      "the search was interrupted",
+  };
+  return absl::StrFormat("%s, after %d iterations, with %d e-nodes in %d e-classes",
+                         kReasons[static_cast<size_t>(report.stop)], report.iterations,
+                         report.enodes, report.eclasses);
+}
+
+// Whether the term is small enough to write out as a tree.
+bool Printable(const egraph::Expr& term) {
+  std::vector<size_t> sizes;
+  for (const egraph::Expr::Node& node : term.nodes) {
+    size_t size = 1;
+    for (const uint32_t child : node.children) size += sizes[child];
+    if (sizes.emplace_back(size) > kPrintedNodes) return false;
+  }
+  return true;
+}
+
+class Saturate : public Command {
+ public:
+  std::vector<Flag> Flags() override {
+    std::vector<Flag> flags = {
+        {"RULES", "", &rules_path_, "A .rules file", true},
+        {"TERM", "", &term_text_, "A term, or a file that holds one", true},
+        {"--sketch", "S", &sketch_texts_, "Stop at a term of this shape; each is one stage"},
+        {"--iterations", "N", &iterations_, "Stop each stage after this many iterations"},
+        {"--backoff", "", &backoff_, "Let a rule with very many matches sit iterations out"},
+    };
+    flags_.AddTo(flags);
+    return flags;
+  }
+
+  std::string Examples() const override {
+    return "  sketchsat saturate ring.rules 'a * b + a * c'\n"
+           "  sketchsat saturate ring.rules '(a + b) * (c + d)' --sketch 'contains(b * d)'\n";
+  }
+
+  absl::Status Run() override {
+    SKETCHSAT_RETURN_IF_ERROR(CheckFlags(flags_));
+    SKETCHSAT_RETURN_IF_ERROR(Load());
+    egraph::Limits limits = flags_.Limits(kDefaultLimits);
+    if (iterations_) limits.iterations = *iterations_;
+    egraph::Budget budget(limits);
+    for (size_t i = 0; i < goals_.size() && record_.status.ok(); ++i) {
+      record_.status = RunStage(goals_[i], budget);
+    }
+    record_.seconds = budget.elapsed_seconds();
+    if (record_.status.ok()) record_.code = record_.stages.back().reached + "\n";
+    SKETCHSAT_RETURN_IF_ERROR(Publish(flags_, record_));
+    return record_.status.ok() ? Print(record_.code) : record_.status;
+  }
+
+ private:
+  struct Goal {
+    std::string name;
+    std::string text;  // empty if there is no sketch
+    egraph::Sketch sketch{};
+  };
+
+  absl::Status Load() {
+    SKETCHSAT_ASSIGN_OR_RETURN(Source rules, ReadSource(rules_path_));
+    record_.title = rules.name;
+    SKETCHSAT_ASSIGN_OR_RETURN(rules_, language_.ReadRules(std::move(rules)));
+    SKETCHSAT_ASSIGN_OR_RETURN(Source term, TextOrFile(term_text_, "<term>"));
+    SKETCHSAT_ASSIGN_OR_RETURN(term_, language_.ReadTerm(std::move(term)));
+    record_.source = language_.Print(term_);
+    for (const std::string& text : sketch_texts_) {
+      SKETCHSAT_ASSIGN_OR_RETURN(const Source source, TextOrFile(text, "<sketch>"));
+      SKETCHSAT_ASSIGN_OR_RETURN(egraph::Sketch sketch, language_.ReadSketch(source));
+      goals_.push_back({absl::StrCat("sketch", goals_.size() + 1), source.text, std::move(sketch)});
+    }
+    if (goals_.empty()) goals_.push_back({"saturate", ""});
+    return absl::OkStatus();
+  }
+
+  // Takes term_ to the best that satisfies the goal.
+  absl::Status RunStage(const Goal& goal, egraph::Budget& budget) {
+    const double start = budget.elapsed_seconds();
+    StageRecord& stage = record_.stages.emplace_back(StageRecord{{goal.name}, goal.text});
+    StageReport& report = stage.report;
+    egraph::EGraph graph({.explain = flags_.explain});
+    const egraph::ClassId root = graph.Add(term_);
+
+    const bool sketched = !goal.text.empty();
+    const egraph::Limits limits = budget.limits();
+    if (!sketched) budget.limits() = Scaled(limits, kShareOfRun);
+    Grow(graph, root, goal, budget, report);
+    if (!sketched) budget.limits() = Scaled(limits, kShareWithExtraction);
+
+    std::optional<egraph::Extraction> best;
+    if (sketched ? report.stop == StopReason::kFound : report.stop != StopReason::kCancelled) {
+      best = egraph::Extract(graph, root, egraph::TermSize, goal.sketch, &budget);
+      if (!best) report.stop = budget.exhausted().value_or(report.stop);
+    }
+    report.found = best.has_value();
+    report.seconds = budget.elapsed_seconds() - start;
+    Dump(graph, root, report);
+    if (report.stop == StopReason::kCancelled) return absl::CancelledError(Ending(report));
+    if (!best && sketched) {
+      return absl::NotFoundError(
+          absl::StrCat("stage ", goal.name, " did not reach `", goal.text, "`: ", Ending(report)));
+    }
+    if (!sketched && report.stop != StopReason::kSaturated &&
+        (report.stop != StopReason::kIterationLimit || !iterations_)) {
+      Note(absl::StrCat("sketchsat: note: ", Ending(report),
+                        best ? "" : "; there was no room to extract, so the term is as given"));
+    }
+    return Advance(graph, best ? std::move(best->term) : term_, stage);
+  }
+
+  void Grow(egraph::EGraph& graph, egraph::ClassId root, const Goal& goal, egraph::Budget& budget,
+            StageReport& report) const {
+    ProgressLine line;
+    egraph::RunOptions options;
+    options.threads = flags_.Threads();
+    if (backoff_) options.backoff.emplace();
+    options.progress = [&](const egraph::Progress& now) {
+      line.Show(absl::StrFormat("%s: iteration %d, %d e-nodes, %d e-classes, %.1f s", goal.name,
+                                now.iteration, now.nodes, now.classes, now.seconds));
+    };
+    if (!goal.text.empty()) {
+      options.goal = [&](const egraph::EGraph& grown) {
+        return egraph::Satisfies(grown, root, goal.sketch, &budget);
+      };
+    }
+    const egraph::RunReport& run =
+        report.runs.emplace_back(egraph::Run(graph, rules_, budget, options));
+    report.stop = run.stop;
+    report.iterations = run.iterations.size();
+    report.enodes = run.nodes;
+    report.eclasses = run.classes;
+    report.rule_applications = run.applications;
+  }
+
+  void Dump(const egraph::EGraph& graph, egraph::ClassId root, StageReport& report) const {
+    const auto label = [&](const egraph::Node& node) { return language_.Label(node); };
+    const bool dot = flags_.dump_egraph.ends_with(".dot");
+    const bool drawn = graph.node_count() <= kMostNodesDrawn && !flags_.report.empty();
+    const bool last = !report.found || record_.stages.size() == goals_.size();
+    if (last && dot) report.egraph_dot = egraph::ToDot(graph, {&root, 1}, label);
+    if (drawn || (last && !dot && !flags_.dump_egraph.empty())) {
+      report.egraph_json = egraph::ToJson(graph, {&root, 1}, label);
+    }
+  }
+
+  absl::Status Advance(const egraph::EGraph& graph, egraph::Expr result, StageRecord& stage) {
+    if (!Printable(result)) {
+      return absl::NotFoundError(absl::StrCat("the smallest term of stage ", stage.report.name,
+                                              " has more than ", kPrintedNodes, " nodes"));
+    }
+    stage.reached = language_.Print(result);
+    if (flags_.explain) stage.steps = Derive(graph, result);
+    term_ = std::move(result);
+    return absl::OkStatus();
+  }
+
+  std::vector<StepRecord> Derive(const egraph::EGraph& graph, const egraph::Expr& result) const {
+    const auto steps = egraph::Explain(graph, term_, result);
+    const auto printable = [](const egraph::Step& step) { return Printable(step.result); };
+    if (!steps || !std::ranges::all_of(*steps, printable)) {
+      Note("sketchsat: note: the derivation is too long to show");
+      return {};
+    }
+    std::vector<StepRecord> records = {{"", language_.Print(term_)}};
+    for (const egraph::Step& step : *steps) {
+      records.push_back({step.forward ? step.rule : UntypedLanguage::Reversed(step.rule),
+                         language_.Print(step.result)});
+    }
+    return records;
+  }
+
+  std::string rules_path_;
+  std::string term_text_;
+  std::vector<std::string> sketch_texts_;
+  std::optional<int64_t> iterations_;
+  bool backoff_ = false;
+  EngineFlags flags_;
+
+  UntypedLanguage language_;
+  std::vector<egraph::Rule> rules_;
+  std::vector<Goal> goals_;
+  egraph::Expr term_;
+  SearchRecord record_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeSaturate() { return std::make_unique<Saturate>(); }
+
+}  // namespace sketchsat::cli
