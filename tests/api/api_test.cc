@@ -94,7 +94,7 @@ TEST(Optimize, ErrorsAreValues) {
               HasSubstr("?z"));
   EXPECT_THAT(Message(Optimized(Program(), "?").program), HasSubstr("empty"));
   EXPECT_FALSE(Emit(Program()).ok());
-  EXPECT_TRUE(absl::IsNotFound(Optimized(source, "map m/4: map 5: ?").program.status()));
+  EXPECT_TRUE(absl::IsNotFound(Optimized(source, "map m: map m: ?").program.status()));
 }
 
 TEST(Optimize, ObeysLimitsAndCancellation) {

@@ -1,6 +1,7 @@
 """The report, as a browser reads it."""
 
 import html
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -12,7 +13,9 @@ def rendered(file):
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir=browser"]
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
     command = ["chromium", *flags, *offline, "--dump-dom", Path(file).resolve().as_uri()]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    # The scratch TMPDIR is too long a path for the browser's socket.
+    env = {name: value for name, value in os.environ.items() if name != "TMPDIR"}
+    return subprocess.check_output(command, env=env, text=True, timeout=120)
 
 
 def test_each_stage_is_shown_and_text_stays_text(sketchsat):

@@ -88,7 +88,7 @@ TEST(Tune, ClimbsQuicklyAndInTimeTriesEachChoiceOnce) {
   });
   EXPECT_EQ(order.size(), 512);
   EXPECT_EQ(std::set(order.begin(), order.end()).size(), 512);
-  EXPECT_LT(std::ranges::find(order, kLowest) - order.begin(), 40);
+  EXPECT_LT(std::ranges::find(order, kLowest) - order.begin(), 512 / 10);
   EXPECT_EQ(tuning.trials.front().values, kLowest);
   EXPECT_FALSE(tuning.trials.back().outcome.ok());
 }

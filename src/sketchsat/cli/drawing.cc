@@ -16,7 +16,9 @@ constexpr int kPadding = 5;  // between a class's outline and its nodes
 constexpr int kGap = 16;     // between classes
 constexpr size_t kLabelBytes = 26;
 
-std::string Shortened(const std::string& label) {
+// Without its type. The whole label shows when it is pointed at.
+std::string Shortened(std::string label) {
+  label = label.substr(0, label.find(" : "));
   if (label.size() <= kLabelBytes) return label;
   size_t end = kLabelBytes - 1;
   while (end > 0 && (label[end] & 0xc0) == 0x80) --end;  // not within a UTF-8 character
@@ -24,7 +26,7 @@ std::string Shortened(const std::string& label) {
 }
 
 int NodeWidth(const DrawnNode& node) {
-  return 12 + 7 * static_cast<int>(std::min(node.label.size(), kLabelBytes));
+  return 12 + 7 * static_cast<int>(Shortened(node.label).size());
 }
 
 struct Box {
@@ -74,10 +76,10 @@ std::string DrawEdges(const DrawnNode& node, int left, int bottom, const std::ve
   return svg;
 }
 
-// The least of 1, 2, 4, 6, 8, 10, 20, ... that is at least `value`.
+// A round number that is at least `value`, and not much more.
 double RoundUp(double value) {
   const double power = std::pow(10, std::floor(std::log10(value)));
-  for (const double factor : {1, 2, 4, 6, 8}) {
+  for (const double factor : {1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 6.0, 8.0}) {
     if (factor * power >= value) return factor * power;
   }
   return 10 * power;
@@ -125,7 +127,7 @@ std::string DrawEGraph(const std::vector<DrawnClass>& classes) {
 
 std::string DrawGrowth(std::span<const egraph::IterationReport> iterations) {
   constexpr double kLeft = 62, kRight = 450, kTop = 28, kBottom = 190;
-  size_t most = 2;
+  size_t most = 10;
   for (const auto& iteration : iterations) most = std::max(most, iteration.nodes);
   const double ceiling = RoundUp(static_cast<double>(most));
   const auto y = [&](double count) { return kBottom - (kBottom - kTop) * count / ceiling; };

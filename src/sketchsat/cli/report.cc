@@ -55,6 +55,34 @@ std::string WrappedBlock(std::string_view text) {
   return "<pre class=\"wrap\">\n" + Escape(text) + "</pre>";
 }
 
+// A sketch that is printed on one line, with a line for each loop instead.
+std::string Nest(std::string_view sketch) {
+  std::string text;
+  size_t indent = 0;
+  std::vector<size_t> blocks;  // the indent around each open brace
+  int parentheses = 0;
+  const auto break_line = [&] {
+    text.erase(text.find_last_not_of(" \n") + 1);
+    text.append("\n").append(2 * indent, ' ');
+  };
+  for (const char c : sketch) {
+    if (c == '(' || c == ')') parentheses += c == '(' ? 1 : -1;
+    const bool shapes = parentheses == 0;
+    if (shapes && c == '}' && !blocks.empty()) {
+      indent = blocks.back();
+      blocks.pop_back();
+      break_line();
+    }
+    if (c != ' ' || !(text.ends_with(' ') || text.ends_with('\n'))) text += c;
+    if (!shapes || std::string_view(":{;}").find(c) == std::string_view::npos) continue;
+    if (c == '{') blocks.push_back(indent);
+    if (c == ':' || c == '{') ++indent;
+    if (c == ';' && !blocks.empty()) indent = blocks.back() + 1;
+    break_line();
+  }
+  return text.empty() ? "" : WrappedBlock(text);
+}
+
 std::string Column(const char* heading, const std::string& body) {
   return body.empty() ? "" : absl::StrCat("<div><h3>", heading, "</h3>", body, "</div>");
 }
@@ -111,7 +139,7 @@ std::string Derivation(const std::vector<StepRecord>& steps) {
   for (const StepRecord& step : steps) {
     absl::StrAppend(&html, "<li>",
                     Folded(step.rule.empty() ? "start" : Escape(step.rule), Block(step.term)),
-                    step.nest.empty() ? "" : Block(step.nest), "</li>");
+                    step.nest.empty() ? "" : WrappedBlock(step.nest), "</li>");
   }
   return Folded(absl::StrCat("Derivation (", steps.size() - 1, ")"), html + "</ol>");
 }
@@ -142,9 +170,8 @@ std::string StageSection(const StageRecord& stage) {
       Escape(report.name), report.found ? "good" : "bad", Escape(egraph::Name(report.stop)),
       FormatSeconds(report.seconds), report.iterations, report.rule_applications, report.enodes,
       report.eclasses);
-  html += Pair(Column("Sketch", stage.sketch.empty() ? "" : WrappedBlock(stage.sketch)),
-               Column(report.found ? "Reached" : "Closest reached",
-                      stage.reached.empty() ? "" : WrappedBlock(stage.reached)));
+  html += Pair(Column("Sketch", Nest(stage.sketch)),
+               Column(report.found ? "Reached" : "Closest reached", Nest(stage.reached)));
   html += Pair(Column("Growth", total.iterations.empty() ? "" : DrawGrowth(total.iterations)),
                Column("Time", PhaseTable(total.phases, report.seconds) +
                                   RuleTable(total.rules, report.seconds)));
