@@ -29,6 +29,7 @@ sketchsat_test(search sketchsat_search sketchsat_runtime)
 sketchsat_test(codegen sketchsat_search sketchsat_runtime)
 sketchsat_test(runtime sketchsat_search sketchsat_runtime)
 sketchsat_test(api sketchsat_api sketchsat_runtime)
+sketchsat_test(random sketchsat_search sketchsat_runtime)
 
 # The rest test the program and the package from outside.
 function(sketchsat_has_pytest result python)

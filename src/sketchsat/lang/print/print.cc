@@ -226,11 +226,13 @@ class Printer {
   }
 
   void Let(const Node& node) {
-    // The value is outside the scope of the name, but keeps off it too.
+    // The value is outside the scope of the variable, and may reuse its number but not its name.
+    const std::string name = Bind(node.bound(), node.name, "t");
     out_.Open();
-    out_.Text("let " + Bind(node.bound(), node.name, "t") + " =");
+    out_.Text("let " + name + " =");
     out_.Break(kIndent);
     Print(*node.args[0], node.args[0]->op == Op::kLet ? kPipe : kLoosest);
+    variables_[node.bound()] = name;
     out_.Text(" in");
     out_.Close();
     out_.Line(0);

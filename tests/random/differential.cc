@@ -1,0 +1,280 @@
+#include "tests/random/differential.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "sketchsat/codegen/codegen.h"
+#include "sketchsat/lang/conditions.h"
+#include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/load.h"
+#include "sketchsat/lang/print.h"
+#include "sketchsat/lang/random_arguments.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/rules/saturation.h"
+#include "sketchsat/runtime/kernel.h"
+#include "sketchsat/search/search.h"
+#include "sketchsat/sketches/parse.h"
+#include "sketchsat/sketches/satisfy.h"
+#include "tests/random/random_program.h"
+
+namespace sketchsat {
+namespace {
+
+// The first bytes choose the rewriting and the sizes, so that they stay as the program shrinks.
+constexpr size_t kPlanBytes = 64;
+constexpr double kMostWork = 50'000;
+
+struct Fault {
+  std::string step;
+  std::string details;
+};
+
+template <typename T>
+T Must(absl::StatusOr<T> result, const std::string& step, const std::string& context = "") {
+  if (!result.ok()) throw Fault{step, std::string(result.status().message()) + "\n" + context};
+  return *std::move(result);
+}
+
+std::string Text(const SizeValues& sizes) {
+  return absl::StrJoin(sizes, ",", absl::PairFormatter("="));
+}
+
+double Elements(const Type& type, const SizeValues& sizes) {
+  if (type.is_array())
+    return static_cast<double>(ValueOf(type.length(), sizes).value_or(0)) *
+           Elements(type.element(), sizes);
+  return type.is_pair() ? Elements(type.first(), sizes) + Elements(type.second(), sizes) : 1;
+}
+
+double Work(const Term& term, const SizeValues& sizes) {
+  double work = IsLoop(term->op) ? Elements(term->type, sizes) : 1;
+  for (const Term& arg : term->args) {
+    const bool repeats = IsLoop(term->op) && arg->op == Op::kLambda;
+    const Size trips =
+        !repeats ? 1 : (IsIndexLoop(term->op) ? term->trips() : term->args.back()->type.length());
+    work += static_cast<double>(ValueOf(trips, sizes).value_or(0)) * Work(arg, sizes);
+  }
+  return work;
+}
+
+// Whether a float has grown so large that its arithmetic may have rounded.
+bool MayRound(const Tensors& tensors) {
+  return std::ranges::any_of(tensors, [](const Tensor& tensor) {
+    for (int64_t i = 0; IsFloat(tensor.scalar) && i < tensor.count(); ++i) {
+      if (!(std::abs(tensor.Real(i)) < 1e6)) return true;
+    }
+    return false;
+  });
+}
+
+// A source program with its results at several sizes.
+class Oracle {
+ public:
+  Oracle(const Program& program, Choices& choices) {
+    std::mt19937 random(choices.Below(256));
+    for (int tries = 0; tries < 40 && runs_.size() < 5; ++tries) {
+      SizeValues sizes;
+      for (const std::string& name : program.sizes)
+        sizes[name] = static_cast<int64_t>(random() % (runs_.size() % 2 == 0 ? 20 : 5));
+      if (!CheckSizes(program, sizes).ok() || Work(program.body, sizes) > kMostWork) continue;
+      Arguments arguments =
+          Must(RandomArguments(program.inputs, sizes, tries, Numbers::kExact), "arguments");
+      Tensors results = Must(Interpret(program.body, arguments), "source", Text(sizes));
+      if (!MayRound(results)) runs_.push_back({std::move(arguments), std::move(results)});
+    }
+  }
+
+  bool empty() const { return runs_.empty(); }
+
+  // Drops the sizes that `program` is allowed to refuse.
+  void KeepSizesOf(const Program& program) {
+    std::erase_if(runs_,
+                  [&](const Run& run) { return !CheckSizes(program, run.arguments.sizes).ok(); });
+  }
+
+  void CheckInterpreted(const Program& program, const std::string& step) const {
+    for (const Run& run : runs_) {
+      const absl::Status fits = CheckSizes(program, run.arguments.sizes);
+      Compare(run, fits.ok() ? Interpret(program.body, run.arguments) : fits, step, program);
+    }
+  }
+
+  void CheckCompiled(const Program& program, const std::string& step) const {
+    const KernelCode code = Must(CCode(program), step, PrintProgram(program));
+    std::vector<std::string> compiler = DefaultCompiler();
+    std::ranges::replace(compiler, std::string("-O3"), std::string("-O1"));
+    compiler.insert(compiler.end(), {"-Wall", "-Wextra", "-Werror"});
+    const Kernel kernel =
+        Must(Kernel::Compile(code, compiler), step + ": compiling", PrintProgram(program));
+    const CallOptions options{
+        .margin = 67,
+        .process = {.environment = {"OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive"},
+                    .time_limit = 20}};
+    for (const Run& run : runs_) {
+      const absl::StatusOr<Call> call = kernel.Run(run.arguments, options);
+      Compare(run, call.ok() ? absl::StatusOr<Tensors>(call->results) : call.status(), step,
+              program);
+    }
+  }
+
+ private:
+  struct Run {
+    Arguments arguments;
+    Tensors results;
+  };
+
+  static void Compare(const Run& run, const absl::StatusOr<Tensors>& got, const std::string& step,
+                      const Program& program) {
+    const auto fail = [&](const std::string& what) {
+      throw Fault{step,
+                  "at " + Text(run.arguments.sizes) + ": " + what + "\n" + PrintProgram(program)};
+    };
+    if (!got.ok()) fail(std::string(got.status().message()));
+    if (got->size() != run.results.size()) fail("the type changed");
+    for (size_t t = 0; t < got->size(); ++t) {
+      const Tensor& a = (*got)[t];
+      const Tensor& b = run.results[t];
+      if (a.shape != b.shape || a.scalar != b.scalar) fail("the type changed");
+      for (int64_t i = 0; i < a.count(); ++i) {
+        if (IsFloat(a.scalar) ? a.Real(i) == b.Real(i) : a.Integer(i) == b.Integer(i)) continue;
+        fail("got " + a.ToString().substr(0, 200) + "\nfor " + b.ToString().substr(0, 200));
+      }
+    }
+  }
+
+  std::vector<Run> runs_;
+};
+
+// Each conversion to index form may drop more of it, with its loops.
+bool HasDeadCode(const Term& term) {
+  return Any(term, [](const Node& node) {
+    if (node.op == Op::kLet) return !Mentions(node.body(), node.bound());
+    return node.op == Op::kMap && !Mentions(node.args[0]->args[0], node.args[0]->var);
+  });
+}
+
+// Checks `program`, and that it reads back with the same meaning and the same loops.
+void Check(const Oracle& oracle, const Program& program, const std::string& step, bool compiles) {
+  oracle.CheckInterpreted(program, step);
+  const Program again = Must(LoadProgram({"printed.rise", PrintProgram(program)}),
+                             step + ", read back", PrintProgram(program));
+  oracle.CheckInterpreted(again, step + ", read back");
+  const std::string loops = Must(EmitLoops(program), step + ", loops", PrintProgram(program));
+  const std::string loops_again = Must(EmitLoops(again), step + ", loops read back");
+  const auto keywords = [](const std::string& nest) { return std::ranges::count(nest, ':'); };
+  if (keywords(loops) != keywords(loops_again) && !HasDeadCode(program.body))
+    throw Fault{step + ", loops read back", loops + loops_again + PrintProgram(program)};
+  if (compiles) oracle.CheckCompiled(program, step + ", C");
+}
+
+Program WithBody(Program program, Term body) {
+  program.body = std::move(body);
+  return program;
+}
+
+bool TryRules(const Program& program, Oracle oracle, Choices& choices, bool compiles) {
+  static const RuleBook kBook;
+  std::mt19937 random(choices.Below(256) * 256 + choices.Below(256));
+  std::vector<RuleInstance> rules;
+  std::string names;
+  for (const RuleBook::Entry& entry : kBook.LibraryEntries()) {
+    if (entry.rule == nullptr || random() % 3 != 0) continue;
+    const std::vector<Size> sizes = {static_cast<int64_t>(1 + random() % 2)};
+    for (RuleInstance& rule : ChooseSizes(Must(kBook.RulesOf(entry), "library"), sizes))
+      rules.push_back(std::move(rule));
+  }
+  TermGraph graph(program.body);
+  egraph::Budget budget;
+  Saturation saturation(graph, {.max_size = 3 * program.body->nodes + 40, .max_rank = 7}, budget,
+                        {});
+  saturation.Add(rules);
+  saturation.Run(1000, 1 + choices.Below(4));
+  for (const egraph::RuleReport& rule : saturation.report().rules)
+    names += rule.applications > 0 ? " " + rule.name : "";
+
+  // Weights so unlike each other that the cheapest term is seldom the smallest.
+  std::vector<double> weights(1024);
+  for (double& weight : weights) weight = std::pow(8.0, random() % 8);
+  const TermCost cost = [&](const Head& head, std::span<const double> arguments) {
+    const size_t kind = static_cast<size_t>(head.op) * 16 +
+                        static_cast<size_t>(head.loop.kind) * 5 + head.type.rank() * 3 + head.var;
+    return std::accumulate(
+        arguments.begin(), arguments.end(),
+        weights[kind % weights.size()] * (arguments.empty() ? 1 : 1 + arguments[0] * 1e-9));
+  };
+  const Term body = Extract(graph, std::make_shared<SketchNode>(), cost);
+  if (!body) throw Fault{"rules", "nothing was extracted"};
+  const absl::StatusOr<std::vector<Condition>> conditions =
+      SizeConditions(body, program.conditions);
+  if (!conditions.ok() || AlphaEqual(body, program.body)) return false;
+  Program rewritten = WithBody(program, body);
+  rewritten.conditions = *conditions;
+  oracle.KeepSizesOf(rewritten);
+  const bool for_opencl = Any(body, [](const Node& node) {
+    return node.loop.kind >= LoopKind::kGlobal || node.space != Space::kMemory;
+  });
+  try {
+    if (for_opencl) {
+      oracle.CheckInterpreted(rewritten, "rules");
+    } else {
+      Check(oracle, rewritten, "rules", compiles);
+    }
+  } catch (Fault& fault) {
+    fault.details += "rules applied:" + names + "\n";
+    throw;
+  }
+  return !oracle.empty();
+}
+
+bool TrySketch(const Program& program, const Oracle& oracle, const std::string& sketch,
+               bool compiles) {
+  const std::vector<Source> files = {{"drawn.sketch", sketch}};
+  const absl::StatusOr<Schedule> schedule = ParseSchedule(files, program);
+  if (!schedule.ok()) return false;
+  const SearchResult result =
+      Search(program, *schedule, {.limits = {.seconds = 2, .nodes = 20'000}});
+  if (absl::IsNotFound(result.status)) return false;
+  if (!result.status.ok()) throw Fault{"search", result.status.ToString()};
+  Check(oracle, result.program, "sketch", compiles);
+  return true;
+}
+
+}  // namespace
+
+Outcome RunTrial(std::span<const uint8_t> bytes, const Trial& trial,
+                 absl::FunctionRef<void(const std::string&)> announce) {
+  const size_t plan_bytes = std::min(bytes.size(), kPlanBytes);
+  Choices plan(bytes.first(plan_bytes));
+  Choices choices(bytes.subspan(plan_bytes));
+  const std::string text = RandomProgram(choices);
+  announce(text);
+  try {
+    const absl::StatusOr<Program> loaded = LoadProgram({"drawn.rise", text});
+    // The generator sees to the types, but not that the conditions on the sizes agree.
+    if (!loaded.ok() && loaded.status().message().find(" can meet") != std::string::npos) return {};
+    const Program program = Must(loaded, "load");
+    const Oracle oracle(program, plan);
+    if (oracle.empty()) return {};
+    if (trial.rewriting == Rewriting::kRules)
+      return {TryRules(program, oracle, plan, trial.compiles)};
+    if (trial.rewriting == Rewriting::kSketch) {
+      const std::string sketch = RandomSketch(program, plan);
+      announce("# sketch: " + sketch);
+      return {TrySketch(program, oracle, sketch, trial.compiles)};
+    }
+    const Term indexed = ToIndexForm(program.body);
+    Check(oracle, WithBody(program, indexed), "index form", false);
+    Check(oracle, WithBody(program, FuseArrays(indexed)), "fused", false);
+    Check(oracle, program, "source", trial.compiles);
+    return {true};
+  } catch (const Fault& fault) {
+    return {true, fault.step, fault.details};
+  }
+}
+
+}  // namespace sketchsat
