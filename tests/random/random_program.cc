@@ -294,7 +294,7 @@ class Generator {
   string Associative(const Type& type) {
     if (type.is_scalar()) {
       if (type == Scalar::kBool) return choose_.Of({"\\a b -> a && b", "\\a b -> a != b"});
-      return choose_.Of({"add", "add", "max", "min", "\\a b -> b + a", "\\a b -> b", "\\a b -> a",
+      return choose_.Of({"add", "add", "max", "min", "\\a b -> b + a", "\\a b -> b",
                          IsFloat(type.scalar()) ? "add" : "mul"});
     }
     if (type.is_array())
