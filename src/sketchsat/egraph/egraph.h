@@ -52,8 +52,8 @@ class EGraph {
   }
   ClassId Add(const Expr& term);
 
-  // A class with no node yet, for loading a graph that has cycles. Not for use with an analysis or
-  // with explanations.
+  // A class with no node yet, for loading a graph that has cycles. Merge a node into it before the
+  // next rebuild. Not for use with an analysis or with explanations.
   ClassId AddEmptyClass();
 
   std::optional<ClassId> Lookup(Operator op, Payload payload,

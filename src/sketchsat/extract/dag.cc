@@ -68,14 +68,16 @@ std::optional<Picks> PickByShares(const DagProblem& problem) {
 std::optional<Picks> PickByDagCost(const DagProblem& problem) {
   const ClassGraph& graph = problem.graph;
   Choices choices;
-  std::vector<NodeId> seen_from(graph.class_count(), kNoId);
+  std::vector<size_t> seen_in(graph.class_count());
+  size_t walk = 0;
   std::vector<uint32_t> below;
   const auto cost = [&](const IndexedNode& node, std::span<const double> children) {
     below.clear();
+    ++walk;
     const auto visit_children = [&](const Node& parent) {
       for (const ClassId child : parent) {
         const uint32_t number = graph.Number(child);
-        if (std::exchange(seen_from[number], node.id) != node.id) below.push_back(number);
+        if (std::exchange(seen_in[number], walk) != walk) below.push_back(number);
       }
     };
     visit_children(node);

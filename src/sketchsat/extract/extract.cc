@@ -58,7 +58,7 @@ class Extractor {
     children_.clear();
     for (size_t child = 0; child < node.arity(); ++child) {
       children_.push_back(Cost({Below(ref, choice, child), node[child]}));
-      if (children_.back() == kNoCost) return {};
+      if (children_.back() == kNoCost || !graph_.Step()) return {};
     }
     choice.cost = cost_(node, children_);
     return choice;
@@ -112,18 +112,18 @@ class Extractor {
     for (uint32_t number = 0; number < inner.size(); ++number) {
       queue.Offer(number, {inner[number].cost});
     }
+    const auto is_final = [&](uint32_t number) { return queue.IsFinal(number); };
     for (uint32_t number = queue.Pop(); number != kNoId; number = queue.Pop()) {
       uint32_t previous = kNoId;
-      for (const uint32_t position : graph_.Users(number)) {
-        if (!graph_.Step()) return;
+      const auto visit = [&](uint32_t position, uint32_t above) {
+        if (std::exchange(previous, position) == position) return;
         const IndexedNode& user = graph_.nodes()[position];
-        const uint32_t above = graph_.Number(user.eclass);
-        if (std::exchange(previous, position) == position || tables_[ref][above].final) continue;
         for (size_t child = 0; child < user.arity(); ++child) {
           if (!LeadsTo(part, user, child, graph_.Class(number))) continue;
           queue.Offer(above, Price(ref, position, child));
         }
-      }
+      };
+      if (!graph_.ForEachUser(number, is_final, visit)) return;
     }
   }
 

@@ -28,23 +28,30 @@ class Satisfaction {
   }
 
   bool Holds(Sketch::Ref ref, ClassId canonical) const {
-    const uint32_t number = graph_.Number(canonical);
-    return (bits_[ref * words_ + number / 64] >> number % 64 & 1) != 0;
+    return IsSet(ref, graph_.Number(canonical));
   }
 
   std::vector<ClassId> Classes(Sketch::Ref ref) const {
-    std::vector<ClassId> classes;
-    for (size_t word = 0; word < words_; ++word) {
-      for (uint64_t bits = bits_[ref * words_ + word]; bits != 0; bits &= bits - 1) {
-        classes.push_back(graph_.Class(word * 64 + std::countr_zero(bits)));
-      }
-    }
+    std::vector<uint32_t> classes = Numbers(ref);
+    for (uint32_t& number : classes) number = graph_.Class(number);
     return classes;
   }
 
  private:
-  void Set(Sketch::Ref ref, ClassId canonical) {
-    const uint32_t number = graph_.Number(canonical);
+  std::vector<uint32_t> Numbers(Sketch::Ref ref) const {
+    std::vector<uint32_t> numbers;
+    for (size_t word = 0; word < words_; ++word) {
+      for (uint64_t bits = bits_[ref * words_ + word]; bits != 0; bits &= bits - 1) {
+        numbers.push_back(word * 64 + std::countr_zero(bits));
+      }
+    }
+    return numbers;
+  }
+
+  bool IsSet(Sketch::Ref ref, uint32_t number) const {
+    return (bits_[ref * words_ + number / 64] >> number % 64 & 1) != 0;
+  }
+  void Set(Sketch::Ref ref, uint32_t number) {
     bits_[ref * words_ + number / 64] |= uint64_t{1} << number % 64;
   }
 
@@ -56,7 +63,7 @@ class Satisfaction {
     const Sketch::Part& part = sketch_.parts()[ref];
     switch (part.kind) {
       case Kind::kAny:
-        for (const ClassId id : graph_.graph().Classes()) Set(ref, id);
+        for (uint32_t number = 0; number < graph_.class_count(); ++number) Set(ref, number);
         break;
       case Kind::kNode:
         SolveNode(ref, part);
@@ -68,8 +75,8 @@ class Satisfaction {
         for (const Sketch::Ref other : part.parts) Include(ref, other);
         break;
       case Kind::kWhere:
-        for (const ClassId id : Classes(part.parts.front())) {
-          if (graph_.Step() && part.class_test(id)) Set(ref, id);
+        for (const uint32_t number : Numbers(part.parts.front())) {
+          if (graph_.Step() && part.class_test(graph_.Class(number))) Set(ref, number);
         }
         break;
     }
@@ -82,26 +89,30 @@ class Satisfaction {
       if (Holds(ref, node.eclass)) continue;
       const auto holds = [&](Sketch::Ref below, ClassId child) { return Holds(below, child); };
       const bool children_hold = part.parts.empty() || std::ranges::equal(part.parts, node, holds);
-      if (children_hold && Admits(part, node)) Set(ref, node.eclass);
+      if (children_hold && Admits(part, node)) Set(ref, graph_.Number(node.eclass));
     }
   }
 
   void SolveContains(Sketch::Ref ref, const Sketch::Part& part) {
     Include(ref, part.parts.front());
-    std::vector<ClassId> reached = Classes(ref);
+    std::vector<uint32_t> reached = Numbers(ref);
     if (reached.empty() || !graph_.FindUsers()) return;
+    const auto is_set = [&](uint32_t number) { return IsSet(ref, number); };
     for (size_t next = 0; next < reached.size(); ++next) {
-      const ClassId id = reached[next];
-      for (const uint32_t position : graph_.Users(graph_.Number(id))) {
-        if (!graph_.Step()) return;
-        const IndexedNode& user = graph_.nodes()[position];
-        for (size_t child = 0; child < user.arity() && !Holds(ref, user.eclass); ++child) {
-          if (!LeadsTo(part, user, child, id)) continue;
-          Set(ref, user.eclass);
-          reached.push_back(user.eclass);
-        }
-      }
+      const auto visit = [&](uint32_t position, uint32_t above) {
+        if (part.edge_test && !Leads(part, graph_.nodes()[position], reached[next])) return;
+        Set(ref, above);
+        reached.push_back(above);
+      };
+      if (!graph_.ForEachUser(reached[next], is_set, visit)) return;
     }
+  }
+
+  bool Leads(const Sketch::Part& part, const IndexedNode& node, uint32_t to) const {
+    for (size_t child = 0; child < node.arity(); ++child) {
+      if (LeadsTo(part, node, child, graph_.Class(to))) return true;
+    }
+    return false;
   }
 
   ClassGraph graph_;

@@ -22,7 +22,6 @@ struct Choice {
   double cost = kNoCost;
   uint32_t position = kNoId;  // of the node; kNoId if another part is satisfied in its stead
   uint16_t child = 0;         // for `contains`, the one that holds the subterm
-  bool final = false;
 };
 
 // A choice for each class, by its number.
@@ -32,11 +31,14 @@ using Choices = Buffer<Choice>;
 // to final ones, so none is part of a cycle, whatever the costs.
 class ChoiceQueue {
  public:
-  ChoiceQueue(const ClassGraph& graph, Choices& choices) : graph_(graph), choices_(choices) {}
+  ChoiceQueue(const ClassGraph& graph, Choices& choices)
+      : graph_(graph), choices_(choices), final_(choices.size()) {}
+
+  bool IsFinal(uint32_t number) const { return final_[number]; }
 
   // Takes the offer if it is cheaper, or as cheap and of an older node.
   void Offer(uint32_t number, const Choice& offer) {
-    if (!IsBetter(graph_, offer, choices_[number])) return;
+    if (final_[number] || !IsBetter(graph_, offer, choices_[number])) return;
     if (offer.cost < choices_[number].cost) queue_.emplace(offer.cost, number);
     choices_[number] = offer;
   }
@@ -45,13 +47,14 @@ class ChoiceQueue {
   uint32_t Pop() {
     for (; !queue_.empty(); queue_.pop()) {
       const uint32_t number = queue_.top().second;
-      if (!std::exchange(choices_[number].final, true)) return number;
+      if (final_[number]) continue;
+      final_[number] = true;
+      return number;
     }
     return kNoId;
   }
 
   static bool IsBetter(const ClassGraph& graph, const Choice& offer, const Choice& held) {
-    if (held.final) return false;
     if (offer.cost != held.cost) return offer.cost < held.cost;
     return held.position != kNoId &&
            graph.nodes()[offer.position].id < graph.nodes()[held.position].id;
@@ -62,6 +65,7 @@ class ChoiceQueue {
 
   const ClassGraph& graph_;
   Choices& choices_;
+  std::vector<bool> final_;
   std::priority_queue<Item, std::vector<Item>, std::greater<>> queue_;
 };
 

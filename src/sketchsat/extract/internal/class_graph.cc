@@ -5,13 +5,13 @@
 namespace sketchsat::egraph {
 
 ClassGraph::ClassGraph(const EGraph& graph, Budget* budget)
-    : graph_(graph), classes_(graph.Classes()), nodes_(graph.AllNodes()), budget_(budget) {
-  groups_.Assign(graph.id_bound() / kGroup + 1, Group{});
-  for (uint32_t number = 0; number < classes_.size(); ++number) {
-    Group& group = groups_[classes_[number] / kGroup];
-    if (group.classes == 0) group.first_number = number;
-    group.classes |= uint32_t{1} << classes_[number] % kGroup;
-  }
+    : graph_(graph),
+      classes_(graph.Classes()),
+      nodes_(graph.AllNodes()),
+      ids_(graph.id_bound()),
+      last_positions_(nodes_.size()),
+      budget_(budget) {
+  for (const ClassId id : classes_) ids_.Add(id);
 }
 
 bool ClassGraph::Afford(size_t bytes) {
@@ -25,8 +25,11 @@ bool ClassGraph::FindUsers() {
   // Each start is kept one place to the right, where filling moves it on to the end.
   user_starts_.Assign(class_count() + 1, 0);
   size_t edges = 0;
-  for (const IndexedNode& node : nodes_) {
+  for (uint32_t position = 0; position < nodes_.size(); ++position) {
     if (!Step()) return false;
+    const IndexedNode& node = nodes_[position];
+    const bool last = position + 1 == nodes_.size() || nodes_[position + 1].eclass != node.eclass;
+    if (last) last_positions_.Add(position);
     for (const ClassId child : node) ++user_starts_[Number(child) + 1];
     edges += node.arity();
   }

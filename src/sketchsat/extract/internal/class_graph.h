@@ -1,12 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "sketchsat/egraph/egraph.h"
 #include "sketchsat/egraph/internal/buffer.h"
 #include "sketchsat/egraph/limits.h"
+#include "sketchsat/extract/internal/ranks.h"
 
 namespace sketchsat::egraph {
 
@@ -21,18 +24,37 @@ class ClassGraph {
   std::span<const IndexedNode> nodes() const { return nodes_; }
 
   // Numbers follow the order of the classes.
-  uint32_t Number(ClassId canonical) const {
-    const Group& group = groups_[canonical / kGroup];
-    return group.first_number +
-           CountBits(group.classes & ((uint32_t{1} << canonical % kGroup) - 1));
-  }
+  uint32_t Number(ClassId canonical) const { return ids_.Below(canonical); }
   ClassId Class(uint32_t number) const { return classes_[number]; }
 
-  // Must succeed before Users is called. Only the first call costs anything.
+  // Must succeed before ForEachUser is called. Only the first call costs anything.
   bool FindUsers();
-  // The positions of the nodes that have this class as a child, ascending, once for each edge.
-  std::span<const uint32_t> Users(uint32_t number) const {
-    return users_.Slice(user_starts_[number], user_starts_[number + 1]);
+
+  // Calls `visit(position, its class's number)` for each edge from a node to this class, in the
+  // order of the nodes, unless `skip(that number)`. Returns whether the budget allowed it.
+  template <typename Skip, typename Visit>
+  bool ForEachUser(uint32_t number, Skip skip, Visit visit) {
+    constexpr size_t kAhead = 8;
+    const std::span<const uint32_t> users =
+        users_.Slice(user_starts_[number], user_starts_[number + 1]);
+    // Users lie anywhere, so each is fetched a few visits before its own.
+    std::array<std::pair<uint32_t, uint32_t>, kAhead> fetched;
+    size_t taken = 0;
+    size_t visited = 0;
+    const auto visit_next = [&] {
+      const auto [position, above] = fetched[visited++ % kAhead];
+      if (!skip(above)) visit(position, above);
+    };
+    for (const uint32_t position : users) {
+      if (!Step()) return false;
+      const uint32_t above = last_positions_.Below(position);
+      if (skip(above)) continue;
+      if (taken - visited == kAhead) visit_next();
+      __builtin_prefetch(&nodes_[position]);
+      fetched[taken++ % kAhead] = {position, above};
+    }
+    while (visited < taken) visit_next();
+    return true;
   }
 
   // These say whether the budget allows a step of work, or this much memory. After one has said
@@ -44,24 +66,11 @@ class ClassGraph {
  private:
   static constexpr size_t kStepsPerCheck = 4096;
 
-  // Which of 32 ids are classes. Counting them is quicker than missing the cache in a plain table.
-  static constexpr uint32_t kGroup = 32;
-  struct Group {
-    uint32_t classes = 0;
-    uint32_t first_number = 0;
-  };
-
-  // std::popcount calls a library unless the compiler may assume the instruction.
-  static uint32_t CountBits(uint32_t bits) {
-    bits -= bits >> 1 & 0x55555555;
-    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
-    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
-  }
-
   const EGraph& graph_;
   std::span<const ClassId> classes_;
   std::span<const IndexedNode> nodes_;
-  Buffer<Group> groups_;
+  Ranks ids_;
+  Ranks last_positions_;  // of each class's nodes
   Buffer<uint32_t> user_starts_;
   Buffer<uint32_t> users_;
   Budget* budget_;
