@@ -116,7 +116,9 @@ void Saturation::FindContexts() {
     queue.pop();
     if (context > contexts_[id]) continue;
     for (const egraph::Node& node : egraph.Nodes(id)) {
-      int64_t size = context + 1;
+      absl::InlinedVector<TermId, 4> children;
+      for (const ClassId child : node) children.push_back(graph_.representative(child));
+      int64_t size = context + graph_.pool().Weight(node.payload(), children);
       for (const ClassId child : node) size += size_of(child);
       for (const ClassId child : node) reach(child, size - size_of(child));
     }

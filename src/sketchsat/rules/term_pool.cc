@@ -11,7 +11,7 @@ namespace {
 
 using Children = absl::InlinedVector<TermId, 4>;
 
-constexpr uint32_t kLargestSize = 1U << 30;
+constexpr int32_t kLargestSize = 1 << 29;
 
 int HighestRank(const Type& type) {
   if (type.is_array()) return 1 + HighestRank(type.element());
@@ -88,13 +88,25 @@ HeadId TermPool::Intern(const Head& head) {
   return id;
 }
 
+int TermPool::Weight(HeadId head, std::span<const TermId> children) const {
+  if (op(head) != Op::kLambda) return op(head) == Op::kApply ? 1 : 1 + static_cast<int>(children.size());
+  // `\x -> f(x)` is as large as f.
+  const TermId body = children[0];
+  for (size_t i = 0; i < arity(body); ++i) {
+    const TermId argument = child(body, i);
+    const bool is_last = i + 1 == arity(body);
+    if (free(argument).MayHave(0)) return is_last && op(head_of(argument)) == Op::kVar ? -2 : 1;
+  }
+  return 1;
+}
+
 TermId TermPool::Make(HeadId head, std::span<const TermId> children) {
   const HeadFacts& facts = head_facts_[head];
   Stored term = {.free_low = facts.free.low,
                  .free_bound = facts.free.bound,
                  .head = head,
                  .first_child = static_cast<uint32_t>(children_.size()),
-                 .size = 1,
+                 .size = Weight(head, children),
                  .hash = 0,
                  .arity = static_cast<uint32_t>(children.size()),
                  .rank = facts.rank};

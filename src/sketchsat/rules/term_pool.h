@@ -76,8 +76,11 @@ class TermPool {
   TermId child(TermId id, size_t i) const { return children_[terms_[id].first_child + i]; }
   size_t arity(TermId id) const { return terms_[id].arity; }
   FreeVariables free(TermId id) const { return {terms_[id].free_low, terms_[id].free_bound}; }
-  // The number of nodes as a tree, up to a ceiling, and the highest rank of any of their types.
-  uint32_t size(TermId id) const { return terms_[id].size; }
+  // What a node adds to the size of a term, which is that of its curried, eta-short form: a
+  // primitive counts once, and once more for each argument that it is applied to.
+  int Weight(HeadId head, std::span<const TermId> children) const;
+  // The size as a tree, up to a ceiling, and the highest rank of any type in it.
+  int32_t size(TermId id) const { return terms_[id].size; }
   int rank(TermId id) const { return static_cast<int>(terms_[id].rank); }
   size_t term_count() const { return terms_.size(); }
 
@@ -104,7 +107,7 @@ class TermPool {
     int32_t free_bound;
     HeadId head;
     uint32_t first_child;
-    uint32_t size;
+    int32_t size;
     uint32_t hash;
     uint32_t arity : 24;
     uint32_t rank : 8;
