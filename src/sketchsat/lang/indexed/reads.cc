@@ -62,13 +62,16 @@ class ReadFinder {
   void Visit(const Term& term, bool guarded) {
     if (term->last_var < least_) return;
     if (IsPath(term)) {
-      if (wanted_(term)) reads.push_back({term, LeadingIndices(term), loops_, guarded});
+      if (wanted_(term)) reads.push_back({term, LeadingIndices(term), loops_, tests_, guarded});
       return;
     }
     for (size_t i = 0; i < term->args.size(); ++i) {
       const bool repeats = IsIndexLoop(term->op) && i + 1 == term->args.size();
+      const bool holds = term->op == Op::kIf && i == 1;
       if (repeats) loops_.push_back(term.get());
+      if (holds) tests_.push_back(term->args[0].get());
       Visit(term->args[i], guarded || (term->op == Op::kIf && i > 0));
+      if (holds) tests_.pop_back();
       if (repeats) loops_.pop_back();
     }
   }
@@ -79,6 +82,7 @@ class ReadFinder {
   absl::FunctionRef<bool(const Term&)> wanted_;
   VarId least_;
   std::vector<const Node*> loops_;
+  std::vector<const Node*> tests_;
 };
 
 bool IsRootedAt(const Term& term, VarId var) {
@@ -160,6 +164,22 @@ Term WithBody(const Term& binder, Term body) {
   if (binder->op == Op::kFold) body = WithArgs(args.back()->args[0], {std::move(body)});
   args.back() = WithArgs(args.back(), {std::move(body)});
   return WithArgs(binder, std::move(args));
+}
+
+std::optional<Size> Margin(const Node& test) {
+  if (test.op < Op::kLt || test.op > Op::kGe || test.args[0]->op != Op::kSize ||
+      test.args[1]->op != Op::kSize) {
+    return std::nullopt;
+  }
+  const Size rise = test.args[1]->sizes[0] - test.args[0]->sizes[0];
+  const bool strict = test.op == Op::kLt || test.op == Op::kGt;
+  return (test.op <= Op::kLe ? rise : -rise) - (strict ? 1 : 0);
+}
+
+void AssumeTrue(Facts& facts, const Node& test) {
+  if (const std::optional<Size> margin = Margin(test)) facts.Assume(*margin);
+  if (test.op != Op::kAnd) return;
+  for (const Term& operand : test.args) AssumeTrue(facts, *operand);
 }
 
 Term WithLabel(const Term& term, std::string label) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,8 @@ struct Read {
   Term path;
   std::vector<Size> indices;       // the leading ones
   std::vector<const Node*> loops;  // those around it, outermost first
-  bool guarded = false;            // whether it is in a branch of a kIf
+  std::vector<const Node*> tests;  // the conditions that hold there
+  bool guarded = false;            // whether it is in either branch of a kIf
 };
 
 // The whole paths in `term` that pass `wanted`.
@@ -45,6 +47,11 @@ Term ReplaceNode(const Term& term, const Node* old, const Term& replacement);
 Term WithBody(const Term& binder, Term body);
 // `term` with another label: see Head::name.
 Term WithLabel(const Term& term, std::string label);
+
+// For a comparison of sizes, the size that is at least 0 just when it holds.
+std::optional<Size> Margin(const Node& test);
+// Tells `facts` what a true condition says about sizes.
+void AssumeTrue(Facts& facts, const Node& test);
 
 inline void EnterLoop(Facts& facts, const Node& loop) {
   facts.EnterLoop(loop.bound(), loop.count());

@@ -9,17 +9,6 @@
 namespace sketchsat {
 namespace {
 
-// For a comparison of sizes, the size that is at least 0 just when it holds.
-std::optional<Size> Margin(const Node& test) {
-  if (test.op < Op::kLt || test.op > Op::kGe || test.args[0]->op != Op::kSize ||
-      test.args[1]->op != Op::kSize) {
-    return std::nullopt;
-  }
-  const Size rise = test.args[1]->sizes[0] - test.args[0]->sizes[0];
-  const bool strict = test.op == Op::kLt || test.op == Op::kGt;
-  return (test.op <= Op::kLe ? rise : -rise) - (strict ? 1 : 0);
-}
-
 bool IsUndecided(const Node& node) {
   if (node.op == Op::kSize) return true;
   for (const Size& size : node.sizes) {
@@ -80,14 +69,8 @@ class Simplifier {
     if (test->op == Op::kLiteral) return Simplify(choice->args[test->integer != 0 ? 1 : 2]);
     Term otherwise = Simplify(choice->args[2]);
     const Facts::Scope scope(facts_);
-    Assume(test);
+    AssumeTrue(facts_, *test);
     return WithArgs(choice, {test, Simplify(choice->args[1]), std::move(otherwise)});
-  }
-
-  void Assume(const Term& test) {
-    if (const std::optional<Size> margin = Margin(*test)) facts_.Assume(*margin);
-    if (test->op != Op::kAnd) return;
-    for (const Term& operand : test->args) Assume(operand);
   }
 
   Facts facts_;

@@ -12,9 +12,17 @@
 namespace sketchsat::loops {
 namespace {
 
-// Whether some elements of an array that the loop helps to make may be unspecified.
-bool HasGaps(const Node& loop) {
-  return loop.op == Op::kGenerate && (loop.step().constant() != 1 || loop.limit() != loop.span());
+// Whether some elements of an array may be unspecified, so that only those read may be computed.
+bool HasGaps(const Term& array) {
+  return Any(array, [&](const Node& loop) {
+    if (loop.op != Op::kGenerate && loop.op != Op::kTiles) return false;
+    bool is_cut = (loop.op == Op::kGenerate && loop.step() != 1) ||
+                  (loop.limit() != loop.span() && loop.limit().last_index() < 0);
+    loop.limit().ForEachLeaf([&](const Atom& leaf) {
+      is_cut |= leaf.kind == Atom::Kind::kIndex && Mentions(array, leaf.id);
+    });
+    return is_cut;
+  });
 }
 
 bool DividesIndex(const Size& size, VarId var) {
@@ -88,19 +96,29 @@ class Forgetter {
     Term joined = MapArgs(term, [&](const Term& arg) { return JoinAllFolds(arg); });
     if (joined->op != Op::kFold) return joined;
     const Term merged = MergeReductions(joined, fresh_);
-    Term one = JoinFolds(merged ? merged : joined, fresh_);
-    return one ? one : joined;
+    const Term& outer = merged ? merged : joined;
+    // The finer piece may stand below pieces of other folds.
+    for (int depth = 0; const Term inner = BringUp(outer->body(), depth); ++depth) {
+      if (Term one = JoinFolds(WithBody(outer, inner), fresh_)) return one;
+    }
+    return joined;
   }
 
  private:
+  // A nest of folds with the one at `depth` outermost, or null.
+  Term BringUp(const Term& fold, int depth) {
+    if (fold->op != Op::kFold) return nullptr;
+    if (depth == 0) return fold;
+    const Term inner = BringUp(fold->body(), depth - 1);
+    return inner ? SwapFolds(WithBody(fold, inner), fresh_) : nullptr;
+  }
+
   Term PlainLet(const Term& let, bool in_tile) {
     const bool stored = let->args[0]->op == Op::kStore;
     const Term& value = stored ? let->args[0]->args[0] : let->args[0];
     const bool is_tile = in_tile && (stored || let->name.empty());
-    const bool is_packed = Any(value, [&](const Node& node) {
-      return HasGaps(node) && (in_tile || node.step().constant() != 1);
-    });
-    if (value->type.is_array() && (is_packed || (is_tile && IsScheduled(value)))) {
+
+    if (value->type.is_array() && (HasGaps(value) || (is_tile && IsScheduled(value)))) {
       return Plain(InlineArray(let, fresh_), in_tile);
     }
     const Term plain = Plain(value, in_tile);

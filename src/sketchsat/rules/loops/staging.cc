@@ -13,8 +13,11 @@ namespace {
 Facts FactsAt(const Read& read) {
   Facts facts;
   for (const Node* loop : read.loops) EnterLoop(facts, *loop);
+  for (const Node* test : read.tests) AssumeTrue(facts, *test);
   return facts;
 }
+
+bool InSamePlace(const Read& a, const Read& b) { return a.loops == b.loops && a.tests == b.tests; }
 
 // An index without the min and max that keep it within `length`.
 Size Unclamped(const Size& index, const Size& length) {
@@ -31,6 +34,7 @@ Size Unclamped(const Size& index, const Size& length) {
 struct Access {
   Size index;
   std::vector<VarId> inner;
+  const Read* read;
   const Facts* facts;
 };
 
@@ -60,16 +64,11 @@ std::vector<Window> WindowsAt(std::span<const Read> reads, std::span<const Facts
   for (size_t i = 0; i < reads.size(); ++i) {
     if (dimension >= reads[i].indices.size()) return {{0, length}};
     const Size& index = reads[i].indices[dimension];
-    Access access{Unclamped(index, length), {}, &facts[i]};
+    Access access{Unclamped(index, length), {}, &reads[i], &facts[i]};
     clamped |= access.index != index;
-    for (const Node* loop : reads[i].loops) {
-      const auto limits = [&](const Node* other) { return other->limit().Mentions(loop->bound()); };
-      if (index.Mentions(loop->bound()) || std::ranges::any_of(reads[i].loops, limits)) {
-        access.inner.push_back(loop->bound());
-      }
-    }
+    for (const Node* loop : reads[i].loops) access.inner.push_back(loop->bound());
     const auto same = [&](const Access& other) {
-      return other.index == access.index && other.inner == access.inner;
+      return other.index == access.index && InSamePlace(*other.read, reads[i]);
     };
     if (std::ranges::none_of(accesses, same)) accesses.push_back(std::move(access));
   }
@@ -222,8 +221,8 @@ std::vector<std::vector<Window>> WindowsOf(std::span<const Read> reads) {
   std::vector<Facts> facts;
   facts.reserve(reads.size());
   for (size_t i = 0; i < reads.size(); ++i) {
-    facts.push_back(i > 0 && reads[i].loops == reads[i - 1].loops ? facts.back()
-                                                                  : FactsAt(reads[i]));
+    facts.push_back(i > 0 && InSamePlace(reads[i], reads[i - 1]) ? facts.back()
+                                                                 : FactsAt(reads[i]));
   }
   std::vector<std::vector<Window>> windows;
   for (const Size& length : RootOf(reads[0].path)->type.shape()) {

@@ -10,8 +10,6 @@
 namespace sketchsat::nests {
 namespace {
 
-bool IsVisible(const Node& node) { return IsIndexLoop(node.op) && !node.loop.auxiliary; }
-
 // `term` with `change` applied to each loop, parents first. It is told whether the loop is part of
 // a fold's start.
 Term MapLoops(const Term& term, bool in_start, absl::FunctionRef<void(LoopInfo&, bool)> change) {

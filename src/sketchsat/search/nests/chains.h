@@ -40,9 +40,7 @@ std::vector<Term> FindLoops(const Term& term, std::span<const Origin> origins);
 // The first visible loop with this origin, or null.
 Term FindLoop(const Term& term, Origin origin);
 
-inline bool IsLoopAt(const Head& head, Origin origin) {
-  return IsIndexLoop(head.op) && head.loop.origin == origin;
-}
+inline bool IsVisible(const Head& head) { return IsIndexLoop(head.op) && !head.loop.auxiliary; }
 
 // The sketch of that very loop, over `body` or over anything.
 Sketch LoopSketch(const Head& loop, Sketch body = nullptr);

@@ -109,11 +109,15 @@ TermRule DistributeRule(SwapTest wanted) {
       .inner_gate = [](const Head& /*outer*/, const Head& inner) { return !IsIndexLoop(inner.op); },
       .rewrite =
           [wanted = std::move(wanted)](const Term& outer, Fresh& fresh) {
-            const auto is_inner = [&](const Node& node) {
-              return IsIndexLoop(node.op) && !node.loop.auxiliary && wanted(*outer, node);
+            const auto is_to_pass = [&](const Node& node) {
+              return IsVisible(node) && wanted(*outer, node);
             };
-            return Results(Any(outer->body(), is_inner) ? loops::Distribute(outer, is_inner, fresh)
-                                                        : nullptr);
+            const auto is_inner = [&](const Node& node) {
+              return IsVisible(node) && (is_to_pass(node) || Any(node.body(), is_to_pass));
+            };
+            return Results(Any(outer->body(), is_to_pass)
+                               ? loops::Distribute(outer, is_inner, fresh)
+                               : nullptr);
           }};
 }
 
@@ -153,6 +157,9 @@ TermCost Unfinished(const Plan& plan) {
   return [&plan](const Head& head, std::span<const double> arguments) {
     constexpr double kPending = 1e4;
     double cost = std::accumulate(arguments.begin(), arguments.end(), 1.0);
+    // A term that reads an input through a buffer has come further than one that reads it directly.
+    if (head.op == Op::kInput) return kPending;
+    if (head.op == Op::kStore) return cost / kPending;
     if (!IsIndexLoop(head.op)) return cost;
     if (PendingKind(plan, head) != nullptr) cost += kPending;
     // A split may leave two loops to be lowered and one more to be split.

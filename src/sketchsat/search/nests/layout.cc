@@ -59,12 +59,12 @@ std::vector<Layout> LayoutsOf(const std::vector<Window>& shape, std::span<const 
                               Origin first) {
   std::vector<Axis> axes;
   axes.reserve(shape.size());
-  for (const Window& window : shape) axes.push_back({.trips = window.extent});
+  for (const Window& window : shape)
+    axes.push_back({.trips = window.extent, .optional = window.extent == 1});
   std::vector<Layout> layouts;
   for (const Tiling& tiling : Tile(axes, maps).best) {
     Layout layout = {{.windows = shape, .loops = {}}, tiling.left_out};
     for (const Piece& piece : tiling.pieces) {
-      if (!piece.wanted && shape[piece.axis].extent == 1) continue;
       LoopInfo loop = piece.wanted ? piece.wanted->loop : LoopInfo{};
       loop.origin = first + static_cast<Origin>(layout.staging.loops.size()) * kOriginSpacing;
       layout.staging.loops.push_back({piece.axis, piece.step, loop});
@@ -84,6 +84,11 @@ bool DividesIndices(const Term& let) {
       });
     });
   });
+}
+
+Obstacle Refusal(const WantedStore& store, std::string cause) {
+  return {
+      .place = store.sketch->place, .cause = std::move(cause), .phase = Obstacle::Phase::kStores};
 }
 
 std::string ShapeText(std::span<const Window> shape) {
@@ -126,9 +131,9 @@ Term StageHere(const Term& scope, const std::vector<Read>& reads, const WantedSt
     if (Term staged = StageWith(scope, reads, store, maps, first, fresh)) return staged;
     if (!maps.empty()) maps.pop_back();
   } while (reduces && !maps.empty());
-  obstacle.cause =
-      absl::StrCat("the loops below this point read ", ShapeText(ShapesOf(reads)[0]), " of `",
-                   store.array, "`, and the producer's maps do not make that");
+  obstacle = Refusal(
+      store, absl::StrCat("the loops below this point read ", ShapeText(ShapesOf(reads)[0]),
+                          " of `", store.array, "`, and the producer's maps do not make that"));
   obstacle.fix = "give the producer a map for each of those extents, or pieces that multiply to it";
   return nullptr;
 }
@@ -144,11 +149,11 @@ bool IsReadOf(const Term& path, const WantedStore& store) {
 
 Term StageAsWanted(const Term& scope, const WantedStore& store, Origin first, Fresh& fresh,
                    Obstacle& obstacle) {
-  obstacle = {.place = store.sketch->place, .phase = Obstacle::Phase::kStores};
   const auto is_read = [&](const Term& path) { return IsReadOf(path, store); };
   std::vector<Read> reads = FindReads(scope, is_read);
   if (reads.empty()) {
-    obstacle.cause = absl::StrCat("the nest below this point does not read `", store.array, "`");
+    obstacle =
+        Refusal(store, absl::StrCat("the nest below this point does not read `", store.array, "`"));
     return nullptr;
   }
   const Term root = RootOf(reads.back().path);
@@ -161,7 +166,8 @@ Term StageAsWanted(const Term& scope, const WantedStore& store, Origin first, Fr
     return staged ? WithBody(scope, staged) : nullptr;
   }
   if (!is_defined) {
-    obstacle.cause = absl::StrCat("`", store.array, "` is defined further inside than this point");
+    obstacle = Refusal(
+        store, absl::StrCat("`", store.array, "` is defined further inside than this point"));
     return nullptr;
   }
   std::erase_if(reads, [&](const Read& read) { return RootOf(read.path)->var != root->var; });

@@ -74,8 +74,8 @@ class Tiler {
 
  private:
   void Assign(size_t next, int skipped, int oddities) {
-    const auto unfinished = static_cast<int>(std::ranges::count_if(
-        remaining_, [](const std::optional<Size>& x) { return x && x->constant() != 1; }));
+    int unfinished = 0;
+    for (size_t axis = 0; axis < axes_.size(); ++axis) unfinished += NeedsLoop(axis) ? 1 : 0;
     const int left_out =
         skipped + std::max(0, unfinished - static_cast<int>(wanted_.size() - next));
     if (!MayBeKept(left_out, oddities) || --steps_ < 0) return;
@@ -92,7 +92,7 @@ class Tiler {
         }
         const Size before = remaining_[axis].value_or(0);
         for (const Reading& reading : Readings(before, next)) {
-          const int odd = reading.oddities + (regroups ? 1 : 0);
+          const int odd = reading.oddities + (regroups || axes_[axis].optional ? 1 : 0);
           if ((odd == 0) != obvious) continue;
           if (!axes_[axis].splittable && (reading.skipped || reading.step)) continue;
           const size_t count = pieces_.size();
@@ -105,6 +105,10 @@ class Tiler {
         }
       }
     }
+  }
+
+  bool NeedsLoop(size_t axis) const {
+    return remaining_[axis] && !(axes_[axis].optional && remaining_[axis] == axes_[axis].trips);
   }
 
   static std::pair<int, int> Rank(const Tiling& tiling) {
@@ -121,7 +125,7 @@ class Tiler {
 
   void Keep(Tiling tiling) {
     for (size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (remaining_[axis]) tiling.pieces.push_back({axis, 1, nullptr});
+      if (NeedsLoop(axis)) tiling.pieces.push_back({axis, 1, nullptr});
     }
     std::vector<Tiling>& best = result_.best;
     const auto place = std::ranges::upper_bound(best, Rank(tiling), {}, Rank);

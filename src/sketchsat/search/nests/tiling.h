@@ -16,6 +16,7 @@ struct Axis {
   bool is_fold = false;
   bool splittable = true;
   bool regroupable = false;  // whether a piece of this fold may be a map of partial results
+  bool optional = false;     // whether it needs no loop, as a dimension of one element does
   int32_t seniority = 0;     // of two axes that a sketch cannot tell apart, the lower comes first
 };
 
