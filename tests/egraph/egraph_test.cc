@@ -90,6 +90,29 @@ TEST(Analysis, AChangeOfDataBringsAMatchBack) {
   EXPECT_NE(graph.Lookup(Term("!3")), std::nullopt);
 }
 
+// Classes x0, x1, ... with x(i+1) = x(i) + 1, whose sums are added last first. A sweep in the order
+// of age moves a change along by only one of them.
+std::vector<ClassId> BackwardChain(EGraph& graph, Operator leaf, Payload length) {
+  std::vector<ClassId> chain;
+  for (Payload i = 0; i <= length; ++i) chain.push_back(graph.Add(leaf, i));
+  for (Payload i = length; i > 0; --i) {
+    graph.Merge(chain[i], graph.Add('+', 0, {chain[i - 1], graph.Add(kDigit, 1)}));
+  }
+  return chain;
+}
+
+TEST(Analysis, AndCongruenceFollowAChangeAgainstTheOrderOfAge) {
+  constexpr Payload kLength = 50'000;
+  Constants constants;
+  EGraph graph({.analysis = &constants});
+  const std::vector<ClassId> xs = BackwardChain(graph, 'x', kLength);
+  const std::vector<ClassId> ys = BackwardChain(graph, 'y', kLength);
+  graph.Merge(xs.front(), ys.front());
+  graph.Merge(xs.front(), graph.Add(kDigit, 0));
+  graph.Rebuild();
+  EXPECT_EQ(graph.Find(ys.back()), graph.Add(kDigit, kLength));
+}
+
 // Removes the term that starts the text, and returns it.
 std::string TakeTerm(std::string_view& text) {
   const std::string_view before = text;

@@ -146,6 +146,18 @@ TEST(Limits, OnNodesHoldInsideOneRuleAtOneRoot) {
   }
 }
 
+TEST(Limits, CountingNodesInsideAnIterationLosesNoMatch) {
+  // Under some of these limits duplicates force a count, which then lets the iteration go on.
+  size_t completed = 0;
+  for (size_t limit = 48'000; limit < 64'000; limit += 1000) {
+    const RunReport report = Saturate(kProduct, RingRules(), {.nodes = limit, .iterations = 8});
+    if (report.stop == StopReason::kNodeLimit) continue;
+    EXPECT_EQ(report.nodes, 47'480);
+    ++completed;
+  }
+  EXPECT_THAT(completed, testing::AllOf(testing::Gt(0), testing::Lt(16)));
+}
+
 TEST(Limits, OnTimeAndMemoryHoldThereToo) {
   EGraph timed;
   EXPECT_EQ(Explode(timed, {.seconds = 0.02, .nodes = SIZE_MAX}).stop, StopReason::kTimeLimit);

@@ -22,13 +22,10 @@ using egraph::StopReason;
 constexpr egraph::Limits kDefaultLimits = {.seconds = 60};
 constexpr size_t kPrintedNodes = 10'000'000;
 
-// With no sketch there is a result however the run ends, so it ends early enough to extract one.
-constexpr double kShareOfRun = 0.85;
-constexpr double kShareWithExtraction = 1.1;
-
-egraph::Limits Scaled(egraph::Limits limits, double share) {
-  limits.seconds *= share;
-  limits.memory_bytes = static_cast<size_t>(static_cast<double>(limits.memory_bytes) * share);
+// With no sketch there is a result however the run ends, so extracting it may overdraw the limits.
+egraph::Limits Overdrawn(egraph::Limits limits) {
+  limits.seconds *= 1.1;
+  limits.memory_bytes += limits.memory_bytes / 10;
   return limits;
 }
 
@@ -138,21 +135,19 @@ class Saturate : public Command {
     const egraph::ClassId root = graph.Add(term_);
 
     const bool sketched = !goal.text.empty();
-    const egraph::Limits limits = budget.limits();
-    if (!sketched) budget.limits() = Scaled(limits, kShareOfRun);
     Grow(graph, root, goal, budget, report);
-    if (!sketched) budget.limits() = Scaled(limits, kShareWithExtraction);
+    if (!sketched) budget.limits() = Overdrawn(budget.limits());
 
     std::optional<egraph::Extraction> best;
     if (sketched ? report.stop == StopReason::kFound : report.stop != StopReason::kCancelled) {
       best = egraph::Extract(graph, root, egraph::TermSize, goal.sketch, &budget);
       if (!best) report.stop = budget.exhausted().value_or(report.stop);
     }
-    report.found = best.has_value();
+    report.found = best || (!sketched && report.stop != StopReason::kCancelled);
     report.seconds = budget.elapsed_seconds() - start;
     Dump(graph, root, report);
     if (report.stop == StopReason::kCancelled) return absl::CancelledError(Ending(report));
-    if (!best && sketched) {
+    if (!report.found) {
       return absl::NotFoundError(
           absl::StrCat("stage ", goal.name, " did not reach `", goal.text, "`: ", Ending(report)));
     }
@@ -169,6 +164,7 @@ class Saturate : public Command {
     ProgressLine line;
     egraph::RunOptions options;
     options.threads = flags_.Threads();
+    options.then_extract = goal.text.empty();
     if (backoff_) options.backoff.emplace();
     options.progress = [&](const egraph::Progress& now) {
       line.Show(absl::StrFormat("%s: iteration %d, %d e-nodes, %d e-classes, %.1f s", goal.name,

@@ -69,6 +69,8 @@ struct RunOptions {
   std::optional<Backoff> backoff{};
   // At most; 0 is one for each core. The result does not depend on it, and small e-graphs use one.
   int threads = 1;
+  // Stop early enough that the limits on time and memory also allow for one extraction.
+  bool then_extract = false;
 };
 
 // Applies the rules until the goal holds, nothing changes or a limit is reached. It rebuilds the

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
 #include "sketchsat/egraph/analysis.h"
 #include "sketchsat/egraph/internal/proofs.h"
 
@@ -12,19 +13,58 @@ namespace {
 constexpr NodeId kWindow = 128;
 constexpr NodeId kNodesPerCheck = kWindow * 128;
 
-// Calls `visit` on ranges of the ids from `oldest` on, until it no longer lowers `oldest`. If the
-// budget runs out, `oldest` tells where to go on.
-template <typename Visit>
-void Sweep(NodeId& oldest, size_t bound, Budget* budget, Visit visit) {
-  size_t unchecked = 0;
+// Listing the parents costs about as much as this many sweeps.
+constexpr size_t kSweeps = 12;
+
+bool Exhausted(size_t work, Budget* budget) {
+  return work % kNodesPerCheck == 0 && budget != nullptr && budget->Check();
+}
+
+// Calls `visit` on ranges of the ids from `oldest` on, until it no longer lowers `oldest`, and
+// `chase` if that takes long. If the budget runs out, `oldest` tells where to go on.
+template <typename Visit, typename Chase>
+void Sweep(NodeId& oldest, size_t bound, Budget* budget, Visit visit, Chase chase) {
+  size_t work = 0;
+  size_t chased_at = 0;
   while (oldest != kNoId) {
+    if (work - chased_at > kSweeps * (bound + kWindow)) {
+      chase();
+      chased_at = work;
+    }
     for (NodeId from = std::exchange(oldest, kNoId); from < bound; from += kWindow) {
-      unchecked += kWindow;
-      if (unchecked % kNodesPerCheck == 0 && budget != nullptr && budget->Check()) {
+      if (Exhausted(work += kWindow, budget)) {
         oldest = std::min(oldest, from);
         return;
       }
       visit(from, static_cast<NodeId>(std::min<size_t>(from + kWindow, bound)));
+    }
+  }
+}
+
+// Calls `visit` on each node, and then again on the parents of each class that it returns. A class
+// that has been absorbed hands its parents on.
+template <typename Visit>
+void Chase(const Store& store, Budget* budget, Visit visit) {
+  const size_t bound = store.classes().size();
+  constexpr size_t kBytesPerId = 48;
+  if (budget != nullptr && budget->Check(bound * kBytesPerId)) return;
+  std::vector<absl::InlinedVector<NodeId, 4>> parents(bound);
+  std::vector<NodeId> pending;
+  for (auto id = static_cast<NodeId>(bound); id-- > 0;) {
+    if (!store.nodes()[id].live()) continue;
+    pending.push_back(id);
+    for (const ClassId child : store.nodes()[id].node) parents[store.Find(child)].push_back(id);
+  }
+  for (size_t work = 1; !pending.empty() && !Exhausted(work, budget); ++work) {
+    const NodeId id = pending.back();
+    pending.pop_back();
+    const ClassId changed = visit(id);
+    if (changed == kNoId) continue;
+    auto& affected = parents[changed];
+    pending.insert(pending.end(), affected.begin(), affected.end());
+    if (auto& heirs = parents[store.Find(changed)]; &heirs != &affected) {
+      heirs.insert(heirs.end(), affected.begin(), affected.end());
+      affected.clear();
     }
   }
 }
@@ -71,10 +111,13 @@ bool Store::IsStale(const Entry& entry) const {
 }
 
 void Store::Repair(Workers& workers, Budget* budget) {
-  Sweep(oldest_absorbed_, classes_.size(), budget, [&](NodeId from, NodeId to) {
+  const auto repair_range = [&](NodeId from, NodeId to) {
     nodes_.Reserve(to - from, workers);
     RepairRange(from, to);
-  });
+  };
+  const auto repair = [&](NodeId id) { return IsStale(nodes_[id]) ? RepairNode(id) : kNoId; };
+  Sweep(oldest_absorbed_, classes_.size(), budget, repair_range,
+        [&] { Chase(*this, budget, repair); });
 }
 
 [[gnu::flatten]] void Store::RepairRange(NodeId from, NodeId to) {
@@ -94,37 +137,43 @@ void Store::Repair(Workers& workers, Budget* budget) {
   }
 }
 
-void Store::RepairNode(NodeId id) {
+ClassId Store::RepairNode(NodeId id) {
   const Node node = builder_.Map(nodes_[id].node, [&](ClassId child) { return Find(child); });
   const NodeId twin = nodes_.Change(id, node, epoch_);
   if (analysis_ != nullptr) {
     ticks_[id].made = 0;
     oldest_unanalyzed_ = std::min(oldest_unanalyzed_, id);
   }
-  if (twin == kNoId) return;
+  if (twin == kNoId) return kNoId;
   const ClassId a = Find(id);
   const ClassId b = Find(twin);
-  if (a == b) return;
+  if (a == b) return kNoId;
   if (proofs_) proofs_->OnCongruence(id, twin);
   Unite(a, b);
+  return std::max(a, b);
 }
 
 void Store::Analyze(Budget* budget) {
-  Sweep(oldest_unanalyzed_, classes_.size(), budget, [&](NodeId from, NodeId to) {
+  const auto analyze = [&](NodeId id) { return AnalyzeNode(id); };
+  const auto analyze_range = [&](NodeId from, NodeId to) {
     for (NodeId id = from; id < to; ++id) AnalyzeNode(id);
-  });
+  };
+  Sweep(oldest_unanalyzed_, classes_.size(), budget, analyze_range,
+        [&] { Chase(*this, budget, analyze); });
 }
 
-void Store::AnalyzeNode(NodeId id) {
+ClassId Store::AnalyzeNode(NodeId id) {
   Entry& entry = nodes_[id];
-  if (!entry.live()) return;
+  if (!entry.live()) return kNoId;
   const Tick made = ticks_[id].made;
   const auto changed = [&](ClassId child) { return ticks_[child].data_changed > made; };
-  if (made != 0 && std::none_of(entry.node.begin(), entry.node.end(), changed)) return;
+  if (made != 0 && std::none_of(entry.node.begin(), entry.node.end(), changed)) return kNoId;
   ticks_[id].made = now_;
   entry.epoch = epoch_;
   const ClassId eclass = Find(id);
-  if (analysis_->OnChildChange(*graph_, eclass, id, entry.node)) NoteDataChange(eclass);
+  if (!analysis_->OnChildChange(*graph_, eclass, id, entry.node)) return kNoId;
+  NoteDataChange(eclass);
+  return eclass;
 }
 
 void Store::ModifyClasses() {

@@ -20,7 +20,8 @@ class Proofs;
 // What an EGraph is made of.
 //
 // Classes keep no lists of their parents. Congruence and the analysis are restored by sweeps over
-// the nodes in order of age, which read memory in order and mostly meet children first.
+// the nodes in order of age, which read memory in order and mostly meet children first. Only when
+// a change keeps running against that order are the parents listed, to chase it to its end.
 class Store {
  public:
   Store(EGraph& graph, const EGraph::Options& options);
@@ -78,9 +79,10 @@ class Store {
 
   bool IsStale(const Entry& entry) const;
   void RepairRange(NodeId from, NodeId to);
-  void RepairNode(NodeId id);
+  // These two return the class whose parents must be looked at in turn, or kNoId.
+  ClassId RepairNode(NodeId id);
+  ClassId AnalyzeNode(NodeId id);
   void Analyze(Budget* budget);
-  void AnalyzeNode(NodeId id);
   void ModifyClasses();
   bool Settled() const;
 

@@ -9,9 +9,12 @@ namespace {
 
 constexpr double kSecondsPerProgress = 0.1;
 
-// Until a rebuild is long enough to be timed, this is taken to be its pace.
-constexpr double kRebuildSecondsPerId = 50e-9;
+// A rebuild is taken to be this slow, or as slow as the last that was long enough to be timed.
+// Both paces allow for memory that has never been touched.
+constexpr double kRebuildSecondsPerId = 90e-9;
 constexpr size_t kIdsWorthTiming = 50'000;
+constexpr double kExtractionSecondsPerNode = 120e-9;
+constexpr size_t kExtractionBytesPerNode = 20;
 
 // Leaves room below kNoId for the additions that are under way.
 constexpr size_t kMaxIds = size_t{3} << 30;
@@ -32,11 +35,14 @@ bool Watch::Proceed(size_t more_nodes) {
   const Index& index = store.index();
   const size_t new_ids = graph_.id_bound() + more_nodes - index.id_bound();
   const size_t nodes = std::max(graph_.node_count() + more_nodes, index.all().size());
-  const size_t bytes = (nodes - index.all().size()) * Index::kBytesPerNode +
-                       new_ids * Index::kBytesPerId + more_nodes * sizeof(Entry) +
-                       store.nodes().BytesToReserve(more_nodes);
-  const double seconds =
-      new_ids == 0 ? 0 : rebuild_seconds_per_id_ * static_cast<double>(graph_.id_bound());
+  size_t bytes = (nodes - index.all().size()) * Index::kBytesPerNode +
+                 new_ids * Index::kBytesPerId + more_nodes * sizeof(Entry) +
+                 store.nodes().BytesToReserve(more_nodes);
+  double seconds = new_ids == 0 ? 0 : rebuild_seconds_per_id_ * graph_.id_bound();
+  if (options_.then_extract) {
+    bytes += kExtractionBytesPerNode * nodes;
+    seconds += kExtractionSecondsPerNode * graph_.node_count();
+  }
   budget_.Check(bytes, seconds);
   NoteFailures();
   if (!stop_ && graph_.id_bound() > kMaxIds) stop_ = StopReason::kNodeLimit;
@@ -63,7 +69,7 @@ void Watch::CountNodes(Workers& workers) {
 void Watch::OnRebuilt(double seconds) {
   NoteFailures();
   if (graph_.id_bound() >= kIdsWorthTiming && iteration_ > 0) {
-    rebuild_seconds_per_id_ = seconds / static_cast<double>(graph_.id_bound());
+    rebuild_seconds_per_id_ = std::max(kRebuildSecondsPerId, seconds / graph_.id_bound());
   }
 }
 
