@@ -66,6 +66,7 @@ Result Optimize(const Program& program, std::span<const Source> sketches,
 
 enum class Format : uint8_t { kC, kHeader, kOpenCl, kOpenClHost, kRise, kLoops };
 
+// For code. A `.rise` file keeps the program's name, and holds for all sizes.
 struct EmitOptions {
   // The function's name, if it is not to be the program's.
   std::string name{};

@@ -31,6 +31,7 @@ absl::Status RunBody(const std::string& body, double time_limit = 60) {
 TEST(Kernel, TurnsMisbehaviourIntoAStatus) {
   EXPECT_TRUE(RunBody("out[m - 1] = 0; return 0;").ok());
   EXPECT_THAT(Message(RunBody("out[m] = 0; return 0;")), HasSubstr("outside its result"));
+  EXPECT_THAT(Message(RunBody("__builtin_exit(0);")), HasSubstr("without handing back"));
   EXPECT_TRUE(absl::IsInvalidArgument(RunBody("return 1;")));
   EXPECT_TRUE(absl::IsResourceExhausted(RunBody("return 2;")));
   EXPECT_TRUE(absl::IsDeadlineExceeded(RunBody("for (;;) {}", /*time_limit=*/0.05)));

@@ -17,8 +17,7 @@ absl::StatusOr<std::string> Emit(const Program& program, Format format,
     case Format::kOpenClHost:
       break;
     case Format::kRise:
-      if (options.name.empty() && options.sizes.empty()) return PrintProgram(program);
-      return absl::InvalidArgumentError("a name and sizes are for code, not for a .rise file");
+      return PrintProgram(program);
     case Format::kLoops:
       return EmitLoops(program, codegen);
   }

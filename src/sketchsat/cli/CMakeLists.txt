@@ -11,9 +11,4 @@ set_source_files_properties(main.cc PROPERTIES
 # These libraries take twice as long to compile at -O2, and run for microseconds.
 set_source_files_properties(command.cc json.cc PROPERTIES COMPILE_OPTIONS -O1)
 target_precompile_headers(sketchsat REUSE_FROM sketchsat_headers)
-# Until every room is written.
-target_link_options(sketchsat PRIVATE -Wl,--unresolved-symbols=ignore-all)
-if(PROJECT_IS_TOP_LEVEL)
-  # Loading the C++ library takes about as long as a small search.
-  target_link_options(sketchsat PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed)
-endif()
+target_link_options(sketchsat PRIVATE -Wl,--as-needed)

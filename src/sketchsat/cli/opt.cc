@@ -5,6 +5,7 @@
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/job.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/runtime/inputs.h"
 #include "sketchsat/sketchsat.h"
 
 namespace sketchsat::cli {
@@ -41,6 +42,7 @@ class Opt : public Command {
     SKETCHSAT_ASSIGN_OR_RETURN(options.sizes, ParseValues("--size", sizes_));
     SKETCHSAT_RETURN_IF_ERROR(flags_.CheckOutput(output_));
     SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_));
+    SKETCHSAT_RETURN_IF_ERROR(CheckSizeNames(job.source(), options.sizes));
     const auto format =
         static_cast<Format>(std::ranges::find(kFormatNames, emit_) - kFormatNames.begin());
     absl::StatusOr<std::string> code;

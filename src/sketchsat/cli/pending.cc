@@ -9,7 +9,5 @@ class Pending : public Command {
   absl::Status Run() override { return absl::UnimplementedError("not written yet"); }
 };
 }  // namespace
-[[gnu::weak]] std::unique_ptr<Command> MakeProve() { return std::make_unique<Pending>(); }
-[[gnu::weak]] std::unique_ptr<Command> MakeRules() { return std::make_unique<Pending>(); }
 [[gnu::weak]] std::unique_ptr<Command> MakeDevices() { return std::make_unique<Pending>(); }
 }  // namespace sketchsat::cli

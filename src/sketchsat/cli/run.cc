@@ -111,9 +111,6 @@ class RunCommand : public Command {
  private:
   absl::Status CheckOutputs(const Program& source) const {
     const Type& type = source.body->type;
-    if (type.is_function()) {
-      return absl::InvalidArgumentError("cannot run " + source.name + ": its result is a function");
-    }
     for (const std::string& path : outputs_) SKETCHSAT_RETURN_IF_ERROR(flags_.CheckOutput(path));
     const size_t results = Leaves(type).size();
     if (outputs_.empty() || outputs_.size() == results) return absl::OkStatus();

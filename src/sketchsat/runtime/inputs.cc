@@ -7,8 +7,10 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/codegen/signature.h"
+#include "sketchsat/egraph/limits.h"
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/reference.h"
@@ -128,6 +130,27 @@ absl::Status CheckAllKnown(const Program& program, const SizeValues& sizes) {
       "; add --size ", absl::StrJoin(missing, "=64,"), "=64"));
 }
 
+// The arrays are held twice: here, and in the process that runs the code. Allocating them would
+// succeed, and touching them would then get some process killed.
+absl::Status CheckMemory(const Program& program, const SizeValues& sizes) {
+  std::vector<Leaf> leaves = Leaves(program.body->type);
+  for (const Input& input : program.inputs) {
+    for (Leaf& leaf : Leaves(input.type)) leaves.push_back(std::move(leaf));
+  }
+  double total = 0;
+  for (const Leaf& leaf : leaves) {
+    double bytes = ScalarBytes(leaf.scalar);
+    for (const Size& size : leaf.shape)
+      bytes *= static_cast<double>(ValueOf(size, sizes).value_or(0));
+    total += bytes;
+  }
+  // A default budget is half of the machine.
+  if (!egraph::Budget().Check(static_cast<size_t>(std::min(total, 1e18)))) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrFormat(
+      "at these sizes the arrays take %.3g GB, and there is no memory for two copies",
+      total / 1e9));
+}
+
 }  // namespace
 
 std::string TypeName(const Tensor& tensor) {
@@ -147,6 +170,9 @@ absl::Status CheckSizeNames(const Program& program, const SizeValues& sizes) {
 
 absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
                                      std::vector<GivenInput> given, uint64_t seed) {
+  if (!IsFirstOrder(program.body->type)) {
+    return absl::InvalidArgumentError("cannot run " + program.name + ": its result is a function");
+  }
   SKETCHSAT_RETURN_IF_ERROR(CheckSizeNames(program, sizes));
   SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Binding> bindings, Match(program, given));
   for (const Binding& binding : bindings) {
@@ -165,6 +191,7 @@ absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
   std::erase_if(rest.inputs, [&](const Input& input) {
     return std::ranges::count(given, input.name, &GivenInput::parameter) > 0;
   });
+  SKETCHSAT_RETURN_IF_ERROR(CheckMemory(rest, sizes));
   SKETCHSAT_ASSIGN_OR_RETURN(Arguments arguments, RandomInputs(rest, sizes, seed));
   for (GivenInput& input : given) {
     arguments.data[input.parameter].push_back(std::move(input.tensor));

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -87,9 +88,11 @@ absl::StatusOr<const Tensor*> TensorFor(const Argument& argument, const Argument
 }
 
 absl::Status ReadInto(const std::string& path, void* data, size_t size) {
-  SKETCHSAT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, size));
-  bytes.copy(static_cast<char*>(data), size);
-  return absl::OkStatus();
+  std::ifstream file(path, std::ios::binary);
+  if (file.read(static_cast<char*>(data), static_cast<std::streamsize>(size))) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError("the generated code ended without handing back its results");
 }
 
 }  // namespace
