@@ -14,7 +14,7 @@ std::string PrintProgram(const Program& program);
 struct PrintOptions {
   // Lines are broken to fit this many columns; 0 keeps the term on one line.
   int width = 0;
-  // What to call Size::Unknown(i) and Type::Unknown(i), without the `?`.
+  // What to call Size::Unknown(i), without the `?`.
   std::span<const std::string> size_names{};
   std::span<const std::string> type_names{};
 };

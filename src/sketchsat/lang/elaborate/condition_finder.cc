@@ -45,6 +45,13 @@ std::vector<Condition> ConditionFinder::Find() && {
   return std::move(conditions_);
 }
 
+Reads ConditionFinder::UnprovenReads() && {
+  Reads unproven;
+  unproven_ = &unproven;
+  std::move(*this).Find();
+  return unproven;
+}
+
 bool ConditionFinder::Follows(const Size& size) const {
   if (global_.ProvesNonNegative(size) ||
       std::ranges::count(conditions_, size, &Condition::size) > 0) {
@@ -63,7 +70,7 @@ bool ConditionFinder::Follows(const Size& size) const {
 // `when_nonempty` is what `size` comes to if the loops around it all run.
 void ConditionFinder::Add(const Size& size, const Size& when_nonempty, const Span& place,
                           Reason reason) {
-  if (Follows(size)) return;
+  if (unproven_ != nullptr || Follows(size)) return;
   Facts nonempty = global_;
   Walk(term_, [&](const Term& part) {
     if (part->op == Op::kInput) AssumeNotEmpty(part->type, nonempty);
@@ -148,7 +155,7 @@ void ConditionFinder::Visit(const Node& node) {
     guards_.pop_back();
   } else {
     for (const Term& arg : node.args) Visit(*arg);
-    if (IsView(node.op)) CheckView(node);
+    if (IsView(node.op)) node.op == Op::kAt ? CheckRead(node) : CheckView(node);
   }
 }
 
@@ -187,6 +194,13 @@ void ConditionFinder::VisitLoop(const Node& loop) {
   guards_.pop_back();
 }
 
+void ConditionFinder::CheckRead(const Node& read) {
+  const Size& length = read.args[0]->type.length();
+  const auto reason = [&] { return "this index must be within an array of " + length.ToString(); };
+  WhereReached(read.sizes[0], read, reason);
+  WhereReached(length - 1 - read.sizes[0], read, reason);
+}
+
 void ConditionFinder::CheckView(const Node& view) {
   if (view.sizes.empty()) return;
   const Size& length = view.args.back()->type.Below(view.axis).length();
@@ -194,12 +208,6 @@ void ConditionFinder::CheckView(const Node& view) {
   const Size& last = view.sizes.back();
   const Span& place = view.place;
   const auto array = [&] { return "an array of " + length.ToString(); };
-  if (view.op == Op::kAt) {
-    const auto reason = [&] { return "this index must be within " + array(); };
-    WhereReached(first, place, reason, 0);
-    WhereReached(length - 1 - first, place, reason, 0);
-    return;
-  }
   const std::string name = Quoted(OpName(view.op));
   for (const Size& size : view.sizes) {
     AtLeastZero(size, place, [&] {
@@ -229,7 +237,7 @@ void ConditionFinder::CheckQuotients(const Size& size, const Node& node) {
       const Size& b = atom->operands[1];
       const auto reason = [&] { return "the divisor " + b.ToString() + " must be at least 1"; };
       if (atom->last_index >= 0) {
-        WhereReached(b - 1, node.place, reason, 0);
+        WhereReached(b - 1, node, reason);
       } else if (atom->kind == Atom::Kind::kExact) {
         Divides(b, a, node.place);
       } else if (!b.constant()) {
@@ -242,15 +250,15 @@ void ConditionFinder::CheckQuotients(const Size& size, const Node& node) {
 
 // Needs `size` to be at least 0 wherever the loops and branches around it lead to it. `choices` of
 // the innermost choices have been decided.
-void ConditionFinder::WhereReached(const Size& size, const Span& place, Reason reason,
+void ConditionFinder::WhereReached(const Size& size, const Node& node, Reason reason,
                                    size_t choices) {
-  if (local_.ProvesNonNegative(size)) return;
+  if (local_.ProvesNonNegative(size) || std::ranges::count(guards_, size, &Guard::size) > 0) return;
   if (choices < std::min(choices_.size(), kMostChoices)) {
     for (const std::vector<Size>& facts : choices_[choices_.size() - 1 - choices]) {
       const Facts::Scope scope(local_);
       const size_t guards = guards_.size();
       for (const Size& fact : facts) Assume(fact);
-      WhereReached(size, place, reason, choices + 1);
+      WhereReached(size, node, reason, choices + 1);
       guards_.resize(guards);
     }
     return;
@@ -259,16 +267,23 @@ void ConditionFinder::WhereReached(const Size& size, const Span& place, Reason r
                           [&](const Guard& guard) { return local_.ProvesLess(guard.size, 0); }))
     return;
   const std::vector<Size> bounds = local_.LowerBounds(size, indices_);
-  if (bounds.empty()) {
-    Fail(place, reason() + ", which cannot be shown",
+  const Size enough = bounds.empty() ? -1 : global_.Simplify(Combine(Atom::Kind::kMax, bounds));
+  const auto [always, when_nonempty] = UnlessUnreached(enough);
+  if (unproven_ != nullptr) {
+    if (node.op == Op::kAt && !Follows(always)) unproven_->insert(&node);
+  } else if (bounds.empty() && !Follows(always)) {
+    Fail(node.place, reason() + ", which cannot be shown",
          "guard the read with if, or clamp its index with min and max");
   }
-  const Size enough = global_.Simplify(Combine(Atom::Kind::kMax, bounds));
-  Size when_nonempty = enough;
-  Size always = enough;
+  Add(always, when_nonempty, node.place, reason);
+}
+
+// That `size` is at least 0 or this place is not reached; and the same given that its loops run.
+std::pair<Size, Size> ConditionFinder::UnlessUnreached(const Size& size) const {
+  Size always = size;
+  Size when_nonempty = size;
   for (const Guard& guard : guards_) {
     for (const Size& most : local_.UpperBounds(guard.size, indices_)) {
-      // Where `most` is negative the read is not reached, so any sizes will do.
       Facts unreached = global_;
       unreached.Assume(-1 - most);
       if (global_.ProvesNonNegative(most) || unreached.ProvesNonNegative(always)) continue;
@@ -277,7 +292,7 @@ void ConditionFinder::WhereReached(const Size& size, const Span& place, Reason r
         when_nonempty = Max(when_nonempty, -1 - most);
     }
   }
-  Add(always, when_nonempty, place, reason);
+  return {global_.Simplify(always), when_nonempty};
 }
 
 }  // namespace sketchsat::elaborate

@@ -3,11 +3,14 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "sketchsat/lang/facts.h"
 #include "sketchsat/lang/program.h"
 
 namespace sketchsat::elaborate {
+
+using Reads = absl::flat_hash_set<const Node*>;
 
 // Gathers what a term needs of the sizes, leaving out what follows from the rest. It throws a
 // Failure for a need that only empty arrays could meet.
@@ -21,6 +24,8 @@ class ConditionFinder {
   void Divides(const Size& divisor, const Size& size, const Span& place);
   // Adds the needs of the term itself.
   std::vector<Condition> Find() &&;
+  // Instead, finds the kAt nodes that the known conditions do not show to be in bounds.
+  Reads UnprovenReads() &&;
 
  private:
   // A choice of cases, in each of which some sizes are at least 0.
@@ -37,10 +42,12 @@ class ConditionFinder {
   void Visit(const Node& node);
   void VisitBranch(const Node& branch, const Cases& cases);
   void VisitLoop(const Node& loop);
+  void CheckRead(const Node& read);
   void CheckView(const Node& view);
   void CheckQuotients(const Size& size, const Node& node);
-  void WhereReached(const Size& size, const Span& place, Reason reason, size_t choices);
+  void WhereReached(const Size& size, const Node& node, Reason reason, size_t choices = 0);
   void Assume(const Size& size);
+  std::pair<Size, Size> UnlessUnreached(const Size& size) const;
 
   Term term_;
   std::vector<Condition> conditions_;
@@ -49,6 +56,7 @@ class ConditionFinder {
   std::vector<VarId> indices_;
   std::vector<Guard> guards_;
   std::vector<Cases> choices_;
+  Reads* unproven_ = nullptr;
 };
 
 }  // namespace sketchsat::elaborate

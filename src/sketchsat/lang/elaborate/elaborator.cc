@@ -40,6 +40,12 @@ void Classify(Draft& draft) {
       has_cheap_parts && draft.nodes < kLargestCopy && (draft.is_static || OnlyMovesData(draft));
 }
 
+// `_t`, `_t2` and so on are how the printer spells a let that has no name.
+bool IsNoName(std::string_view name) {
+  return name.starts_with("_t") &&
+         name.find_first_not_of("0123456789", 2) == std::string_view::npos;
+}
+
 bool TestsSizes(const Draft& condition, int depth = 8) {
   if (condition.args.empty() || depth == 0) return false;
   if (condition.op >= Op::kEq && condition.op <= Op::kGe) return condition.args[0]->op == Op::kSize;
@@ -147,8 +153,9 @@ Value Elaborator::Share(Value value) {
 const Env* Elaborator::Match(const Expr& pattern, Value value, const Env* env, bool is_let) {
   if (pattern.kind == Expr::Kind::kName) {
     const std::string_view name = pattern.text;
-    return Declare(env, name,
-                   is_let ? Bind(value, true, KeepsNames(env) ? name : "") : Share(value));
+    return Declare(
+        env, name,
+        is_let ? Bind(value, true, KeepsNames(env) && !IsNoName(name) ? name : "") : Share(value));
   }
   const bool is_written_out = value.draft != nullptr && value.draft->op == Op::kPair;
   if (!is_written_out) value = Share(value);

@@ -153,6 +153,7 @@ class Elaborator {
   Size ExtentOf(Value value, const Span& place);
   int Constant(Value value, int most, const Span& place);
   Size Truth(const Draft& condition);
+  void Require(const Draft& condition);
   Size SizeHole(const std::string& name, const Span& place);
   Size Rounded(Atom::Kind kind, const Draft& dividend, const Draft& divisor);
   Size Limit(const Size& wanted, const Size& span) const;

@@ -178,7 +178,7 @@ Type Elaborator::EvaluateType(const Expr& type, const Env* env) {
 Size Elaborator::Truth(const Draft& condition) {
   const Op op = condition.op;
   const Span& place = condition.place;
-  if (!condition.is_static || (op != Op::kNot && (op < Op::kEq || op > Op::kOr))) {
+  if (op != Op::kNot && (op < Op::kEq || op > Op::kOr)) {
     Fail(place, "'require' takes comparisons of sizes", "write require(n >= 1 && n % 4 == 0, e)");
   }
   if (op == Op::kNot) return -1 - Truth(*condition.args[0]);
@@ -194,6 +194,15 @@ Size Elaborator::Truth(const Draft& condition) {
   return op == Op::kEq ? equal : -1 - equal;
 }
 
+void Elaborator::Require(const Draft& condition) {
+  if (condition.op == Op::kAnd) {
+    for (const Draft* part : condition.args) Require(*part);
+    return;
+  }
+  const Size truth = Truth(condition);
+  needs_.push_back({truth, std::nullopt, condition.place, ConditionText(truth) + " is required"});
+}
+
 // The calls that make a size or speak of sizes; nothing for any other.
 std::optional<Value> Elaborator::CallOnSizes(const Function& call,
                                              std::span<const Value> arguments) {
@@ -201,8 +210,7 @@ std::optional<Value> Elaborator::CallOnSizes(const Function& call,
   const Span& place = call.place;
   const Draft* first = arguments[0].draft;
   if (primitive.kind == Primitive::Kind::kRequire) {
-    const Size truth = Truth(*Data(arguments[0], place, "a condition"));
-    needs_.push_back({truth, std::nullopt, place, ConditionText(truth) + " is required"});
+    Require(*Data(arguments[0], place, "a condition"));
     return arguments[1];
   }
   if (primitive.name == "size") return SizeValue(IndexOf(arguments[0], place), place);

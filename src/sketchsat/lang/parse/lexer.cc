@@ -118,7 +118,7 @@ class Lexer {
         FailLimit({source_, begin_, at_}, limits::kNameLength, "characters in a name");
       }
       if (first == '?') return {Kind::kHole, Read().substr(1)};
-      return {std::ranges::count(kReserved, Read()) > 0 ? Kind::kSymbol : Kind::kName, Read()};
+      return {IsName(Read()) ? Kind::kName : Kind::kSymbol, Read()};
     }
     return {Kind::kSymbol, Symbol()};
   }
@@ -181,6 +181,11 @@ class Lexer {
 };
 
 }  // namespace
+
+bool IsName(std::string_view text) {
+  return !text.empty() && !absl::ascii_isdigit(text[0]) &&
+         std::ranges::all_of(text, IsNameCharacter) && std::ranges::count(kReserved, text) == 0;
+}
 
 Tokens::Tokens(Source source) {
   if (std::cmp_greater(source.text.size(), limits::kFileBytes)) {

@@ -23,6 +23,9 @@ struct Token {
   bool Is(std::string_view word) const { return text == word && kind != Kind::kHole; }
 };
 
+// Whether `text` is one token, a kName.
+bool IsName(std::string_view text);
+
 // The tokens of a source, and a place among them.
 class Tokens {
  public:

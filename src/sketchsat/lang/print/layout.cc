@@ -7,6 +7,7 @@ namespace sketchsat::print {
 namespace {
 
 constexpr int64_t kNeverFits = 1 << 20;
+constexpr int kRoomForItem = 14;
 
 }  // namespace
 
@@ -18,6 +19,11 @@ void Layout::Text(std::string text) {
 void Layout::Break(int indent) {
   ++length_;
   pieces_.push_back({.kind = Piece::Kind::kBreak, .indent = indent});
+}
+
+void Layout::Fill(int indent) {
+  Break(indent);
+  pieces_.back().kind = Piece::Kind::kFill;
 }
 
 void Layout::Line(int indent) {
@@ -53,7 +59,8 @@ std::string Layout::Render(int width) const {
           {line_indent, width > 0 && std::ssize(text) - line_start + piece.length > width});
     } else if (piece.kind == Piece::Kind::kClose) {
       groups.pop_back();
-    } else if (groups.back().is_broken) {
+    } else if (groups.back().is_broken && (piece.kind == Piece::Kind::kBreak ||
+                                           std::ssize(text) - line_start + kRoomForItem > width)) {
       line_indent = std::min(groups.back().indent + piece.indent, width * 2 / 3);
       line_start = std::ssize(text) + 1;
       text += "\n" + std::string(line_indent, ' ');

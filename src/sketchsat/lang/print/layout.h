@@ -13,6 +13,8 @@ class Layout {
   void Text(std::string text);
   // A space, or a new line that is indented by `indent` more than the line where the group began.
   void Break(int indent);
+  // Likewise, but a new line only if this one is nearly full.
+  void Fill(int indent);
   // A new line in any case, unless all is kept on one line.
   void Line(int indent);
   void Open();
@@ -23,7 +25,7 @@ class Layout {
 
  private:
   struct Piece {
-    enum class Kind : uint8_t { kText, kBreak, kOpen, kClose };
+    enum class Kind : uint8_t { kText, kBreak, kFill, kOpen, kClose };
     Kind kind = Kind::kText;
     std::string text{};
     int indent = 0;
