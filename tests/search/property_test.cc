@@ -59,7 +59,7 @@ void FindAccesses(const ir::Block& block, const SizeValues& sizes, std::vector<V
       });
     }
     const bool is_loop = stmt.is(ir::Stmt::Kind::kLoop);
-    if (is_loop) loops.push_back(stmt.loop.var);
+    if (is_loop) loops.push_back(stmt.loop.trips == 1 ? -1 : stmt.loop.var);
     FindAccesses(stmt.body, sizes, loops, found);
     if (is_loop) loops.pop_back();
   }

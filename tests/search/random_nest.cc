@@ -62,6 +62,10 @@ class NestDrawer {
                 level + 2 >= pieces_.size());
     }
     Write("?");
+    for (auto& [input, access] : nest_.accesses) {
+      for (size_t i = 0; i < pieces_.size(); ++i)
+        access.strides[i] *= pieces_[i].count() > 1 ? 1 : 0;
+    }
     return std::move(nest_);
   }
 

@@ -29,7 +29,7 @@ struct RandomNest {
   std::string loops;  // the sketch with its params' values
   bool regroups = false;
   // For each input: whether it is read from a buffer, and by how many elements the read moves with
-  // each loop of the main nest at LargeSizes.
+  // each loop of the main nest at LargeSizes. A loop of one trip moves nothing.
   struct Access {
     bool is_stored = false;
     std::vector<int64_t> strides{};

@@ -293,6 +293,7 @@ class Reader {
       quotient = &quotient->parts[1];
     }
     if (quotient != nullptr && quotient->Is(Expr::Kind::kOperator, "/")) {
+      loop.dividend = ReadSize({quotient->parts.data(), trips.locals}, Atom::Kind::kCeil);
       loop.divisor = ReadSize({&quotient->parts[1], trips.locals}, Atom::Kind::kCeil);
     }
     loop.parts = {Read(body)};

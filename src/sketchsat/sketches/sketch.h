@@ -41,7 +41,8 @@ struct SketchNode {
   Op op = Op::kVar;
   LoopInfo loop{};  // also of a kNode that is a loop; an origin of 0 matches any
   std::vector<std::optional<Size>> sizes{};
-  // Of a kLoop whose trip count was written `a / b`: b, which the count may no longer show.
+  // Of a kLoop whose trip count was written `a / b`: a and b, which the count may not show.
+  std::optional<Size> dividend{};
   std::optional<Size> divisor{};
   Space space = Space::kMemory;
   std::optional<Type> type{};  // of kTyped, and the target of a kNode that is a kCast

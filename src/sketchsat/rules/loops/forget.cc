@@ -52,7 +52,8 @@ Term JoinFolds(const Term& outer, Fresh& fresh) {
   const Size rest = Min(tile, outer->limit() - tile * Size::Index(outer->bound()));
   if (outer->step() == tile && facts.Simplify(inner->limit()) == facts.Simplify(rest)) {
     head.sizes[1] = 1;
-  } else if (outer->step().constant() == 1 && inner->limit() == tile) {
+  } else if (outer->step() == 1 && inner->limit() == tile && tile.constant() &&
+             Mentions(inner->body(), inner->bound())) {
     head.sizes = {outer->span() * tile, 1, outer->limit() * tile};
   } else {
     return nullptr;

@@ -162,9 +162,12 @@ TermCost Unfinished(const Plan& plan) {
     if (head.op == Op::kStore) return cost / kPending;
     if (!IsIndexLoop(head.op)) return cost;
     if (PendingKind(plan, head) != nullptr) cost += kPending;
-    // A split may leave two loops to be lowered and one more to be split.
+    const int position = plan.Position(head.loop.origin);
+    if (position >= 0 && plan.loops[position].is_partial && head.op == Op::kFold)
+      cost += 2 * kPending;
+    // A split may leave two loops to be made maps and lowered, and one more to be split.
     for (Origin piece = head.loop.origin; plan.tiles.contains(piece); piece += 2)
-      cost += 3 * kPending;
+      cost += 5 * kPending;
     return cost;
   };
 }

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/search/nests/layout.h"
 #include "sketchsat/search/nests/notation.h"
 #include "sketchsat/sketches/satisfy.h"
 
@@ -89,8 +90,8 @@ bool Restrict(Chain& chain, const Scope& scope) {
 int Remoteness(const Chain& chain, const WantedNest& wanted) {
   int remoteness = 0;
   for (const Term& let : chain.within) {
-    const auto is_this = [&](const WantedStore& x) { return !x.is_input && x.array == let->name; };
-    if (!let->name.empty() && std::ranges::any_of(wanted.stores, is_this)) return 2;
+    const auto is_this = [&](const WantedStore& x) { return let->name == ReadLabel(x.array); };
+    if (std::ranges::any_of(wanted.stores, is_this)) return 2;
     if (let->args[0]->op == Op::kStore) remoteness = 1;
   }
   return remoteness;

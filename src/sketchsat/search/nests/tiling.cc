@@ -45,7 +45,7 @@ std::optional<Size> Extent(const SketchNode& loop) {
   const Size& trips = *loop.sizes[0];
   const Atom* quotient = trips.atom();
   if (quotient != nullptr && quotient->kind == Atom::Kind::kCeil) return quotient->operands[0];
-  return trips * loop.divisor.value_or(1);
+  return loop.dividend.value_or(trips);
 }
 
 bool RunsInParallel(const SketchNode& loop) { return loop.loop.kind >= LoopKind::kPar; }
@@ -186,7 +186,9 @@ class Tiler {
     }
     const Size& trips = *loop.sizes[0];
     if (trips == total) readings.push_back({.oddities = loop.divisor.value_or(1) != 1 ? 1 : 0});
-    if (loop.divisor && CeilDiv(total, *loop.divisor) == trips) add(*loop.divisor, 0);
+    if (loop.divisor && CeilDiv(total, *loop.divisor) == trips) {
+      add(*loop.divisor, extents_[index] == total ? 0 : 1);
+    }
     // A sketch that was written as a quotient has said what its tile is.
     const int odd = loop.divisor ? 1 : 0;
     for (const Size& tile : later) {

@@ -140,6 +140,7 @@ Sketch WithValues(const Sketch& sketch, const SizeValues& values) {
   for (std::optional<Size>& size : copy->sizes) {
     if (size) size = fix(*size);
   }
+  if (sketch->dividend) copy->dividend = fix(*sketch->dividend);
   if (sketch->divisor) copy->divisor = fix(*sketch->divisor);
   if (sketch->type) copy->type = sketch->type->MapSizes(fix);
   return copy;
