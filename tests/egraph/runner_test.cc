@@ -149,7 +149,7 @@ TEST(Limits, OnNodesHoldInsideOneRuleAtOneRoot) {
 TEST(Limits, CountingNodesInsideAnIterationLosesNoMatch) {
   // Under some of these limits duplicates force a count, which then lets the iteration go on.
   size_t completed = 0;
-  for (size_t limit = 48'000; limit < 64'000; limit += 1000) {
+  for (size_t limit = 60'000; limit < 92'000; limit += 2000) {
     const RunReport report = Saturate(kProduct, RingRules(), {.nodes = limit, .iterations = 8});
     if (report.stop == StopReason::kNodeLimit) continue;
     EXPECT_EQ(report.nodes, 47'480);
