@@ -1,4 +1,5 @@
 #include "sketchsat/codegen/codegen.h"
+#include "sketchsat/codegen/opencl/opencl.h"
 #include "sketchsat/lang/print.h"
 #include "sketchsat/sketchsat.h"
 
@@ -14,8 +15,9 @@ absl::StatusOr<std::string> Emit(const Program& program, Format format,
     case Format::kHeader:
       return EmitHeader(program, codegen);
     case Format::kOpenCl:
+      return EmitOpenCl(program, codegen);
     case Format::kOpenClHost:
-      break;
+      return EmitOpenClHost(program, codegen);
     case Format::kRise:
       return PrintProgram(program);
     case Format::kLoops:

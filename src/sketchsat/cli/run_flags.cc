@@ -6,9 +6,12 @@
 #include "absl/strings/str_cat.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/job.h"
+#include "sketchsat/codegen/opencl/opencl.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/inputs.h"
 #include "sketchsat/runtime/npy.h"
+#include "sketchsat/runtime/opencl/code.h"
+#include "sketchsat/runtime/opencl/devices.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -84,13 +87,24 @@ absl::StatusOr<Arguments> RunFlags::ArgumentsFor(const Program& program) const {
   return BindInputs(program, std::move(values), std::move(given), seed.value_or(1));
 }
 
-absl::StatusOr<KernelCode> RunFlags::CodeFor(const Program& result) const { return CCode(result); }
+absl::StatusOr<KernelCode> RunFlags::CodeFor(const Program& result) const {
+  return OnOpenCl(result) ? OpenClCode(result) : CCode(result);
+}
 
-absl::StatusOr<ProcessOptions> RunFlags::ProcessFor(const Program& /*result*/,
+absl::StatusOr<ProcessOptions> RunFlags::ProcessFor(const Program& result,
                                                     std::optional<int64_t> threads) const {
   ProcessOptions options{.cancellation = &Interrupt()};
   if (threads) options.environment.push_back(absl::StrCat("OMP_NUM_THREADS=", *threads));
+  if (!OnOpenCl(result)) return options;
+  if (threads) options.environment.push_back(absl::StrCat("POCL_MAX_PTHREAD_COUNT=", *threads));
+  SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Device> devices, ListDevices());
+  SKETCHSAT_ASSIGN_OR_RETURN(const size_t number, ChooseDevice(devices, device));
+  options.environment.push_back(DeviceVariable(number));
   return options;
+}
+
+bool RunFlags::OnOpenCl(const Program& result) const {
+  return target.empty() ? !device.empty() || UsesOpenCl(result) : target == "opencl";
 }
 
 }  // namespace sketchsat::cli

@@ -25,6 +25,7 @@ struct RunFlags {
   // How to start that code. `threads` is the value of --threads.
   absl::StatusOr<ProcessOptions> ProcessFor(const Program& result,
                                             std::optional<int64_t> threads) const;
+  bool OnOpenCl(const Program& result) const;
 };
 
 }  // namespace sketchsat::cli

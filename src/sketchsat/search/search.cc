@@ -8,6 +8,7 @@
 #include "sketchsat/search/failure.h"
 #include "sketchsat/search/loop_stage.h"
 #include "sketchsat/search/nests/wanted.h"
+#include "sketchsat/sketches/places.h"
 
 namespace sketchsat {
 namespace {
@@ -112,6 +113,9 @@ SearchResult Search(const Program& program, const Schedule& schedule,
     if (!result.status.ok()) break;
   }
   searcher.Finish(result);
+  if (result.status.ok() && !schedule.stages.empty()) {
+    result.program.body = WithSketchPlaces(result.program.body, schedule.stages.back().sketch);
+  }
   return result;
 }
 

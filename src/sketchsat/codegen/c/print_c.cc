@@ -226,11 +226,6 @@ std::string Includes(const Function& function, absl::string_view code) {
                       absl::StrContains(code, "new_array") ? "#include <stdlib.h>\n" : "");
 }
 
-std::string Paragraph(std::string text) {
-  if (!text.empty() && !text.ends_with("\n\n")) text += '\n';
-  return text;
-}
-
 }  // namespace
 
 std::string Documentation(const Signature& signature, std::span<const std::string> names) {

@@ -9,6 +9,8 @@ namespace sketchsat::ir {
 namespace {
 
 constexpr int64_t kLocalAccumulatorBytes = 32 << 10;
+// The work-items of an OpenCL group each keep a part of theirs.
+constexpr int64_t kGroupAccumulatorBytes = 1 << 20;
 // Bounds on the steps, and on the nodes of the term, that unrolling may give. The wider bound is
 // for folds that ask for it.
 constexpr int64_t kWindowSteps = 32;
@@ -133,7 +135,8 @@ Update UpdateOf(const Node& fold, Fresh& fresh) { return UpdateAnalysis(fold, fr
 
 bool HasLocalAccumulator(const Node& fold) {
   if (!fold.type.HasArray()) return false;
-  int64_t left = kLocalAccumulatorBytes;
+  const auto deals_out = [](const Node& node) { return node.loop.kind == LoopKind::kLocal; };
+  int64_t left = Any(fold.body(), deals_out) ? kGroupAccumulatorBytes : kLocalAccumulatorBytes;
   for (Leaf& leaf : Leaves(fold.type)) {
     const auto bytes = Buffer{.scalar = leaf.scalar, .shape = std::move(leaf.shape)}.bytes();
     if (!bytes || *bytes > left) return false;

@@ -78,8 +78,16 @@ std::string Prototype(const Signature& signature, std::span<const std::string> n
                                       argument.by_pointer() ? absl::StrCat(" *", qualifier) : " ",
                                       names[parameters.size()]));
   }
-  const std::string head = absl::StrCat("int ", signature.name, "(");
-  return Fill(head, parameters, std::string(std::min<size_t>(head.size(), 32), ' ')) + ")";
+  return Parenthesized("int " + signature.name, parameters);
+}
+
+std::string Parenthesized(const std::string& head, std::span<const std::string> items) {
+  return Fill(head + "(", items, std::string(std::min<size_t>(head.size() + 1, 32), ' ')) + ")";
+}
+
+std::string Paragraph(std::string text) {
+  if (!text.empty() && !text.ends_with("\n\n")) text += '\n';
+  return text;
 }
 
 Printer::Printer(const Function& function, bool (*reserved)(absl::string_view))

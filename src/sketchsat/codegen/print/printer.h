@@ -21,6 +21,10 @@ std::vector<std::string> NameArguments(const Signature& signature, NameTable& na
 // `int f(float *out, int64_t n, const float *a)`, its pointers followed by `qualifier`.
 std::string Prototype(const Signature& signature, std::span<const std::string> names,
                       absl::string_view qualifier = "");
+// `head(a, b, c)`, over as many lines as it needs.
+std::string Parenthesized(const std::string& head, std::span<const std::string> items);
+// `text` and an empty line, unless it is empty.
+std::string Paragraph(std::string text);
 // C's symbol for an arithmetic operator, or its function's name on doubles.
 absl::string_view Spelling(Op op);
 // The name of its helper on integers, such as `add`.

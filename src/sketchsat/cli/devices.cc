@@ -1,0 +1,45 @@
+#include "sketchsat/runtime/opencl/devices.h"
+
+#include "absl/strings/str_format.h"
+#include "sketchsat/cli/command.h"
+#include "sketchsat/cli/console.h"
+#include "sketchsat/lang/status_macros.h"
+
+namespace sketchsat::cli {
+namespace {
+
+class Devices : public Command {
+ public:
+  std::vector<Flag> Flags() override { return {}; }
+
+  std::string Examples() const override {
+    return "run and tune take a device's number, or part of its name, as --device. Without that "
+           "they\n"
+           "use $SKETCHSAT_DEVICE, as generated host code does; else PoCL, or the first device.\n\n"
+           "Example:\n  sketchsat devices";
+  }
+
+  absl::Status Run() override {
+    const ExitOnInterrupt exit_on_interrupt;
+    SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Device> devices, ListDevices());
+    const size_t chosen = ChooseDevice(devices, "").value_or(devices.size());
+    std::string text;
+    for (size_t i = 0; i < devices.size(); ++i) {
+      const Device& device = devices[i];
+      absl::StrAppendFormat(
+          &text,
+          "%d: %s (%s)%s\n   %s, %d compute units, %d MiB; work-groups of up to %d "
+          "work-items and %d KiB of local memory; %s\n",
+          i, device.name, device.platform, i == chosen ? ", the default" : "", device.kind,
+          device.compute_units, device.global_bytes >> 20U, device.group_items,
+          device.local_bytes >> 10U, device.has_doubles ? "f64" : "no f64");
+    }
+    return Print(text);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeDevices() { return std::make_unique<Devices>(); }
+
+}  // namespace sketchsat::cli
