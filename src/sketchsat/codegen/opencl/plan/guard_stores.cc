@@ -26,7 +26,7 @@ class Guards {
   // The block stands outside all loops of the axis.
   void Visit(Block& block) {
     Block old = std::exchange(block, {});
-    const auto spreads = [&](const Stmt& stmt) { return AxesOf({&stmt, 1})[axis_]; };
+    const auto spreads = [&](const Stmt& stmt) { return AxesOf({&stmt, 1}).test(axis_); };
     for (auto stmt = old.begin(); stmt != old.end();) {
       const auto end = std::find_if(stmt, old.end(), spreads);
       if (end != stmt) {

@@ -65,7 +65,7 @@ typedef struct {
 } ocl_argument;
 
 #define OCL_VALUE(x) {&(x), sizeof(x), false, 0}
-#define OCL_CHECK(call, f, ...) ((call)->status == 0 && ocl_ok(call, #f, f(__VA_ARGS__)))
+#define OCL_CHECK(call, f, ...) ocl_ok(call, #f, (call)->status ? CL_SUCCESS : f(__VA_ARGS__))
 
 static pthread_mutex_t ocl_lock = PTHREAD_MUTEX_INITIALIZER;  // guards the next two
 static ocl_build *ocl_builds;
