@@ -30,6 +30,8 @@ constexpr auto kPaperLoops = std::to_array<std::pair<std::string_view, std::stri
      {"containsReduceSeq", "reduceSeq"},
      {"containsReduceSeqUnroll", "reduceSeqUnroll"}});
 
+constexpr std::string_view kLevels = "levels in a sketch, as one that is used within itself does";
+
 struct Local;
 
 // An expression with the local names around it, or else a sketch that is already made.
@@ -70,8 +72,7 @@ class Reader {
     function = Followed(function);
     if (function.expr == nullptr) return Applied(function.sketch, arguments);
     const Expr& expr = *function.expr;
-    const Level level(depth_, limits::kNesting, expr.place,
-                      "levels in a sketch; is a named sketch used within itself?");
+    const Level level(depth_, limits::kNesting, expr.place, kLevels);
     Step(expr.place);
     const auto part = [&](size_t i) { return Argument{&expr.parts[i], function.locals}; };
     if (expr.kind == Expr::Kind::kName) return Name(expr, arguments);
@@ -98,7 +99,7 @@ class Reader {
   std::optional<Size> ReadSize(Argument size, Atom::Kind slash = Atom::Kind::kExact) {
     size = Followed(size);
     if (size.expr == nullptr) return std::nullopt;
-    const Level level(depth_, limits::kNesting, size.expr->place, "levels in a sketch");
+    const Level level(depth_, limits::kNesting, size.expr->place, kLevels);
     bool is_known = true;
     const auto leaf = [&](const Expr& name) -> Size {
       Step(name.place);
@@ -168,7 +169,7 @@ class Reader {
   Sketch Function(Argument function, int arity, const Argument& variable) {
     function = Followed(function);
     if (function.expr != nullptr && function.expr->kind == Expr::Kind::kTyped) {
-      const Level level(depth_, limits::kNesting, function.expr->place, "levels in a sketch");
+      const Level level(depth_, limits::kNesting, function.expr->place, kLevels);
       return Typed(function,
                    Function({function.expr->parts.data(), function.locals}, arity, variable));
     }

@@ -57,9 +57,7 @@ class Finisher {
     while (next < draft.bindings.size() && !IsKept(*draft.bindings[next])) ++next;
     if (next == draft.bindings.size()) return Build(*draft.args[0]);
     const Binding& binding = *draft.bindings[next];
-    // One for the kLet and one for its lambda.
-    const Level let(depth_, limits::kTermDepth, binding.value->place, kLevels);
-    const Level lambda(depth_, limits::kTermDepth, binding.value->place, kLevels);
+    const Level level(depth_, limits::kTermDepth, binding.value->place, kLevels);
     Term value = Build(*binding.value);
     return MakeLet(binding.var, std::move(value), Lets(draft, next + 1), binding.name);
   }

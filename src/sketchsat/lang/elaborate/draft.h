@@ -30,6 +30,8 @@ struct Draft : Head {
   std::vector<Binding*> bindings{};
   // Of a number, whose type is not settled until the end: its digits, with their sign.
   std::string digits{};
+  // Of a kSize that is a side of a comparison: that side as it was written.
+  const Draft* written = nullptr;
   // Whether it only moves a little data, so that a copy for each use costs no more than a variable.
   bool is_cheap = false;
   // Whether it is only arithmetic on literals, sizes and loop indices.

@@ -183,7 +183,9 @@ Size Elaborator::Truth(const Draft& condition) {
   }
   if (op == Op::kNot) return -1 - Truth(*condition.args[0]);
   const auto side = [&](size_t i) {
-    return op >= Op::kAnd ? Truth(*condition.args[i]) : ExtentOf({condition.args[i]}, place);
+    const Draft* part = condition.args[i];
+    return op >= Op::kAnd ? Truth(*part)
+                          : ExtentOf({part->written != nullptr ? part->written : part}, place);
   };
   const Size a = side(0);
   const Size b = side(1);
@@ -245,7 +247,10 @@ std::optional<Value> Elaborator::CallOnSizes(const Function& call,
     return std::nullopt;
   }
   const auto folded = [&](const Draft* draft) {
-    return SizeValue(SizeOf(*draft, Slash::kTruncates), draft->place).draft;
+    Draft& side = NewDraft(Op::kSize, Scalar::kI64, {}, draft->place);
+    side.sizes = {SizeOf(*draft, Slash::kTruncates)};
+    side.written = draft;
+    return &side;
   };
   return Value{&NewDraft(primitive.op, Scalar::kBool, {folded(first), folded(second)}, place)};
 }
