@@ -44,13 +44,15 @@ Term Under(const Node& let, const Term& term, Fresh& fresh) {
   return Substitute(copy, {}, fresh);
 }
 
-// Computes the end of the trail for all iterations of `loop` first.
-Term ComputeFirst(const Term& loop, const Trail& trail, Fresh& fresh) {
+// Computes the end of the trail for all iterations of `loop` first. That run keeps the loop's
+// origin if it `is_main`.
+Term ComputeFirst(const Term& loop, const Trail& trail, bool is_main, Fresh& fresh) {
   const Term& part = trail.back();
   const bool is_fold = loop->op == Op::kFold;
   if (part->op == Op::kStore || (is_fold && Mentions(part, loop->accumulator()))) return nullptr;
   Head head = {.op = Op::kGenerate, .sizes = loop->sizes, .loop = loop->loop};
   if (is_fold) head.loop = {};
+  if (!is_main) head.loop.origin = 0;
   const Term each = Substitute(MakeLoop(std::move(head), loop->bound(), part), {}, fresh);
   const Term all = MakeVar(fresh(), each->type);
   const Term read = Slice(all, {Size::Index(loop->bound())}, fresh);
@@ -61,8 +63,9 @@ Term ComputeFirst(const Term& loop, const Trail& trail, Fresh& fresh) {
                                         InlineReads(let->body(), let->bound(), read, fresh))
                           : ReplaceNode(loop->body(), part.get(), read);
   const Term body = WithoutUnusedLets(rest);
+
   return MakeLet(all->var, each,
-                 is_fold ? WithBody(loop, body) : Mirror(*loop, loop->bound(), body),
+                 is_main ? Mirror(*loop, loop->bound(), body) : WithBody(loop, body),
                  bound && part->type.HasArray() ? let->name : "");
 }
 
@@ -87,7 +90,7 @@ Term Separate(const Term& loop, Trail trail, bool into_loop, Fresh& fresh) {
     }
     return WithBody(loop, WithoutUnusedLets(ReplaceNode(loop->body(), part.get(), moved)));
   }
-  return into_loop && loop->op == Op::kFold ? nullptr : ComputeFirst(loop, trail, fresh);
+  return into_loop && loop->op == Op::kFold ? nullptr : ComputeFirst(loop, trail, into_loop, fresh);
 }
 
 }  // namespace

@@ -79,6 +79,7 @@ Term LiftFold(const Term& map, Fresh& fresh) {
   const Term all = MakeVar(fresh(), map->type);
   const Term step =
       InlineReads(fold->body(), fold->accumulator(), PartOf(all, *map, 0, fresh), fresh);
+
   return MakeFold(*fold, WithoutIdentity(Mirror(*map, map->bound(), fold->args[0])), fold->bound(),
                   all->var, WithBody(map, step));
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <span>
+
 #include "absl/functional/function_ref.h"
+#include "sketchsat/lang/program.h"
 #include "sketchsat/lang/term.h"
 
 // The rewrites of loops in index form. Each takes a term, which may be open, and returns an equal
@@ -48,7 +51,7 @@ using NodeTest = absl::FunctionRef<bool(const Node&)>;
 // Takes one step towards making the loop that passes `is_inner` the very body of `outer`:
 //   map(i. let x = v in C[loop(j. e)]) = map(i. C[loop(j. let x = v in e)])  if v has no loop
 //   map(i. C[e]) = let t = map(i. e) in map(i. C[t[i]])  for that loop, or a let that it needs
-// The e must not stand in a branch.
+// The e must not stand in a branch. Of two visible maps, the one around that loop keeps the origin.
 Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh);
 
 // The same steps, towards moving the let that passes `is_let` out of the loop.
@@ -56,6 +59,11 @@ Term HoistArray(const Term& loop, NodeTest is_let, Fresh& fresh);
 
 // let t = map(i. e) in C[t[j]] = C[e[j]], at every read.
 Term InlineArray(const Term& let, Fresh& fresh);
+
+// In the maps that fill the buffers of a closed term:
+//   map(i. let x = v in e) = let x = v in map(i. e)  if v has no i, and stays in bounds without it
+//   map(i. let x = v in e) = let t = map(i. v) in map(i. e[t[i]])  if t can then leave an outer map
+Term HoistFromStores(const Term& term, std::span<const Condition> conditions);
 
 // A closed term without its tiles, interchanges, lowered loops and copies: the inverse of the rules
 // above and of staging, as far as it can be told what they did.

@@ -86,9 +86,12 @@ std::vector<Window> WindowsAt(std::span<const Read> reads, std::span<const Facts
       if (Facts().ProvesNonNegative(last - first + 1)) add({first, last - first + 1, clamped});
     }
   }
-  // Of two extents, the simpler is the exact one, and the other is rounded up to whole tiles.
-  std::ranges::stable_sort(windows, {}, [](const Window& x) { return x.extent.ToString().size(); });
   add({0, length});
+  // Which is tightest may depend on the sizes, so they are taken to be large and the params small.
+  std::ranges::stable_sort(windows, {}, [](const Window& window) {
+    return window.extent.Evaluate(
+        [](const Atom& leaf) { return leaf.kind == Atom::Kind::kParam ? 7 : 10'007; });
+  });
   return windows;
 }
 

@@ -289,7 +289,7 @@ bool ArrangeAtOnce(Draft& draft, const Plan& plan, std::span<const TermRule> mor
   rules.push_back(SplitRule(plan, [](Origin /*origin*/) { return true; }));
   rules.insert(rules.end(), {LowerRule(plan), MergeRule(plan), PartialRule(is_ready)});
   rules.insert(rules.end(), more.begin(), more.end());
-  return draft.Reach(goal, rules, Unfinished(plan));
+  return draft.Reach(goal, rules, Unsettled(plan));
 }
 
 }  // namespace sketchsat::nests

@@ -52,7 +52,7 @@ class Finder {
   void Find(WantedNest wanted, const Term& unscheduled) {
     const size_t before = found.size();
     const auto is_done = [&] { return found.size() > before || session_.stopped(); };
-    Draft draft(session_, program_.body);
+    Draft draft(session_, program_);
     draft.Normalize("toIndexForm", ToUnfusedIndexForm(draft.term()));
     From(draft, wanted);
     if (unscheduled) {

@@ -14,7 +14,8 @@ namespace sketchsat::nests {
 // extracts the next. A rule with no `ops` is one for the root alone.
 class Draft {
  public:
-  Draft(const Session& session, Term term) : session_(&session), term_(std::move(term)) {}
+  Draft(const Session& session, const Program& program)
+      : session_(&session), conditions_(program.conditions), term_(program.body) {}
 
   // Saturates until the guide is satisfied, and takes its cheapest term; the cost also picks the
   // representatives. False, with nothing changed, if the guide is not reached.
@@ -28,6 +29,7 @@ class Draft {
 
   const Term& term() const { return term_; }
   const Session& session() const { return *session_; }
+  std::span<const Condition> conditions() const { return conditions_; }
   // How it came about: the guides that were derived, and the rewrites if they were asked for.
   std::vector<std::string> Guides() const;
   const std::vector<Rewrite>& derivation() const { return derivation_; }
@@ -38,6 +40,7 @@ class Draft {
   void Take(const TermGraph& graph, Term next);
 
   const Session* session_;
+  std::span<const Condition> conditions_;
   Term term_;
   std::vector<Term> guided_;
   std::vector<Rewrite> derivation_;

@@ -155,11 +155,9 @@ TermRule PinRule() {
 
 TermCost Unfinished(const Plan& plan) {
   return [&plan](const Head& head, std::span<const double> arguments) {
-    constexpr double kPending = 1e4;
+    constexpr double kPending = 1e9;
     double cost = std::accumulate(arguments.begin(), arguments.end(), 1.0);
-    // A term that reads an input through a buffer has come further than one that reads it directly.
-    if (head.op == Op::kInput) return kPending;
-    if (head.op == Op::kStore) return cost / kPending;
+
     if (!IsIndexLoop(head.op)) return cost;
     if (PendingKind(plan, head) != nullptr) cost += kPending;
     const int position = plan.Position(head.loop.origin);
@@ -170,6 +168,22 @@ TermCost Unfinished(const Plan& plan) {
       cost += 5 * kPending;
     return cost;
   };
+}
+
+TermCost Unsettled(const Plan& plan) {
+  return
+      [&plan, unfinished = Unfinished(plan)](const Head& head, std::span<const double> arguments) {
+        constexpr double kDirectRead = 1e6;
+        constexpr double kPlace = 1e3;
+        constexpr double kNesting = 1.1;
+        const double cost = unfinished(head, arguments);
+        if (head.op == Op::kInput) return kDirectRead;
+        if (head.op == Op::kStore) return cost / kDirectRead;
+        const int position = IsVisible(head) ? plan.Position(head.loop.origin) : -1;
+        if (position < 0) return cost;
+        // What is nested deeper weighs more, so the sum is least with the heaviest loop outermost.
+        return kNesting * cost + kPlace * static_cast<double>(std::ssize(plan.loops) - position);
+      };
 }
 
 }  // namespace sketchsat::nests

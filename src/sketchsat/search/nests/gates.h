@@ -29,5 +29,8 @@ TermRule PinRule();
 
 // The size of a term, and much more for each loop that is yet to be split or lowered.
 TermCost Unfinished(const Plan& plan);
+// That, and more for loops out of order and inputs that are not yet read through a buffer. With no
+// guides, it is what lets rules see the furthest term of each class.
+TermCost Unsettled(const Plan& plan);
 
 }  // namespace sketchsat::nests

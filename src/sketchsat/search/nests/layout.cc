@@ -55,14 +55,28 @@ struct Layout {
   int left_out = 0;
 };
 
-std::vector<Layout> LayoutsOf(const std::vector<Window>& shape, std::span<const Sketch> maps,
-                              Origin first) {
+// Whether it takes a map for a tile of a window that the map does not divide. Most likely the
+// sketch's writer has the overlap wrong, and would rather be told.
+bool MakesUpTiles(const Tiling& tiling, std::span<const Window> shape) {
+  return std::ranges::any_of(tiling.pieces, [&](const Piece& piece) {
+    const Size& extent = shape[piece.axis].extent;
+    const auto is_lanes = [&](const Piece& x) {
+      return x.axis == piece.axis && x.wanted && x.wanted->loop.kind == LoopKind::kVec;
+    };
+    return !piece.wanted && extent.constant() && Mod(extent, piece.step) != 0 &&
+           std::ranges::none_of(tiling.pieces, is_lanes);
+  });
+}
+
+std::vector<Layout> LayoutsOf(const std::vector<Window>& shape, bool is_tightest,
+                              std::span<const Sketch> maps, Origin first) {
   std::vector<Axis> axes;
   axes.reserve(shape.size());
   for (const Window& window : shape)
     axes.push_back({.trips = window.extent, .optional = window.extent == 1});
   std::vector<Layout> layouts;
   for (const Tiling& tiling : Tile(axes, maps).best) {
+    if (MakesUpTiles(tiling, shape) || (tiling.left_out > 0 && !is_tightest)) continue;
     Layout layout = {{.windows = shape, .loops = {}}, tiling.left_out};
     for (const Piece& piece : tiling.pieces) {
       LoopInfo loop = piece.wanted ? piece.wanted->loop : LoopInfo{};
@@ -71,6 +85,11 @@ std::vector<Layout> LayoutsOf(const std::vector<Window>& shape, std::span<const 
     }
     layouts.push_back(std::move(layout));
   }
+  // Lanes that the sketch does not place are best along a row.
+  std::ranges::stable_sort(layouts, {}, [](const Layout& layout) {
+    return std::pair(layout.left_out, layout.left_out > 0 &&
+                                          layout.staging.loops.back().loop.kind != LoopKind::kVec);
+  });
   return layouts;
 }
 
@@ -103,8 +122,9 @@ Term StageWith(const Term& scope, const std::vector<Read>& reads, const WantedSt
   Term best;
   std::pair<int, bool> best_rank;
   for (const std::vector<Read>& group : GroupsOf(reads, store.is_input)) {
-    for (const std::vector<Window>& shape : ShapesOf(group)) {
-      for (auto& [staging, left_out] : LayoutsOf(shape, maps, first)) {
+    const std::vector<std::vector<Window>> shapes = ShapesOf(group);
+    for (const std::vector<Window>& shape : shapes) {
+      for (auto& [staging, left_out] : LayoutsOf(shape, &shape == shapes.data(), maps, first)) {
         if (best && std::pair(left_out, false) >= best_rank) continue;
         staging.space = store.sketch->space;
         staging.name = store.is_input ? store.array + "Copy" : store.array;
@@ -123,10 +143,11 @@ Term StageWith(const Term& scope, const std::vector<Read>& reads, const WantedSt
 Term StageHere(const Term& scope, const std::vector<Read>& reads, const WantedStore& store,
                Origin first, Fresh& fresh, Obstacle& obstacle) {
   std::vector<Sketch> maps;
-  std::ranges::copy_if(store.producer.loops, std::back_inserter(maps),
+  const std::vector<Sketch> loops = LastBranch(store.producer).loops;
+  std::ranges::copy_if(loops, std::back_inserter(maps),
                        [](const Sketch& loop) { return loop->op == Op::kMap; });
   // The last maps of a producer with a reduction may hold its partial results.
-  const bool reduces = maps.size() < store.producer.loops.size();
+  const bool reduces = maps.size() < loops.size();
   do {
     if (Term staged = StageWith(scope, reads, store, maps, first, fresh)) return staged;
     if (!maps.empty()) maps.pop_back();

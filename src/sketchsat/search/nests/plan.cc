@@ -1,11 +1,11 @@
 #include "sketchsat/search/nests/plan.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/lang/indexed/reads.h"
 #include "sketchsat/search/nests/layout.h"
 #include "sketchsat/search/nests/notation.h"
 #include "sketchsat/sketches/satisfy.h"
@@ -29,7 +29,7 @@ std::vector<Axis> AxesOf(std::span<const Term> loops) {
 }
 
 Plan PlanOf(const Tiling& tiling, std::span<const Term> loops) {
-  Plan plan{.loops = {}, .tiles = {}, .left_out = tiling.left_out, .oddities = tiling.oddities};
+  Plan plan;
   std::vector<Origin> unsplit;
   for (const Term& loop : loops) unsplit.push_back(loop->loop.origin);
   for (auto piece = tiling.pieces.begin(); piece != tiling.pieces.end(); ++piece) {
@@ -95,6 +95,30 @@ int Remoteness(const Chain& chain, const WantedNest& wanted) {
     if (let->args[0]->op == Op::kStore) remoteness = 1;
   }
   return remoteness;
+}
+
+// The accesses that do not lie side by side in lanes of which the sketch leaves open whose they
+// are.
+int Gathers(const Tiling& tiling, std::span<const Term> loops) {
+  int gathers = 0;
+  for (const Piece& lanes : tiling.pieces) {
+    const auto is_open = [&](const Piece& piece) {
+      return piece.axis == lanes.axis && (!piece.wanted || !piece.wanted->sizes[0]);
+    };
+    if (!lanes.wanted || lanes.wanted->loop.kind != LoopKind::kVec ||
+        std::ranges::none_of(tiling.pieces, is_open)) {
+      continue;
+    }
+    const Term& loop = loops[lanes.axis];
+    // Lanes of a fold have to be summed, and those of an outer map scattered.
+    gathers += loop->op == Op::kFold || loop->type.rank() > loop->axis + 1 ? 1 : 0;
+    for (const Read& read : FindReads(loop, [](const Term& path) { return path->op == Op::kAt; })) {
+      const auto moves = [&](const Size& index) { return index.Mentions(loop->bound()); };
+      const auto first = std::ranges::find_if(read.indices, moves);
+      gathers += read.indices.end() - first > 1 ? 1 : 0;
+    }
+  }
+  return gathers;
 }
 
 std::string Listed(std::span<const Term> loops, std::span<const Size> remaining) {
@@ -176,7 +200,7 @@ std::vector<Plan> PlanNest(const Term& term, const WantedNest& wanted, const Sco
   if (!scope.in_sequence) std::ranges::reverse(chains);
   const size_t enclosing = wanted.stores.empty() ? 0 : wanted.stores.back().level;
 
-  std::vector<std::pair<std::tuple<bool, int, int>, Plan>> ranked;
+  std::vector<Plan> plans;
   const Chain* nearest = nullptr;
   Tilings nearest_tilings;
   size_t fitting = 0;
@@ -185,11 +209,13 @@ std::vector<Plan> PlanNest(const Term& term, const WantedNest& wanted, const Sco
     const bool lacks_leaf =
         chains.size() > 1 && !tilings.best.empty() && !HoldsLeaf(term, chain, wanted);
     for (const Tiling& tiling : tilings.best) {
-      const std::tuple rank(lacks_leaf, Remoteness(chain, wanted), tiling.left_out);
-      const Plan plan = PlanOf(tiling, chain.loops);
-      ranked.emplace_back(rank, plan);
+      Plan plan = PlanOf(tiling, chain.loops);
+      plan.drawbacks = {lacks_leaf ? 1 : 0, Remoteness(chain, wanted), tiling.left_out,
+                        Gathers(tiling, chain.loops)};
+      plans.push_back(plan);
       Plan enclosed = PlanOf(WithAllEnclosed(tiling, enclosing), chain.loops);
-      if (enclosed.Origins() != plan.Origins()) ranked.emplace_back(rank, std::move(enclosed));
+      enclosed.drawbacks = plan.drawbacks;
+      if (enclosed.Origins() != plan.Origins()) plans.push_back(std::move(enclosed));
     }
     if (!tilings.best.empty() && !lacks_leaf && ++fitting == kMaxChains) break;
     if (nearest == nullptr || tilings.stuck_at > nearest_tilings.stuck_at) {
@@ -197,11 +223,8 @@ std::vector<Plan> PlanNest(const Term& term, const WantedNest& wanted, const Sco
       nearest_tilings = std::move(tilings);
     }
   }
-  if (ranked.empty()) obstacle = Diagnose(nearest->loops, nearest_tilings, wanted);
-  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
-  std::vector<Plan> plans;
-  plans.reserve(ranked.size());
-  for (auto& [rank, plan] : ranked) plans.push_back(std::move(plan));
+  if (plans.empty()) obstacle = Diagnose(nearest->loops, nearest_tilings, wanted);
+  std::ranges::stable_sort(plans, {}, &Plan::drawbacks);
   return plans;
 }
 

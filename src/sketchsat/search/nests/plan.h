@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <span>
@@ -35,8 +36,9 @@ struct PlannedLoop {
 struct Plan {
   std::vector<PlannedLoop> loops;  // outermost first
   std::map<Origin, Size> tiles;    // the loops to split, pieces too, and by what
-  int left_out = 0;
-  int oddities = 0;
+  // What speaks against it, weightiest first: the leaf is not on its chain, the chain is a
+  // buffer's, loops that the sketch leaves out, and accesses that its lanes would have to gather.
+  std::array<int, 4> drawbacks{};
 
   std::vector<Origin> Origins() const;
   // The place of a loop in `loops`, or -1.

@@ -15,16 +15,6 @@ namespace {
 // Plans that fail mostly fail for one reason, so few are tried.
 constexpr size_t kMaxFailedPlans = 8;
 
-// The nest down its first sequence, whose loops are planned together.
-WantedNest FirstBranch(const WantedNest& wanted) {
-  if (wanted.parts.empty()) return wanted;
-  WantedNest branch = FirstBranch(wanted.parts[0]);
-  for (WantedStore& store : branch.stores) store.level += wanted.loops.size();
-  branch.loops.insert(branch.loops.begin(), wanted.loops.begin(), wanted.loops.end());
-  branch.stores.insert(branch.stores.begin(), wanted.stores.begin(), wanted.stores.end());
-  return branch;
-}
-
 bool LeavesOpen(const Plan& plan) {
   return std::ranges::any_of(
       plan.loops, [](const PlannedLoop& loop) { return !loop.wanted || !loop.wanted->sizes[0]; });
@@ -46,12 +36,10 @@ class Realizer {
     std::vector<Origin> taken = scope.taken;
     size_t failures = 0;
     for (const Plan& plan : plans) {
-      if (!done.empty() && (plan.left_out > done[0]->left_out || !LeavesOpen(*done[0]))) break;
+      if (!done.empty() && (plan.drawbacks > done[0]->drawbacks || !LeavesOpen(*done[0]))) break;
       // Loops that the sketch cannot tell apart keep their order, whatever it costs.
       const auto is_twin = [&](const Plan* other) {
-        return plan.HasSameLoops(*other) && WantedOrder(plan) != WantedOrder(*other) &&
-               std::ranges::all_of(branch.loops,
-                                   [](const Sketch& x) { return x->sizes[0].has_value(); });
+        return plan.HasSameLoops(*other) && WantedOrder(plan) != WantedOrder(*other);
       };
       if (std::ranges::any_of(done, is_twin)) continue;
       Draft draft = start;

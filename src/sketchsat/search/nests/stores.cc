@@ -4,9 +4,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/indexed/reads.h"
 #include "sketchsat/lang/indexed/slice.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/rules/loops/loop_rules.h"
 #include "sketchsat/search/nests/gates.h"
 #include "sketchsat/search/nests/layout.h"
 
@@ -175,9 +177,16 @@ std::optional<Origin> PlaceStore(Draft& draft, const WantedStore& store, const A
               .cause = absl::StrCat("`", store.array, "` cannot be stored here"),
               .phase = Obstacle::Phase::kStores};
   if (!draft.Apply(StageRule(store, anchor, first, nullptr, obstacle))) return std::nullopt;
-  if (!store.is_input && !draft.Apply(InlineRule(ReadLabel(store.array)))) return std::nullopt;
+  if (store.is_input) return first;
+  if (!draft.Apply(InlineRule(ReadLabel(store.array)))) return std::nullopt;
+  const Term fill = FindLoop(draft.term(), first);
+  if (fill && Any(fill, [](const Node& x) { return x.op == Op::kLet && HasLoop(x.args[0]); })) {
+    draft.Normalize("simplifyIndices", SimplifyIndices(draft.term(), draft.conditions()));
+    draft.Normalize("hoistFromStores", loops::HoistFromStores(draft.term(), draft.conditions()));
+  }
   draft.Relabel(SeparateCopies(draft.term()));
-  return first;
+  // A buffer of one element has no loop of its own.
+  return fill ? first : FindStore(draft.term(), store, anchor, {});
 }
 
 Sketch StoreGuide(const WantedStore& store, Origin first, Sketch reader) {

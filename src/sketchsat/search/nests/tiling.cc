@@ -1,11 +1,9 @@
 #include "sketchsat/search/nests/tiling.h"
 
 #include <algorithm>
-#include <climits>
 #include <deque>
 #include <numeric>
 #include <optional>
-#include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -160,10 +158,10 @@ class Tiler {
   // A tile of a tile must divide it, or the sketch's pieces do not multiply to the loop's size.
   bool MayBeTileOf(const Size& tile, const Size& trips) const {
     if (!IsTileSize(tile) || tile == trips) return false;
-    if (!tile.constant() || !trips.constant()) return true;
+    if (!IsTileSize(trips)) return true;
     const bool whole = std::ranges::any_of(axes_, [&](const Axis& x) { return x.trips == trips; });
-    return tile.constant_part() < trips.constant_part() &&
-           (whole || trips.constant_part() % tile.constant_part() == 0);
+    if (whole) return (trips - tile).constant().value_or(1) > 0;
+    return DivideMonomials(trips, tile).remainder == 0;
   }
 
   std::vector<Reading> DirectReadings(const Size& total, size_t index) const {
@@ -275,25 +273,11 @@ void PlaceLeftOut(Tiling& tiling, size_t enclosing) {
   }
 }
 
-// Maps that were left inside vector lanes, which then do not lie side by side in the result.
-int MapsInLanes(const Tiling& tiling, std::span<const Axis> axes) {
-  int count = 0;
-  bool in_lanes = false;
-  for (const Piece& piece : tiling.pieces) {
-    count += in_lanes && !piece.wanted && !axes[piece.axis].is_fold ? 1 : 0;
-    in_lanes |= piece.wanted && piece.wanted->loop.kind == LoopKind::kVec;
-  }
-  return count;
-}
-
 }  // namespace
 
 Tilings Tile(std::span<const Axis> axes, std::span<const Sketch> wanted, size_t enclosing) {
   Tilings tilings = Tiler(axes, wanted).Run();
   for (Tiling& tiling : tilings.best) PlaceLeftOut(tiling, enclosing);
-  std::ranges::stable_sort(tilings.best, {}, [&](const Tiling& tiling) {
-    return std::tuple(tiling.left_out, MapsInLanes(tiling, axes), tiling.oddities);
-  });
   return tilings;
 }
 

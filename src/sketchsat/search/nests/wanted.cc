@@ -58,7 +58,7 @@ std::vector<WantedNest> WithStore(const Sketch& sketch) {
   const std::vector<WantedNest> readers = WantedNests(sketch->parts[1]);
   for (const WantedNest& producer : WantedNests(sketch->parts[0])) {
     WantedStore store{.sketch = sketch, .producer = producer};
-    if (producer.leaf) NameArray(producer.leaf, store);
+    if (const Sketch leaf = LastBranch(producer).leaf) NameArray(leaf, store);
     for (size_t i = 0; i < readers.size() && nests.size() < kMaxChoices; ++i) {
       WantedNest& nest = nests.emplace_back(readers[i]);
       nest.stores.insert(nest.stores.begin(), store);
@@ -68,7 +68,23 @@ std::vector<WantedNest> WithStore(const Sketch& sketch) {
   return nests;
 }
 
+// `branch` below the loops and stores of `nest`.
+WantedNest Below(const WantedNest& nest, WantedNest branch) {
+  for (WantedStore& store : branch.stores) store.level += nest.loops.size();
+  branch.loops.insert(branch.loops.begin(), nest.loops.begin(), nest.loops.end());
+  branch.stores.insert(branch.stores.begin(), nest.stores.begin(), nest.stores.end());
+  return branch;
+}
+
 }  // namespace
+
+WantedNest FirstBranch(const WantedNest& nest) {
+  return nest.parts.empty() ? nest : Below(nest, FirstBranch(nest.parts.front()));
+}
+
+WantedNest LastBranch(const WantedNest& nest) {
+  return nest.parts.empty() ? nest : Below(nest, LastBranch(nest.parts.back()));
+}
 
 bool IsLoopSketch(const Sketch& sketch) {
   return HasLoopNotation(sketch) && !AnyPart(sketch, [](const SketchNode& node) {

@@ -37,6 +37,11 @@ std::vector<WantedNest> WantedNests(const Sketch& sketch);
 // The stores of `nest` and of all nests within it, in the order in which they are written.
 std::vector<WantedStore*> AllStores(WantedNest& nest);
 
+// The nest with, in place of each sequence, the last nest of it: the one that makes the result.
+WantedNest LastBranch(const WantedNest& nest);
+// Likewise with the first.
+WantedNest FirstBranch(const WantedNest& nest);
+
 // The names of the program's arrays that the sketch speaks of.
 std::vector<std::string> ArraysNamedIn(const Sketch& sketch);
 
