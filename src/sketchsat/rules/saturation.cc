@@ -13,6 +13,11 @@ namespace sketchsat {
 namespace {
 
 using egraph::ClassId;
+using egraph::StopReason;
+
+// The factors by which the graph may grow between batches, and by which batches grow.
+constexpr size_t kGrowthWhileWaiting = 4;
+constexpr size_t kBatchGrowth = 4;
 
 std::string NameOf(const RuleInstance& instance) {
   const std::string& name = instance.rule->typed.name;
@@ -60,45 +65,111 @@ void Saturation::Add(std::span<const RuleInstance> rules) {
   for (const RuleInstance& rule : rules) {
     if (std::ranges::count(instances_, rule) > 0) continue;
     instances_.push_back(rule);
-    rules_.push_back(Bind(rule));
+    Bind(rule);
   }
 }
 
-bool Saturation::Run(size_t nodes, size_t iterations) {
-  egraph::RunOptions options = options_;
-  options.goal = [&](const egraph::EGraph& egraph) {
-    if (options_.goal && options_.goal(egraph)) return true;
-    FindContexts();
-    return false;
-  };
-  const egraph::Limits limits = budget_.limits();
-  budget_.limits().nodes = std::min(nodes, limits.nodes);
-  budget_.limits().iterations = std::min(iterations, limits.iterations);
-  Append(report_, egraph::Run(graph_.egraph(), rules_, budget_, options));
-  budget_.limits() = limits;
-  return report_.stop == egraph::StopReason::kSaturated ||
-         (report_.stop == egraph::StopReason::kNodeLimit && nodes < limits.nodes) ||
-         (report_.stop == egraph::StopReason::kIterationLimit && iterations < limits.iterations);
+void Saturation::Add(TermRule rule) {
+  rules_.push_back(sketchsat::Bind(std::move(rule), graph_));
+  waiting_.emplace_back();
+  last_resort_.emplace_back();
 }
 
-egraph::Rule Saturation::Bind(const RuleInstance& instance) {
+void Saturation::Bind(const RuleInstance& instance) {
   const auto matcher = std::make_shared<Matcher>(instance, graph_);
   const std::optional<Op> root = matcher->root_op();
   std::vector<egraph::Operator> ops;
   for (egraph::Operator op = 0; op <= static_cast<egraph::Operator>(Op::kStore); ++op) {
     if (!root || *root == static_cast<Op>(op)) ops.push_back(op);
   }
-  const auto apply = [this, matcher](egraph::EGraph& egraph, const egraph::Match& match) {
+  const auto apply = [this, matcher, rule = rules_.size(),
+                      waits = matcher->pattern().FeedsItself()](egraph::EGraph& egraph,
+                                                                const egraph::Match& match) {
     matcher->ForEachRewrite(egraph.node(match.node), match.eclass, [&](TermId result) {
-      if (Admits(match.eclass, result)) egraph.Merge(match.eclass, graph_.Add(result));
+      if (!Admits(match.eclass, result)) return;
+      const Rewrite rewrite = {match.eclass, graph_.explains() ? matcher->Matched() : kNoTerm,
+                               result};
+      if (waits && !lockstep_ && graph_.ClassOf(result) == egraph::kNoId) {
+        (matcher->MakesOneChunk() ? last_resort_ : waiting_)[rule].push_back(rewrite);
+      } else {
+        Apply(rule, rewrite);
+      }
     });
   };
-  return egraph::Rule::ForEachNode(NameOf(instance), std::move(ops), apply);
+  rules_.push_back(egraph::Rule::ForEachNode(NameOf(instance), std::move(ops), apply));
+  waiting_.emplace_back();
+  last_resort_.emplace_back();
+}
+
+bool Saturation::Run(size_t nodes, size_t iterations) {
+  const egraph::Limits limits = budget_.limits();
+  const size_t most_nodes = std::min(nodes, limits.nodes);
+  const size_t end = report_.iterations.size() + std::min(iterations, limits.iterations);
+  StopReason stop = StopReason::kSaturated;
+  for (bool go_on = true; go_on;) {
+    const size_t patience = kGrowthWhileWaiting * (graph_.egraph().node_count() + 100);
+    const bool impatient = !lockstep_ && patience < most_nodes;
+    stop =
+        Iterate(impatient ? patience : most_nodes, end - std::min(end, report_.iterations.size()));
+    const bool interrupted = impatient && stop == StopReason::kNodeLimit;
+    go_on =
+        (interrupted || stop == StopReason::kSaturated) && (ApplyBatch(most_nodes) || interrupted);
+  }
+  return stop == StopReason::kSaturated ||
+         (stop == StopReason::kNodeLimit && nodes < limits.nodes) ||
+         (stop == StopReason::kIterationLimit && iterations < limits.iterations);
+}
+
+StopReason Saturation::Iterate(size_t nodes, size_t iterations) {
+  egraph::RunOptions options = options_;
+  options.goal = [&](const egraph::EGraph& egraph) {
+    if (options_.goal && options_.goal(egraph)) return true;
+    if (bounds_.max_size) FindContexts();
+    return false;
+  };
+  const egraph::Limits limits = budget_.limits();
+  budget_.limits().nodes = nodes;
+  budget_.limits().iterations = iterations;
+  Append(report_, egraph::Run(graph_.egraph(), rules_, budget_, options));
+  budget_.limits() = limits;
+  return report_.stop;
+}
+
+bool Saturation::Apply(size_t rule, const Rewrite& rewrite) {
+  return graph_.Merge(rewrite.eclass, rewrite.from, rewrite.to, rules_[rule].name());
+}
+
+// Says whether any rewrite was waiting.
+bool Saturation::ApplyBatch(size_t nodes) {
+  const auto none_waits = [&] {
+    return std::ranges::all_of(waiting_, &std::vector<Rewrite>::empty);
+  };
+  if (none_waits()) std::swap(waiting_, last_resort_);
+  if (none_waits()) return false;
+  FindContexts();
+  for (size_t rule = 0; rule < rules_.size(); ++rule) {
+    std::vector<Rewrite>& waiting = waiting_[rule];
+    std::ranges::stable_sort(waiting, {}, [&](const Rewrite& rewrite) {
+      return int64_t{contexts_[rewrite.eclass]} + graph_.pool().size(rewrite.to);
+    });
+    size_t applied = 0;
+    auto next = waiting.begin();
+    for (; next != waiting.end() && applied < batch_ && graph_.egraph().node_count() < nodes;
+         ++next) {
+      applied += Apply(rule, *next) ? 1 : 0;
+    }
+    waiting.erase(waiting.begin(), next);
+    report_.applications += applied;
+    const auto entry =
+        std::ranges::find(report_.rules, rules_[rule].name(), &egraph::RuleReport::name);
+    if (entry != report_.rules.end()) entry->applications += applied;
+  }
+  batch_ = std::min(batch_ * kBatchGrowth, nodes);
+  return true;
 }
 
 // Finds the smallest context of each class of the rebuilt graph, by shortest paths.
 void Saturation::FindContexts() {
-  if (!bounds_.max_size) return;
   const egraph::EGraph& egraph = graph_.egraph();
   contexts_.assign(egraph.id_bound(), INT32_MAX);
   using Entry = std::pair<int64_t, ClassId>;
@@ -123,6 +194,7 @@ void Saturation::FindContexts() {
       for (const ClassId child : node) reach(child, size - size_of(child));
     }
   }
+  for (ClassId id = 0; id < contexts_.size(); ++id) contexts_[id] = contexts_[egraph.Find(id)];
 }
 
 bool Saturation::Admits(ClassId eclass, TermId term) {

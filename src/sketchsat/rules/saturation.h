@@ -21,6 +21,11 @@ struct Bounds {
 };
 
 // Runs rules of a RuleBook on a graph, in as many rounds as the caller likes.
+//
+// A rule that can be applied to its own result for ever, such as one that splits a map, multiplies
+// the work of all the others each time that it runs. Its rewrites therefore wait until the others
+// have nothing more to add, or have grown the graph many times over. Then a batch of them is made:
+// for each such rule, those that give the smallest programs. Each batch is larger than the last.
 class Saturation {
  public:
   // The graph and the budget must outlive it. `other` is a second class that counts as a whole
@@ -31,7 +36,9 @@ class Saturation {
   // Adds rules, all of whose sizes are chosen, to those that run.
   void Add(std::span<const RuleInstance> rules);
   // The bounds do not hold such a rule back.
-  void Add(TermRule rule) { rules_.push_back(sketchsat::Bind(std::move(rule), graph_)); }
+  void Add(TermRule rule);
+  // From now on no rule waits: each runs in every iteration.
+  void RunInLockstep() { lockstep_ = true; }
 
   // Runs until the goal holds, the rules add nothing or a limit is reached, but to no more than
   // `nodes` e-nodes and for no more than `iterations`. Returns whether another round may help: it
@@ -47,7 +54,16 @@ class Saturation {
   bool pruned() const { return pruned_; }
 
  private:
-  egraph::Rule Bind(const RuleInstance& instance);
+  struct Rewrite {
+    egraph::ClassId eclass;
+    TermId from;
+    TermId to;
+  };
+
+  void Bind(const RuleInstance& instance);
+  egraph::StopReason Iterate(size_t nodes, size_t iterations);
+  bool Apply(size_t rule, const Rewrite& rewrite);
+  bool ApplyBatch(size_t nodes);
   void FindContexts();
   bool Admits(egraph::ClassId eclass, TermId term);
 
@@ -58,6 +74,11 @@ class Saturation {
   std::optional<egraph::ClassId> other_;
   std::vector<RuleInstance> instances_;
   std::vector<egraph::Rule> rules_;
+  std::vector<std::vector<Rewrite>> waiting_;  // by rule
+  // Likewise those that split an array into a single chunk, which wait for all the others.
+  std::vector<std::vector<Rewrite>> last_resort_;
+  size_t batch_ = 4;
+  bool lockstep_ = false;
   std::vector<int32_t> contexts_;  // by class: the nodes around it in the smallest program
   bool pruned_ = false;
   egraph::RunReport report_;

@@ -17,8 +17,10 @@ TermGraph::TermGraph(const Term& term, Options options)
     : own_pool_(options.pool == nullptr ? std::make_unique<TermPool>() : nullptr),
       pool_(options.pool == nullptr ? own_pool_.get() : options.pool),
       cost_(std::move(options.cost)),
-      graph_({.analysis = this, .explain = options.explain}),
-      root_(Add(term)) {
+      explains_(options.explain),
+      graph_({.analysis = this}),
+      start_(pool_->FromTerm(term)),
+      root_(Add(start_)) {
   graph_.Rebuild();
 }
 
@@ -37,8 +39,14 @@ ClassId TermGraph::Add(TermId term) {
   return id;
 }
 
+bool TermGraph::Merge(ClassId eclass, TermId from, TermId to, std::string_view rule) {
+  if (!graph_.Merge(eclass, Add(to))) return false;
+  if (explains_) equations_.push_back({from, to, std::string(rule)});
+  return true;
+}
+
 void TermGraph::MergeIntoRoot(const Term& term, std::string_view rule) {
-  graph_.Merge(root_, Add(term), rule);
+  Merge(root_, start_, pool_->FromTerm(term), rule);
   graph_.Rebuild();
 }
 
@@ -109,7 +117,7 @@ void TermGraph::Remember(TermId term, ClassId id) {
 }
 
 void TermGraph::OnAdd(const egraph::EGraph& /*graph*/, NodeId id, const egraph::Node& node) {
-  best_.push_back({CostOf(node), TermOf(node), id});
+  best_.push_back({CostOf(node), TermOf(node)});
   Remember(best_.back().term, id);
   has_applications_ = has_applications_ || static_cast<Op>(node.op()) == Op::kApply;
 }
@@ -123,11 +131,11 @@ bool TermGraph::OnMerge(ClassId into, ClassId from) {
   return true;
 }
 
-bool TermGraph::OnChildChange(const egraph::EGraph& /*graph*/, ClassId into, NodeId id,
+bool TermGraph::OnChildChange(const egraph::EGraph& /*graph*/, ClassId into, NodeId /*id*/,
                               const egraph::Node& node) {
   const double cost = CostOf(node);
   if (cost >= best_[into].cost) return false;
-  best_[into] = {cost, TermOf(node), id};
+  best_[into] = {cost, TermOf(node)};
   Remember(best_[into].term, into);
   return true;
 }

@@ -45,8 +45,20 @@ class TermGraph : private egraph::Analysis {
   egraph::ClassId Add(TermId term);
   // The class of a term of the pool that was added or has been a representative; else kNoId.
   egraph::ClassId ClassOf(TermId term) const;
-  // Records that `rule` rewrites the root to this closed term, and rebuilds.
+  // Records that `rule` rewrites `from`, a term of the class, to `to`, and says whether that is
+  // news. `from` matters only to explanations.
+  bool Merge(egraph::ClassId eclass, TermId from, TermId to, std::string_view rule);
+  // Records that `rule` rewrites the term that the graph began with to this one, and rebuilds.
   void MergeIntoRoot(const Term& term, std::string_view rule);
+
+  // With Options::explain, the rewrites that were news, in order.
+  struct Equation {
+    TermId from;
+    TermId to;
+    std::string rule;
+  };
+  bool explains() const { return explains_; }
+  const std::vector<Equation>& equations() const { return equations_; }
 
   const Head& head(const egraph::Node& node) const { return pool_->head(node.payload()); }
   const Type& type(egraph::ClassId id) const { return pool_->type_of(representative(id)); }
@@ -73,12 +85,10 @@ class TermGraph : private egraph::Analysis {
   struct Best {
     double cost;
     TermId term;
-    egraph::NodeId node;
   };
 
   double CostOf(const egraph::Node& node) const;
   void Remember(TermId term, egraph::ClassId id);
-  egraph::NodeId Representative(egraph::ClassId id) const override { return best_[id].node; }
   void OnAdd(const egraph::EGraph& graph, egraph::NodeId id, const egraph::Node& node) override;
   bool OnMerge(egraph::ClassId into, egraph::ClassId from) override;
   bool OnChildChange(const egraph::EGraph& graph, egraph::ClassId into, egraph::NodeId id,
@@ -91,7 +101,10 @@ class TermGraph : private egraph::Analysis {
   std::vector<egraph::ClassId> classes_;  // by term
   bool drops_variables_ = false;          // whether terms of one class differ in their free ones
   bool has_applications_ = false;
+  bool explains_;
+  std::vector<Equation> equations_;
   egraph::EGraph graph_;
+  TermId start_;
   egraph::ClassId root_;
 };
 

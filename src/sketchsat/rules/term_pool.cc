@@ -89,7 +89,8 @@ HeadId TermPool::Intern(const Head& head) {
 }
 
 int TermPool::Weight(HeadId head, std::span<const TermId> children) const {
-  if (op(head) != Op::kLambda) return op(head) == Op::kApply ? 1 : 1 + static_cast<int>(children.size());
+  if (op(head) != Op::kLambda)
+    return op(head) == Op::kApply ? 1 : 1 + static_cast<int>(children.size());
   // `\x -> f(x)` is as large as f.
   const TermId body = children[0];
   for (size_t i = 0; i < arity(body); ++i) {

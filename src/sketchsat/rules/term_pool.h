@@ -66,7 +66,7 @@ class TermPool {
   const Head& head(HeadId id) const { return heads_[id]; }
   Op op(HeadId id) const { return head_facts_[id].op; }
   TypeId type_id(HeadId id) const { return head_facts_[id].type; }
-  size_t head_count() const { return head_facts_.size(); }
+  bool mentions_variables(HeadId id) const { return head_facts_[id].free.bound > 0; }
 
   TermId Make(HeadId head, std::span<const TermId> children);
   TermId Variable(int32_t index, const Type& type);

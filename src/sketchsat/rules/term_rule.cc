@@ -11,6 +11,10 @@ using egraph::ClassId;
 
 constexpr egraph::Operator OperatorOf(Op op) { return static_cast<egraph::Operator>(op); }
 
+TermId Make(TermPool& pool, HeadId head, std::initializer_list<TermId> children) {
+  return pool.Make(head, {children.begin(), children.size()});
+}
+
 // Applies a TermRule in one graph.
 class Applier {
  public:
@@ -36,7 +40,7 @@ class Applier {
     for (const egraph::IndexedNode& inner : graph_.egraph().Nodes(body)) {
       if (!rule_.inner_gate(root, graph_.head(inner))) continue;
       TermId argument = graph_.TermOf(inner);
-      for (size_t i = binders.size(); i-- > 0;) argument = pool_.Make(binders[i], {&argument, 1});
+      for (size_t i = binders.size(); i-- > 0;) argument = Make(pool_, binders[i], {argument});
       absl::InlinedVector<TermId, 4> children;
       for (const ClassId child : node) children.push_back(graph_.representative(child));
       children[position] = argument;
@@ -52,7 +56,7 @@ class Applier {
     Fresh fresh(std::max(depth, term->last_var + 1));
     for (const Term& equal : rule_.rewrite(term, fresh)) {
       const TermId result = pool_.FromTerm(equal, depth);
-      if (result != kNoTerm) graph_.egraph().Merge(eclass, graph_.Add(result));
+      if (result != kNoTerm) graph_.Merge(eclass, id, result, rule_.name);
     }
   }
 
@@ -78,11 +82,14 @@ egraph::Rule BetaRule(TermGraph& graph) {
   egraph::Pattern redex;
   const auto lambda = redex.NodeWithSlot(OperatorOf(Op::kLambda), 0, {redex.Variable(0)});
   redex.NodeWithSlot(OperatorOf(Op::kApply), 1, {lambda, redex.Variable(1)});
-  const auto reduce = [&graph](egraph::EGraph& egraph, const egraph::Match& match) {
-    const TermId result =
-        graph.pool().Substitute(graph.representative(match.variables[0]),
-                                {.entries = {{.term = graph.representative(match.variables[1])}}});
-    if (result != kNoTerm) egraph.Merge(match.eclass, graph.Add(result));
+  const auto reduce = [&graph](egraph::EGraph&, const egraph::Match& match) {
+    TermPool& pool = graph.pool();
+    const TermId body = graph.representative(match.variables[0]);
+    const TermId argument = graph.representative(match.variables[1]);
+    const TermId result = pool.Substitute(body, {.entries = {{.term = argument}}});
+    if (result == kNoTerm) return;
+    const TermId from = Make(pool, match.slots[1], {Make(pool, match.slots[0], {body}), argument});
+    graph.Merge(match.eclass, from, result, "beta");
   };
   return egraph::Rule::Native("beta", redex, reduce, egraph::Revisit::kOnChange);
 }
@@ -93,13 +100,15 @@ egraph::Rule EtaRule(TermGraph& graph) {
   const auto variable = wrapper.NodeWithSlot(OperatorOf(Op::kVar), 0);
   const auto call = wrapper.NodeWithSlot(OperatorOf(Op::kApply), 1, {function, variable});
   wrapper.NodeWithSlot(OperatorOf(Op::kLambda), 2, {call});
-  const auto reduce = [&graph](egraph::EGraph& egraph, const egraph::Match& match) {
+  const auto reduce = [&graph](egraph::EGraph&, const egraph::Match& match) {
     TermPool& pool = graph.pool();
     const Head& argument = pool.head(match.slots[0]);
     if (argument.var != 0 || argument.type != pool.head(match.slots[2]).type.argument()) return;
-    const TermId result =
-        pool.Substitute(graph.representative(match.variables[0]), {.entries = {{}}});
-    if (result != kNoTerm) egraph.Merge(match.eclass, graph.Add(result));
+    const TermId callee = graph.representative(match.variables[0]);
+    const TermId result = pool.Substitute(callee, {.entries = {{}}});
+    if (result == kNoTerm) return;
+    const TermId body = Make(pool, match.slots[1], {callee, Make(pool, match.slots[0], {})});
+    graph.Merge(match.eclass, Make(pool, match.slots[2], {body}), result, "eta");
   };
   return egraph::Rule::Native("eta", wrapper, reduce, egraph::Revisit::kOnChange);
 }

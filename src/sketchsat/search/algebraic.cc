@@ -149,6 +149,7 @@ absl::StatusOr<AlgebraicResult> RunAlgebraicStage(const Program& program, const 
     return Satisfies(graph, stage.sketch, {.budget = &budget});
   };
   Saturation saturation(graph, BoundsFor(stage, graph), budget, run);
+  if (options.lockstep) saturation.RunInLockstep();
   if (stage.rules.empty()) {
     RunChosenRules(saturation, program, stage, book);
   } else {

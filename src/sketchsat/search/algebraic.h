@@ -19,6 +19,7 @@ struct AlgebraOptions {
   TermCost cost{};           // in place of the default cost
   egraph::RunOptions run{};  // its goal is ignored
   bool explain = false;
+  bool lockstep = false;  // whether every rule runs in every iteration: see Saturation
   // Shown the e-graph when the search has ended, to draw or dump it.
   std::function<void(const TermGraph&)> inspect{};
 };

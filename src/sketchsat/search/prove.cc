@@ -138,7 +138,8 @@ void Test(const Program& a, const Program& b, egraph::Budget& budget, Proof& pro
 void MeetInIndexForm(TermGraph& graph, const Term& a, const Term& b) {
   const Term indexed = FuseArrays(ToIndexForm(a));
   if (!AlphaEqual(indexed, FuseArrays(ToIndexForm(b)))) return;
-  graph.egraph().Merge(graph.Add(b), graph.Add(indexed), "toIndexForm");
+  graph.Merge(graph.Add(b), graph.pool().FromTerm(b), graph.pool().FromTerm(indexed),
+              "toIndexForm");
   graph.MergeIntoRoot(indexed, "toIndexForm");
 }
 

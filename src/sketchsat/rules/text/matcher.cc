@@ -9,16 +9,6 @@ namespace sketchsat {
 namespace {
 
 using egraph::ClassId;
-using Children = absl::InlinedVector<TermId, 4>;
-
-// Compares all but types, sizes and values, which may hold unknowns, and labels.
-bool SameForm(const Head& pattern, const Head& head) {
-  const LoopInfo& a = pattern.loop;
-  const LoopInfo& b = head.loop;
-  return pattern.var == head.var && pattern.axis == head.axis && pattern.space == head.space &&
-         a.kind == b.kind && a.dimension == b.dimension && a.associative == b.associative &&
-         a.auxiliary == b.auxiliary;
-}
 
 }  // namespace
 
@@ -57,7 +47,7 @@ void Matcher::MatchClass(Ref part, ClassId eclass, Next next) {
   } else {
     const TermId term = graph_.representative(eclass);
     if ((pool_.free(term).low & pattern.forbidden) != 0) return;
-    occurrences_[part].term = term;
+    occurrences_[part].terms.assign(1, term);
     matched_[part] = pool_.head_of(term);
     next();
   }
@@ -83,55 +73,109 @@ void Matcher::MatchContext(Ref part, const egraph::Node& node, Next next) {
   const std::vector<Ref>& subpatterns = pattern.subpatterns;
   if (node.arity() < subpatterns.size() || static_cast<Op>(node.op()) == Op::kLambda) return;
   Occurrence& occurrence = occurrences_[part];
-  const TermId term = graph_.TermOf(node);
-  occurrence.term = term;
+  occurrence.terms.clear();
+  for (const ClassId child : node) occurrence.terms.push_back(graph_.representative(child));
   occurrence.path.clear();
   matched_[part] = node.payload();
   // Several patterns stand for the last arguments of one node.
   if (subpatterns.size() > 1) return MatchEach(subpatterns, node.end() - subpatterns.size(), next);
-  if (pattern_[subpatterns[0]].mentions_binders && pattern.forbidden != 0) {
-    return MatchBelow(part, term, next);
+  if (pattern_[subpatterns[0]].mentioned != 0 && pattern.forbidden != 0) {
+    return MatchBelow(part, next);
   }
   // With no variable to lead the way, the pattern may be any argument of the node.
   for (size_t i = 0; i < node.arity(); ++i) {
     // The branch that an `if` does not take is not evaluated, so nothing is drawn out of one.
     if (static_cast<Op>(node.op()) == Op::kIf && i > 0) break;
-    occurrence.path = {pool_.child(term, i)};
+    occurrence.path = {occurrence.terms[i]};
     MatchClass(subpatterns[0], node[i], next);
   }
 }
 
-void Matcher::MatchBelow(Ref part, TermId term, Next next) {
+void Matcher::MatchBelow(Ref part, Next next) {
   const Ref subpattern = pattern_[part].subpatterns[0];
-  for (bool matched = false; !matched;) {
-    term = OnlyChildWith(term, pattern_[part].forbidden);
-    if (term == kNoTerm || pool_.type_of(term).is_function()) return;
+  const uint64_t variables = pattern_[part].forbidden;
+  TermId term = OnlyChildWith(matched_[part], occurrences_[part].terms, variables);
+  while (term != kNoTerm && !pool_.type_of(term).is_function()) {
     // Drawing the identity out of a function would go on for ever.
     if (pool_.arity(term) == 0 && pattern_[subpattern].is_hole()) return;
     occurrences_[part].path.push_back(term);
+    bool matched = false;
     MatchClass(subpattern, graph_.ClassOf(term), [&] {
       matched = true;
       next();
     });
+    term = matched ? kNoTerm : OnlyChildWith(pool_.head_of(term), ChildrenOf(term), variables);
   }
 }
 
+Matcher::Terms Matcher::ChildrenOf(TermId term) const {
+  Terms children(pool_.arity(term));
+  for (size_t i = 0; i < children.size(); ++i) children[i] = pool_.child(term, i);
+  return children;
+}
+
 // The one argument, however often it stands, that mentions any of the variables.
-TermId Matcher::OnlyChildWith(TermId term, uint64_t variables) const {
+TermId Matcher::OnlyChildWith(HeadId head, const Terms& children, uint64_t variables) const {
   TermId only = kNoTerm;
-  for (size_t i = 0; i < pool_.arity(term); ++i) {
-    const TermId child = pool_.child(term, i);
-    if ((pool_.free(child).low & variables) == 0 || child == only) continue;
-    if (only != kNoTerm || (pool_.op(pool_.head_of(term)) == Op::kIf && i > 0)) return kNoTerm;
-    only = child;
+  for (size_t i = 0; i < children.size(); ++i) {
+    if ((pool_.free(children[i]).low & variables) == 0 || children[i] == only) continue;
+    if (only != kNoTerm || (pool_.op(head) == Op::kIf && i > 0)) return kNoTerm;
+    only = children[i];
   }
   return only;
 }
 
 TermId Matcher::Rewrite() {
+  if (!IsNew()) return kNoTerm;
   const std::vector<HeadId>* heads = RightHeads();
   if (heads == nullptr || !BindHoles() || !PremisesHold(*heads)) return kNoTerm;
   return Build(pattern_.right(), *heads);
+}
+
+bool Matcher::MakesOneChunk() {
+  const std::vector<HeadId>& heads = *RightHeads();
+  for (Ref part = pattern_.left() + 1; part <= pattern_.right(); ++part) {
+    if (pattern_[part].head->op == Op::kSplit && pool_.head(heads[part]).type.length() == 1)
+      return true;
+  }
+  return false;
+}
+
+TermId Matcher::Matched(Ref part) {
+  const Part& pattern = pattern_[part];
+  const Occurrence& occurrence = occurrences_[part];
+  Terms children = occurrence.terms;
+  if (!pattern.is_hole()) {
+    for (const Ref child : pattern.children) children.push_back(Matched(child));
+  } else if (pattern.subpatterns.empty()) {
+    return occurrence.terms[0];
+  } else if (const size_t gaps = pattern.subpatterns.size(); gaps > 1) {
+    std::ranges::transform(pattern.subpatterns, children.end() - gaps,
+                           [&](Ref subpattern) { return Matched(subpattern); });
+  } else {
+    TermId inner = Matched(pattern.subpatterns[0]);
+    for (size_t step = occurrence.path.size() - 1; step > 0; --step) {
+      Terms around = ChildrenOf(occurrence.path[step - 1]);
+      std::ranges::replace(around, occurrence.path[step], inner);
+      inner = pool_.Make(pool_.head_of(occurrence.path[step - 1]), around);
+    }
+    std::ranges::replace(children, occurrence.path[0], inner);
+  }
+  return pool_.Make(matched_[part], children);
+}
+
+bool Matcher::IsNew() {
+  uint64_t hash = 0;
+  const auto mix = [&](uint64_t word) {
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+    hash ^= hash >> 29;
+  };
+  for (Ref part = 0; part < matched_.size(); ++part) {
+    mix(matched_[part] + uint64_t{1});
+    std::ranges::for_each(occurrences_[part].terms, mix);
+    std::ranges::for_each(occurrences_[part].path, mix);
+  }
+  return seen_.insert(hash).second;
 }
 
 const std::vector<HeadId>* Matcher::RightHeads() {
@@ -174,38 +218,39 @@ TermId Matcher::Abstract(Ref part) {
       renumbering.entries[variable].index = arguments - 1 - i;
     }
   }
-  if (gaps.empty()) return pool_.Substitute(occurrence.term, renumbering);
+  if (gaps.empty()) return pool_.Substitute(occurrence.terms[0], renumbering);
 
-  // `term` renumbered, but for the arguments for which `instead` gives a term.
-  const auto around = [&](TermId term, absl::FunctionRef<TermId(size_t, TermId)> instead) {
-    Children children(pool_.arity(term));
+  // A node renumbered, but for the arguments for which `instead` gives a term.
+  const auto around = [&](HeadId head, Terms children,
+                          absl::FunctionRef<TermId(size_t, TermId)> instead) {
     for (size_t i = 0; i < children.size(); ++i) {
-      const TermId child = pool_.child(term, i);
-      children[i] = instead(i, child);
-      if (children[i] == kNoTerm) children[i] = pool_.Substitute(child, renumbering);
+      const TermId other = instead(i, children[i]);
+      children[i] = other == kNoTerm ? pool_.Substitute(children[i], renumbering) : other;
     }
-    const TermId shell = pool_.Substitute(pool_.Make(pool_.head_of(term), {}), renumbering);
-    if (shell == kNoTerm || std::ranges::count(children, kNoTerm) > 0) return kNoTerm;
-    return pool_.Make(pool_.head_of(shell), children);
+    if (std::ranges::count(children, kNoTerm) > 0) return kNoTerm;
+    if (!pool_.mentions_variables(head)) return pool_.Make(head, children);
+    const TermId shell = pool_.Substitute(pool_.Make(head, {}), renumbering);
+    return shell == kNoTerm ? kNoTerm : pool_.Make(pool_.head_of(shell), children);
   };
   if (gaps.size() > 1) {
-    const size_t first = pool_.arity(occurrence.term) - gaps.size();
-    return around(occurrence.term, [&](size_t i, TermId child) {
+    const size_t first = occurrence.terms.size() - gaps.size();
+    return around(matched_[part], occurrence.terms, [&](size_t i, TermId child) {
       return i < first ? kNoTerm : pool_.Variable(gaps[i - first], pool_.type_of(child));
     });
   }
-  const std::vector<TermId>& path = occurrence.path;
+  const Terms& path = occurrence.path;
   TermId body = pool_.Variable(gaps[0], pool_.type_of(path.back()));
   for (size_t step = path.size(); step-- > 0 && body != kNoTerm;) {
-    body = around(step == 0 ? occurrence.term : path[step - 1],
-                  [&](size_t, TermId child) { return child == path[step] ? body : kNoTerm; });
+    const auto fill = [&](size_t, TermId child) { return child == path[step] ? body : kNoTerm; };
+    body = step == 0 ? around(matched_[part], occurrence.terms, fill)
+                     : around(pool_.head_of(path[step - 1]), ChildrenOf(path[step - 1]), fill);
   }
   return body;
 }
 
 bool Matcher::PremisesHold(const std::vector<HeadId>& heads) {
   for (size_t i = 0; i < pattern_.premises().size(); ++i) {
-    Children ids;
+    Terms ids;
     int32_t depth = 0;
     for (const Ref argument : pattern_.premises()[i]) {
       if (ids.emplace_back(Build(argument, heads)) == kNoTerm) return false;
@@ -221,7 +266,7 @@ bool Matcher::PremisesHold(const std::vector<HeadId>& heads) {
 TermId Matcher::Build(Ref part, const std::vector<HeadId>& heads) {
   const Part& pattern = pattern_[part];
   if (!pattern.is_hole()) {
-    Children children;
+    Terms children;
     for (const Ref child : pattern.children) {
       if (children.emplace_back(Build(child, heads)) == kNoTerm) return kNoTerm;
     }

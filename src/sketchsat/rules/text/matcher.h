@@ -19,32 +19,45 @@ class Matcher {
  public:
   Matcher(RuleInstance instance, TermGraph& graph);
 
+  const RulePattern& pattern() const { return pattern_; }
   // The operator at the root of the left side, unless that is a hole.
   std::optional<Op> root_op() const;
 
-  // Calls `found` with the right side of each match at this node whose premises hold.
+  // Calls `found` with the right side of each match at this node whose premises hold, the first
+  // time that it meets the match.
   void ForEachRewrite(const egraph::Node& node, egraph::ClassId eclass,
                       absl::FunctionRef<void(TermId)> found);
+  // During that call, the term that the left side matched.
+  TermId Matched() { return Matched(pattern_.left()); }
+  // Likewise, whether the right side splits an array into a single chunk.
+  bool MakesOneChunk();
 
  private:
   using Ref = RulePattern::Ref;
   using Part = RulePattern::Part;
   using Next = absl::FunctionRef<void()>;
 
-  // What a hole matched: a term and, if it is a context, the way down to each subpattern.
+  using Terms = absl::InlinedVector<TermId, 4>;
+
+  // What a hole matched.
   struct Occurrence {
-    TermId term = kNoTerm;
-    std::vector<TermId> path{};  // for one subpattern: the terms below `term`, outermost first
+    // One term or, for a context, the arguments of its outermost node.
+    Terms terms{};
+    // For a context with one subpattern, the terms on the way down to it.
+    Terms path{};
   };
 
   void MatchClass(Ref part, egraph::ClassId eclass, Next next);
   void MatchNode(Ref part, const egraph::Node& node, Next next);
   void MatchEach(std::span<const Ref> parts, const egraph::ClassId* classes, Next next);
   void MatchContext(Ref part, const egraph::Node& node, Next next);
-  void MatchBelow(Ref part, TermId term, Next next);
-  TermId OnlyChildWith(TermId term, uint64_t variables) const;
+  void MatchBelow(Ref part, Next next);
+  Terms ChildrenOf(TermId term) const;
+  TermId OnlyChildWith(HeadId head, const Terms& children, uint64_t variables) const;
 
   TermId Rewrite();
+  TermId Matched(Ref part);
+  bool IsNew();
   const std::vector<HeadId>* RightHeads();
   bool BindHoles();
   TermId Abstract(Ref part);
@@ -58,6 +71,8 @@ class Matcher {
   std::vector<Occurrence> occurrences_;  // likewise
   // By hole: its body, in which the last argument is variable 0.
   std::vector<TermId> bodies_;
+  // The hashes of the matches so far. A collision would only lose a rewrite.
+  absl::flat_hash_set<uint64_t> seen_;
   // Types are worked out once for all the matches that have the same heads.
   std::vector<uint32_t> key_;
   absl::flat_hash_map<std::vector<uint32_t>, std::optional<std::vector<HeadId>>> instances_;

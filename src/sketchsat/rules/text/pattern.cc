@@ -16,6 +16,14 @@ int32_t BoundVariable(const Head& head) {
 
 }  // namespace
 
+bool SameForm(const Head& pattern, const Head& head) {
+  const LoopInfo& a = pattern.loop;
+  const LoopInfo& b = head.loop;
+  return pattern.var == head.var && pattern.axis == head.axis && pattern.space == head.space &&
+         a.kind == b.kind && a.dimension == b.dimension && a.associative == b.associative &&
+         a.auxiliary == b.auxiliary;
+}
+
 RulePattern::RulePattern(RuleInstance instance, TermPool& pool)
     : instance_(std::move(instance)),
       pool_(pool),
@@ -30,9 +38,8 @@ RulePattern::RulePattern(RuleInstance instance, TermPool& pool)
 }
 
 RulePattern::Ref RulePattern::Compile(TermId term, int32_t depth) {
-  Part part = {.head = &pool_.head(pool_.head_of(term)),
-               .depth = depth,
-               .mentions_binders = pool_.free(term).bound > 0};
+  Part part = {
+      .head = &pool_.head(pool_.head_of(term)), .depth = depth, .mentioned = pool_.free(term).low};
   TermId callee = term;
   while (pool_.op(pool_.head_of(callee)) == Op::kApply) callee = pool_.child(callee, 0);
   if (pool_.op(pool_.head_of(callee)) == Op::kHole) {
@@ -63,6 +70,32 @@ void RulePattern::CompileHole(TermId call, Part& part) {
   if (variable == kNone) return part.subpatterns.push_back(argument);
   parts_[argument].variable = variable;
   if (variable < 64) part.forbidden &= ~(uint64_t{1} << variable);
+}
+
+bool RulePattern::FeedsItself() const {
+  if (right_ - left_ <= left_ + 1) return false;
+  for (Ref part = left_ + 1; part <= right_; ++part) {
+    if (Matches(left_, part)) return true;
+  }
+  return false;
+}
+
+// Whether a part of the left side matches one of the right, whatever its holes stand for.
+bool RulePattern::Matches(Ref left, Ref right) const {
+  const Part& pattern = parts_[left];
+  const Part& term = parts_[right];
+  if (pattern.is_hole() && pattern.subpatterns.empty()) {
+    return (term.mentioned & pattern.forbidden) == 0;
+  }
+  if (term.is_hole()) return false;
+  if (pattern.is_hole()) {
+    return std::ranges::any_of(term.children, [&](Ref child) {
+      return parts_[child].head->op != Op::kVar && Matches(pattern.subpatterns.back(), child);
+    });
+  }
+  return pattern.head->op == term.head->op && SameForm(*pattern.head, *term.head) &&
+         std::ranges::equal(pattern.children, term.children,
+                            [&](Ref a, Ref b) { return Matches(a, b); });
 }
 
 // A `let` that stands on both sides keeps the name that it has in the program.

@@ -10,6 +10,10 @@
 
 namespace sketchsat {
 
+// Compares all of two heads but their ops, their labels, and the types, sizes and values that may
+// hold unknowns.
+bool SameForm(const Head& pattern, const Head& head);
+
 // A rule in De Bruijn form: its sides and the arguments of its premises, as one list of parts.
 class RulePattern {
  public:
@@ -27,7 +31,7 @@ class RulePattern {
     // arguments that are patterns of their own.
     uint64_t forbidden = 0;
     std::vector<Ref> subpatterns{};
-    bool mentions_binders = false;
+    uint64_t mentioned = 0;  // the binders that occur in it
 
     bool is_hole() const { return hole != kNone; }
   };
@@ -41,6 +45,10 @@ class RulePattern {
   Ref right() const { return right_; }
   const std::vector<std::vector<Ref>>& premises() const { return premises_; }
 
+  // Whether the right side is larger than the left and holds a match of it, so that the rule can be
+  // applied to its own result for ever.
+  bool FeedsItself() const;
+
   // Given the heads that the parts of the left side matched, the heads of all later parts. Nothing
   // if the types and sizes do not fit the rule.
   std::optional<std::vector<HeadId>> Instantiate(std::span<const HeadId> matched) const;
@@ -48,6 +56,7 @@ class RulePattern {
  private:
   Ref Compile(TermId term, int32_t depth);
   void CompileHole(TermId call, Part& part);
+  bool Matches(Ref left, Ref right) const;
   std::string LetName(const Head& pattern, std::span<const HeadId> matched) const;
 
   RuleInstance instance_;
