@@ -26,7 +26,7 @@ egraph::Rule BindToRoot(const TermRule& rule, TermGraph& graph) {
     const Term term = graph.Read(id);
     Fresh fresh(term);
     for (const Term& equal : rule.rewrite(term, fresh))
-      egraph.Merge(match.eclass, graph.Add(equal));
+      graph.Merge(match.eclass, id, graph.pool().FromTerm(equal), rule.name);
   };
   return egraph::Rule::ForEachNode(rule.name, std::move(ops), apply);
 }
