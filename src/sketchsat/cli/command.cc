@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/lang/failure.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -62,6 +63,20 @@ CLI::Option* Declare(CLI::App& app, const Flag& flag) {
   return option;
 }
 
+// "; did you mean '--emit'?", if one of the words is near a flag.
+std::string Guess(const std::vector<std::string>& words, const std::vector<Flag>& flags) {
+  std::vector<std::string_view> names;
+  for (const Flag& flag : flags) {
+    if (!IsPositional(flag))
+      names.push_back(std::string_view(flag.name).substr(flag.name.find(',') + 1));
+  }
+  for (const std::string& word : words) {
+    const std::string guess = DidYouMean(word.substr(0, word.find('=')), names);
+    if (!guess.empty()) return "; " + guess;
+  }
+  return "";
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<std::string>> ParseFlags(Command& command, const std::string& name,
@@ -84,6 +99,8 @@ absl::StatusOr<std::optional<std::string>> ParseFlags(Command& command, const st
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
     return app.help();
+  } catch (const CLI::ExtrasError& error) {
+    return misuse(error.what() + Guess(app.remaining(), flags));
   } catch (const CLI::Error& error) {
     return misuse(error.what());
   }

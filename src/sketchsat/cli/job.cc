@@ -1,5 +1,7 @@
 #include "sketchsat/cli/job.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
@@ -26,6 +28,10 @@ absl::Status CheckFiles(const JobFlags& flags) {
   for (const std::string& file : flags.sketches) {
     if (file.ends_with(".rules")) {
       return absl::InvalidArgumentError("'" + file + "' is no sketch; write --rules before it");
+    }
+    if (file.find('=') != std::string::npos && access(file.c_str(), F_OK) != 0) {
+      return absl::InvalidArgumentError("there is no sketch '" + file +
+                                        "'; if it is a value, write its flag before it");
     }
   }
   for (const std::string& path : {flags.stats, flags.report, flags.dump_egraph}) {

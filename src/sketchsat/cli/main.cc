@@ -5,10 +5,10 @@
 #include <new>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
+#include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::cli {
@@ -40,9 +40,17 @@ std::string Overview() {
   }
   return text +
          "\n`sketchsat COMMAND --help` describes a command; `sketchsat --version` gives the "
-         "version.\nExit status: 0 done; 1 not reached, not proved or a failed check; 2 bad "
-         "input;\n"
+         "version.\n"
+         "Exit status: 0 done; 1 not reached, not proved or a failed check; 2 bad input;\n"
          "3 the machine lacks something.\n";
+}
+
+std::string Advice(const std::string& unknown) {
+  if (unknown.ends_with(".rise")) return "try `sketchsat opt " + unknown + "`";
+  std::vector<std::string_view> names;
+  for (const Entry& entry : kCommands) names.emplace_back(entry.name);
+  const std::string guess = DidYouMean(unknown, names);
+  return guess.empty() ? "`sketchsat --help` lists them" : guess;
 }
 
 absl::Status Dispatch(std::vector<std::string> arguments) {
@@ -59,9 +67,7 @@ absl::Status Dispatch(std::vector<std::string> arguments) {
                                ParseFlags(*command, name, entry.summary, std::move(arguments)));
     return help ? Print(*help) : command->Run();
   }
-  return absl::InvalidArgumentError(absl::StrCat(
-      "there is no command '", name, "'\n",
-      name.ends_with(".rise") ? "Try `sketchsat opt " + name + "`." : "\n" + Overview()));
+  return absl::InvalidArgumentError("there is no command '" + name + "'; " + Advice(name));
 }
 
 int ExitStatus(absl::StatusCode code) {

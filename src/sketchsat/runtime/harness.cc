@@ -13,6 +13,7 @@ constexpr char kHarness[] = R"(
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 enum { sketchsat_count = $2, sketchsat_results = $3, sketchsat_samples = 4096 };
@@ -58,6 +59,7 @@ static int sketchsat_order(const void *a, const void *b) {
 
 int main(int argc, char **argv) {
   if (argc != 3 + 2 * sketchsat_count) return 1;
+  prctl(PR_SET_PDEATHSIG, 9); /* so that it does not outlive a parent that is killed */
   size_t bytes[sketchsat_count], margin[sketchsat_count];
   char names[sketchsat_count][16];
   for (int i = 0; i < sketchsat_count; ++i) {
