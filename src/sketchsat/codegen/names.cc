@@ -23,7 +23,8 @@ constexpr absl::string_view kReserved =
     " volatile while xor xor_eq errno i386 linux unix math_errhandling stdin stdout stderr complex"
     " imaginary noreturn aligned_alloc free fabs fabsf floor floorf sqrt sqrtf exp expf log logf "
     "sin"
-    " sinf cos cosf tanh tanhf pow powf ceil_div floor_div floor_mod new_array ";
+    " sinf cos cosf tanh tanhf pow powf ceil_div floor_div floor_mod new_array finish_streams "
+    "prefetch_ahead ";
 
 // The mathematical functions of the C library, each also with the suffixes of other precisions.
 constexpr absl::string_view kMathematics =

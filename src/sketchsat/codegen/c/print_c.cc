@@ -20,6 +20,14 @@ constexpr int64_t kMostCopies = 256;
 // How far a loop is unrolled whose trips are not known, or are too many.
 constexpr int64_t kPartialUnrolling = 4;
 constexpr int kCacheLine = 64;
+// A result of this size is taken not to fit in any cache.
+constexpr int64_t kCacheBytes = 32'000'000;
+
+constexpr absl::string_view kFinishStreams = R"(static inline void finish_streams(void) {
+#ifdef __SSE2__
+  __builtin_ia32_sfence();
+#endif
+})";
 
 constexpr absl::string_view kNewArray = R"(// The size is a double so that it cannot overflow.
 static inline void *new_array(double bytes) {
@@ -51,14 +59,18 @@ absl::flat_hash_set<const Buffer*> PartlyWritten(const Block& body) {
 class CPrinter : public Printer {
  public:
   explicit CPrinter(const Function& function)
-      : Printer(function), heap_(PlanHeap(function)), widest_(WidestVectorElement(function.body)) {}
+      : Printer(function),
+        heap_(PlanHeap(function)),
+        vectors_{WidestVectorElement(function.body), FindStreams(function)} {}
 
   std::string Body() {
     DefineTilesAtOnce();
     const std::string body = Capture([&] {
       PrintChecks();
       Allocate();
+      TestResultSizes();
       Print(function().body);
+      FinishStreams(function().body);
       Free();
       Line("return 0;");
     });
@@ -85,11 +97,34 @@ class CPrinter : public Printer {
     }
   }
 
+  // As a double.
+  Code Bytes(const Buffer& buffer) {
+    Code bytes{absl::StrCat(ScalarBytes(buffer.scalar), ".0")};
+    for (const Size& extent : buffer.shape) bytes = Infix(bytes, "*", Index(extent));
+    return bytes;
+  }
+
+  void TestResultSizes() {
+    for (const BufferRef& buffer : function().arguments) {
+      if (!vectors_.streams.writes.contains(buffer)) continue;
+      const std::string name = vectors_.is_large[buffer] = AddName(NameOf(buffer) + "_is_large");
+      Line(absl::StrCat("const bool ", name, " = ", Bytes(*buffer).text, " >= ", kCacheBytes, ";"));
+    }
+  }
+
+  // Other threads see a store that went past the caches only after a fence.
+  void FinishStreams(const Block& block) {
+    const auto streams = [&](const Stmt& stmt) {
+      return vectors_.streams.writes.contains(stmt.buffer);
+    };
+    if (!AnyStmt(block, streams)) return;
+    Line(helpers().Use("finish_streams", [] { return std::string(kFinishStreams); }) + "();");
+  }
+
   void Allocate() {
     std::vector<std::string> failures;
     for (const auto& [buffer, per_thread] : heap_.allocations) {
-      Code bytes{absl::StrCat(ScalarBytes(buffer->scalar), ".0")};
-      for (const Size& extent : buffer->shape) bytes = Infix(bytes, "*", Index(extent));
+      Code bytes = Bytes(*buffer);
       if (per_thread) {
         helpers().Use("omp.h", [] { return std::string(kThreads); });
         bytes =
@@ -141,7 +176,7 @@ class CPrinter : public Printer {
   void PrintLoop(const Stmt& stmt) override {
     const LoopKind kind = stmt.loop.info.kind;
     if (kind == LoopKind::kVec) {
-      PrintVectorLoop(stmt, widest_, *this);
+      PrintVectorLoop(stmt, vectors_, *this);
     } else if (kind == LoopKind::kUnroll) {
       PrintUnrolled(stmt);
     } else if (kind == LoopKind::kPar && !parallel_) {
@@ -152,7 +187,7 @@ class CPrinter : public Printer {
   }
 
   void PrintParallel(const Stmt& stmt) {
-    std::string pragma = "#pragma omp parallel for";
+    std::string pragma = "for";
     const Stmt* inner = &stmt;
     std::vector<VarId> outer;
     for (; inner->body.size() == 1 && inner->body[0].is_loop(LoopKind::kPar);
@@ -173,9 +208,19 @@ class CPrinter : public Printer {
                 [&](const Stmt& x) { return is_long(x) && AnyStmt(x.body, is_long); })) {
       pragma += " schedule(dynamic)";
     }
-    Line(pragma);
     parallel_ = true;
-    Printer::PrintLoop(stmt);
+    const std::string fence = Capture([&] { FinishStreams(stmt.body); });
+    if (fence.empty()) {
+      Line("#pragma omp parallel " + pragma);
+      Printer::PrintLoop(stmt);
+    } else {
+      Line("#pragma omp parallel");
+      Braces("", [&] {
+        Line(absl::StrCat("#pragma omp ", pragma, " nowait"));
+        Printer::PrintLoop(stmt);
+        FinishStreams(stmt.body);
+      });
+    }
     parallel_ = false;
   }
 
@@ -205,9 +250,10 @@ class CPrinter : public Printer {
   }
 
   Heap heap_;
-  int widest_;
+  VectorContext vectors_;
   std::vector<std::string> allocations_;
   absl::flat_hash_set<const Buffer*> partly_written_ = PartlyWritten(function().body);
+
   int64_t copies_ = 1;
   bool parallel_ = false;
 };

@@ -25,28 +25,83 @@ constexpr Definition kFunctions[] = {
     {"select", R"(static inline $V $N($M mask, $V a, $V b) {
   return ($V)((mask & ($M)a) | (~mask & ($M)b));
 })"},
-    {"load_part", R"(// The first `count` lanes from memory, and 0 in the others.
-static inline $V $N(const $T *p, int64_t count) {
-  const int n = count < $L ? (int)count : $L;
+    {"lanes_below", R"(static inline $M $N(int count) {
+  $M lane = {0};
+  for (int i = 0; i < $L; i++) lane[i] = ($SIGNED)i;
+  return ($M)(lane < ($SIGNED)count);
+})"},
+    // gcc makes masked moves of these loops, and clang does not.
+    {"load_lanes", R"(// The lanes from <= i < to from memory, and 0 in the others.
+static inline $V $N(const $T *p, int from, int to) {
+#if defined(__clang__) && defined(__AVX512BW__)
+  union { $BYTES64 bytes; $V x; } u = {{0}};
+  u.bytes = __builtin_ia32_loaddquqi512_mask((const void *)p, u.bytes,
+                                             $LOWBITS(to * $BYTES) & ~$LOWBITS(from * $BYTES));
+  return u.x;
+#else
   $T lanes[$L];
+#ifndef __clang__
 #pragma omp simd simdlen($L)
-  for (int i = 0; i < $L; i++) lanes[i] = i < n ? p[i] : 0;
+#endif
+  for (int i = 0; i < $L; i++) lanes[i] = (i >= from) & (i < to) ? p[i] : 0;
   return @load(lanes);
+#endif
+})"},
+    {"load_part", R"(static inline $V $N(const $T *p, int64_t count) {
+  return @load_lanes(p, 0, count < $L ? (int)count : $L);
+})"},
+    {"load_clamped", R"(// Lane i is row[first + i], with that index clamped to low..high.
+static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
+  const int from = low < first ? 0 : low - first > $L ? $L : (int)(low - first);
+  const int to = high < first ? 0 : high - first >= $L ? $L : (int)(high - first) + 1;
+  const $V inside = @load_lanes(row + first, from, to);
+  return @select(@lanes_below(from), @splat(row[low]),
+                 @select(@lanes_below(to), inside, @splat(row[high])));
 })"},
     {"store_part", R"(static inline void $N($T *p, $V x, int64_t count) {
-  const int n = count < $L ? (int)count : $L;
+  const int to = count < $L ? (int)count : $L;
+#if defined(__clang__) && defined(__AVX512BW__)
+  union { $BYTES64 bytes; $V x; } u = {{0}};
+  u.x = x;
+  __builtin_ia32_storedquqi512_mask((void *)p, u.bytes, $LOWBITS(to * $BYTES));
+#else
   $T lanes[$L];
   @store(lanes, x);
+#ifndef __clang__
 #pragma omp simd simdlen($L)
+#endif
   for (int i = 0; i < $L; i++) {
-    if (i < n) p[i] = lanes[i];
+    if (i < to) p[i] = lanes[i];
   }
+#endif
 })"},
     {"update_part", R"(// For a whole vector of a local, which can so stay in a register.
 static inline void $N($T *p, $V x, int64_t count) {
-  $M lane = {0};
-  for (int i = 0; i < $L; i++) lane[i] = i;
-  @store(p, @select(($M)(lane < ($SIGNED)(count < $L ? count : $L)), x, @load(p)));
+  @store(p, @select(@lanes_below(count < $L ? (int)count : $L), x, @load(p)));
+})"},
+    {"stream", R"(// A large array is written past the caches, which spares reading it first.
+static inline void $N($T *p, $V x, int64_t count, bool is_large) {
+  if (count < $L) {
+    @store_part(p, x, count);
+    return;
+  }
+#if defined(__SSE2__) && $L * $BYTES >= 16
+  if (is_large && (uintptr_t)p % sizeof x == 0) {
+    typedef long long Aligned __attribute__((vector_size(sizeof x)));
+#if defined(__clang__)
+    __builtin_nontemporal_store((Aligned)x, (Aligned *)p);
+#elif $L * $BYTES == 64
+    __builtin_ia32_movntdq512((Aligned *)p, (Aligned)x);
+#elif $L * $BYTES == 32
+    __builtin_ia32_movntdq256((Aligned *)p, (Aligned)x);
+#else
+    __builtin_ia32_movntdq((Aligned *)p, (Aligned)x);
+#endif
+    return;
+  }
+#endif
+  if (is_large) __builtin_prefetch((void *)((uintptr_t)p + 2048));
+  @store(p, x);
 })"},
     {"min", R"(static inline $V $N($V a, $V b) {
   for (int i = 0; i < $L; i++) a[i] = a[i] < b[i] ? a[i] : b[i];
@@ -232,6 +287,15 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
     return Type(absl::StrCat("u", 8 * bytes), absl::StrCat("uint", 8 * bytes, "_t"), bytes);
   if (name == "L") return Lanes();
   if (name == "SIGNED") return std::string(CType(SignedOfSize(bytes)));
+  if (name == "BYTES64") {
+    return helpers_.Use(
+        "bytes_i8v64", [] { return "typedef char bytes_i8v64 __attribute__((vector_size(64)));"; });
+  }
+  if (name == "LOWBITS") {
+    return helpers_.Use("low_bits_u64", [] {
+      return "#define low_bits_u64(n) ((n) < 64 ? ((uint64_t)1 << (n)) - 1 : ~(uint64_t)0)";
+    });
+  }
   if (name == "BYTES") return absl::StrCat(bytes);
   if (name == "EXPSERIES") return Expand(ExpSeries(scalar), scalar);
   if (name == "LOGSERIES") return Expand(LogSeries(scalar), scalar);

@@ -51,17 +51,17 @@ int MostLanes(int64_t trips, int widest) {
 // A vector of `bool` is a mask: integers as wide as the loop's widest element, -1 for true.
 class VectorLoop {
  public:
-  VectorLoop(const Stmt& stmt, int widest, Printer& printer)
+  VectorLoop(const Stmt& stmt, const VectorContext& context, Printer& printer)
       : stmt_(stmt),
+        context_(context),
         loop_(stmt.loop),
         printer_(printer),
         lanes_(stmt),
         trips_(loop_.end.constant().value_or(loop_.trips.constant_part())),
-        widest_(widest),
-        most_(MostLanes(loop_.trips.constant_part(), widest)),
+        most_(MostLanes(loop_.trips.constant_part(), context.widest)),
         mask_(SignedOfSize(Widest(stmt, lanes_))),
         partial_(!loop_.end.constant() || trips_ % most_ != 0),
-        vectors_(printer.helpers(), most_, widest) {}
+        vectors_(printer.helpers(), most_, context.widest) {}
 
   void Print() {
     bool accumulates = false;
@@ -69,7 +69,7 @@ class VectorLoop {
       accumulates |= access.buffer->role == Buffer::Role::kAccumulator;
     });
     // An accumulator can be in registers only if its indices become constants.
-    const int64_t vectors = (trips_ * widest_ + kNarrowestBytes - 1) / kNarrowestBytes;
+    const int64_t vectors = (trips_ * context_.widest + kNarrowestBytes - 1) / kNarrowestBytes;
     if (accumulates && vectors > 1 && vectors <= kMostUnrolledVectors) {
       printer_.Line(absl::StrCat("#pragma GCC unroll ", vectors));
     }
@@ -85,6 +85,10 @@ class VectorLoop {
         count_ = printer_.AddName("left");
         printer_.Line(absl::StrCat("const int64_t ", count_, " = ", left, ";"));
         printer_.Line(absl::StrCat("if (", count_, " <= 0) break;"));
+      }
+      if (const auto found = context_.streams.reads.find(&stmt_);
+          found != context_.streams.reads.end()) {
+        for (const Prefetch& prefetch : found->second) PrintPrefetch(prefetch);
       }
       for (const Stmt& stmt : stmt_.body) PrintStmt(stmt);
     });
@@ -107,6 +111,15 @@ class VectorLoop {
     const std::string name = printer_.NameBuffer(buffer);
     printer_.Line(absl::StrCat("const ", Type(buffer->scalar), " ", name, " = ", value.text, ";"));
     values_.emplace_back(buffer, name);
+  }
+
+  void PrintPrefetch(const Prefetch& prefetch) {
+    const std::string name = printer_.helpers().Use("prefetch_ahead", [] {
+      return "#define prefetch_ahead(p, bytes) __builtin_prefetch((void *)((uintptr_t)(p) + "
+             "(bytes)))";
+    });
+    const std::string address = Address(prefetch.buffer, prefetch.indices);
+    printer_.Line(Call(name, {address, absl::StrCat(prefetch.bytes)}).text + ";");
   }
 
   void PrintStmt(const Stmt& stmt) {
@@ -149,10 +162,16 @@ class VectorLoop {
       value = Convert(Prefix("-", value), mask_, type);
     }
     const std::string address = Address(stmt.buffer, stmt.indices);
-    const absl::string_view part =
-        IsWhole(*stmt.buffer, stmt.indices) ? "update_part" : "store_part";
-    const Code call = partial_ ? Apply(part, type, {address, value.text, count_})
-                               : Apply("store", type, {address, value.text});
+    Code call;
+    if (const auto large = context_.is_large.find(stmt.buffer); large != context_.is_large.end()) {
+      const std::string count = partial_ ? count_ : vectors_.Lanes();
+      call = Apply("stream", type, {address, value.text, count, large->second});
+    } else if (partial_) {
+      const bool whole = IsWhole(*stmt.buffer, stmt.indices);
+      call = Apply(whole ? "update_part" : "store_part", type, {address, value.text, count_});
+    } else {
+      call = Apply("store", type, {address, value.text});
+    }
     printer_.Line(call.text + ";");
   }
 
@@ -184,7 +203,26 @@ class VectorLoop {
                     [&] { printer_.Line(statement); });
   }
 
+  // A load at the edge of a row that padClamp has padded.
+  std::optional<Code> LoadClamped(const ExprNode& load) {
+    if (load.op != Op::kAt || load.type == Scalar::kBool) return std::nullopt;
+    const std::optional<Size> first = lanes_.Unclamped(load.indices);
+    if (!first) return std::nullopt;
+    std::vector<Size> row = load.indices;
+    row.back() = 0;
+    const std::string low = printer_.Index(load.indices.back()).text;
+    const Code lanes = partial_ ? Call(printer_.helpers().OnScalars("min", Scalar::kI64),
+                                       {count_, vectors_.Lanes()})
+                                : Code{vectors_.Lanes()};
+    printer_.SpellIndex(loop_.var, Infix(Infix({var_}, "+", lanes), "-", {"1"}));
+    const std::string high = printer_.Index(load.indices.back()).text;
+    printer_.SpellIndex(loop_.var, {var_});
+    return Apply("load_clamped", load.type,
+                 {Address(load.buffer, row), printer_.Index(*first).text, low, high});
+  }
+
   Code ByLane(Expr expr) {
+    if (std::optional<Code> clamped = LoadClamped(*expr)) return *std::move(clamped);
     if (!lanes_.IsByLane(expr)) {
       expr = MapArgs(expr, [&](const Expr& arg) {
         if (!lanes_.Varies(arg)) return arg;
@@ -288,15 +326,17 @@ class VectorLoop {
   }
 
   const Stmt& stmt_;
+  const VectorContext& context_;
   const Loop& loop_;
   Printer& printer_;
   Lanes lanes_;
   int64_t trips_;
-  int widest_;
+
   int most_;
   Scalar mask_;
   bool partial_;
   VectorHelpers vectors_;
+
   std::string var_;
   std::string count_;  // of the lanes that exist, in a partial loop
   std::vector<std::pair<BufferRef, std::string>> values_;  // those that are vectors
@@ -312,8 +352,8 @@ int WidestVectorElement(std::span<const Stmt> block) {
   return widest;
 }
 
-void PrintVectorLoop(const Stmt& loop, int widest, Printer& printer) {
-  VectorLoop(loop, widest, printer).Print();
+void PrintVectorLoop(const Stmt& loop, const VectorContext& context, Printer& printer) {
+  VectorLoop(loop, context, printer).Print();
 }
 
 }  // namespace sketchsat::ir

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sketchsat/codegen/c/streams.h"
 #include "sketchsat/codegen/ir/ir.h"
 #include "sketchsat/codegen/print/printer.h"
 
@@ -8,8 +9,16 @@ namespace sketchsat::ir {
 // The bytes of the widest element that the kVec loops in `block` hold in vectors; at least 1.
 int WidestVectorElement(std::span<const Stmt> block);
 
-// Writes a kVec loop of simple statements as a loop over vectors of the machine's width. `widest`
-// is that of the whole function, so that all its loops cut an accumulator into the same vectors.
-void PrintVectorLoop(const Stmt& loop, int widest, Printer& printer);
+// What the vector loops of a function have in common.
+struct VectorContext {
+  // WidestVectorElement of the function, so that all its loops cut an accumulator alike.
+  int widest = 1;
+  Streams streams;
+  // For each result in a stream, the variable that tells whether it is too large for the caches.
+  absl::flat_hash_map<BufferRef, std::string> is_large{};
+};
+
+// Writes a kVec loop of simple statements as a loop over vectors of the machine's width.
+void PrintVectorLoop(const Stmt& loop, const VectorContext& context, Printer& printer);
 
 }  // namespace sketchsat::ir

@@ -1,5 +1,7 @@
 #include "sketchsat/codegen/ir/lanes.h"
 
+#include <algorithm>
+
 namespace sketchsat::ir {
 namespace {
 
@@ -29,6 +31,24 @@ bool Lanes::IsContiguous(const Buffer& buffer, std::span<const Size> indices) co
   };
   return (steps_by_one(indices.back()) && !Mentions(indices.first(indices.size() - 1), var_)) ||
          steps_by_one(buffer.Offset(indices));
+}
+
+std::optional<Size> Lanes::Unclamped(std::span<const Size> indices) const {
+  if (Mentions(indices.first(indices.size() - 1), var_)) return std::nullopt;
+  const Size& index = indices.back();
+  if (const std::optional<Size::Linear> linear = index.LinearIn(var_)) {
+    return linear->coefficient.constant() == 1 ? std::optional(index) : std::nullopt;
+  }
+  const auto moves = [&](const Size& size) { return size.Mentions(var_); };
+  for (const Monomial& term : index.monomials()) {
+    const Size part = term.ToSize();
+    const Atom* clamp = part.atom();
+    if (clamp == nullptr || clamp->kind < Atom::Kind::kMin || !moves(part)) continue;
+    if (moves(index - part) || std::ranges::count_if(clamp->operands, moves) != 1) break;
+    const Size inner = index - part + *std::ranges::find_if(clamp->operands, moves);
+    return Unclamped({&inner, 1});
+  }
+  return std::nullopt;
 }
 
 bool Lanes::IsByLane(const Expr& expr) const {

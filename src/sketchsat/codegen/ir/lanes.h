@@ -18,6 +18,9 @@ class Lanes {
   bool Varies(const BufferRef& value) const { return varying_.contains(value.get()); }
   // Whether lanes next to each other access elements next to each other.
   bool IsContiguous(const Buffer& buffer, std::span<const Size> indices) const;
+  // If the indices would be contiguous but for minima and maxima in the last, that one without
+  // them.
+  std::optional<Size> Unclamped(std::span<const Size> indices) const;
   // Whether a varying expression has to be computed one lane at a time: a gather, a loop index as a
   // value, an integer division by a variable, or a load that only some lanes may make.
   bool IsByLane(const Expr& expr) const;

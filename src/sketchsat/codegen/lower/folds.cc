@@ -14,7 +14,7 @@ constexpr int64_t kGroupAccumulatorBytes = 1 << 20;
 // Bounds on the steps, and on the nodes of the term, that unrolling may give. The wider bound is
 // for folds that ask for it.
 constexpr int64_t kWindowSteps = 32;
-constexpr int64_t kWindowNodes = 1000;
+constexpr int64_t kWindowNodes = 4000;
 constexpr int64_t kAskedNodes = 10'000;
 
 // Follows the parts of a step's result to their places in the accumulator, in the order in which

@@ -4,15 +4,18 @@ namespace sketchsat::ir {
 
 void OptimizeForC(Function& function) {
   constexpr int kWidestVectorLoop = 256;
+  constexpr int kWidestRegisterBytes = 64;
   Simplify(function);
   RemoveDeadCode(function);
   SlideWindows(function);
   SinkVectorLoops(function, kWidestVectorLoop);
+  WidenVectorLoops(function, kWidestRegisterBytes);
   PairTiles(function);
   SeparateEdges(function);
-  RemoveDeadCode(function);
+  UnrollMaps(function);
   HoistSafeLoads(function);
   ShareSubexpressions(function);
+  RemoveDeadCode(function);
 }
 
 }  // namespace sketchsat::ir

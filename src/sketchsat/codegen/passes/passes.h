@@ -15,12 +15,17 @@ void Simplify(Block& block, Facts& facts);
 void RemoveDeadCode(Function& function);
 
 // Where nests in a row each read a sliding window of lines from kScratch buffers that the earlier
-// ones fill, runs them in one loop and keeps only the window's lines.
+// ones fill, runs them in one loop and keeps only the window's lines. If the last is
+// parallel, each thread does so for strips of it.
 void SlideWindows(Function& function);
 
 // Leaves each kVec loop with constant trips of at most `widest`, and a body of kValue declarations
 // and stores alone. It moves the loop below the loops inside it, or makes it plain if it cannot.
 void SinkVectorLoops(Function& function, int widest);
+
+// Where a plain map holds just a kVec loop, and the two walk along one dimension, gives the kVec
+// loop enough of the steps to fill a vector of `bytes`.
+void WidenVectorLoops(Function& function, int bytes);
 
 // A register tile of fewer vectors than it takes to hide the latency of its arithmetic is computed
 // together with a neighbour that reads some of the same data. Runs after SinkVectorLoops.
@@ -29,6 +34,10 @@ void PairTiles(Function& function);
 // Gives full tiles and the interior of padded arrays code of their own, without guards or clamps.
 // The general code is not split any further, so the function grows by a sum and not a product.
 void SeparateEdges(Function& function);
+
+// Replaces unrolled maps over straight-line code by copies of it, inside its kVec loop if it has
+// one, so that the copies can share what they have in common. The C compiler unrolls the others.
+void UnrollMaps(Function& function);
 
 // In kVec loops, names the loads below a condition that are in bounds whether it holds or not. A
 // choice whose branches then load nothing can be made for all lanes at once.

@@ -22,6 +22,7 @@ class Sharing {
     for (const Stmt& stmt : run) {
       if (stmt.is(Stmt::Kind::kStore)) written_.insert(stmt.buffer.get());
     }
+    MergeEqualValues(run);
     for (const Stmt& stmt : run) Count(stmt.value, false);
     for (Stmt& stmt : run) {
       const Expr value = stmt.value;
@@ -44,6 +45,24 @@ class Sharing {
     return !AsNonNegative(expr) && !AnyNode(expr, [&](const ExprNode& node) {
       return written_.contains(node.buffer.get());
     });
+  }
+
+  // Lets the first of equal values stand for the others, so that what is made of them is equal too.
+  void MergeEqualValues(std::span<Stmt> run) const {
+    absl::flat_hash_map<Expr, BufferRef, Hash, Alike> first;
+    absl::flat_hash_map<BufferRef, BufferRef> merged;
+    for (Stmt& stmt : run) {
+      if (!merged.empty()) {
+        MapAccesses({&stmt, 1}, [&](BufferRef& buffer, std::vector<Size>& /*indices*/) {
+          if (const auto found = merged.find(buffer); found != merged.end()) buffer = found->second;
+        });
+      }
+      if (!stmt.is(Stmt::Kind::kDeclare) || !IsWorthSharing(stmt.value)) continue;
+      const auto [entry, is_new] = first.emplace(stmt.value, stmt.buffer);
+      if (is_new) continue;
+      merged[stmt.buffer] = entry->second;
+      stmt.value = Load(entry->second);
+    }
   }
 
   // What is evaluated only under a condition counts once it has been met outside one.

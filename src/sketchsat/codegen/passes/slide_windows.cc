@@ -11,24 +11,80 @@ namespace {
 // A wider window, or more lines to a step, would no longer be small beside the whole array.
 constexpr int64_t kMostLines = 256;
 
+// Parallel strips are this many times as long as the part that they have to repeat.
+constexpr int64_t kStripFactor = 32;
+constexpr int64_t kCacheLine = 64;
+
 // The lines `stride * row + low` to `stride * row + high`.
 struct Window {
   int64_t stride = 0;
   int64_t low = 0;
   int64_t high = 0;
+  bool clamped = false;  // at the last line
 };
 
 // A nest whose outer loop makes one line in each step. In step t of the joint loop it makes the
-// `rate` lines that end with `rate * t + lead`.
+// `rate` lines that end with `rate * t + lead`. The last stage needs its lines from `first` on.
 struct Stage {
   size_t position = 0;
   int64_t rate = 1;
   int64_t lead = 0;
+  int64_t first = 0;
 };
 
 bool IsRowLoop(const Stmt& stmt) {
-  return stmt.is(Stmt::Kind::kLoop) && stmt.loop.info.kind <= LoopKind::kSeq &&
+  const LoopKind kind = stmt.loop.info.kind;
+  return stmt.is(Stmt::Kind::kLoop) && (kind <= LoopKind::kSeq || kind == LoopKind::kPar) &&
          !stmt.loop.ordered && stmt.loop.begin.constant() == 0;
+}
+
+Size Renamed(const Size& size, std::span<const std::pair<VarId, VarId>> renamed) {
+  return size.Substitute([&](const Atom& leaf) -> std::optional<Size> {
+    const auto found = std::ranges::find(renamed, leaf.last_index, &std::pair<VarId, VarId>::first);
+    return found == renamed.end() ? std::nullopt : std::optional(Size::Index(found->second));
+  });
+}
+
+// Whether the nests are loops around just one another, with the same bounds, down to straight code.
+bool AreAlike(const Block& a, const Block& b, std::vector<std::pair<VarId, VarId>>& renamed) {
+  const auto is_simple = std::mem_fn(&Stmt::is_simple);
+  if (std::ranges::all_of(a, is_simple)) return std::ranges::all_of(b, is_simple);
+  if (a.size() != 1 || b.size() != 1 || !a[0].is(Stmt::Kind::kLoop) ||
+      !b[0].is(Stmt::Kind::kLoop)) {
+    return false;
+  }
+  const Loop& x = a[0].loop;
+  const Loop& y = b[0].loop;
+  if (x.ordered || y.ordered || x.info.kind != y.info.kind || x.trips != y.trips ||
+      x.begin != Renamed(y.begin, renamed) || x.end != Renamed(y.end, renamed)) {
+    return false;
+  }
+  renamed.emplace_back(y.var, x.var);
+  return AreAlike(a[0].body, b[0].body, renamed);
+}
+
+// Moves the step `next` into the loops of the one before, if they are alike and it reads nothing
+// that the other writes. Stages side by side then share their loads.
+bool Merge(Stmt& step, Stmt& next) {
+  std::vector<std::pair<VarId, VarId>> renamed;
+  if (!step.is(Stmt::Kind::kIf) || !next.is(Stmt::Kind::kIf) || !Equal(step.value, next.value) ||
+      !AreAlike(step.body, next.body, renamed)) {
+    return false;
+  }
+  Block* inner = &step.body;
+  Block* other = &next.body;
+  for (size_t i = 0; i < renamed.size(); ++i) {
+    inner = &inner->front().body;
+    other = &other->front().body;
+  }
+  bool depends = false;
+  ForEachAccess(*other, [&](const Access& access) {
+    depends |= std::ranges::count(*inner, access.buffer, &Stmt::buffer) != 0;
+  });
+  if (depends) return false;
+  MapSizes(*other, [&](const Size& size) { return Renamed(size, renamed); });
+  for (Stmt& stmt : *other) inner->push_back(std::move(stmt));
+  return true;
 }
 
 // Finds the window that a nest reads of a buffer whose last line is `last`.
@@ -67,7 +123,11 @@ class WindowFinder {
         failed_ = true;
       }
     }
-    if (window_) window_->high = std::max(window_->high, earliest_);
+    if (!window_) return;
+    window_->high = std::max(window_->high, earliest_);
+    if (clamp.kind == Atom::Kind::kMax) return;
+    window_->low = std::min<int64_t>(window_->low, 0);
+    window_->clamped = true;
   }
 
   void Add(const Size& line) {
@@ -163,62 +223,70 @@ class Pipelines {
     return fits ? made : std::vector<BufferRef>();
   }
 
+  bool IsParallel(size_t position) const { return block_[position].is_loop(LoopKind::kPar); }
+
   void TryToAdd(size_t position) {
+    const bool strips = IsParallel(stages_[0].position);
+    if (IsParallel(position) && !strips) return;
+    const Size& rows = block_[position].loop.end;
     const std::vector<BufferRef> made = LinesMadeBy(position);
-    std::optional<Stage> stage;
-    int64_t oldest = kMostLines;  // the first line still needed in step 0
+    Stage stage{.position = position, .rate = 0, .lead = INT32_MIN, .first = INT32_MAX};
+    int64_t oldest = INT32_MAX;  // the first line still needed in step 0
     for (const BufferRef& buffer : made) {
       for (const size_t reader : uses_.at(buffer).readers) {
         if (reader == position) continue;
         const auto next = std::ranges::find(stages_, reader, &Stage::position);
         if (next == stages_.end()) return;
-        const auto window =
-            WindowFinder(block_[reader], *buffer, block_[position].loop.end - 1).window();
-        if (!window || (stage && stage->rate != window->stride * next->rate)) return;
-        const int64_t newest = window->stride * next->lead + window->high;
-        stage = {position, window->stride * next->rate,
-                 std::max(newest, stage ? stage->lead : newest)};
+        const auto window = WindowFinder(block_[reader], *buffer, rows - 1).window();
+        if (!window || (stage.rate != 0 && stage.rate != window->stride * next->rate)) return;
+        // A strip that starts past the last line would not make it.
+        const bool outlasts =
+            window->stride != 1 || (rows - block_[reader].loop.end).constant().value_or(-1) < 0;
+        if (window->clamped && strips && outlasts) return;
+        stage.rate = window->stride * next->rate;
+        stage.lead = std::max(stage.lead, window->stride * next->lead + window->high);
+        stage.first = std::min(stage.first, window->stride * next->first + window->low);
         oldest = std::min(oldest, window->stride * (next->lead - next->rate + 1) + window->low);
       }
     }
-    if (!stage || stage->rate > kMostLines || stage->lead - oldest >= kMostLines) return;
-    stages_.push_back(*stage);
-    for (const BufferRef& buffer : made) lines_[buffer] = stage->lead - oldest + 1;
+    if (stage.rate == 0 || stage.rate > kMostLines || stage.lead - oldest >= kMostLines) return;
+    stages_.push_back(stage);
+    for (const BufferRef& buffer : made) lines_[buffer] = stage.lead - oldest + 1;
   }
 
-  // The stage's part of the step `step`.
-  static Stmt Step(Stmt nest, const Stage& stage, const Size& step) {
+  // The stage's part of the step `start + step`, in a run that makes the lines from `start` on.
+  static Stmt Step(Stmt nest, const Stage& stage, const Size& start, const Size& step) {
     Loop& loop = nest.loop;
-    const Size last = step * stage.rate + stage.lead;
+    const Size first = start * stage.rate + stage.first;
+    const Size last = (start + step) * stage.rate + stage.lead;
     if (stage.rate == 1) {
       MapSizes(nest.body, [&](const Size& size) { return size.Substitute(loop.var, last); });
-      return If(NonNegative({{last, loop.end - 1 - last}}), std::move(nest.body));
+      return If(NonNegative({{last - first, last, loop.end - 1 - last}}), std::move(nest.body));
     }
-    loop.begin = Max(0, last - stage.rate + 1);
+    loop.begin = Max(Max(0, first), last - stage.rate + 1);
     loop.end = Min(loop.end, last + 1);
+    loop.info.kind = LoopKind::kPlain;
     return nest;
   }
 
-  void Join() {
-    int64_t warm_up = 0;
-    for (const Stage& stage : stages_) warm_up = std::max(warm_up, stage.lead / stage.rate);
-    Loop joint = block_[stages_[0].position].loop;
-    joint.var = next_var_++;
-    joint.end = joint.end + warm_up;
-    joint.trips = joint.trips + warm_up;
-    joint.ordered = true;
-    Block body;
-    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
-      // An empty `if` keeps the positions as they are until Simplify.
-      Stmt nest = std::exchange(block_[stage->position], If(NonNegative({}), {}));
-      body.push_back(Step(std::move(nest), *stage, Size::Index(joint.var) - warm_up));
-    }
-    for (auto& [buffer, uses] : uses_) MoveToSink(uses.readers);
+  // An empty `if` keeps the positions as they are until Simplify.
+  Stmt Take(size_t position) { return std::exchange(block_[position], If(NonNegative({}), {})); }
+
+  // Declares the circular buffers, and makes `body` use them instead of the whole arrays.
+  Block UseRings(Block& body) {
+    std::vector<BufferRef> arrays;
+    for (const auto& [buffer, lines] : lines_) arrays.push_back(buffer);
+    std::ranges::sort(arrays, {}, [&](const BufferRef& x) { return uses_.at(x).declared; });
+    Block declarations;
     absl::flat_hash_map<BufferRef, BufferRef> rings;
-    for (const auto& [buffer, lines] : lines_) {
-      Buffer ring = *buffer;
-      ring.shape[0] = lines;
-      rings[buffer] = block_[*uses_.at(buffer).declared].buffer = MakeBuffer(std::move(ring));
+    for (const BufferRef& array : arrays) {
+      Buffer ring = *array;
+      ring.shape[0] = lines_.at(array);
+      // Each line starts a cache line.
+      const int64_t elements = kCacheLine / ScalarBytes(ring.scalar);
+      if (ring.shape.size() == 2) ring.shape[1] = CeilDiv(ring.shape[1], elements) * elements;
+      declarations.push_back(Declare(rings[array] = MakeBuffer(std::move(ring))));
+      Take(uses_.at(array).declared.value_or(0));
     }
     MapAccesses(body, [&](BufferRef& buffer, std::vector<Size>& indices) {
       const auto ring = rings.find(buffer);
@@ -226,7 +294,36 @@ class Pipelines {
       buffer = ring->second;
       indices[0] = Mod(indices[0], buffer->shape[0]);
     });
-    block_[stages_[0].position] = For(std::move(joint), std::move(body));
+    return declarations;
+  }
+
+  void Join() {
+    const size_t sink = stages_[0].position;
+    const bool parallel = IsParallel(sink);
+    int64_t warm_up = 0;
+    for (const Stage& stage : stages_)
+      warm_up = std::max(warm_up, (stage.lead - stage.first) / stage.rate);
+    const int64_t strip_rows = kStripFactor * std::max<int64_t>(warm_up, 1);
+    const Loop rows = block_[sink].loop;
+    Loop strip = rows;
+    strip.var = next_var_++;
+    strip.end = CeilDiv(rows.end, strip_rows);
+    strip.trips = CeilDiv(rows.trips, strip_rows);
+    const Size start = parallel ? Size::Index(strip.var) * strip_rows : 0;
+    const Loop joint{.var = next_var_++,
+                     .end = (parallel ? Min(strip_rows, rows.end - start) : rows.end) + warm_up,
+                     .trips = rows.trips + warm_up,
+                     .info = {.origin = rows.info.origin},
+                     .ordered = true};
+    Block steps;
+    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+      Stmt step = Step(Take(stage->position), *stage, start, Size::Index(joint.var) - warm_up);
+      if (steps.empty() || !Merge(steps.back(), step)) steps.push_back(std::move(step));
+    }
+    for (auto& [buffer, uses] : uses_) MoveToSink(uses.readers);
+    Block body = UseRings(steps);
+    body.push_back(For(joint, std::move(steps)));
+    block_[sink] = parallel ? For(strip, std::move(body)) : If(NonNegative({}), std::move(body));
   }
 
   void MoveToSink(std::vector<size_t>& positions) const {

@@ -1,0 +1,91 @@
+#include "sketchsat/codegen/c/streams.h"
+
+#include <algorithm>
+
+#include "sketchsat/codegen/ir/lanes.h"
+
+namespace sketchsat::ir {
+namespace {
+
+constexpr int64_t kCacheLine = 64;
+// How far ahead the rows of one loop look between them, and each at least.
+constexpr int64_t kAhead = 4096;
+constexpr int64_t kLeastAhead = 1024;
+// More requests than this in one loop get in each other's way.
+constexpr size_t kMostPrefetches = 12;
+
+class StreamFinder {
+ public:
+  explicit StreamFinder(const Function& function) {
+    ForEachAccess(function.body, [&](const Access& access) {
+      if (!access.writes) read_.insert(access.buffer.get());
+    });
+    Visit(function.body);
+  }
+
+  Streams found() && { return std::move(found_); }
+
+ private:
+  void Visit(const Block& block) {
+    for (const Stmt& stmt : block) {
+      if (stmt.is_loop(LoopKind::kVec)) {
+        if (!loops_.empty() && stmt.loop.end == stmt.loop.trips) VisitVector(stmt);
+        continue;
+      }
+      const bool moves = stmt.is(Stmt::Kind::kLoop) && !stmt.is_loop(LoopKind::kUnroll);
+      if (moves) loops_.push_back(stmt.loop.var);
+      Visit(stmt.body);
+      Visit(stmt.otherwise);
+      if (moves) loops_.pop_back();
+    }
+  }
+
+  void VisitVector(const Stmt& vector) {
+    const Lanes lanes(vector);
+    std::vector<Prefetch> reads;
+    std::vector<Size> rows;  // of the reads
+    ForEachAccess(vector.body, [&](const Access& access) {
+      const Buffer& buffer = *access.buffer;
+      const int64_t bytes = vector.loop.trips.constant_part() * ScalarBytes(buffer.scalar);
+      const auto is_new = [&](VarId var) { return Mentions(access.indices, var); };
+      if (buffer.role != (access.writes ? Buffer::Role::kResult : Buffer::Role::kInput) ||
+          bytes < kCacheLine || !std::ranges::all_of(loops_, is_new) ||
+          !lanes.IsContiguous(buffer, access.indices)) {
+        return;
+      }
+      const Size offset = buffer.Offset(access.indices);
+      const auto walks_row = [&](size_t outward) {
+        if (outward >= loops_.size()) return false;
+        const auto linear = offset.LinearIn(loops_[loops_.size() - 1 - outward]);
+        return linear && linear->coefficient == vector.loop.trips;
+      };
+      if (access.writes) {
+        if (walks_row(0) && !read_.contains(&buffer)) found_.writes.insert(access.buffer);
+        return;
+      }
+      const Size row = offset - offset.constant_part();
+      for (size_t i = 0; i < rows.size(); ++i) {
+        if (rows[i] == row && reads[i].buffer == access.buffer) return;
+      }
+      // A walk down a column asks for the column beside it, if that comes next.
+      if (!walks_row(0) && !walks_row(1)) return;
+      rows.push_back(row);
+      reads.push_back({access.buffer, access.indices, walks_row(0) ? 0 : bytes});
+    });
+    if (rows.size() > kMostPrefetches) reads.clear();
+    for (Prefetch& read : reads) {
+      if (read.bytes == 0) read.bytes = std::max(kAhead / std::ssize(rows), kLeastAhead);
+    }
+    if (!reads.empty()) found_.reads[&vector] = std::move(reads);
+  }
+
+  absl::flat_hash_set<const Buffer*> read_;
+  std::vector<VarId> loops_;  // those around the statement being visited that are not unrolled
+  Streams found_;
+};
+
+}  // namespace
+
+Streams FindStreams(const Function& function) { return StreamFinder(function).found(); }
+
+}  // namespace sketchsat::ir
