@@ -14,13 +14,15 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sketchsat" / "tidy"
 COMMON_FLAGS = ("-std=c++20", f"-I{ROOT / 'src'}", f"-I{ROOT}")
-GROUP_SIZE = 16
+GROUP_SIZE = 20
+SMALL_GROUP = 4
 
 INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
 ANONYMOUS = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
@@ -66,18 +68,27 @@ def private_names(file: Path) -> set[str]:
     return (names - {"TEST", "TEST_F", "TEST_P"}) | {n for n in entries if f" {n}(" in text}
 
 
-def make_groups(files: list[Path]) -> list[list[Path]]:
-    groups: dict[Path, list[tuple[list[Path], set[str]]]] = defaultdict(list)
+def pack(files: list[Path], kin: Callable[[Path], object]) -> list[list[Path]]:
+    """Groups files of one kin whose private names differ."""
+    groups: dict[object, list[tuple[list[Path], set[str]]]] = defaultdict(list)
     for file in files:
         names = private_names(file)
-        for members, taken in groups[file.parent]:
+        for members, taken in groups[kin(file)]:
             if len(members) < GROUP_SIZE and not names & taken:
                 members.append(file)
                 taken |= names
                 break
         else:
-            groups[file.parent].append(([file], names))
-    return [members for folder in groups.values() for members, _ in folder]
+            groups[kin(file)].append(([file], names))
+    return [members for family in groups.values() for members, _ in family]
+
+
+def make_groups(files: list[Path]) -> list[list[Path]]:
+    """By folder, since those share headers; what is left in small groups, by top folder."""
+    groups = pack(files, lambda file: file.parent)
+    rest = [file for group in groups if len(group) <= SMALL_GROUP for file in group]
+    large = [group for group in groups if len(group) > SMALL_GROUP]
+    return large + pack(rest, lambda file: file.relative_to(ROOT).parts[0])
 
 
 def check(group: list[Path], flags: dict[Path, Flags], verdicts: dict[Path, Path]) -> bool:
@@ -95,8 +106,15 @@ def check(group: list[Path], flags: dict[Path, Flags], verdicts: dict[Path, Path
         return True
     if len(group) > 1 and "clang-diagnostic-error" in result.stdout:
         # They may only clash with each other.
-        half = len(group) // 2
-        return check(group[:half], flags, verdicts) & check(group[half:], flags, verdicts)
+        blamed = [
+            file
+            for file in group
+            if re.search(f"{re.escape(str(file))}:.*diagnostic-error", result.stdout)
+        ]
+        if len(blamed) in (0, len(group)):
+            blamed = group[::2]
+        others = [file for file in group if file not in blamed]
+        return check(blamed, flags, verdicts) & check(others, flags, verdicts)
     print(result.stdout or result.stderr, end="", flush=True)
     return False
 

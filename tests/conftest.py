@@ -41,7 +41,7 @@ def scratch(tmp_path, monkeypatch):
 
 @pytest.fixture
 def sketchsat():
-    """sketchsat("opt a.rise", "one more argument", exits=0, env={...}) gives the finished process."""
+    """sketchsat("opt a.rise", "one argument", exits=0, env={...}) gives the finished process."""
 
     def run(words, *more, exits=0, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
