@@ -27,6 +27,7 @@ SMALL_GROUP = 4
 INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
 ANONYMOUS = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
 DEFINED = re.compile(r"^(?!using \S+;)\w[^\n(={]*?\b(\w+)(?: final)?(?:[(\[{;]| [={:])", re.M)
+ALIAS = re.compile(r"^using (\w+) = (.*);", re.MULTILINE)
 
 Flags = tuple[str, ...]
 
@@ -60,21 +61,22 @@ def verdict(file: Path, settings: str) -> Path:
     return CACHE / digest.hexdigest()
 
 
-def private_names(file: Path) -> set[str]:
-    """Roughly, the names that another file in the same translation unit must not define."""
+def private_names(file: Path) -> dict[str, object]:
+    """Roughly, the names that others in its translation unit must not define, or only alike."""
     text = file.read_text()
     names = {name for block in ANONYMOUS.findall(text) for name in DEFINED.findall(block)}
-    entries = {"main", "LLVMFuzzerTestOneInput"}
-    return (names - {"TEST", "TEST_F", "TEST_P"}) | {n for n in entries if f" {n}(" in text}
+    names -= {"TEST", "TEST_F", "TEST_P"}
+    names |= {name for name in ("main", "LLVMFuzzerTestOneInput") if f" {name}(" in text}
+    return {**dict.fromkeys(names, file), **dict(ALIAS.findall(text))}
 
 
 def pack(files: list[Path], kin: Callable[[Path], object]) -> list[list[Path]]:
     """Groups files of one kin whose private names differ."""
-    groups: dict[object, list[tuple[list[Path], set[str]]]] = defaultdict(list)
+    groups: dict[object, list[tuple[list[Path], dict[str, object]]]] = defaultdict(list)
     for file in files:
         names = private_names(file)
         for members, taken in groups[kin(file)]:
-            if len(members) < GROUP_SIZE and not names & taken:
+            if len(members) < GROUP_SIZE and all(taken.get(n, v) == v for n, v in names.items()):
                 members.append(file)
                 taken |= names
                 break
