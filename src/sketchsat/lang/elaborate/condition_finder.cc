@@ -89,7 +89,12 @@ void ConditionFinder::Add(const Size& size, const Size& when_nonempty, const Spa
   }
   if (conditions_.size() >= limits::kConditions)
     FailLimit(place, limits::kConditions, "conditions on the sizes");
-  conditions_.push_back({size, reason()});
+  // One that only asks for more than an earlier one takes its place.
+  const auto weaker = std::ranges::find_if(conditions_, [&](const Condition& old) {
+    return old.size.monomials().size() == size.monomials().size() &&
+           (old.size - size).constant() > 0;
+  });
+  (weaker == conditions_.end() ? conditions_.emplace_back() : *weaker) = {size, reason()};
   global_.Assume(size);
 }
 

@@ -110,7 +110,8 @@ class Converter {
     const std::string label = source->type.HasArray() ? let->name : "";
     Term value = source->op == Op::kStore ? Stored(source, lets, label) : Convert(source);
     if (value->op != Op::kStore && !label.empty()) value = lets.Float(Labelled(value, label));
-    if (value->op == Op::kStore || !label.empty() || let->loop.associative || !IsCopy(value)) {
+    if (value->op == Op::kStore || !label.empty() || let->loop.associative || !IsCopy(value) ||
+        IsOvergrown(value)) {
       return lets.Around(MakeLetLike(*let, let->bound(), std::move(value), Convert(let->body())));
     }
     copies_[let->bound()] = std::move(value);

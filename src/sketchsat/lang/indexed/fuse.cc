@@ -87,16 +87,21 @@ class Fuser {
   }
 
  private:
-  Term FuseLet(const Term& let) {
-    const VarId var = let->bound();
-    if (!Mentions(let->body(), var) && !let->loop.associative) return Fuse(let->body());
-    const Term value = Fuse(let->args[0]);
-    const bool stays = value->op == Op::kStore || let->loop.associative ||
-                       (value->type.HasArray() ? is_kept_(*let) : !let->name.empty());
-    if (!stays) {
-      if (const Term moved = Move(*let, value)) return Fuse(moved);
+  // A loop, so that a long pipeline does not keep every version of itself alive.
+  Term FuseLet(Term let) {
+    while (let->op == Op::kLet) {
+      if (!Mentions(let->body(), let->bound()) && !let->loop.associative) {
+        let = Term(let->body());
+        continue;
+      }
+      const Term value = Fuse(let->args[0]);
+      const bool stays = value->op == Op::kStore || let->loop.associative || IsOvergrown(value) ||
+                         (value->type.HasArray() ? is_kept_(*let) : !let->name.empty());
+      Term moved = stays ? nullptr : Move(*let, value);
+      if (!moved) return MakeLetLike(*let, let->bound(), value, Fuse(let->body()));
+      let = std::move(moved);
     }
-    return MakeLetLike(*let, var, value, Fuse(let->body()));
+    return Fuse(let);
   }
 
   // The let with its value nearer to its readers, or null.

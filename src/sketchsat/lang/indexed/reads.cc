@@ -54,6 +54,17 @@ int Operations(const Term& term) {
   return count;
 }
 
+int CompoundAtoms(const Size& size) {
+  int count = 0;
+  for (const Monomial& monomial : size.monomials()) {
+    for (const auto& atom : monomial.factors) {
+      count += atom->is_leaf() || atom->last_index < 0 ? 0 : 1;
+      for (const Size& operand : atom->operands) count += CompoundAtoms(operand);
+    }
+  }
+  return count;
+}
+
 class ReadFinder {
  public:
   ReadFinder(absl::FunctionRef<bool(const Term&)> wanted, VarId least)
@@ -129,6 +140,22 @@ bool IsCopy(const Term& term) {
 }
 
 bool IsCheap(const Term& term) { return Operations(term) <= kCheapOperations; }
+
+bool IsOvergrown(const Term& array) {
+  constexpr int kMostNodes = 500;
+  constexpr int kMostNestedTests = 12;
+  constexpr int kMostAtoms = 24;
+  if (!array->type.is_array() || IsPath(array)) return false;
+  if (!IsCopy(array))
+    return array->nodes > kMostNodes &&
+           !Any(array, [](const Node& node) { return node.op == Op::kArray; });
+  int tests = 0;
+  return Any(array, [&](const Node& node) {
+    tests += node.op == Op::kIf ? 1 : 0;
+    return tests > kMostNestedTests ||
+           (node.op == Op::kAt && CompoundAtoms(node.sizes[0]) > kMostAtoms);
+  });
+}
 
 bool HasLoop(const Term& term) {
   return Any(term, [](const Node& node) { return IsLoop(node.op); });

@@ -23,6 +23,9 @@ std::vector<Size> LeadingIndices(const Term& path);
 bool IsCopy(const Term& term);
 // Whether each of its elements takes about as long to compute as to load.
 bool IsCheap(const Term& term);
+// Whether an element of `array` has grown so large, or its indices so involved, that fusing it
+// further would cost more than a buffer. Without this bound, stacked views multiply the code.
+bool IsOvergrown(const Term& array);
 bool HasLoop(const Term& term);
 
 // A path, and where it stands in a term.

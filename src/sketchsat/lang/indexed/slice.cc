@@ -244,7 +244,7 @@ Term Bindings::Float(Term term) {
 
 Term Bindings::Bind(Term term) {
   term = Float(std::move(term));
-  if (IsCopy(term)) return term;
+  if (IsCopy(term) && !IsOvergrown(term)) return term;
   if (term->op != Op::kPair && !IsView(term->op)) return Add(std::move(term));
   std::vector<Term> parts;
   parts.reserve(term->args.size());

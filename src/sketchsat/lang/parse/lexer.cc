@@ -37,6 +37,7 @@ constexpr auto kHabits = std::to_array<Spelling>({
     {"^", "for a power write pow(x, y); there are no bitwise operators"},
     {"&", "write '&&'; there are no bitwise operators"},
     {"~", "write '!'; there are no bitwise operators"},
+    {"\x1B", "remove the terminal's colour codes from the file"},
     {"@", "'@' is reserved"},
     {".", "a function is written \\x -> e; the halves of a pair are fst(p) and snd(p)"},
     {"\"", "there are no strings"},
@@ -158,7 +159,9 @@ class Lexer {
       if (Skip(symbol)) return symbol;
     }
     for (const auto& [written, fix] : kHabits) {
-      if (Skip(written)) Fail({source_, begin_, at_}, "unexpected " + Quoted(written), fix);
+      if (Skip(written))
+        Fail({source_, begin_, at_},
+             "unexpected " + (written[0] == '\x1B' ? "escape character" : Quoted(written)), fix);
     }
     if (kShortSymbols.find(text_[at_]) != std::string_view::npos) return text_.substr(at_++, 1);
     for (const auto& [written, meaning] : kPasted) {
