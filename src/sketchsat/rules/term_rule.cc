@@ -102,8 +102,9 @@ egraph::Rule EtaRule(TermGraph& graph) {
   wrapper.NodeWithSlot(OperatorOf(Op::kLambda), 2, {call});
   const auto reduce = [&graph](egraph::EGraph&, const egraph::Match& match) {
     TermPool& pool = graph.pool();
-    const Head& argument = pool.head(match.slots[0]);
-    if (argument.var != 0 || argument.type != pool.head(match.slots[2]).type.argument()) return;
+    if (pool.head(match.slots[0]).var != 0 ||
+        graph.type(match.variables[0]) != graph.type(match.eclass))
+      return;
     const TermId callee = graph.representative(match.variables[0]);
     const TermId result = pool.Substitute(callee, {.entries = {{}}});
     if (result == kNoTerm) return;

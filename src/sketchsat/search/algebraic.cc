@@ -23,7 +23,8 @@ using egraph::StopReason;
 // How far a set of rules may grow the graph before more rules join it, or a search for something
 // better than what was found gives up.
 constexpr size_t kRoundNodes = 20'000;
-constexpr size_t kImprovingIterations = 4;
+constexpr size_t kImprovingNodes = 3'000;
+constexpr size_t kImprovingIterations = 8;
 constexpr size_t kAlternativeNodes = 2'000;
 constexpr size_t kAlternativeIterations = 8;
 // The graph in which the closest result is still worth a few more passes, whatever the limits.
@@ -160,11 +161,13 @@ absl::StatusOr<AlgebraicResult> RunAlgebraicStage(const Program& program, const 
   const bool found = saturation.found();
   const TermCost cost = CostFor(stage, options);
   Term body = found ? Extract(graph, stage.sketch, cost, {.budget = &budget}) : nullptr;
-  if (body && stage.rules.empty() && book.has_user_rules()) {
-    // The user's rules are there to make the program better, even where the sketch holds without.
+  if (body && stage.rules.empty() &&
+      (book.has_user_rules() || saturation.report().applications > 0)) {
+    // The first program to satisfy the sketch is seldom the best. And the user's rules are there to
+    // improve the program, even where the sketch holds without them.
     saturation.ForgetGoal();
     saturation.Add(ShareInvariantRule());
-    saturation.Run(kRoundNodes, kImprovingIterations);
+    saturation.Run(graph.egraph().node_count() + kImprovingNodes, kImprovingIterations);
     if (Term better = Extract(graph, stage.sketch, cost, {.budget = &budget})) body = better;
   }
   if (options.inspect) options.inspect(graph);

@@ -46,6 +46,10 @@ class Work {
         return once + Repeats(head.trips(), arguments.back(), true);
       case Op::kAt:
         return once + (head.type.is_array() ? 0 : 1);
+      case Op::kSlide:
+        // Windows overlap, so what they are cut from is stored, unless it is about free to compute.
+        return once + std::min(arguments[0], kCopy * Estimate(head.type.length() * head.sizes[1]) *
+                                                 Elements(head.type.Below(2)));
       case Op::kApply:
         return once + 1;
       case Op::kStore:
