@@ -235,12 +235,14 @@ void Facts::Assume(const Size& size) {
   // The same without the quotient: i < ceil(n/s) is s*i < n.
   for (const Monomial& monomial : size.monomials()) {
     const Atom& atom = *monomial.factors[0];
-    if (monomial.coefficient != 1 || monomial.factors.size() != 1) continue;
+    const int64_t sign = monomial.coefficient;
+    if ((sign != 1 && sign != -1) || monomial.factors.size() != 1) continue;
     if (atom.kind != Kind::kCeil && atom.kind != Kind::kFloor && atom.kind != Kind::kExact)
       continue;
     const Size& divisor = atom.operands[1];
-    const Size slack = atom.kind == Kind::kCeil ? divisor - 1 : 0;
-    Assume((size - monomial.ToSize()) * divisor + atom.operands[0] + slack);
+    if (sign < 0 && atom.last_index < size.last_index()) continue;
+    const Size slack = atom.kind == (sign > 0 ? Kind::kCeil : Kind::kFloor) ? divisor - 1 : 0;
+    Assume((size - monomial.ToSize()) * divisor + sign * atom.operands[0] + slack);
     return;
   }
 }

@@ -113,6 +113,9 @@ class Slicer {
   }
 
   Term OfView(const Term& view, Coordinates at) {
+    const auto is_separable = [&](const Term& arg) { return IsSeparable(arg, fresh_); };
+    if (demand_ != Demand::kAlways && !std::ranges::all_of(view->args, is_separable))
+      return nullptr;
     std::vector<Term> names;
     names.reserve(view->args.size());
     for (const Term& arg : view->args) names.push_back(MakeVar(fresh_(), arg->type));
@@ -183,6 +186,12 @@ Term SliceIfFree(const Term& array, Coordinates at, Fresh& fresh) {
 
 Term SliceIfSeparable(const Term& array, Coordinates at, Fresh& fresh) {
   return SliceAs(Demand::kSeparable, array, std::move(at), fresh);
+}
+
+bool IsSeparable(const Term& array, Fresh& fresh) {
+  Coordinates at(array->type.rank());
+  for (std::optional<Size>& index : at) index = Size::Index(fresh());
+  return SliceIfSeparable(array, std::move(at), fresh) != nullptr;
 }
 
 Term Project(Op half, const Term& pair, Fresh& fresh) {

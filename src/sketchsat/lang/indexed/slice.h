@@ -23,6 +23,9 @@ Term SliceIfFree(const Term& array, Coordinates at, Fresh& fresh);
 // Likewise, but null if the whole would have to be computed for one slice.
 Term SliceIfSeparable(const Term& array, Coordinates at, Fresh& fresh);
 
+// Whether each element of `array` can be computed without the others.
+bool IsSeparable(const Term& array, Fresh& fresh);
+
 // The kFst or kSnd of a pair.
 Term Project(Op half, const Term& pair, Fresh& fresh);
 

@@ -120,7 +120,8 @@ class Forgetter {
     const bool is_tile = in_tile && (stored || let->name.empty());
 
     if (value->type.is_array() && (HasGaps(value) || (is_tile && IsScheduled(value)))) {
-      return Plain(InlineArray(let, fresh_), in_tile);
+      return IsSeparable(value, fresh_) ? Plain(InlineArray(let, fresh_), in_tile)
+                                        : WithBody(let, Plain(let->body(), in_tile));
     }
     const Term plain = Plain(value, in_tile);
     const Term body = Plain(let->body(), in_tile);

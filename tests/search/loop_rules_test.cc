@@ -1,0 +1,195 @@
+// Each loop rule, against the interpreter where it applies, and refused where it must not.
+
+#include "sketchsat/rules/loops/loop_rules.h"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/indexed/reads.h"
+#include "sketchsat/lang/load.h"
+#include "sketchsat/lang/print.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/rules/loops/staging.h"
+#include "tests/search/searching.h"
+#include "tests/support/dice.h"
+
+namespace sketchsat::loops {
+namespace {
+
+using LoopRule = std::function<Term(const Term&, Fresh&)>;
+
+Program Indexed(const std::string& body) {
+  const absl::StatusOr<Program> loaded =
+      LoadProgram({"test.rise", "def f[m, n](x: [m][n]i32, y: [n][m]i32) = " + body});
+  EXPECT_TRUE(loaded.ok()) << loaded.status();
+  Program program = loaded.value();
+  program.body = ToIndexForm(program.body);
+  return program;
+}
+
+Term AtRoot(const LoopRule& rule, const std::string& body) {
+  const Term term = Indexed(body).body;
+  Fresh fresh(term);
+  return rule(term, fresh);
+}
+
+// Stages the first array that `scope` reads and does not define, in a random layout.
+Term StageAnything(const Term& scope, Fresh& fresh, Dice& dice) {
+  const auto is_outer = [&](const Term& path) {
+    const Term& root = RootOf(path);
+    return root->type.is_array() && (root->op != Op::kVar || Mentions(scope, root->var));
+  };
+  std::vector<Read> reads = FindReads(scope, is_outer);
+  if (reads.empty()) return nullptr;
+  const Term root = RootOf(reads[0].path);
+  std::erase_if(reads, [&](const Read& read) { return !AlphaEqual(RootOf(read.path), root); });
+  Staging staging;
+  for (const std::vector<Window>& windows : WindowsOf(reads)) {
+    const size_t dimension = staging.windows.size();
+    staging.windows.push_back(windows[dice.Below(windows.size())]);
+    if (dice.OneIn(2)) staging.loops.insert(staging.loops.begin(), {dimension, dice.Roll(2, 3)});
+    staging.loops.push_back({dimension, 1});
+  }
+  return Stage(scope, reads, staging, fresh);
+}
+
+std::map<std::string, LoopRule> AllRules(Dice& dice) {
+  const auto on_loops = [](const LoopRule& rule) -> LoopRule {
+    return
+        [=](const Term& x, Fresh& fresh) { return IsIndexLoop(x->op) ? rule(x, fresh) : nullptr; };
+  };
+  const auto is_loop = [](const Node& x) { return IsIndexLoop(x.op); };
+  const auto is_array = [](const Node& x) {
+    return x.op == Op::kLet && x.args[0]->type.is_array();
+  };
+  return {
+      {"split", on_loops([&](auto& x, auto& fresh) { return Split(x, dice.Roll(1, 4), fresh); })},
+      {"lower", on_loops([](auto& x, auto&) { return Lower(x, {.kind = LoopKind::kPar}); })},
+      {"swapMaps", [](auto& x, auto&) { return SwapMaps(x); }},
+      {"liftFold", LiftFold},
+      {"sinkFold", SinkFold},
+      {"swapFolds", SwapFolds},
+      {"merge", MergeReductions},
+      {"partial", PartialResults},
+      {"distribute", on_loops([=](auto& x, auto& fresh) { return Distribute(x, is_loop, fresh); })},
+      {"hoist", on_loops([=](auto& x, auto& fresh) { return HoistArray(x, is_array, fresh); })},
+      {"inline", InlineArray},
+      {"stage", on_loops([&](auto& x, auto& fresh) { return StageAnything(x, fresh, dice); })},
+  };
+}
+
+// The term with the rule applied at a random one of the places where it applies, or null.
+Term ApplySomewhere(const Term& whole, const LoopRule& rule, Dice& dice) {
+  Fresh fresh(whole);
+  const Term term = Substitute(whole, {}, fresh);
+  std::vector<Term> places;
+  Walk(term, [&](const Term& node) {
+    if (IsIndexLoop(node->op) || node->op == Op::kLet) places.push_back(node);
+    return true;
+  });
+  dice.Shuffle(places);
+  for (const Term& place : places) {
+    const Term equal = rule(place, fresh);
+    if (!equal) continue;
+    EXPECT_EQ(equal->type, place->type) << PrintTerm(place);
+    return ReplaceNode(term, place.get(), equal);
+  }
+  return nullptr;
+}
+
+TEST(LoopRules, KeepTheMeaningInAnyOrder) {
+  const std::vector<std::string> bodies = {
+      R"(x |> map(\r -> transpose(y) |> map(\c -> 2 * (zip(r, c) |> map(\(a, b) -> a * b) |> reduce(add, 5)))))",
+      R"(x |> map(reduce(add, 0)) |> reduce(add, 3))",
+      R"(x |> map(reduceSeq(\acc v -> acc * 3 - v, 1)))",
+      R"(x |> reduce(\a r -> zip(a, r) |> map(\(p, q) -> max(p, q)), generate(n, \i -> -3)))",
+      R"(x |> map(\r -> let top = reduce(max, 0, r) in let e = map(\v -> v / (top + 9), r) in
+                        let s = reduce(add, 0, e) in map(\v -> v - s, e)))",
+      R"(x |> map(map(\v -> (v, 1)) >> reduce(\(a, b) (c, d) -> (a * c, b * c + d), (2, 1))))",
+      R"(x |> map(map(\v -> (v, -v)) >> reduce(\(a, b) (c, d) -> (a + c, min(b, d)), (2, 1))))",
+      R"(x |> map(padCst(2, 1, 7) >> slide(3, 1)) |> padClamp(1, 1) |> map(map(reduce(add, 0))))",
+  };
+  std::map<std::string, int> applied;
+  for (int seed = 0; seed < Setting("SKETCHSAT_NESTS", 200) && !HasFailure(); ++seed) {
+    Dice dice(seed);
+    const std::map<std::string, LoopRule> rules = AllRules(dice);
+    const Program source = Indexed(bodies[seed % bodies.size()]);
+    Program program = source;
+    const std::vector<SizeValues> sizes = {{{"m", 5}, {"n", 7}}, {{"m", 1}, {"n", 0}}};
+    for (int step = 0; step < 16 && !HasFailure(); ++step) {
+      const auto& [name, rule] = *std::next(rules.begin(), dice.Roll(0, 11));
+      const Term next = ApplySomewhere(program.body, rule, dice);
+      if (!next) continue;
+      ++applied[name];
+      const std::string before = PrintProgram(program);
+      program.body = next;
+      EXPECT_EQ(InterpretsAlike(source, program, sizes), absl::OkStatus())
+          << "seed " << seed << ", " << name << " on " << before;
+    }
+    for (const Term& body : {HoistFromStores(program.body, {}), ForgetSchedule(program.body)}) {
+      Program whole = program;
+      whole.body = body;
+      EXPECT_EQ(InterpretsAlike(source, whole, sizes), absl::OkStatus())
+          << "seed " << seed << " on " << PrintProgram(program);
+    }
+  }
+  EXPECT_EQ(applied.size(), 12);
+}
+
+TEST(LoopRules, PiecesOfOneMapKeepTheirOrder) {
+  const auto split_and_swap = [](const Term& term, Fresh& fresh) {
+    return SwapMaps(Split(term, 4, fresh));
+  };
+  EXPECT_EQ(AtRoot(split_and_swap, "x |> map(map(abs))"), nullptr);
+}
+
+TEST(LoopRules, AFoldRunsOnlyInSequence) {
+  const auto lower = [](const Term& x, Fresh&) { return Lower(x, {.kind = LoopKind::kVec}); };
+  EXPECT_EQ(AtRoot(lower, "join(x) |> reduce(add, 0)"), nullptr);
+}
+
+TEST(LoopRules, AFoldSinksOnlyIfElementsReadThemselves) {
+  const std::string fold = R"(x |> reduceSeq(\a r -> generate(n, \i -> a[)";
+  const std::string rest = R"(] + r[i]), generate(n, \i -> 1)))";
+  EXPECT_NE(AtRoot(SinkFold, fold + "i" + rest), nullptr);
+  EXPECT_EQ(AtRoot(SinkFold, fold + "n - 1 - i" + rest), nullptr);
+}
+
+TEST(LoopRules, OnlyPromisedReductionsAreRegrouped) {
+  const auto split_and_swap = [](const Term& term, Fresh& fresh) {
+    return SwapFolds(Split(term, 4, fresh), fresh);
+  };
+  const std::string last = R"(join(x) |> reduce(\a b -> b, 0))";
+  EXPECT_NE(AtRoot(split_and_swap, R"(join(x) |> reduce(\a b -> if b < a then b else a, 0))"),
+            nullptr);
+  EXPECT_EQ(AtRoot(split_and_swap, "join(x) |> reduceSeq(add, 0)"), nullptr);
+  EXPECT_EQ(AtRoot(split_and_swap, last), nullptr);
+  EXPECT_NE(AtRoot(PartialResults, last), nullptr);
+  EXPECT_EQ(AtRoot(PartialResults, "join(x) |> reduceSeq(add, 0)"), nullptr);
+}
+
+TEST(LoopRules, ReductionsMergeOnlyOverANeutralStart) {
+  EXPECT_NE(AtRoot(MergeReductions, "x |> map(reduce(add, 0)) |> reduce(add, 1)"), nullptr);
+  EXPECT_EQ(AtRoot(MergeReductions, "x |> map(reduce(add, 1)) |> reduce(add, 1)"), nullptr);
+  EXPECT_EQ(AtRoot(MergeReductions, "x |> map(reduce(mul, 1)) |> reduce(add, 1)"), nullptr);
+  EXPECT_EQ(AtRoot(MergeReductions, "x |> map(reduceSeq(add, 0)) |> reduce(add, 1)"), nullptr);
+}
+
+TEST(LoopRules, FissionLeavesBranchesAlone) {
+  const auto distribute = [](const Term& term, Fresh& fresh) {
+    return Distribute(
+        term, [](const Node& x) { return x.op == Op::kFold; }, fresh);
+  };
+  EXPECT_NE(AtRoot(distribute, R"(x |> map(\r -> 1 + reduce(add, 0, r)))"), nullptr);
+  EXPECT_EQ(
+      AtRoot(distribute, R"(generate(m, \i -> if i > 0 then reduce(add, 0, x[i - 1]) else 0))"),
+      nullptr);
+}
+
+}  // namespace
+}  // namespace sketchsat::loops

@@ -1,0 +1,212 @@
+// Sketches of every kind on programs of every kind, and what a search says when it fails.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "sketchsat/lang/load.h"
+#include "sketchsat/lang/print.h"
+#include "sketchsat/sketches/parse.h"
+#include "tests/search/searching.h"
+
+namespace sketchsat {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+// The text of an example, or the text itself.
+std::string Text(const std::string& name) {
+  if (name.find(' ') != std::string::npos) return name;
+  std::ostringstream text;
+  text << std::ifstream("examples/" + name).rdbuf();
+  return text.str();
+}
+
+constexpr const char* kMatmul = "matmul/matmul.rise";
+constexpr const char* kLayerNorm = R"(
+  def f[m, n](x: [m][n]i32) = x |> map(\row ->
+    let mean = reduce(add, 0, row) / 7 in
+    let spread = row |> map(\v -> abs(v - mean)) |> reduce(add, 0) in
+    row |> map(\v -> (v - mean) * spread)))";
+constexpr const char* kTwoProducts = R"(
+  def dot(xs, ys) = zip(xs, ys) |> map(\(x, y) -> x * y) |> reduce(add, 0.0)
+  def times(a, b) = a |> map(\row -> transpose(b) |> map(dot(row)))
+  def unnamed[m, k, n, p](a: [m][k]f32, b: [k][n]f32, c: [n][p]f32) = times(times(a, b), c))";
+constexpr const char* kArgMax = R"(
+  def f[n](xs: [n]f32) = generate(n, \i -> (xs[i], i))
+    |> reduce(\(a, i) (b, j) -> if b > a then (b, j) else (a, i), (-inf, -1)))";
+constexpr const char* kByHand = R"(
+  def dot(xs, ys) = zip(xs, ys) |> map(\(x, y) -> x * y) |> reduce(add, 0.0)
+  def f[m, n, k](a: [m][k]f32, b: [k][n]f32) =
+    let bt = toMem(transpose(b)) in
+    a |> split(2) |> mapPar(\rows -> bt |> mapSeq(\col -> rows |> mapUnroll(dot(col))) |> transpose)
+      |> join)";
+constexpr const char* kPadded = R"(
+  def f[h, w](x: [h][w]i32) = let e = x |> map(map(\v -> v / 2)) in
+    e |> map(padCst(1, 1, 3) >> slide(3, 1)) |> padClamp(1, 1) |> slide(3, 1)
+      |> map(transpose >> map(\v -> v[0][0] + 2 * v[1][2] - v[2][1])))";
+
+// The sketches are reached, with these loops or else those of the last, and the same values.
+void ExpectReached(const std::string& program, const std::vector<std::string>& sketches,
+                   const std::string& loops = "") {
+  SCOPED_TRACE(sketches.back());
+  std::vector<std::string> texts;
+  texts.reserve(sketches.size());
+  for (const std::string& sketch : sketches) texts.push_back(Text(sketch));
+  const absl::StatusOr<Optimized> optimized = OptimizeText(Text(program), texts);
+  ASSERT_TRUE(optimized.ok()) << optimized.status();
+  EXPECT_EQ(LoopsOf(optimized->result), LoopsIn(loops.empty() ? texts.back() : loops));
+  SizeValues sizes;
+  int64_t next = 6;
+  for (const std::string& name : optimized->source.sizes)
+    sizes[name] = std::exchange(next, next % 7 + 5);
+  EXPECT_EQ(InterpretsAlike(optimized->source, optimized->result, {sizes}), absl::OkStatus());
+}
+
+std::string Failure(const std::string& program, const std::string& sketch,
+                    const SearchOptions& options = {}) {
+  const absl::Status status = OptimizeText(Text(program), {sketch}, options).status();
+  EXPECT_EQ(status.code(), absl::StatusCode::kNotFound) << status;
+  return std::string(status.message());
+}
+
+TEST(Search, ContinuesFromStageToStage) {
+  ExpectReached(kMatmul, {"matmul/split.sketch", "matmul/reorder2.sketch", "matmul/store.sketch",
+                          "matmul/lower5.sketch"});
+  ExpectReached(kMatmul, {"mapPar m: ?", "map n/8: mapVec 8: ?"},
+                "mapPar m: map n/8: mapVec 8: reduceSeq k: ?");
+  ExpectReached(kMatmul, {"matmul/store.sketch", "matmul/reorder1.sketch"});
+  ExpectReached("stencil/blur.rise",
+                {"inline bx: map h: map w: ?", "store { map h+2: map w: bx } ?"},
+                "store { map h+2: map w: bx } map h: map w: ?");
+}
+
+TEST(Search, KeepsTheOrderOfLoopsThatLookAlike) {
+  const auto read_of_a = [](const std::string& sketch) {
+    return PrintProgram(OptimizeText(Text(kMatmul), {sketch}).value().result);
+  };
+  // The outer loop of 4 is a's, and then b's.
+  EXPECT_THAT(read_of_a("map n/4: map m/4: reduceSeq k: mapUnroll 4: mapVec 4: ?"),
+              HasSubstr("upTo(m-4*m1) |> as(mapUnroll)"));
+  EXPECT_THAT(read_of_a("param r = 4 param c = 4 "
+                        "map n/c: map m/r: reduceSeq k: mapUnroll c: mapVec r: ?"),
+              HasSubstr("upTo(m-4*m1) |> as(mapVec)"));
+}
+
+TEST(Search, SettlesWhatASketchLeavesOpen) {
+  ExpectReached(kMatmul, {"mapVec 8: ?"}, "map m: map n/8: mapVec 8: reduceSeq k: ?");
+  ExpectReached(kMatmul, {"map ?: map ?: reduceSeq ?: mapVec 8: ?"},
+                "map m: map n/8: reduceSeq k: mapVec 8: ?");
+  ExpectReached(kMatmul, {"map m/4: map n/2: ?"}, "map m/4: map n/2: map 4: map 2: reduceSeq k: ?");
+  ExpectReached(kMatmul, {"map n/4: store { map k: mapVec 4: b } ?"},
+                "map n/4: store { map k: mapVec 4: b } map m: map 4: reduceSeq k: ?");
+  ExpectReached(kMatmul, {"(map m: reduceSeq n: ?) | (mapPar m: ?)"},
+                "mapPar m: map n: reduceSeq k: ?");
+  ExpectReached("stencil/blur.rise", {"map h/4: store { mapVec 2: bx } ?"},
+                "map h/4: store { map 6: map w/2: mapVec 2: bx } map 4: map w: ?");
+}
+
+TEST(Search, UsesTheValuesOfParamsOnlyIfItMust) {
+  const Program program = LoadProgram({"matmul.rise", Text(kMatmul)}).value();
+  for (const std::string lanes : {"t", "8"}) {
+    const Source file = {"s", "param t = 8 map n/t: map m: reduceSeq k: mapVec " + lanes + ": ?"};
+    const SearchResult result = Search(program, ParseSchedule({&file, 1}, program).value());
+    EXPECT_EQ(result.status, absl::OkStatus());
+    EXPECT_EQ(result.general_in_params, lanes == "t");
+  }
+}
+
+TEST(Search, ReportsItsGuides) {
+  const Program program = LoadProgram({"matmul.rise", Text(kMatmul)}).value();
+  const Source file = {"s", "map m: map n/8: reduceSeq k: map 8: ?"};
+  const Schedule schedule = ParseSchedule({&file, 1}, program).value();
+  EXPECT_THAT(Search(program, schedule).stages[0].guides,
+              testing::ElementsAre("map m: map n/8: map 8: reduceSeq k: ?", file.text));
+  const StageReport unguided = Search(program, schedule, {.guides = false}).stages[0];
+  EXPECT_TRUE(unguided.found);
+  EXPECT_TRUE(unguided.guides.empty());
+  EXPECT_EQ(unguided.runs.size(), 1);
+}
+
+TEST(Search, SchedulesEachNestOfASequence) {
+  ExpectReached(kLayerNorm,
+                {"mapPar m: { reduceSeq n/4: mapVec 4: ? ; reduceSeq n/2: mapVec 2: ? ; "
+                 "map n/4: mapVec 4: ? }"});
+  ExpectReached(kLayerNorm,
+                {"{ map m: reduceSeq n: ? ; reduceSeq n: map m: ? ; map m: map n: ? }"});
+  ExpectReached("tensor/gemm.rise",
+                {"map m/4: map n/2: { reduceSeq k: map 4: map 2: ? ; map 4: mapVec 2: ? }"});
+}
+
+TEST(Search, StoresArraysThatHaveNoName) {
+  ExpectReached(kTwoProducts, {"map m/4: store { map 4: map n/2: reduceSeq k: mapVec 2: ? } "
+                               "map p: reduceSeq n: mapUnroll 4: ?"});
+  ExpectReached(kTwoProducts, {"map m: reduceSeq n: store { reduceSeq k: ? } map p: ?"});
+  ExpectReached(kTwoProducts, {"map m: map p: reduceSeq n: reduceSeq k: ?"});
+  ExpectReached(kMatmul, {"store { map n: map k: ? } map m: map n: reduceSeq k: ?"});
+}
+
+TEST(Search, StoresPaddedAndNestedArrays) {
+  ExpectReached(kPadded, {"map h/4: map w/2: store { map 6: map 4: e } map 4: mapVec 2: ?"});
+  ExpectReached(kPadded, {"map h: store { map 3: map w: e } map w: ?"});
+  ExpectReached("tensor/softmax.rise", {"store { map m: map n: e } map m: map n: ?"},
+                "store { map m: reduceSeq n: map n: e } map m: reduceSeq n: map n: ?");
+  ExpectReached(kMatmul, {"map n/4: reduceSeq k/2: store { map 2: map 4: b } map m: reduceSeq 2: "
+                          "store { map 4: b } mapVec 4: ?"});
+}
+
+TEST(Search, RegroupsAnyAssociativeOperator) {
+  ExpectReached(kArgMax, {"mapPar 2: reduceSeq n/2: ?"});
+  ExpectReached(kArgMax, {"reduceSeq n/4: mapVec 4: ?"});
+  ExpectReached("tensor/dot.rise", {"mapPar n/8: reduceSeq 8/4: mapUnroll 2: mapVec 2: ?"});
+}
+
+TEST(Search, KeepsWhatTheSourceLoweredUnlessAskedOtherwise) {
+  ExpectReached(kByHand, {"reduceSeq k: mapUnroll 2: ?"},
+                "store { map n: map k: b } mapPar m/2: map n: reduceSeq k: mapUnroll 2: ?");
+  ExpectReached(kByHand, {"map n/4: map m: reduceSeq k: mapVec 4: ?"});
+}
+
+TEST(Failure, NamesThePlaceTheCauseAndTheClosestNest) {
+  EXPECT_THAT(Failure(kMatmul, "stage fast =\n  map m: map n: reduceSeq k/4: reduceSeq 8: ?"),
+              AllOf(HasSubstr("s0.sketch:2:32: error: stage 'fast'"), HasSubstr("do not multiply"),
+                    HasSubstr("4 steps of `reduceSeq k`"),
+                    HasSubstr("the closest nest: map m: map n: reduceSeq k: ?")));
+  EXPECT_THAT(Failure(kMatmul, "map n: map m: reduceSeq k: ? - ?"),
+              AllOf(HasSubstr(":1:30:"), HasSubstr("closest nest: map n: map m:")));
+}
+
+TEST(Failure, ExplainsDependences) {
+  EXPECT_THAT(Failure("semantics/horner.rise", "map n: mapPar d: ?"),
+              AllOf(HasSubstr(":1:8:"), HasSubstr("depends on the last")));
+  EXPECT_THAT(Failure("semantics/recurrence.rise", "map n: reduceSeq t: ?"),
+              HasSubstr("`map n` cannot move outside `reduceSeq t`"));
+  EXPECT_THAT(Failure(R"(def f[m, n](x: [m][n]f32) = x |> reduceSeq(reduceSeq(add), 0.0))",
+                      "reduceSeq n: reduceSeq m: ?"),
+              HasSubstr("order of the steps of a `reduceSeq` is fixed"));
+}
+
+TEST(Failure, ExplainsStores) {
+  EXPECT_THAT(
+      Failure("stencil/blur.rise", "map h/32: store { map 32: map w: bx } map 32: map w: ?"),
+      AllOf(HasSubstr(":1:11:"), HasSubstr("read [34][w] of `bx`")));
+  EXPECT_THAT(
+      Failure("def f[n](x: [n]f32, y: [n]f32) = map(abs, x)", "store { map n: y } map n: ?"),
+      HasSubstr("does not read `y`"));
+}
+
+TEST(Failure, NamesLimits) {
+  const std::string sketch = Text("matmul/lower5.sketch");
+  EXPECT_THAT(Failure(kMatmul, sketch, {.guides = false, .limits = {.nodes = 60}}),
+              AllOf(HasSubstr("--node-limit"), HasSubstr("the rules that added most: ")));
+  EXPECT_THAT(Failure(kMatmul, "stage s within size 9 = map m/2: ?"), HasSubstr("`within size`"));
+  EXPECT_THAT(Failure(kMatmul, Text("errors/too-few-rules.sketch")), HasSubstr("`using mapFusion`"));
+}
+
+}  // namespace
+}  // namespace sketchsat
