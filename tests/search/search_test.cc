@@ -153,6 +153,11 @@ TEST(Search, StoresArraysThatHaveNoName) {
 
 TEST(Search, StoresPaddedAndNestedArrays) {
   ExpectReached(kPadded, {"map h/4: map w/2: store { map 6: map 4: e } map 4: mapVec 2: ?"});
+  ExpectReached(
+      R"(def f[h](x: [h+4][5]i32) = let e = x |> map(map(\v -> v / 2)) in
+                   let box = e |> slide(3, 1) |> map(join >> reduce(add, 0)) |> map(\v -> [v, 1]) in
+                   box |> slide(3, 1) |> map(join >> reduce(add, 0)))",
+      {"inline box: map h/4: store { map 8: map 5: e } map 4: reduceSeq 6: reduceSeq 15: ?"});
   ExpectReached(kPadded, {"map h: store { map 3: map w: e } map w: ?"});
   ExpectReached("tensor/softmax.rise", {"store { map m: map n: e } map m: map n: ?"},
                 "store { map m: reduceSeq n: map n: e } map m: reduceSeq n: map n: ?");
@@ -205,7 +210,8 @@ TEST(Failure, NamesLimits) {
   EXPECT_THAT(Failure(kMatmul, sketch, {.guides = false, .limits = {.nodes = 60}}),
               AllOf(HasSubstr("--node-limit"), HasSubstr("the rules that added most: ")));
   EXPECT_THAT(Failure(kMatmul, "stage s within size 9 = map m/2: ?"), HasSubstr("`within size`"));
-  EXPECT_THAT(Failure(kMatmul, Text("errors/too-few-rules.sketch")), HasSubstr("`using mapFusion`"));
+  EXPECT_THAT(Failure(kMatmul, Text("errors/too-few-rules.sketch")),
+              HasSubstr("`using mapFusion`"));
 }
 
 }  // namespace

@@ -164,8 +164,23 @@ class Prover {
     return atom.kind == (upper ? Kind::kMax : Kind::kMin);
   }
 
+  // The end of a quotient of one index in a short loop. Unlike a fraction, it is tight in a sum of
+  // such quotients: i/3 + j/3 is at most 4 if both are below 9.
+  std::optional<Size> WholeEnd(const Atom& atom, bool upper) {
+    const Atom* index = atom.kind == Kind::kFloor ? atom.operands[0].atom() : nullptr;
+    if (!upper || index == nullptr || index->kind != Kind::kIndex) return std::nullopt;
+    for (const auto& [scale, value] : BoundsOf(*index, true)) {
+      if (scale == 1 && value.constant() && atom.operands[1].constant())
+        return FloorDiv(value, atom.operands[1]);
+    }
+    return std::nullopt;
+  }
+
   // Whether `linear` is at least 0 with the atom at its upper or lower end.
   bool HoldsAtEnd(const Atom& atom, const Size::Linear& linear, bool upper) {
+    if (const std::optional<Size> end = WholeEnd(atom, upper)) {
+      if (NonNegative(linear.rest + linear.coefficient * *end)) return true;
+    }
     for (const auto& [scale, value] : BoundsOf(atom, upper)) {
       const auto [times, left] = DivideMonomials(linear.coefficient, scale);
       // An integer is at least 0 once it is above -1.

@@ -40,21 +40,24 @@ struct Access {
 
 // The bounds on one side that hold for all of the accesses.
 std::vector<Size> CommonBounds(std::span<const Access> accesses, bool upper) {
-  std::vector<Size> tried;
-  std::vector<Size> common;
+  std::vector<std::vector<Size>> own;
+  std::vector<Size> bounds;
   for (const Access& access : accesses) {
-    for (const Size& bound : upper ? access.facts->UpperBounds(access.index, access.inner)
-                                   : access.facts->LowerBounds(access.index, access.inner)) {
-      if (std::ranges::count(tried, bound) > 0) continue;
-      tried.push_back(bound);
-      const auto holds = [&](const Access& other) {
-        return &other == &access ||
-               other.facts->ProvesNonNegative(upper ? bound - other.index : other.index - bound);
-      };
-      if (std::ranges::all_of(accesses, holds)) common.push_back(bound);
+    own.push_back(upper ? access.facts->UpperBounds(access.index, access.inner)
+                        : access.facts->LowerBounds(access.index, access.inner));
+    for (const Size& bound : own.back()) {
+      if (std::ranges::count(bounds, bound) == 0) bounds.push_back(bound);
     }
   }
-  return common;
+  for (size_t i = 0; i < accesses.size(); ++i) {
+    std::erase_if(bounds, [&](const Size& bound) {
+      const auto is_within = [&](const Size& size) {
+        return accesses[i].facts->ProvesNonNegative(upper ? bound - size : size - bound);
+      };
+      return std::ranges::none_of(own[i], is_within) && !is_within(accesses[i].index);
+    });
+  }
+  return bounds;
 }
 
 std::vector<Window> WindowsAt(std::span<const Read> reads, std::span<const Facts> facts,

@@ -172,13 +172,15 @@ class Finder {
   }
 
   bool IsWithinBounds(const Term& term) {
-    const auto too_deep = [&](const Node& node) { return node.type.rank() > stage_.max_rank; };
-    const bool too_large = term->nodes > stage_.max_size.value_or(INT64_MAX);
-    if (!too_large && !(stage_.max_rank && Any(term, too_deep))) return true;
+    TermPool& pool = session_.pool;
+    const TermId id = pool.FromTerm(term);
+    const int64_t size = pool.size(id);
+    const bool too_large = size > stage_.max_size.value_or(INT64_MAX);
+    if (!too_large && pool.rank(id) <= stage_.max_rank.value_or(INT64_MAX)) return true;
     NoteObstacle(
         obstacle_,
         {.place = stage_.place,
-         .cause = too_large ? absl::StrCat("the nest was built, but its ", term->nodes,
+         .cause = too_large ? absl::StrCat("the nest was built, but its ", size,
                                            " nodes are more than `within size` allows")
                             : "the nest was built, but with an array of a higher rank than "
                               "`within rank` allows",
