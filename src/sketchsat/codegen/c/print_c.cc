@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/codegen/c/heap.h"
+#include "sketchsat/codegen/c/rows.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/c/vector_loop.h"
 #include "sketchsat/codegen/print/printer.h"
@@ -173,8 +174,27 @@ class CPrinter : public Printer {
     }
   }
 
+  void NameRows(const Stmt& loop) {
+    for (const Row& row : FixedRows(loop)) {
+      const Code offset = Offset(*row.buffer, row.indices);
+      if (offset.level == Code::kAtom || Remembered(offset.text) != nullptr) continue;
+      const std::string name = AddName("row");
+      Line(absl::StrCat("const int64_t ", name, " = ", offset.text, ";"));
+      Remember(offset.text, name);
+    }
+  }
+
+  Code Element(const BufferRef& buffer, std::span<const Size> indices) override {
+    const std::string* row = nullptr;
+    if (indices.size() > 1) row = Remembered(Offset(*buffer, RowOf(buffer, indices).indices).text);
+    if (row == nullptr) return Printer::Element(buffer, indices);
+    return {absl::StrCat(NameOf(buffer), "[", Plus({*row}, indices.back()).text, "]")};
+  }
+
   void PrintLoop(const Stmt& stmt) override {
     const LoopKind kind = stmt.loop.info.kind;
+    // Nothing may stand between parallel loops that are collapsed into one.
+    if (kind <= LoopKind::kSeq) NameRows(stmt);
     if (kind == LoopKind::kVec) {
       PrintVectorLoop(stmt, vectors_, *this);
     } else if (kind == LoopKind::kUnroll) {

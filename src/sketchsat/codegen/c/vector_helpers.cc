@@ -21,6 +21,13 @@ struct Definition {
 constexpr Definition kFunctions[] = {
     {"load", "static inline $V $N(const $T *p) { return *(const $V *)p; }"},
     {"store", "static inline void $N($T *p, $V x) { *($V *)p = x; }"},
+    {"keep", R"(// Holds in a register what gcc would load again for each use.
+static inline $V $N($V x) {
+#if defined(__SSE2__) && !defined(__clang__) && $L * $BYTES >= 16
+  __asm__("" : "+v"(x));
+#endif
+  return x;
+})"},
     {"splat", "static inline $V $N($T x) { return x - ($V){0}; }"},
     {"select", R"(static inline $V $N($M mask, $V a, $V b) {
   return ($V)((mask & ($M)a) | (~mask & ($M)b));

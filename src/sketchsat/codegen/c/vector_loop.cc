@@ -126,7 +126,9 @@ class VectorLoop {
     if (stmt.is(Stmt::Kind::kStore)) {
       PrintStore(stmt);
     } else if (lanes_.Varies(stmt.buffer)) {
-      Name(stmt.buffer, Vector(stmt.value));
+      const Code value = Vector(stmt.value);
+      const bool loads = stmt.value->op == Op::kAt && !stmt.value->indices.empty() && !partial_;
+      Name(stmt.buffer, loads ? Apply("keep", stmt.value->type, {value.text}) : value);
     } else {
       printer_.Print({&stmt, 1});
     }

@@ -23,8 +23,9 @@ struct Window {
   bool clamped = false;  // at the last line
 };
 
-// A nest whose outer loop makes one line in each step. In step t of the joint loop it makes the
-// `rate` lines that end with `rate * t + lead`. The last stage needs its lines from `first` on.
+// A nest whose outer loop makes the next few lines in each of its steps. In step t of the joint
+// loop it takes the `rate` steps that end with `rate * t + lead`. Those before `first` are not
+// needed.
 struct Stage {
   size_t position = 0;
   int64_t rate = 1;
@@ -67,10 +68,7 @@ bool AreAlike(const Block& a, const Block& b, std::vector<std::pair<VarId, VarId
 // that the other writes. Stages side by side then share their loads.
 bool Merge(Stmt& step, Stmt& next) {
   std::vector<std::pair<VarId, VarId>> renamed;
-  if (!step.is(Stmt::Kind::kIf) || !next.is(Stmt::Kind::kIf) || !Equal(step.value, next.value) ||
-      !AreAlike(step.body, next.body, renamed)) {
-    return false;
-  }
+  if (!Equal(step.value, next.value) || !AreAlike(step.body, next.body, renamed)) return false;
   Block* inner = &step.body;
   Block* other = &next.body;
   for (size_t i = 0; i < renamed.size(); ++i) {
@@ -87,11 +85,10 @@ bool Merge(Stmt& step, Stmt& next) {
   return true;
 }
 
-// Finds the window that a nest reads of a buffer whose last line is `last`.
+// Finds the lines of a buffer that one step of a nest accesses.
 class WindowFinder {
  public:
-  WindowFinder(const Stmt& nest, const Buffer& buffer, Size last)
-      : row_(nest.loop.var), buffer_(buffer), last_(std::move(last)) {
+  WindowFinder(const Stmt& nest, const Buffer& buffer) : row_(nest.loop.var), buffer_(buffer) {
     Visit(nest.body);
   }
 
@@ -100,6 +97,7 @@ class WindowFinder {
  private:
   void Visit(const Block& block) {
     for (const Stmt& stmt : block) {
+      if (stmt.buffer.get() == &buffer_) Add(stmt.indices[0]);
       if (stmt.value) {
         ForEachNode(stmt.value, [&](const ExprNode& node) {
           if (node.buffer.get() == &buffer_) Add(node.indices[0]);
@@ -119,7 +117,7 @@ class WindowFinder {
         Add(operand);
       } else if (clamp.kind == Atom::Kind::kMax && operand.constant()) {
         earliest_ = std::max(earliest_, operand.constant_part());
-      } else if (clamp.kind != Atom::Kind::kMin || operand != last_) {
+      } else if (clamp.kind != Atom::Kind::kMin || operand != buffer_.shape[0] - 1) {
         failed_ = true;
       }
     }
@@ -163,7 +161,7 @@ class WindowFinder {
 
   VarId row_;
   const Buffer& buffer_;
-  Size last_;
+
   std::vector<const Loop*> inner_;
   std::optional<Window> window_;
   int64_t earliest_ = -kMostLines;
@@ -189,8 +187,7 @@ class Pipelines {
       for (size_t i = sink; i-- > 0;) {
         if (IsRowLoop(block[i])) TryToAdd(i);
       }
-      const auto slides = [](const auto& entry) { return entry.second > 1; };
-      if (std::ranges::any_of(lines_, slides)) Join();
+      if (std::exchange(overlaps_, false)) Join();
     }
   }
 
@@ -201,7 +198,7 @@ class Pipelines {
     std::vector<size_t> writers;
   };
 
-  // The buffers from outside that the nest at `position` fills, if it fills them line by line and
+  // The buffers from outside that the nest at `position` fills, if they are all scratch and it
   // can wait until the last stage runs.
   std::vector<BufferRef> LinesMadeBy(size_t position) const {
     const Stmt& nest = block_[position];
@@ -216,8 +213,7 @@ class Pipelines {
       const Uses& uses = uses_.at(access.buffer);
       if (uses.writers.empty() || uses.writers.back() < position) return;
       fits &= uses.declared && uses.writers == std::vector{position} &&
-              access.buffer->role == Buffer::Role::kScratch && access.indices.size() > 1 &&
-              access.indices[0] == Size::Index(nest.loop.var);
+              access.buffer->role == Buffer::Role::kScratch && access.indices.size() > 1;
       if (std::ranges::count(made, access.buffer) == 0) made.push_back(access.buffer);
     });
     return fits ? made : std::vector<BufferRef>();
@@ -228,30 +224,42 @@ class Pipelines {
   void TryToAdd(size_t position) {
     const bool strips = IsParallel(stages_[0].position);
     if (IsParallel(position) && !strips) return;
-    const Size& rows = block_[position].loop.end;
     const std::vector<BufferRef> made = LinesMadeBy(position);
     Stage stage{.position = position, .rate = 0, .lead = INT32_MIN, .first = INT32_MAX};
-    int64_t oldest = INT32_MAX;  // the first line still needed in step 0
+    int64_t tile = 0;            // the lines of one step
+    int64_t oldest = INT32_MAX;  // the first line still needed in step 0 of the joint loop
     for (const BufferRef& buffer : made) {
+      const std::optional<Window> own = WindowFinder(block_[position], *buffer).window();
+      if (!own || own->clamped || own->low != 0 || own->high != own->stride - 1) return;
+      if (std::exchange(tile, own->stride) != own->stride && &buffer != made.data()) return;
       for (const size_t reader : uses_.at(buffer).readers) {
         if (reader == position) continue;
         const auto next = std::ranges::find(stages_, reader, &Stage::position);
         if (next == stages_.end()) return;
-        const auto window = WindowFinder(block_[reader], *buffer, rows - 1).window();
-        if (!window || (stage.rate != 0 && stage.rate != window->stride * next->rate)) return;
+        const std::optional<Window> window = WindowFinder(block_[reader], *buffer).window();
+        if (!window || !Feed(stage, tile, *window, *next)) return;
         // A strip that starts past the last line would not make it.
-        const bool outlasts =
-            window->stride != 1 || (rows - block_[reader].loop.end).constant().value_or(-1) < 0;
-        if (window->clamped && strips && outlasts) return;
-        stage.rate = window->stride * next->rate;
-        stage.lead = std::max(stage.lead, window->stride * next->lead + window->high);
-        stage.first = std::min(stage.first, window->stride * next->first + window->low);
+        const Size starts = (block_[reader].loop.end - 1) * window->stride;
+        if (window->clamped && strips && !Facts().ProvesLess(starts, buffer->shape[0])) return;
         oldest = std::min(oldest, window->stride * (next->lead - next->rate + 1) + window->low);
       }
     }
-    if (stage.rate == 0 || stage.rate > kMostLines || stage.lead - oldest >= kMostLines) return;
+    const int64_t lines = tile * (stage.lead + 1) - oldest;
+    if (stage.rate == 0 || stage.rate > kMostLines || lines > kMostLines) return;
     stages_.push_back(stage);
-    for (const BufferRef& buffer : made) lines_[buffer] = stage.lead - oldest + 1;
+    overlaps_ |= lines > tile * stage.rate;
+    for (const BufferRef& buffer : made) lines_[buffer] = std::max(lines, tile * stage.rate);
+  }
+
+  // Lets `stage`, which makes `tile` lines in a step, keep up with a reader, if one rate does.
+  static bool Feed(Stage& stage, int64_t tile, const Window& window, const Stage& reader) {
+    const int64_t lines = window.stride * reader.rate;
+    if (lines % tile != 0 || (stage.rate != 0 && stage.rate != lines / tile)) return false;
+    const auto step_of = [&](int64_t line) { return FloorDiv(line, tile).constant_part(); };
+    stage.rate = lines / tile;
+    stage.lead = std::max(stage.lead, step_of(window.stride * reader.lead + window.high));
+    stage.first = std::min(stage.first, step_of(window.stride * reader.first + window.low));
+    return true;
   }
 
   // The stage's part of the step `start + step`, in a run that makes the lines from `start` on.
@@ -266,7 +274,7 @@ class Pipelines {
     loop.begin = Max(Max(0, first), last - stage.rate + 1);
     loop.end = Min(loop.end, last + 1);
     loop.info.kind = LoopKind::kPlain;
-    return nest;
+    return If(NonNegative({}), {std::move(nest)});
   }
 
   // An empty `if` keeps the positions as they are until Simplify.
@@ -338,6 +346,7 @@ class Pipelines {
   absl::flat_hash_map<BufferRef, Uses> uses_;
   std::vector<Stage> stages_;  // of the pipeline being formed, last first
   absl::flat_hash_map<BufferRef, int64_t> lines_;
+  bool overlaps_ = false;  // whether a step reads a line that an earlier one made
 };
 
 void Visit(Block& block, VarId& next_var) {

@@ -149,15 +149,19 @@ Code Printer::Offset(const Buffer& buffer, std::span<const Size> indices) {
   while (fixed < indices.size() && buffer.Offset(indices.first(fixed)).constant()) ++fixed;
   Code offset = Index(buffer.Offset(indices.first(fixed)));
   for (size_t i = fixed; i < indices.size(); ++i) {
-    offset = Infix(offset, "*", Index(buffer.shape[i]));
-    for (Monomial& term : Terms(indices[i])) {
-      const bool negative = term.coefficient < 0;
-      term.coefficient = std::abs(term.coefficient);
-      offset = Infix(offset, negative ? "-" : "+", Sum({&term, 1}));
-    }
-    if (indices[i].overflowed()) return Index(indices[i]);
+    offset = Plus(Infix(offset, "*", Index(buffer.shape[i])), indices[i]);
   }
   return offset;
+}
+
+Code Printer::Plus(Code sum, const Size& size) {
+  if (size.overflowed()) return Index(size);
+  for (Monomial& term : Terms(size)) {
+    const bool negative = term.coefficient < 0;
+    term.coefficient = std::abs(term.coefficient);
+    sum = Infix(sum, negative ? "-" : "+", Sum({&term, 1}));
+  }
+  return sum;
 }
 
 Code Printer::Element(const BufferRef& buffer, std::span<const Size> indices) {

@@ -133,10 +133,18 @@ void Printer::Braces(absl::string_view head, absl::FunctionRef<void()> body) {
     Line(head.empty() ? "{" : absl::StrCat(head, " {"));
   }
   const NameTable::Scope scope(names_);
+  const size_t remembered = remembered_.size();
   ++depth_;
   body();
   --depth_;
+  remembered_.resize(remembered);
   Line("}");
+}
+
+const std::string* Printer::Remembered(const std::string& text) const {
+  const auto found = std::ranges::find(
+      remembered_, text, [](const auto& x) -> auto& { return x.first; });
+  return found == remembered_.end() ? nullptr : &found->second;
 }
 
 std::string Printer::Capture(absl::FunctionRef<void()> print) {

@@ -92,12 +92,22 @@ class Printer {
   // The library's function for kAbs, kFloor, kSqrt, kExp, kLog, kSin, kCos, kTanh or kPow.
   virtual std::string LibraryFunction(Op op, Scalar type);
 
+  // The position of an element in its buffer.
+  Code Offset(const Buffer& buffer, std::span<const Size> indices);
+  // `sum + size`, term by term.
+  Code Plus(Code sum, const Size& size);
+  // Notes, until the current braces close, that the expression `text` has a name.
+  void Remember(std::string text, std::string name) {
+    remembered_.emplace_back(std::move(text), std::move(name));
+  }
+  const std::string* Remembered(const std::string& text) const;
+
   const Function& function() const { return function_; }
 
  private:
   Code Factor(const Atom& atom);
   Code Sum(std::span<const Monomial> terms);
-  Code Offset(const Buffer& buffer, std::span<const Size> indices);
+
   Code Conversion(const ExprNode& cast);
   Code Compare(const ExprNode& node);
   Code Arithmetic(const ExprNode& node);
@@ -112,6 +122,7 @@ class Printer {
   absl::flat_hash_set<std::string> used_;
   std::vector<BufferRef> tables_;
   std::vector<int32_t> origins_;  // of the loops named so far, each once
+  std::vector<std::pair<std::string, std::string>> remembered_;
   std::string text_;
   int depth_ = 1;
   absl::Status status_;
