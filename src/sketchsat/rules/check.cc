@@ -179,12 +179,14 @@ class Checker {
     if (result != type.argument()) return nullptr;
     const Term a = MakeVar(0, result);
     const Term b = MakeVar(1, type.result().argument());
-    Term body = Below(2) == 0 ? a : b;  // associative, but not commutative
-    if (b->type != result) body = a;
-    if (InClass(result, TypeClass::kNumber) && b->type.is_scalar() && Below(5) != 0) {
-      constexpr std::array kOps = {Op::kAdd, Op::kAdd, Op::kMul, Op::kMin, Op::kMax};
+    Term body = b->type == result && Below(2) == 0 ? b : a;
+    if (InClass(result, TypeClass::kNumber) && b->type.is_scalar()) {
       const Term operand = b->type == result ? b : MakeTerm({.op = Op::kCast, .type = result}, {b});
-      body = MakeOp(kOps[Below(kOps.size())], {a, operand});
+      constexpr std::array kOps = {Op::kAdd, Op::kAdd, Op::kMul, Op::kMin, Op::kMax};
+      // Taking the first positive operand is associative, but not commutative.
+      const Term positive = MakeOp(Op::kGt, {a, MakeInteger(result.scalar(), 0)});
+      body = Below(3) == 0 ? MakeOp(Op::kIf, {positive, a, operand})
+                           : MakeOp(kOps[Below(kOps.size())], {a, operand});
     }
     return MakeLambda(0, a->type, MakeLambda(1, b->type, body));
   }
