@@ -51,7 +51,7 @@ static inline $V $N(const $T *p, int from, int to) {
 #pragma omp simd simdlen($L)
 #endif
   for (int i = 0; i < $L; i++) lanes[i] = (i >= from) & (i < to) ? p[i] : 0;
-  return @load(lanes);
+  return *($V *)lanes;
 #endif
 })"},
     {"load_part", R"(static inline $V $N(const $T *p, int64_t count) {
@@ -73,7 +73,7 @@ static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
   __builtin_ia32_storedquqi512_mask((void *)p, u.bytes, $LOWBITS(to * $BYTES));
 #else
   $T lanes[$L];
-  @store(lanes, x);
+  *($V *)lanes = x;
 #ifndef __clang__
 #pragma omp simd simdlen($L)
 #endif
