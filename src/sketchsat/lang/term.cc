@@ -89,9 +89,11 @@ Type TypeOf(const Head& head, const std::vector<Term>& args) {
 
 Size Head::trips() const {
   // A loop cut into c equal pieces has c steps, however long they are.
-  const Atom* share = step().atom();
-  if (share != nullptr && share->kind == Atom::Kind::kCeil && share->operands[0] == span()) {
-    return share->operands[1];
+  for (const Monomial& monomial : step().monomials()) {
+    const Atom& share = *monomial.factors[0];
+    if (share.kind == Atom::Kind::kCeil && CeilDiv(span(), share.operands[1]) == step()) {
+      return share.operands[1];
+    }
   }
   return CeilDiv(span(), step());
 }

@@ -137,7 +137,7 @@ class Finder {
   }
 
   bool InlineAllBut(Draft& draft, std::span<const std::string> kept) {
-    const std::string mark = "[]";
+    const std::string mark = ReadLabel("");
     bool any = false;
     const auto marked = [&](const auto& self, const Term& term) -> Term {
       Term inner = MapArgs(term, [&](const Term& arg) { return self(self, arg); });

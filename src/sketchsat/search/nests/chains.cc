@@ -29,6 +29,7 @@ void CollectChains(const Term& term, Chain& around, std::vector<Chain>& chains) 
   for (const Term& arg : term->args) {
     const bool is_body = IsVisible(*term) && arg == term->args.back();
     const bool is_value = term->op == Op::kLet && arg == term->args[0];
+    if (is_value && IsMarked(*term)) continue;
     const size_t found = chains.size();
     if (is_body) around.loops.push_back(term);
     if (is_value) around.within.push_back(term);

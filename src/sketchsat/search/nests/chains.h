@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "sketchsat/lang/term.h"
@@ -24,6 +25,10 @@ Term SeparateCopies(const Term& term, bool reveal = false);
 // An origin above all those in `term`.
 Origin NextOrigin(const Term& term);
 
+// The label that marks the let and the reads of an array while it waits to be stored.
+inline std::string ReadLabel(const std::string& array) { return array + "[]"; }
+inline bool IsMarked(const Head& head) { return head.name.ends_with("[]"); }
+
 // Visible loops that stand one within the other, outermost first, down to an innermost one.
 struct Chain {
   std::vector<Term> loops;
@@ -31,7 +36,7 @@ struct Chain {
   std::vector<Term> within;
 };
 
-// In the order in which they run.
+// In the order in which they run. The loops of a marked array are on none: they will be replaced.
 std::vector<Chain> ChainsOf(const Term& term);
 
 // The loops with these origins on a chain that has them all, outermost first; or none.

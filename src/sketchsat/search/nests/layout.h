@@ -6,9 +6,6 @@
 
 namespace sketchsat::nests {
 
-// The label that marks the reads of an array while it waits to be stored.
-inline std::string ReadLabel(const std::string& array) { return array + "[]"; }
-
 // Whether `path` reads the array that `store` is about.
 bool IsReadOf(const Term& path, const WantedStore& store);
 

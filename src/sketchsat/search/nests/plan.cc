@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/lang/indexed/reads.h"
-#include "sketchsat/search/nests/layout.h"
 #include "sketchsat/search/nests/notation.h"
 #include "sketchsat/sketches/satisfy.h"
 
@@ -86,15 +85,9 @@ bool Restrict(Chain& chain, const Scope& scope) {
   return true;
 }
 
-// How unlikely it is that the sketch means a chain: a named array is named if it is meant.
-int Remoteness(const Chain& chain, const WantedNest& wanted) {
-  int remoteness = 0;
-  for (const Term& let : chain.within) {
-    const auto is_this = [&](const WantedStore& x) { return let->name == ReadLabel(x.array); };
-    if (std::ranges::any_of(wanted.stores, is_this)) return 2;
-    if (let->args[0]->op == Op::kStore) remoteness = 1;
-  }
-  return remoteness;
+bool FillsBuffer(const Chain& chain) {
+  return std::ranges::any_of(chain.within,
+                             [](const Term& let) { return let->args[0]->op == Op::kStore; });
 }
 
 // The accesses that do not lie side by side in lanes of which the sketch leaves open whose they
@@ -210,7 +203,7 @@ std::vector<Plan> PlanNest(const Term& term, const WantedNest& wanted, const Sco
         chains.size() > 1 && !tilings.best.empty() && !HoldsLeaf(term, chain, wanted);
     for (const Tiling& tiling : tilings.best) {
       Plan plan = PlanOf(tiling, chain.loops);
-      plan.drawbacks = {lacks_leaf ? 1 : 0, Remoteness(chain, wanted), tiling.left_out,
+      plan.drawbacks = {lacks_leaf ? 1 : 0, FillsBuffer(chain) ? 1 : 0, tiling.left_out,
                         Gathers(tiling, chain.loops)};
       plans.push_back(plan);
       Plan enclosed = PlanOf(WithAllEnclosed(tiling, enclosing), chain.loops);

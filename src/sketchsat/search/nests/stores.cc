@@ -67,7 +67,7 @@ Term FindGoBetween(const Term& term, const Term& scope, const WantedStore& store
              (root->op == Op::kVar && std::ranges::count(between, root->var) > 0);
     };
     const bool encloses = Any(let->body(), [&](const Node& x) { return &x == scope.get(); });
-    if (encloses && !let->name.ends_with("[]") && !FindReads(let->args[0], leads_there).empty()) {
+    if (encloses && !IsMarked(*let) && !FindReads(let->args[0], leads_there).empty()) {
       between.push_back(let->bound());
       if (Mentions(scope, let->bound())) last = let;
     }
