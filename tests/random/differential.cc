@@ -1,8 +1,10 @@
 #include "tests/random/differential.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <random>
 #include <utility>
 #include <vector>
@@ -26,8 +28,9 @@ namespace sketchsat {
 namespace {
 
 // The first bytes choose the rewriting and the sizes, so that they stay as the program shrinks.
-constexpr size_t kPlanBytes = 64;
+constexpr size_t kPlanBytes = 128;
 constexpr double kMostWork = 50'000;
+constexpr std::array<uint32_t, 4> kLengths = {20, 5, 40, 10};
 
 struct Fault {
   std::string step;
@@ -72,6 +75,13 @@ bool MayRound(const Tensors& tensors) {
   });
 }
 
+// The first warning that a compiler names, so that each kind is a step of its own.
+std::string Warning(const std::string& output) {
+  const size_t start = output.find("[-W");
+  return start == std::string::npos ? ""
+                                    : output.substr(start, output.find(']', start) + 1 - start);
+}
+
 // A source program with its results at several sizes.
 class Oracle {
  public:
@@ -80,7 +90,8 @@ class Oracle {
     for (int tries = 0; tries < 40 && runs_.size() < 5; ++tries) {
       SizeValues sizes;
       for (const std::string& name : program.sizes)
-        sizes[name] = static_cast<int64_t>(random() % (runs_.size() % 2 == 0 ? 20 : 5));
+        sizes[name] =
+            static_cast<int64_t>(random() % kLengths[(runs_.size() + tries / 8) % kLengths.size()]);
       if (!CheckSizes(program, sizes).ok() || Work(program.body, sizes) > kMostWork) continue;
       Arguments arguments =
           Must(RandomArguments(program.inputs, sizes, tries, Numbers::kExact), "arguments");
@@ -105,17 +116,34 @@ class Oracle {
   }
 
   void CheckCompiled(const Program& program, const std::string& step) const {
-    const KernelCode code = Must(CCode(program), step, PrintProgram(program));
-    std::vector<std::string> compiler = DefaultCompiler();
-    std::ranges::replace(compiler, std::string("-O3"), std::string("-O1"));
-    compiler.insert(compiler.end(), {"-Wall", "-Wextra", "-Werror"});
-    const Kernel kernel =
-        Must(Kernel::Compile(code, compiler), step + ": compiling", PrintProgram(program));
+    // The text decides the variant, so that a case is the same whenever it is run.
+    const std::string text = PrintProgram(program);
+    const size_t variant = text.size() % 10;
+    CodegenOptions codegen = {.name = kKernelName};
+    if (variant == 0 && !runs_.empty()) codegen.sizes = runs_[0].arguments.sizes;
+    const KernelCode code = {Must(SignatureOf(program, codegen), step),
+                             Must(EmitC(program, codegen), step, text)};
+    std::vector<std::string> compiler = {variant == 1 ? "clang" : "gcc",
+                                         variant <= 2 ? "-O3" : "-O1",
+                                         "-march=native",
+                                         "-fopenmp",
+                                         "-Wall",
+                                         "-Wextra",
+                                         "-Werror"};
+    if (variant == 3)
+      compiler.insert(compiler.end(),
+                      {"-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
+    const std::string context =
+        absl::StrJoin(compiler, " ") + (variant == 0 ? ", with --size\n" : "\n");
+    absl::StatusOr<Kernel> compiled = Kernel::Compile(code, compiler);
+    const std::string problem = step + ": compiling " + Warning(compiled.status().ToString());
+    const Kernel kernel = Must(std::move(compiled), problem, context + text);
     const CallOptions options{
-        .margin = 67,
+        .margin = variant == 3 ? 0 : 67,
         .process = {.environment = {"OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive"},
                     .time_limit = 20}};
     for (const Run& run : runs_) {
+      if (!codegen.sizes.empty() && codegen.sizes != run.arguments.sizes) continue;
       const absl::StatusOr<Call> call = kernel.Run(run.arguments, options);
       Compare(run, call.ok() ? absl::StatusOr<Tensors>(call->results) : call.status(), step,
               program);
@@ -158,11 +186,15 @@ bool HasDeadCode(const Term& term) {
   });
 }
 
+Program ReadBack(const Program& program, const std::string& step) {
+  const std::string text = PrintProgram(program);
+  return Must(LoadProgram({"printed.rise", text}), step + ", read back", text);
+}
+
 // Checks `program`, and that it reads back with the same meaning and the same loops.
 void Check(const Oracle& oracle, const Program& program, const std::string& step, bool compiles) {
   oracle.CheckInterpreted(program, step);
-  const Program again = Must(LoadProgram({"printed.rise", PrintProgram(program)}),
-                             step + ", read back", PrintProgram(program));
+  const Program again = ReadBack(program, step);
   oracle.CheckInterpreted(again, step + ", read back");
   const std::string loops = Must(EmitLoops(program), step + ", loops", PrintProgram(program));
   const std::string loops_again = Must(EmitLoops(again), step + ", loops read back");
@@ -231,17 +263,35 @@ bool TryRules(const Program& program, Oracle oracle, Choices& choices, bool comp
   return !oracle.empty();
 }
 
-bool TrySketch(const Program& program, const Oracle& oracle, const std::string& sketch,
-               bool compiles) {
-  const std::vector<Source> files = {{"drawn.sketch", sketch}};
-  const absl::StatusOr<Schedule> schedule = ParseSchedule(files, program);
-  if (!schedule.ok()) return false;
+// The program that the search finds, if the sketches are ones that it can reach.
+std::optional<Program> Searched(const Program& program, const std::vector<Source>& sketches) {
+  const absl::StatusOr<Schedule> schedule = ParseSchedule(sketches, program);
+  if (!schedule.ok()) return std::nullopt;
   const SearchResult result =
       Search(program, *schedule, {.limits = {.seconds = 2, .nodes = 20'000}});
-  if (absl::IsNotFound(result.status)) return false;
+  if (absl::IsNotFound(result.status)) return std::nullopt;
   if (!result.status.ok()) throw Fault{"search", result.status.ToString()};
-  Check(oracle, result.program, "sketch", compiles);
-  return true;
+  return Specialize(result.program, schedule->ParamValues());
+}
+
+// A second sketch starts from the result of the first: as a stage, or from its printed form.
+bool TrySketches(const Program& program, const Oracle& oracle, Choices& choices, bool compiles,
+                 absl::FunctionRef<void(const std::string&)> announce) {
+  const auto draw = [&] {
+    Source sketch = {"drawn.sketch", RandomSketch(program, choices)};
+    announce("# sketch: " + sketch.text);
+    return sketch;
+  };
+  const int again = choices.Below(5);
+  const Source first = draw();
+  std::optional<Program> result = Searched(program, {first});
+  if (result && again == 3) result = Searched(program, {first, draw()});
+  if (result && again == 4) {
+    announce("# and then, on the printed result\n");
+    result = Searched(ReadBack(*result, "sketch"), {draw()});
+  }
+  if (result) Check(oracle, *result, "sketch", compiles);
+  return result.has_value();
 }
 
 }  // namespace
@@ -262,11 +312,8 @@ Outcome RunTrial(std::span<const uint8_t> bytes, const Trial& trial,
     if (oracle.empty()) return {};
     if (trial.rewriting == Rewriting::kRules)
       return {TryRules(program, oracle, plan, trial.compiles)};
-    if (trial.rewriting == Rewriting::kSketch) {
-      const std::string sketch = RandomSketch(program, plan);
-      announce("# sketch: " + sketch);
-      return {TrySketch(program, oracle, sketch, trial.compiles)};
-    }
+    if (trial.rewriting == Rewriting::kSketch)
+      return {TrySketches(program, oracle, plan, trial.compiles, announce)};
     const Term indexed = ToIndexForm(program.body);
     Check(oracle, WithBody(program, indexed), "index form", false);
     Check(oracle, WithBody(program, FuseArrays(indexed)), "fused", false);

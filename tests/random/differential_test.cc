@@ -22,7 +22,7 @@ namespace {
 
 using Bytes = std::vector<uint8_t>;
 
-constexpr size_t kBytes = 600;
+constexpr size_t kBytes = 700;
 constexpr auto kTimeToShrink = std::chrono::seconds(15);
 
 int FromEnvironment(const char* name, int otherwise) {
