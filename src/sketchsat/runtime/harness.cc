@@ -78,7 +78,11 @@ int main(int argc, char **argv) {
 
   /* The first call warms up, unless it uses up the time. Short calls are timed in batches. */
   static double samples[sketchsat_samples];
-  const double budget = strtod(argv[2], NULL), end = sketchsat_now() + budget;
+  const double budget = strtod(argv[2], NULL);
+#ifdef SKETCHSAT_SECONDS
+  if (budget > 0) sketchsat_time(1); /* which builds its kernels */
+#endif
+  const double end = sketchsat_now() + budget;
   int taken = 0;
   long batch = 1;
   samples[0] = sketchsat_time(1);

@@ -53,6 +53,7 @@ absl::Status ChooseGroup(Kernel& kernel) {
   kernel.axes = AxesOf(kernel.body);
   absl::Status status;
   ForEachStmt(kernel.body, [&](const Stmt& stmt) {
+    kernel.has_vectors |= stmt.is_loop(LoopKind::kVec);
     kernel.has_groups |= stmt.is_loop(LoopKind::kWorkGroup);
     if (!stmt.is_loop(LoopKind::kGlobal) || !kernel.axes[LocalAxis(AxisOf(stmt))]) return;
     status.Update(

@@ -9,7 +9,8 @@
 namespace sketchsat::ir::opencl {
 namespace {
 
-constexpr int kWidestVector = 16;
+// A mapVec as long as this is written out, as several vectors.
+constexpr int kWidestVector = 64;
 
 // Runs a pass on a block at a place where `facts` hold.
 void RunOn(Block& block, const Facts& facts, VarId& next_var, void (*pass)(Function&)) {

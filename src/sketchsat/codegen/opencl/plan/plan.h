@@ -55,6 +55,7 @@ struct Kernel {
 
   Axes axes{};
   bool has_groups = false;
+  bool has_vectors = false;
   bool fences_global = false;  // whether its barriers order global memory as well as local
   // The work-items that a group should have. A device that allows fewer gives each more turns.
   std::array<int64_t, kDimensions> items{1, 1, 1};

@@ -14,7 +14,7 @@ namespace {
 
 // The most copies of a statement that the compiler is asked to make by unrolling.
 constexpr int64_t kMostCopies = 256;
-constexpr int64_t kMostUnrolledVectors = 4;
+constexpr int64_t kMostLanesUnrolled = 64;
 
 constexpr char kTurns[] =
     "// How many of a loop's steps each work-item takes.\n"
@@ -150,8 +150,11 @@ class KernelPrinter : public Printer {
   // `float tile[64];`, with `outer` dimensions before its own.
   std::string Declarator(const BufferRef& buffer, absl::string_view outer) {
     const int64_t length = std::max<int64_t>(Length(*buffer).constant_part(), 1);
-    return absl::StrCat(TypeName(buffer->scalar), " ", NameBuffer(buffer), outer, "[", length,
-                        "];");
+    const int lanes = AlignedLanes(kernel(), buffer);
+    const std::string aligned =
+        absl::StrCat(" __attribute__((aligned(", lanes * ScalarBytes(buffer->scalar), ")))");
+    return absl::StrCat(TypeName(buffer->scalar), " ", NameBuffer(buffer), outer, "[", length, "]",
+                        lanes > 1 ? aligned : "", ";");
   }
 
   // Which copy of a workspace is this work-item's; empty if there is just one.
@@ -208,25 +211,31 @@ class KernelPrinter : public Printer {
     if (axis >= 0) {
       PrintSpread(stmt, axis);
     } else if (vectors && loop.end.constant()) {
-      PrintVectors(stmt, loop.end.constant_part(), *this);
+      PrintVectors(stmt, loop.end.constant_part(), kernel(), *this);
     } else if (vectors) {
       Braces(absl::StrCat("if (", Comparison(loop.EarlyEnd() - loop.trips).text, ")"),
-             [&] { PrintVectors(stmt, loop.trips.constant_part(), *this); });
-      Braces("else", [&] { PrintUnrolled(stmt); });
-    } else if (stmt.is_loop(LoopKind::kUnroll) || IsFewVectors(stmt)) {
+             [&] { PrintVectors(stmt, loop.trips.constant_part(), kernel(), *this); });
+      Braces("else", [&] { PrintLanes(stmt); });
+    } else if (stmt.is_loop(LoopKind::kUnroll)) {
       PrintUnrolled(stmt);
     } else {
       Printer::PrintLoop(stmt);
     }
   }
 
-  // Whether it is a mapVec that was cut into a few vectors.
-  static bool IsFewVectors(const Stmt& stmt) {
-    const Loop& loop = stmt.loop;
-    return loop.trips.constant().value_or(kMostUnrolledVectors + 1) <= kMostUnrolledVectors &&
-           AnyStmt(stmt.body, [&](const Stmt& x) {
-             return x.is_loop(LoopKind::kVec) && x.loop.info.origin == loop.info.origin;
-           });
+  // A partial vector. Unrolling many takes seconds to compile, and pays only for an accumulator
+  // that full tiles use too.
+  void PrintLanes(const Stmt& stmt) {
+    bool lasts = false;
+    ForEachAccess(stmt.body, [&](const Access& access) {
+      const Storage* array = kernel().StorageOf(access.buffer);
+      lasts |= array != nullptr && std::ranges::max(array->parts) > 1;
+    });
+    if (lasts && stmt.loop.trips.constant_part() * copies_ <= kMostLanesUnrolled) {
+      PrintUnrolled(stmt);
+    } else {
+      Printer::PrintLoop(stmt);
+    }
   }
 
   // The trips are constant even in a partial tile: an accumulator is in registers only if all its

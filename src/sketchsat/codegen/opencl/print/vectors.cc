@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -17,8 +19,13 @@ constexpr uint64_t kMostLanes = 16;
 // One vector's worth of the loop's steps. A vector of `bool` is one of `int`, -1 for true.
 class Piece {
  public:
-  Piece(const Stmt& loop, int64_t first, int width, Printer& printer)
-      : loop_(loop), lanes_(loop), first_(first), width_(width), printer_(printer) {}
+  Piece(const Stmt& loop, int64_t first, int width, const Kernel& kernel, Printer& printer)
+      : loop_(loop),
+        lanes_(loop),
+        first_(first),
+        width_(width),
+        kernel_(kernel),
+        printer_(printer) {}
 
   void Print() {
     for (Stmt stmt : loop_.body) {
@@ -62,16 +69,42 @@ class Piece {
     values_.emplace_back(buffer, name);
   }
 
+  // The lanes of a contiguous access as one vector in memory, if they are aligned. PoCL keeps an
+  // accumulator in registers only if it is accessed this way, and not by vload and vstore.
+  std::optional<Code> InPlace(const BufferRef& buffer, const std::vector<Size>& indices) {
+    if (AlignedLanes(kernel_, buffer) < width_ ||
+        DivideMonomials(InLane(buffer->Offset(indices), 0), width_).remainder != 0) {
+      return std::nullopt;
+    }
+    const bool local = kernel_.StorageOf(buffer)->space == Space::kLocal;
+    const std::string pointer = absl::StrCat(local ? "local " : "", Type(buffer->scalar), " *");
+    return Prefix("*", Cast(pointer, Address(buffer, indices)));
+  }
+
+  Code Address(const BufferRef& buffer, const std::vector<Size>& indices) {
+    return Prefix("&", ElementInLane(buffer, indices, 0));
+  }
+
   void PrintStore(const Stmt& stmt) {
-    const Code value = Vector(stmt.value);
-    if (lanes_.IsContiguous(*stmt.buffer, stmt.indices) && stmt.buffer->scalar != Scalar::kBool) {
-      const Code address = Prefix("&", ElementInLane(stmt.buffer, stmt.indices, 0));
+    if (!lanes_.IsContiguous(*stmt.buffer, stmt.indices) || stmt.buffer->scalar == Scalar::kBool) {
+      Scatter(stmt);
+    } else if (const std::optional<Code> target = InPlace(stmt.buffer, stmt.indices)) {
+      const Expr& value = stmt.value;
+      const bool adds = value->op == Op::kAdd && IsFloat(value->type) &&
+                        Equal(value->args[0], Load(stmt.buffer, stmt.indices));
+      const Code code = Vector(adds ? value->args[1] : value);
+      printer_.Line(absl::StrCat(target->text, adds ? " += " : " = ", code.text, ";"));
+    } else {
+      const Code value = Vector(stmt.value);
+      const Code address = Address(stmt.buffer, stmt.indices);
       printer_.Line(Call(absl::StrCat("vstore", width_), {value.text, "0", address.text}).text +
                     ";");
-      return;
     }
+  }
+
+  void Scatter(const Stmt& stmt) {
     const BufferRef all = MakeBuffer({.role = Buffer::Role::kValue, .scalar = stmt.value->type});
-    Name(all, value);
+    Name(all, Vector(stmt.value));
     for (int lane = 0; lane < width_; ++lane) {
       printer_.Line(absl::StrCat(ElementInLane(stmt.buffer, stmt.indices, lane).text, " = ",
                                  ValueInLane(Load(all), lane).text, ";"));
@@ -94,8 +127,8 @@ class Piece {
       return {std::ranges::find(values_, load->buffer, &NamedValue::first)->second};
     }
     if (load->type == Scalar::kBool) return Gather(load, width_);
-    const Code address = Prefix("&", ElementInLane(load->buffer, load->indices, 0));
-    return Call(absl::StrCat("vload", width_), {"0", address.text});
+    if (std::optional<Code> vector = InPlace(load->buffer, load->indices)) return *vector;
+    return Call(absl::StrCat("vload", width_), {"0", Address(load->buffer, load->indices).text});
   }
 
   Code Convert(const Code& x, Scalar from, Scalar to) const {
@@ -181,19 +214,27 @@ class Piece {
   Lanes lanes_;
   int64_t first_;
   int width_;
+  const Kernel& kernel_;
   Printer& printer_;
   std::vector<NamedValue> values_;  // those that are vectors
 };
 
 }  // namespace
 
-void PrintVectors(const Stmt& loop, int64_t trips, Printer& printer) {
+void PrintVectors(const Stmt& loop, int64_t trips, const Kernel& kernel, Printer& printer) {
   for (int64_t first = 0; first < trips;) {
     const auto width =
         static_cast<int>(std::bit_floor(std::min<uint64_t>(trips - first, kMostLanes)));
-    Piece(loop, first, width, printer).Print();
+    Piece(loop, first, width, kernel, printer).Print();
     first += width;
   }
+}
+
+int AlignedLanes(const Kernel& kernel, const BufferRef& buffer) {
+  const Storage* array = kernel.StorageOf(buffer);
+  if (array == nullptr || kernel.IsWorkspace(*array) || !kernel.has_vectors) return 1;
+  const int64_t length = buffer->bytes().value_or(0) / ScalarBytes(buffer->scalar);
+  return static_cast<int>(std::gcd<int64_t, int64_t>(length, kMostLanes));
 }
 
 }  // namespace sketchsat::ir::opencl
