@@ -477,7 +477,8 @@ class Lowering {
     if (const Term start = UniformStart(fold)) {
       state[0].value = Evaluate(start)[0];
       state[0].unwritten = NonNegative({{-Size::Index(fold.bound())}});
-      EmitIf(NonNegative({{-Current(fold.limit())}}), [&] { Write(fold.args[0], place); });
+      const Place uniform = {{.open = place[0].open, .value = state[0].value}};
+      EmitIf(NonNegative({{-Current(fold.limit())}}), [&] { Copy(fold.type, uniform, place); });
     } else {
       Write(fold.args[0], place);
     }

@@ -164,17 +164,10 @@ std::string Printer::NameBuffer(const BufferRef& buffer) {
 }
 
 std::string Printer::NameIndex(const Loop& loop) {
-  // The pieces of one source loop share a letter.
-  constexpr absl::string_view kLetters = "ijkpqrsuxyz";
-  auto number =
-      static_cast<size_t>(std::ranges::find(origins_, loop.info.origin) - origins_.begin());
-  if (loop.info.origin == 0) {
-    number = 0;
-    while (number + 1 < kLetters.size() && names_.Has(kLetters.substr(number, 1))) ++number;
-  } else if (number == origins_.size()) {
-    origins_.push_back(loop.info.origin);
-  }
-  std::string name = names_.Add(kLetters.substr(number % kLetters.size(), 1));
+  constexpr absl::string_view kLetters = "ijkpqrsuvxyz";
+  size_t letter = 0;
+  while (letter + 1 < kLetters.size() && names_.Has(kLetters.substr(letter, 1))) ++letter;
+  std::string name = names_.Add(kLetters.substr(letter, 1));
   indices_[loop.var] = {name};
   return name;
 }

@@ -121,7 +121,7 @@ class Printer {
   absl::flat_hash_map<VarId, Code> indices_;
   absl::flat_hash_set<std::string> used_;
   std::vector<BufferRef> tables_;
-  std::vector<int32_t> origins_;  // of the loops named so far, each once
+
   std::vector<std::pair<std::string, std::string>> remembered_;
   std::string text_;
   int depth_ = 1;
