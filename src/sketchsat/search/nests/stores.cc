@@ -51,28 +51,39 @@ Term LoopAround(const Term& term, const std::string& array, const Term& around =
   return nullptr;
 }
 
+// Appends the lets around `inner`, innermost first. False if it is not in `term`.
+bool FindLetsAround(const Term& term, const Term& inner, std::vector<Term>& lets) {
+  if (term == inner) return true;
+  for (const Term& arg : term->args) {
+    if (arg->nodes < inner->nodes || !FindLetsAround(arg, inner, lets)) continue;
+    if (term->op == Op::kLet && arg == term->args[1]) lets.push_back(term);
+    return true;
+  }
+  return false;
+}
+
 // An array that nobody placed, is defined outside `scope` and read in it, and reads `store`'s array
 // itself or through other such arrays. Of several, the last.
 Term FindGoBetween(const Term& term, const Term& scope, const WantedStore& store) {
-  Term last;
+  std::vector<Term> lets;
+  FindLetsAround(term, scope, lets);
+  std::ranges::reverse(lets);
   std::vector<VarId> between;
-  Walk(term, [&](const Term& let) {
-    if (let == scope) return false;
-    if (let->op != Op::kLet || !let->args[0]->type.is_array() || let->args[0]->op == Op::kStore) {
-      return true;
+  const auto leads_there = [&](const Term& path) {
+    const Term& root = RootOf(path);
+    return IsReadOf(path, store) ||
+           (root->op == Op::kVar && std::ranges::count(between, root->var) > 0);
+  };
+  Term last;
+  for (const Term& let : lets) {
+    const Term& value = let->args[0];
+    if (!value->type.is_array() || value->op == Op::kStore || IsMarked(*let) ||
+        FindReads(value, leads_there).empty()) {
+      continue;
     }
-    const auto leads_there = [&](const Term& path) {
-      const Term& root = RootOf(path);
-      return IsReadOf(path, store) ||
-             (root->op == Op::kVar && std::ranges::count(between, root->var) > 0);
-    };
-    const bool encloses = Any(let->body(), [&](const Node& x) { return &x == scope.get(); });
-    if (encloses && !IsMarked(*let) && !FindReads(let->args[0], leads_there).empty()) {
-      between.push_back(let->bound());
-      if (Mentions(scope, let->bound())) last = let;
-    }
-    return true;
-  });
+    between.push_back(let->bound());
+    if (Mentions(scope, let->bound())) last = let;
+  }
   return last;
 }
 
