@@ -22,7 +22,7 @@ namespace sketchsat {
 namespace {
 
 // Most draws break a condition of the rule, and are cheap.
-constexpr int kDrawsPerInstance = 300;
+constexpr int kDrawsPerInstance = 100;
 constexpr int64_t kLargestElements = 20'000;
 
 using Values = std::map<std::string, Term>;
@@ -127,7 +127,9 @@ class Checker {
   Unknowns DrawUnknowns(int64_t largest, std::string& choices) {
     Unknowns unknowns(typed_, {});
     for (size_t i = 0; i < typed_.size_names.size(); ++i) {
-      int64_t size = Below(largest + 1);
+      // Little can go wrong with fewer than two elements, so larger sizes come up more often.
+      const int64_t first = Below(largest + 1);
+      int64_t size = std::max(first, Below(largest + 1));
       if (!constants_.empty() && Below(3) == 0) size *= constants_[Below(constants_.size())];
       if (!constants_.empty() && Below(4) == 0) size += constants_[Below(constants_.size())];
       if (std::cmp_less(i, typed_.parameters)) {
@@ -284,7 +286,7 @@ RuleCheck CheckRule(const TextRule& rule, int instances, uint64_t seed) {
   RuleCheck check;
   for (int draw = 0; draw < instances * kDrawsPerInstance && check.instances < instances; ++draw) {
     // Sizes grow as instances pass, and also if small ones do not meet the conditions.
-    const int64_t largest = std::min(1 + check.instances * 6 / instances + draw / 200, 8);
+    const int64_t largest = std::min(1 + check.instances * 6 / instances + draw / 500, 8);
     std::optional<std::string> outcome = checker.Try(largest);
     if (!outcome) continue;
     ++check.instances;

@@ -13,6 +13,6 @@ struct RuleCheck {
 };
 
 // Runs both sides of a rule on random well-typed instances, the smallest first.
-RuleCheck CheckRule(const TextRule& rule, int instances = 100, uint64_t seed = 1);
+RuleCheck CheckRule(const TextRule& rule, int instances = 400, uint64_t seed = 1);
 
 }  // namespace sketchsat

@@ -44,6 +44,10 @@ class Saturation {
   // `nodes` e-nodes and for no more than `iterations`. Returns whether another round may help: it
   // stopped for one of those two, or had saturated.
   bool Run(size_t nodes = SIZE_MAX, size_t iterations = SIZE_MAX);
+  // Likewise, for no more than this many new e-nodes.
+  bool RunFor(size_t more_nodes, size_t iterations = SIZE_MAX) {
+    return Run(graph_.egraph().node_count() + more_nodes, iterations);
+  }
   // From now on the goal ends no round.
   void ForgetGoal() { options_.goal = nullptr; }
 

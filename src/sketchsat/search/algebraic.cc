@@ -1,12 +1,14 @@
 #include "sketchsat/search/algebraic.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/extract/extract.h"
 #include "sketchsat/lang/conditions.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/saturation.h"
@@ -22,6 +24,7 @@ using egraph::StopReason;
 
 // How far a set of rules may grow the graph before more rules join it, or a search for something
 // better than what was found gives up.
+constexpr size_t kFirstRoundNodes = 2'000;
 constexpr size_t kRoundNodes = 20'000;
 constexpr size_t kImprovingNodes = 3'000;
 constexpr size_t kImprovingIterations = 8;
@@ -61,24 +64,54 @@ Bounds BoundsFor(const Stage& stage, const TermGraph& graph) {
           stage.max_rank.value_or(graph.pool().rank(program) + 2 + 2 * splits)};
 }
 
-// Brings rules in by rounds, the likeliest first, so that the others cost nothing if they are not
-// needed and the program keeps its names if it can.
-void RunChosenRules(Saturation& saturation, const Program& program, const Stage& stage,
-                    const RuleBook& book) {
-  // A sketch that holds already needs no library.
-  if (!book.has_user_rules() && !saturation.Run()) return;
-  saturation.Add(ChooseSizes(book.UserRules(), SplitSizes(stage.sketch)));
-  saturation.Add(book.Library("algebra"));
-  if (Any(program.body, IsShared)) saturation.Add(InlineSharedRule());
-  saturation.Add(RulesCalledFor(stage.sketch, book));
-  if (!saturation.Run(kRoundNodes)) return;
-  if (Any(program.body, [](const Node& node) { return node.op == Op::kLet; })) {
-    saturation.Add(book.Library("inlineLet"));
-    if (!saturation.Run(2 * kRoundNodes)) return;
+// The rules that make a program's loops fewer. They saturate quickly, even on a long pipeline.
+std::vector<RuleInstance> Simplifying(const RuleBook& book) {
+  std::vector<RuleInstance> rules;
+  for (const char* name : {"fusion", "cancellation", "pairs"}) {
+    std::ranges::move(book.Library(name), std::back_inserter(rules));
   }
-  saturation.Add(book.Library("interchange"));
+  for (const char* name : {"zipMapLeft", "zipMapRight", "zipSlides"}) {
+    rules.push_back(book.Library(name).at(0));
+  }
+  return rules;
+}
+
+// Brings rules in by rounds, so that those which grow the graph most cost nothing unless they are
+// needed. Returns a part of the sketch that none of them can reach, if it sees one.
+Sketch RunChosenRules(Saturation& saturation, const Term& body, const Stage& stage,
+                      const RuleBook& book) {
+  // A sketch that holds already needs no library.
+  if (!saturation.Run()) return nullptr;
+  std::vector<RuleInstance> all = ChooseSizes(book.UserRules(), SplitSizes(stage.sketch));
+  std::ranges::move(RulesCalledFor(stage.sketch, book), std::back_inserter(all));
+  saturation.Add(all);
+  saturation.Add(Simplifying(book));
+  if (Any(body, IsShared)) saturation.Add(InlineSharedRule());
+  if (!saturation.RunFor(kFirstRoundNodes)) return nullptr;
+  if (Any(body, [](const Node& node) { return node.op == Op::kLet && !node.name.empty(); })) {
+    saturation.Add(book.Library("inlineLet"));
+    if (!saturation.RunFor(kRoundNodes)) return nullptr;
+  }
+  for (const char* name : {"algebra", "interchange"}) {
+    std::ranges::move(book.Library(name), std::back_inserter(all));
+  }
+  if (Sketch unreachable = UnreachablePart(stage.sketch, body, all)) return unreachable;
+  saturation.Add(book.Library("algebra"));
+  if (!saturation.RunFor(kRoundNodes)) return nullptr;
+  saturation.Add(all);
   saturation.Add(ShareInvariantRule());
   saturation.Run();
+  return nullptr;
+}
+
+// The first program to satisfy a sketch is seldom the best. And the user's rules are there to
+// improve the program, even where the sketch holds without them.
+void LookFurther(Saturation& saturation, const Stage& stage, const RuleBook& book) {
+  if (saturation.report().applications > 0) saturation.Add(book.Library("algebra"));
+  saturation.Add(ChooseSizes(book.UserRules(), SplitSizes(stage.sketch)));
+  saturation.Add(ShareInvariantRule());
+  saturation.ForgetGoal();
+  saturation.RunFor(kImprovingNodes, kImprovingIterations);
 }
 
 absl::StatusOr<Rewritten> Finish(const Program& program, Term body, const TermGraph& graph,
@@ -151,8 +184,11 @@ absl::StatusOr<AlgebraicResult> RunAlgebraicStage(const Program& program, const 
   };
   Saturation saturation(graph, BoundsFor(stage, graph), budget, run);
   if (options.lockstep) saturation.RunInLockstep();
+  Sketch unreachable;
   if (stage.rules.empty()) {
-    RunChosenRules(saturation, program, stage, book);
+    if (options.unscheduled) graph.MergeIntoRoot(options.unscheduled, "undoStages");
+    unreachable = RunChosenRules(
+        saturation, options.unscheduled ? options.unscheduled : program.body, stage, book);
   } else {
     saturation.Add(named);
     saturation.Run();
@@ -163,11 +199,7 @@ absl::StatusOr<AlgebraicResult> RunAlgebraicStage(const Program& program, const 
   Term body = found ? Extract(graph, stage.sketch, cost, {.budget = &budget}) : nullptr;
   if (body && stage.rules.empty() &&
       (book.has_user_rules() || saturation.report().applications > 0)) {
-    // The first program to satisfy the sketch is seldom the best. And the user's rules are there to
-    // improve the program, even where the sketch holds without them.
-    saturation.ForgetGoal();
-    saturation.Add(ShareInvariantRule());
-    saturation.Run(graph.egraph().node_count() + kImprovingNodes, kImprovingIterations);
+    LookFurther(saturation, stage, book);
     if (Term better = Extract(graph, stage.sketch, cost, {.budget = &budget})) body = better;
   }
   if (options.inspect) options.inspect(graph);
@@ -179,6 +211,16 @@ absl::StatusOr<AlgebraicResult> RunAlgebraicStage(const Program& program, const 
       result.cause = CauseOfSaturation(stage, saturation.pruned());
     }
     Diagnose(result, graph, stage, options);
+    if (unreachable) {
+      result.report.stop = StopReason::kImpossible;
+      result.unmet = unreachable;
+      result.cause = absl::StrCat("the program has no `", std::string(OpName(unreachable->op)),
+                                  "`, and no rule brings one in; --rules FILE adds rules");
+    } else if (options.unscheduled && !stage.rules.empty()) {
+      result.cause +=
+          " (an earlier stage's loop nest is in index form, where rules on `map` and `reduce` "
+          "match nothing)";
+    }
     return result;
   }
   absl::StatusOr<Rewritten> finished = Finish(program, body, graph, options);
@@ -196,14 +238,13 @@ absl::StatusOr<AlgebraicResult> RunAlgebraicStage(const Program& program, const 
 Alternatives FindAlternatives(const Program& program, const Stage& stage, const RuleBook& book,
                               egraph::Budget& budget, const AlgebraOptions& options, size_t most) {
   TermGraph graph(program.body, {.explain = options.explain});
-  const size_t original_nodes = graph.egraph().id_bound();
   egraph::RunOptions run = options.run;
   run.goal = nullptr;
   Saturation saturation(graph, BoundsFor(stage, graph), budget, run);
   saturation.Add(ChooseSizes(book.UserRules(), SplitSizes(stage.sketch)));
   if (Any(program.body, IsShared)) saturation.Add(InlineSharedRule());
   saturation.Add(ShareInvariantRule());
-  saturation.Run(original_nodes + kAlternativeNodes, kAlternativeIterations);
+  saturation.RunFor(kAlternativeNodes, kAlternativeIterations);
 
   const TermCost cost = CostFor(stage, options);
   std::vector<std::pair<double, Term>> bodies;

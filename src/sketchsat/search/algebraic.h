@@ -18,6 +18,8 @@ struct AlgebraOptions {
   SizeValues params{};       // for the cost
   TermCost cost{};           // in place of the default cost
   egraph::RunOptions run{};  // its goal is ignored
+  // If loop sketches have shaped the program, its body from before them.
+  Term unscheduled{};
   bool explain = false;
   bool lockstep = false;  // whether every rule runs in every iteration: see Saturation
   // Shown the e-graph when the search has ended, to draw or dump it.

@@ -1,11 +1,14 @@
 #include "sketchsat/search/algebraic_rules.h"
 
 #include <algorithm>
+#include <array>
+#include <bitset>
 #include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/saturation.h"
 
 namespace sketchsat {
@@ -36,10 +39,11 @@ std::string LoweringRule(const SketchNode& loop) {
 std::vector<std::string> NamesCalledFor(const SketchNode& part) {
   const bool is_node = part.kind == Kind::kNode;
   if (part.kind == Kind::kInline) return {"inlineLet"};
-  if (part.kind == Kind::kStore || (is_node && part.op == Op::kStore)) {
-    if (part.space == Space::kMemory) return {"staging"};
-    return {part.space == Space::kLocal ? "storeInLocal" : "storeInPrivate", "floatLet",
-            "hoistLet"};
+  const std::string space =
+      std::array{"InMemory", "InLocal", "InPrivate"}[static_cast<size_t>(part.space)];
+  if (is_node && part.op == Op::kStore) return {"mark" + space};
+  if (part.kind == Kind::kStore || (is_node && part.op == Op::kLet)) {
+    return {"mark" + space, "store" + space, "floatLet", "hoistLet"};
   }
   if (!is_node && part.kind != Kind::kLoop) return {};
   if (part.op == Op::kMap && part.loop.kind != LoopKind::kPlain) return {LoweringRule(part)};
@@ -47,7 +51,46 @@ std::vector<std::string> NamesCalledFor(const SketchNode& part) {
   return {"toReduceSeq", LoweringRule(part)};
 }
 
+using Ops = std::bitset<static_cast<size_t>(Op::kStore) + 1>;
+
+Ops OpsIn(const Term& term) {
+  Ops ops;
+  Walk(term, [&](const Term& part) {
+    ops.set(static_cast<size_t>(part->op));
+    return true;
+  });
+  return ops;
+}
+
+Sketch PartWithout(const Sketch& sketch, const Ops& ops) {
+  if (sketch->kind == Kind::kNode && !ops[static_cast<size_t>(sketch->op)]) return sketch;
+  Sketch found;
+  for (const Sketch& part : sketch->parts) {
+    const Sketch missing = PartWithout(part, ops);
+    if (!missing && sketch->kind == Kind::kEither) return nullptr;
+    if (!found) found = missing;
+  }
+  return found;
+}
+
 }  // namespace
+
+Sketch UnreachablePart(const Sketch& sketch, const Term& body,
+                       std::span<const RuleInstance> rules) {
+  Ops ops = OpsIn(body);
+  // The calculus is always at hand, and the first three are how a pattern writes its variables.
+  for (const Op op : {Op::kHole, Op::kApply, Op::kSize, Op::kVar, Op::kLambda, Op::kLet}) {
+    ops.set(static_cast<size_t>(op));
+  }
+  for (Ops before; before != ops;) {
+    before = ops;
+    for (const RuleInstance& instance : rules) {
+      const TypedRule& rule = instance.rule->typed;
+      if ((OpsIn(rule.left) & ~ops).none()) ops |= OpsIn(rule.right);
+    }
+  }
+  return PartWithout(sketch, ops);
+}
 
 std::vector<Size> SplitSizes(const Sketch& sketch) {
   std::vector<Size> sizes;

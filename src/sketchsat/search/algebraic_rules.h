@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "sketchsat/rules/rule_book.h"
@@ -12,5 +13,9 @@ std::vector<Size> SplitSizes(const Sketch& sketch);
 
 // The library's rules that bring in the splits, lowered loops and storage that a sketch shows.
 std::vector<RuleInstance> RulesCalledFor(const Sketch& sketch, const RuleBook& book);
+
+// A part of the sketch that asks for a primitive which is not in `body`, and which no chain of
+// these rules can bring in. Null if there is none.
+Sketch UnreachablePart(const Sketch& sketch, const Term& body, std::span<const RuleInstance> rules);
 
 }  // namespace sketchsat

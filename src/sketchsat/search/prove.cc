@@ -1,6 +1,7 @@
 #include "sketchsat/search/prove.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <random>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/compare.h"
+#include "sketchsat/rules/loops/loop_rules.h"
 #include "sketchsat/rules/saturation.h"
 #include "sketchsat/sketches/cost.h"
 
@@ -134,13 +136,28 @@ void Test(const Program& a, const Program& b, egraph::Budget& budget, Proof& pro
   }
 }
 
-// Index form resolves all views at once, and sees through the choice between maps and indices.
+// The rewrites that take a program towards a normal form. Index form resolves all views at once,
+// and sees through the choice between maps and indices.
+std::vector<RewriteStep> Normalized(const Term& body) {
+  const Term indexed = FuseArrays(ToIndexForm(body));
+  return {{.rule = "toIndexForm", .result = indexed},
+          {.rule = "forgetSchedule",
+           .result = FuseArrays(ToIndexForm(loops::ForgetSchedule(indexed)))}};
+}
+
 void MeetInIndexForm(TermGraph& graph, const Term& a, const Term& b) {
-  const Term indexed = FuseArrays(ToIndexForm(a));
-  if (!AlphaEqual(indexed, FuseArrays(ToIndexForm(b)))) return;
-  graph.Merge(graph.Add(b), graph.pool().FromTerm(b), graph.pool().FromTerm(indexed),
-              "toIndexForm");
-  graph.MergeIntoRoot(indexed, "toIndexForm");
+  const std::array sides = {std::pair(a, Normalized(a)), std::pair(b, Normalized(b))};
+  const Term& meeting = sides[0].second.back().result;
+  if (!AlphaEqual(meeting, sides[1].second.back().result)) return;
+  for (auto [from, steps] : sides) {
+    // The two may differ in their labels.
+    steps.back().result = meeting;
+    for (const RewriteStep& step : steps) {
+      graph.Merge(graph.Add(from), graph.pool().FromTerm(from), graph.pool().FromTerm(step.result),
+                  step.rule);
+      from = step.result;
+    }
+  }
 }
 
 // Brings rules in by rounds, and tests the programs once the first has not done it.

@@ -74,6 +74,7 @@ class Searcher {
         .params = params_,
         .cost = options_.cost,
         .run = session.RunOptions(),
+        .unscheduled = now_.unscheduled,
         .explain = options_.explain,
         .inspect = [&](const TermGraph& graph) { session.Inspect(graph); }};
     const RuleBook book = options_.rules != nullptr ? *options_.rules : RuleBook();

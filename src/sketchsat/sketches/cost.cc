@@ -37,9 +37,7 @@ class Work {
         // A plain map is fused into its reader, or is a view.
         return once + Repeats(head.type.length(), arguments[0], head.loop.kind != LoopKind::kPlain);
       case Op::kReduce:
-        // Giving up the promise of `reduce` narrows what later stages can do.
-        return once +
-               Repeats(head.sizes[0], arguments[0] + (head.loop.associative ? 0 : kLoopStep), true);
+        return once + Repeats(head.sizes[0], arguments[0] + ExtraForStep(head), true);
       case Op::kGenerate:
       case Op::kTiles:
       case Op::kFold:
@@ -74,6 +72,13 @@ class Work {
     const double count = Estimate(trips);
     const double overhead = is_loop ? kLoopStart + count * kLoopStep : 0;
     return count > 1 ? overhead + (count - 1) * body : overhead;
+  }
+
+  // An accumulator that is an array is written out at each step. And a fold that has given up the
+  // promise of `reduce` narrows what later stages can do.
+  double ExtraForStep(const Head& reduction) const {
+    return (reduction.type.HasArray() ? kCopy * Elements(reduction.type) : 0) +
+           (reduction.loop.associative ? 0 : kLoopStep);
   }
 
   double Elements(const Type& type) const {
