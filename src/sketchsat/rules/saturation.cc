@@ -19,13 +19,6 @@ using egraph::StopReason;
 constexpr size_t kGrowthWhileWaiting = 4;
 constexpr size_t kBatchGrowth = 4;
 
-std::string NameOf(const RuleInstance& instance) {
-  const std::string& name = instance.rule->typed.name;
-  if (instance.sizes.empty()) return name;
-  const auto append = [](std::string* out, const Size& size) { *out += size.ToString(); };
-  return absl::StrCat(name, "(", absl::StrJoin(instance.sizes, ", ", append), ")");
-}
-
 void Append(egraph::RunReport& report, const egraph::RunReport& later) {
   report.stop = later.stop;
   report.seconds += later.seconds;
@@ -210,6 +203,13 @@ bool Saturation::Admits(ClassId eclass, TermId term) {
   if (no_worse || graph_.ClassOf(term) != egraph::kNoId) return true;
   pruned_ = true;
   return false;
+}
+
+std::string NameOf(const RuleInstance& instance) {
+  const std::string& name = instance.rule->typed.name;
+  if (instance.sizes.empty()) return name;
+  const auto append = [](std::string* out, const Size& size) { *out += size.ToString(); };
+  return absl::StrCat(name, "(", absl::StrJoin(instance.sizes, ", ", append), ")");
 }
 
 std::vector<RuleInstance> ChooseSizes(std::span<const RuleInstance> rules,

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -87,6 +88,9 @@ class Saturation {
   bool pruned_ = false;
   egraph::RunReport report_;
 };
+
+// What reports and explanations call it: `splitJoin(32)`.
+std::string NameOf(const RuleInstance& instance);
 
 // The rules, with each that lacks its sizes once for every choice of them among `sizes`.
 std::vector<RuleInstance> ChooseSizes(std::span<const RuleInstance> rules,

@@ -6,15 +6,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "sketchsat/extract/extract.h"
-#include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/saturation.h"
 #include "sketchsat/rules/sharing.h"
 #include "sketchsat/search/algebraic_rules.h"
-#include "sketchsat/sketches/cost.h"
+#include "sketchsat/search/algebraic_steps.h"
 #include "sketchsat/sketches/satisfy.h"
 
 namespace sketchsat {
@@ -28,15 +26,8 @@ constexpr size_t kFirstRoundNodes = 2'000;
 constexpr size_t kRoundNodes = 20'000;
 constexpr size_t kImprovingNodes = 3'000;
 constexpr size_t kImprovingIterations = 8;
-constexpr size_t kAlternativeNodes = 2'000;
-constexpr size_t kAlternativeIterations = 8;
 // The graph in which the closest result is still worth a few more passes, whatever the limits.
 constexpr size_t kDiagnosedNodes = 200'000;
-
-TermCost CostFor(const Stage& stage, const AlgebraOptions& options) {
-  return options.cost && stage.cost != "size" ? options.cost
-                                              : NamedCost(stage.cost, options.params);
-}
 
 absl::StatusOr<std::vector<RuleInstance>> NamedRules(const Stage& stage, const RuleBook& book) {
   const std::vector<Size> sizes = SplitSizes(stage.sketch);
@@ -53,15 +44,6 @@ absl::StatusOr<std::vector<RuleInstance>> NamedRules(const Stage& stage, const R
     rules.insert(rules.end(), sized.begin(), sized.end());
   }
   return rules;
-}
-
-// Without `using`, bounds keep rules that can always be applied again from doing so for ever.
-Bounds BoundsFor(const Stage& stage, const TermGraph& graph) {
-  if (!stage.rules.empty()) return {stage.max_size, stage.max_rank};
-  const TermId program = graph.representative(graph.root());
-  const int64_t splits = std::ssize(SplitSizes(stage.sketch));
-  return {stage.max_size.value_or(4 * int64_t{graph.pool().size(program)} + 200),
-          stage.max_rank.value_or(graph.pool().rank(program) + 2 + 2 * splits)};
 }
 
 // The rules that make a program's loops fewer. They saturate quickly, even on a long pipeline.
@@ -88,7 +70,7 @@ Sketch RunChosenRules(Saturation& saturation, const Term& body, const Stage& sta
   saturation.Add(Simplifying(book));
   if (Any(body, IsShared)) saturation.Add(InlineSharedRule());
   if (!saturation.RunFor(kFirstRoundNodes)) return nullptr;
-  if (Any(body, [](const Node& node) { return node.op == Op::kLet && !node.name.empty(); })) {
+  if (HasNamedLet(body)) {
     saturation.Add(book.Library("inlineLet"));
     if (!saturation.RunFor(kRoundNodes)) return nullptr;
   }
@@ -112,17 +94,6 @@ void LookFurther(Saturation& saturation, const Stage& stage, const RuleBook& boo
   saturation.Add(ShareInvariantRule());
   saturation.ForgetGoal();
   saturation.RunFor(kImprovingNodes, kImprovingIterations);
-}
-
-absl::StatusOr<Rewritten> Finish(const Program& program, Term body, const TermGraph& graph,
-                                 const AlgebraOptions& options) {
-  Rewritten result = {program};
-  SKETCHSAT_ASSIGN_OR_RETURN(result.program.conditions, SizeConditions(body, program.conditions));
-  if (options.explain) {
-    result.steps = Explain(graph, program.body, body).value_or(std::vector<RewriteStep>());
-  }
-  result.program.body = std::move(body);
-  return result;
 }
 
 std::string CauseOfSaturation(const Stage& stage, bool pruned) {
@@ -155,20 +126,6 @@ void Diagnose(AlgebraicResult& result, const TermGraph& graph, const Stage& stag
   if (Term closest = Extract(graph, miss.reached, CostFor(stage, options))) {
     result.result.program.body = std::move(closest);
   }
-}
-
-// The cheapest term of the root that goes through this node.
-Term CheapestThrough(const TermGraph& graph, const egraph::IndexedNode& wanted,
-                     const TermCost& cost, egraph::Budget& budget) {
-  egraph::Sketch through;
-  through.Contains(through.Node(
-      wanted.op(), [&](const egraph::IndexedNode& node) { return node.id == wanted.id; }));
-  const auto node_cost = [&](const egraph::IndexedNode& node, std::span<const double> arguments) {
-    return cost(graph.head(node), arguments);
-  };
-  const std::optional<egraph::Extraction> found =
-      egraph::Extract(graph.egraph(), graph.root(), node_cost, through, &budget);
-  return found ? graph.Read(found->term) : nullptr;
 }
 
 }  // namespace
@@ -233,45 +190,6 @@ absl::StatusOr<AlgebraicResult> RunAlgebraicStage(const Program& program, const 
                                 finished.status().message());
   }
   return result;
-}
-
-Alternatives FindAlternatives(const Program& program, const Stage& stage, const RuleBook& book,
-                              egraph::Budget& budget, const AlgebraOptions& options, size_t most) {
-  TermGraph graph(program.body, {.explain = options.explain});
-  egraph::RunOptions run = options.run;
-  run.goal = nullptr;
-  Saturation saturation(graph, BoundsFor(stage, graph), budget, run);
-  saturation.Add(ChooseSizes(book.UserRules(), SplitSizes(stage.sketch)));
-  if (Any(program.body, IsShared)) saturation.Add(InlineSharedRule());
-  saturation.Add(ShareInvariantRule());
-  saturation.RunFor(kAlternativeNodes, kAlternativeIterations);
-
-  const TermCost cost = CostFor(stage, options);
-  std::vector<std::pair<double, Term>> bodies;
-  absl::flat_hash_set<TermId> seen = {graph.pool().FromTerm(program.body)};
-  const auto offer = [&](const Term& body) {
-    if (body && seen.insert(graph.pool().FromTerm(body)).second) {
-      bodies.emplace_back(CostOf(body, cost), body);
-    }
-  };
-  offer(Extract(graph, std::make_shared<SketchNode>(), cost, {.budget = &budget}));
-  // A node that is alone in its class is no choice. The oldest are the fewest rewrites away.
-  std::vector<egraph::IndexedNode> choices;
-  for (const egraph::IndexedNode& node : graph.egraph().AllNodes()) {
-    if (graph.egraph().Nodes(node.eclass).size() > 1) choices.push_back(node);
-  }
-  std::ranges::sort(choices, {}, &egraph::IndexedNode::id);
-  choices.resize(std::min(choices.size(), 8 * most));
-  for (const egraph::IndexedNode& node : choices) offer(CheapestThrough(graph, node, cost, budget));
-  std::ranges::stable_sort(bodies, {}, &std::pair<double, Term>::first);
-
-  Alternatives alternatives = {.programs = {}, .report = saturation.report()};
-  for (const auto& [body_cost, body] : bodies) {
-    if (alternatives.programs.size() == most) break;
-    absl::StatusOr<Rewritten> finished = Finish(program, body, graph, options);
-    if (finished.ok()) alternatives.programs.push_back(*std::move(finished));
-  }
-  return alternatives;
 }
 
 }  // namespace sketchsat

@@ -52,7 +52,8 @@ struct Alternatives {
 };
 
 // Saturates with the user's rules for a bounded while, and returns up to `most` programs that go
-// through the nodes that they added. Size parameters take the sizes in the stage's sketch.
+// through what they added. The library's algebra helps if they match nothing without it. Size
+// parameters take the sizes in the stage's sketch.
 Alternatives FindAlternatives(const Program& program, const Stage& stage, const RuleBook& book,
                               egraph::Budget& budget, const AlgebraOptions& options = {},
                               size_t most = 16);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "sketchsat/rules/saturation.h"
+#include "sketchsat/search/algebraic.h"
+
+// What an algebraic stage and the search for alternatives both do.
+namespace sketchsat {
+
+TermCost CostFor(const Stage& stage, const AlgebraOptions& options);
+
+// Those of `within`. Without `using` there are always bounds, which grow with the program.
+Bounds BoundsFor(const Stage& stage, const TermGraph& graph);
+
+bool HasNamedLet(const Term& body);
+
+// `program` with a body that the graph shows equal to its own. An error if no sizes suit that body.
+absl::StatusOr<Rewritten> Finish(const Program& program, Term body, const TermGraph& graph,
+                                 const AlgebraOptions& options);
+
+}  // namespace sketchsat
