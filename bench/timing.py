@@ -102,7 +102,8 @@ def race(
     rounds = 4
     for turn in range(rounds):
         for name, contender in contenders.items():
-            if times[name] * turn < seconds:
+            # A very slow one sits out the later turns, or all of them.
+            if times[name] * max(turn, 0.25) < seconds:
                 time.sleep(0.03)  # for the threads of the one before to stop spinning
                 times[name] = min(times[name], best_seconds(contender, seconds / rounds))
     return times

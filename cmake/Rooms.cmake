@@ -18,6 +18,9 @@ function(sketchsat_precompile target)
   add_library(${target} OBJECT ${empty})
   sketchsat_configure(${target})
   target_link_libraries(${target} PRIVATE absl::statusor)
+  # Or Clang refuses the header when ccache restores it.
+  target_compile_options(${target} PRIVATE
+    "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
   target_precompile_headers(${target} PRIVATE
     <algorithm> <array> <chrono> <cmath> <functional> <map> <memory> <numeric> <optional> <set>
     <span> <string> <variant> <vector>

@@ -10,7 +10,7 @@ COPY = "def copy[m, n](x: [m][n]{}) = x"
 
 # Each program with the sketches that it takes, and sizes that no tile divides.
 EXAMPLES = {
-    "matmul/matmul": ("lower5 blis", "m=33,n=70,k=13"),
+    "matmul/matmul": ("lower5 blis tuned", "m=33,n=70,k=13"),
     "tensor/batched": ("batched", "p=2,m=7,n=11,k=3"),
     "tensor/conv": ("conv", "h=3,w=7,ci=3,co=19"),
     "tensor/dot": ("dot", "n=77"),
@@ -21,9 +21,9 @@ EXAMPLES = {
     "semantics/horner": ("horner", "n=11,d=7"),
     "semantics/offset-sum": ("offset-sum", "m=5,n=19"),
     "semantics/swap-sums": ("swap-sums", "m=6,n=9"),
-    "stencil/blur": ("blur-inline blur-rows blur-tiled", "h=37,w=259"),
-    "stencil/harris": ("harris", "h=35,w=21"),
-    "stencil/jacobi3d": ("jacobi3d", "d=3,h=9,w=13"),
+    "stencil/blur": ("blur-inline blur-rows blur-tiled blur-tuned", "h=37,w=259"),
+    "stencil/harris": ("harris harris-tuned", "h=35,w=21"),
+    "stencil/jacobi3d": ("jacobi3d jacobi3d-tuned", "d=3,h=9,w=13"),
     "stencil/pipeline": ("pipeline", "h=6,w=9"),
     "stencil/binomial": ("binomial", "h=37,w=21"),
 }
