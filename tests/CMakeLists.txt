@@ -30,6 +30,8 @@ sketchsat_test(codegen sketchsat_search sketchsat_runtime)
 sketchsat_test(runtime sketchsat_search sketchsat_runtime)
 sketchsat_test(api sketchsat_api sketchsat_runtime)
 sketchsat_test(random sketchsat_search sketchsat_runtime)
+sketchsat_test(opencl sketchsat_search sketchsat_runtime)
+target_sources(opencl_test PRIVATE random/random_program.cc search/random_nest.cc search/searching.cc)
 
 # The rest test the program and the package from outside.
 function(sketchsat_has_pytest result python)

@@ -1,0 +1,55 @@
+#include "tests/opencl/on_device.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "sketchsat/lang/random_arguments.h"
+#include "sketchsat/lang/status_macros.h"
+#include "sketchsat/runtime/reference.h"
+
+namespace sketchsat {
+namespace {
+
+absl::Status Agrees(const Program& source, const Kernel& kernel, const SizeValues& sizes,
+                    const CallOptions& device) {
+  SKETCHSAT_ASSIGN_OR_RETURN(const Arguments inputs,
+                             RandomArguments(source.inputs, sizes, 1, Numbers::kExact));
+  SKETCHSAT_ASSIGN_OR_RETURN(const Call call, kernel.Run(inputs, device));
+  // Oclgrind exits with 0 whatever it finds.
+  if (!call.output.empty()) return absl::FailedPreconditionError(call.output.substr(0, 2000));
+  SKETCHSAT_ASSIGN_OR_RETURN(Reference reference, Reference::Compute(source, inputs));
+  return reference.Check(call.results).status();
+}
+
+}  // namespace
+
+CallOptions OnOclgrind(int items) {
+  // Its optimizer makes calls that it cannot run, and might drop a stray access.
+  return {.launcher = {"oclgrind", "--build-options", "-cl-opt-disable", "--data-races",
+                       "--uniform-writes", "--check-api", "--max-errors", "2", "--max-wgsize",
+                       absl::StrCat(items)},
+          .process = {.environment = {"SKETCHSAT_DEVICE="}, .time_limit = 120}};
+}
+
+CallOptions OnPocl() {
+  return {.process = {.environment = {"SKETCHSAT_DEVICE="}, .time_limit = 120}};
+}
+
+absl::Status AgreesOnDevices(const Program& source, const KernelCode& code,
+                             const std::vector<SizeValues>& sizes,
+                             const std::vector<CallOptions>& devices) {
+  SKETCHSAT_ASSIGN_OR_RETURN(const Kernel kernel,
+                             Kernel::Compile(code, {"gcc", "-Wall", "-Wextra", "-Werror"}));
+  for (const CallOptions& device : devices) {
+    for (const SizeValues& values : sizes) {
+      const absl::Status status = Agrees(source, kernel, values, device);
+      if (status.ok()) continue;
+      return {status.code(),
+              absl::StrCat(device.launcher.empty() ? "PoCL" : absl::StrJoin(device.launcher, " "),
+                           " at ", absl::StrJoin(values, ",", absl::PairFormatter("=")), ": ",
+                           status.message())};
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sketchsat
