@@ -90,8 +90,8 @@ class LeftCompiler {
     }
     step.knows_first_child = !step.children.empty() && step.children.front().compare;
     rule_.match.push_back(std::move(step));
-    std::ranges::stable_partition(
-        below, [&](const auto& child) { return parts_[child.first].children.empty(); });
+    std::stable_partition(below.begin(), below.end(),
+                          [&](const auto& child) { return parts_[child.first].children.empty(); });
     pending_.insert(pending_.end(), below.rbegin(), below.rend());
   }
 
@@ -150,8 +150,9 @@ Rule Rule::Native(std::string name, const Pattern& left, Applier apply, Revisit 
 Rule Rule::ForEachNode(std::string name, std::vector<Operator> ops, Applier apply,
                        Revisit revisit) {
   CompiledRule rule = LayOut(std::move(name), {}, {});
-  for (const Operator op : ops) {
-    if (std::ranges::count(rule.roots, op) == 0) rule.roots.push_back(op);
+  rule.roots = std::move(ops);
+  for (auto op = rule.roots.begin(); op != rule.roots.end(); ++op) {
+    rule.roots.erase(std::remove(op + 1, rule.roots.end(), *op), rule.roots.end());
   }
   rule.match.push_back({.test = MatchStep::Test::kAnyNode, .node = rule.nodes});
   rule.apply = std::move(apply);

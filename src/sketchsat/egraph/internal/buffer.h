@@ -65,6 +65,8 @@ class Buffer {
   const T* data() const { return static_cast<const T*>(block_.data()); }
   T& operator[](size_t i) { return data()[i]; }
   const T& operator[](size_t i) const { return data()[i]; }
+  T* begin() { return data(); }
+  T* end() { return data() + size_; }
   const T* begin() const { return data(); }
   const T* end() const { return data() + size_; }
   std::span<const T> Slice(size_t from, size_t to) const { return {data() + from, to - from}; }

@@ -39,7 +39,7 @@ void Index::CopyNodes(const NodeTable& table, const Buffer<ClassId>& roots, Work
   const size_t shares = workers.ThreadsFor(nodes_.size());
   absl::InlinedVector<ClassId, 4> bounds(shares + 1, id_bound_);
   for (size_t share = 0; share < shares; ++share) {
-    const uint32_t* starts = class_starts_.begin() + 1;
+    uint32_t* starts = class_starts_.begin() + 1;
     bounds[share] =
         std::lower_bound(starts, class_starts_.end(), nodes_.size() * share / shares) - starts;
   }
@@ -84,8 +84,7 @@ void Index::ListOperators() {
 
 void Index::Canonicalize(const Buffer<ClassId>& roots, NodeTable& table) {
   NodeBuilder builder;
-  for (size_t position = 0; position < nodes_.size(); ++position) {
-    Node& node = nodes_[position];
+  for (Node& node : nodes_) {
     node = table.Keep(builder.Map(node, [&](ClassId child) { return roots[child]; }));
   }
   Workers alone;

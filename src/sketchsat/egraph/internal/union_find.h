@@ -42,7 +42,7 @@ class UnionFind {
   // Points each id straight at its root, and returns the roots by id. One pass is
   // enough, since a parent comes before its child.
   const Buffer<ClassId>& Flatten() {
-    for (size_t id = 0; id < parents_.size(); ++id) parents_[id] = parents_[parents_[id]];
+    for (ClassId& parent : parents_) parent = parents_[parent];
     return parents_;
   }
 

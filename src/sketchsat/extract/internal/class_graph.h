@@ -41,19 +41,19 @@ class ClassGraph {
     std::array<std::pair<uint32_t, uint32_t>, kAhead> fetched;
     size_t taken = 0;
     size_t visited = 0;
-    const auto visit_next = [&] {
-      const auto [position, above] = fetched[visited++ % kAhead];
+    const auto visit_at = [&](size_t i) {
+      const auto [position, above] = fetched[i % kAhead];
       if (!skip(above)) visit(position, above);
     };
     for (const uint32_t position : users) {
       if (!Step()) return false;
       const uint32_t above = last_positions_.Below(position);
       if (skip(above)) continue;
-      if (taken - visited == kAhead) visit_next();
+      if (taken - visited == kAhead) visit_at(visited++);
       __builtin_prefetch(&nodes_[position]);
       fetched[taken++ % kAhead] = {position, above};
     }
-    while (visited < taken) visit_next();
+    while (visited < taken) visit_at(visited++);
     return true;
   }
 
