@@ -53,7 +53,7 @@ std::string Ending(const StageReport& report) {
       "the memory limit was reached (--memory-limit)",
       "the search was interrupted",
   };
-  return absl::StrFormat("%s, after %d iterations, with %d e-nodes in %d e-classes",
+  return absl::StrFormat("%s; iterations: %d, e-nodes: %d, e-classes: %d",
                          kReasons[static_cast<size_t>(report.stop)], report.iterations,
                          report.enodes, report.eclasses);
 }
@@ -154,7 +154,7 @@ class Saturate : public Command {
     if (!sketched && report.stop != StopReason::kSaturated &&
         (report.stop != StopReason::kIterationLimit || !iterations_)) {
       Note(absl::StrCat("sketchsat: note: ", Ending(report),
-                        best ? "" : "; there was no room to extract, so the term is as given"));
+                        best ? "" : "\nThere was no room to extract, so the term is as given."));
     }
     return Advance(graph, best ? std::move(best->term) : term_, stage);
   }

@@ -33,7 +33,7 @@ Node Canonical(const Store& store, NodeBuilder& builder, Operator op, Payload pa
 // The class as the index knows it, if it does.
 ClassId IndexedClass(const Store& store, ClassId id) {
   if (id >= store.index().id_bound()) id = store.Find(id);
-  return store.nodes()[id].eclass;
+  return store.classes().IsRoot(id) ? id : store.nodes()[id].eclass;
 }
 
 }  // namespace

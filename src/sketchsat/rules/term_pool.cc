@@ -65,18 +65,15 @@ bool TermPool::ByHead::operator()(const Head* a, const Head* b) const {
          a->space == b->space && a->name == b->name && a->type == b->type && a->sizes == b->sizes;
 }
 
-size_t TermPool::ById::operator()(TermId id) const { return absl::HashOf(pool->terms_[id].hash); }
-
-bool TermPool::ById::operator()(TermId a, TermId b) const {
-  const Stored& x = pool->terms_[a];
-  const Stored& y = pool->terms_[b];
-  const TermId* children = pool->children_.data();
-  return x.head == y.head && x.arity == y.arity &&
-         std::equal(children + x.first_child, children + x.first_child + x.arity,
-                    children + y.first_child);
+bool TermPool::ByContent::operator()(Slot slot, const Wanted& wanted) const {
+  if (slot.hash != wanted.hash) return false;
+  const Stored& term = pool->terms_[slot.id];
+  if (term.head != wanted.head || term.arity != wanted.children.size()) return false;
+  const TermId* child = pool->children_.data() + term.first_child;
+  return std::ranges::all_of(wanted.children, [&](TermId other) { return *child++ == other; });
 }
 
-TermPool::TermPool() : term_ids_(0, ById{this}, ById{this}) {}
+TermPool::TermPool() : term_ids_(0, ByContent{this}, ByContent{this}) {}
 
 HeadId TermPool::Intern(const Head& head) {
   if (const auto known = head_ids_.find(&head); known != head_ids_.end()) return known->second;
@@ -102,41 +99,45 @@ int TermPool::Weight(HeadId head, std::span<const TermId> children) const {
 }
 
 TermId TermPool::Make(HeadId head, std::span<const TermId> children) {
+  uint64_t mixed = head;
+  for (const TermId child : children) mixed = (std::rotl(mixed, 29) ^ child) * 0x9E3779B97F4A7C15;
+  const auto hash = static_cast<uint32_t>(mixed ^ (mixed >> 32));
+  const auto store = [&](const auto& construct) { construct(Slot{Store(head, children), hash}); };
+  return term_ids_.lazy_emplace(Wanted{head, children, hash}, store)->id;
+}
+
+TermId TermPool::Store(HeadId head, std::span<const TermId> children) {
   const HeadFacts& facts = head_facts_[head];
   Stored term = {.free_low = facts.free.low,
                  .free_bound = facts.free.bound,
                  .head = head,
                  .first_child = static_cast<uint32_t>(children_.size()),
                  .size = Weight(head, children),
-                 .hash = 0,
                  .arity = static_cast<uint32_t>(children.size()),
                  .rank = facts.rank};
-  uint64_t hash = head;
   for (const TermId child : children) {
     const Stored& part = terms_[child];
     term.free_low |= part.free_low;
     term.free_bound = std::max(term.free_bound, part.free_bound);
     term.size = std::min(term.size + part.size, kLargestSize);
     term.rank = std::max<uint32_t>(term.rank, part.rank);
-    hash = (std::rotl(hash, 29) ^ child) * 0x9E3779B97F4A7C15;
     children_.push_back(child);
   }
-  term.hash = static_cast<uint32_t>(hash ^ (hash >> 32));
   if (facts.op == Op::kLambda && term.free_bound > 0) {
     term.free_low = (term.free_low >> 1) | (term.free_bound > 64 ? uint64_t{1} << 63 : 0);
     --term.free_bound;
   }
   terms_.push_back(term);
-  const auto [id, is_new] = term_ids_.insert(static_cast<TermId>(terms_.size() - 1));
-  if (!is_new) {
-    terms_.pop_back();
-    children_.resize(term.first_child);
-  }
-  return *id;
+  return static_cast<TermId>(terms_.size() - 1);
 }
 
-TermId TermPool::Variable(int32_t index, const Type& type) {
-  return Make(Intern({.op = Op::kVar, .type = type, .var = index}), {});
+TermId TermPool::Variable(int32_t index, HeadId typed_as) {
+  const auto [variable, is_new] = variables_.try_emplace({index, type_id(typed_as)});
+  if (is_new) {
+    variable->second =
+        Make(Intern({.op = Op::kVar, .type = head(typed_as).type, .var = index}), {});
+  }
+  return variable->second;
 }
 
 class TermPool::Substituter {

@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
+#include "absl/hash/hash.h"
 #include "sketchsat/lang/term.h"
 
 namespace sketchsat {
@@ -69,7 +70,8 @@ class TermPool {
   bool mentions_variables(HeadId id) const { return head_facts_[id].free.bound > 0; }
 
   TermId Make(HeadId head, std::span<const TermId> children);
-  TermId Variable(int32_t index, const Type& type);
+  // The variable that has the type of this head.
+  TermId Variable(int32_t index, HeadId typed_as);
   HeadId head_of(TermId id) const { return terms_[id].head; }
   const Type& type_of(TermId id) const { return head(head_of(id)).type; }
   // By position, since making a term may move them.
@@ -108,15 +110,26 @@ class TermPool {
     HeadId head;
     uint32_t first_child;
     int32_t size;
-    uint32_t hash;
     uint32_t arity : 24;
     uint32_t rank : 8;
   };
-  // The sets below hold ids, and hash and compare what the ids stand for.
-  struct ById {
+  // The set of terms keeps each one's hash, so that growing it reads no term.
+  struct Slot {
+    TermId id;
+    uint32_t hash;
+  };
+  // A term that may not be stored yet.
+  struct Wanted {
+    HeadId head;
+    std::span<const TermId> children;
+    uint32_t hash;
+  };
+  struct ByContent {
+    using is_transparent = void;
     const TermPool* pool;
-    size_t operator()(TermId id) const;
-    bool operator()(TermId a, TermId b) const;
+    size_t operator()(const auto& key) const { return absl::HashOf(key.hash); }
+    bool operator()(Slot a, Slot b) const { return a.id == b.id; }
+    bool operator()(Slot slot, const Wanted& wanted) const;
   };
   struct ByHead {
     size_t operator()(const Head* head) const;
@@ -124,6 +137,7 @@ class TermPool {
   };
   class Substituter;
 
+  TermId Store(HeadId head, std::span<const TermId> children);
   TermId Write(const Term& term, std::vector<VarId>& scope);
   TermId Recall(const Term& term, std::span<const VarId> scope) const;
 
@@ -134,7 +148,8 @@ class TermPool {
 
   std::vector<Stored> terms_;
   std::vector<TermId> children_;
-  absl::flat_hash_set<TermId, ById, ById> term_ids_;
+  absl::flat_hash_set<Slot, ByContent, ByContent> term_ids_;
+  absl::flat_hash_map<std::pair<int32_t, TypeId>, TermId> variables_;
 
   absl::flat_hash_map<Replacement, uint32_t> replacement_ids_;
   // By term, replacement and the number of binders passed.

@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kMaxLanes = 16;
 constexpr size_t kRootsPerLane = 1024;
+constexpr size_t kLanesForThreads = 8;  // fewer would not repay starting them
 
 // A callback may take any time, so the clock is read after this many.
 constexpr size_t kCallsPerCheck = 8;
@@ -91,9 +92,10 @@ bool Rewriter::RunRound(const CompiledRule& rule, size_t lanes, RuleReport& repo
       Find(rule, lanes_[i - 1]);
     }
   };
-  if (lanes == 1) {
-    job(0);
-    job(1);
+  // A native rule that matches single nodes leaves the lanes next to nothing to do.
+  const bool light = rule.apply && rule.match.size() == 1;
+  if (lanes < kLanesForThreads || light) {
+    for (size_t i = 0; i <= lanes; ++i) job(i);
   } else {
     workers_.Run(lanes + 1, job);
   }

@@ -55,11 +55,18 @@ void Matcher::MatchClass(Ref part, ClassId eclass, Next next) {
 
 void Matcher::MatchNode(Ref part, const egraph::Node& node, Next next) {
   const Part& pattern = pattern_[part];
-  if (node.arity() != pattern.children.size() || !SameForm(*pattern.head, graph_.head(node))) {
-    return;
-  }
+  if (node.arity() != pattern.children.size() || !Fits(part, node.payload())) return;
   matched_[part] = node.payload();
   MatchEach(pattern.children, node.begin(), next);
+}
+
+bool Matcher::Fits(Ref part, HeadId head) {
+  const size_t at = head * matched_.size() + part;
+  if (at >= fits_.size()) fits_.resize(2 * at + 1, Fit::kUnknown);
+  if (fits_[at] == Fit::kUnknown) {
+    fits_[at] = SameForm(*pattern_[part].head, pool_.head(head)) ? Fit::kYes : Fit::kNo;
+  }
+  return fits_[at] == Fit::kYes;
 }
 
 void Matcher::MatchEach(std::span<const Ref> parts, const ClassId* classes, Next next) {
@@ -235,11 +242,11 @@ TermId Matcher::Abstract(Ref part) {
   if (gaps.size() > 1) {
     const size_t first = occurrence.terms.size() - gaps.size();
     return around(matched_[part], occurrence.terms, [&](size_t i, TermId child) {
-      return i < first ? kNoTerm : pool_.Variable(gaps[i - first], pool_.type_of(child));
+      return i < first ? kNoTerm : pool_.Variable(gaps[i - first], pool_.head_of(child));
     });
   }
   const Terms& path = occurrence.path;
-  TermId body = pool_.Variable(gaps[0], pool_.type_of(path.back()));
+  TermId body = pool_.Variable(gaps[0], pool_.head_of(path.back()));
   for (size_t step = path.size(); step-- > 0 && body != kNoTerm;) {
     const auto fill = [&](size_t, TermId child) { return child == path[step] ? body : kNoTerm; };
     body = step == 0 ? around(matched_[part], occurrence.terms, fill)

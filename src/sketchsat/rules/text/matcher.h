@@ -49,6 +49,7 @@ class Matcher {
 
   void MatchClass(Ref part, egraph::ClassId eclass, Next next);
   void MatchNode(Ref part, const egraph::Node& node, Next next);
+  bool Fits(Ref part, HeadId head);
   void MatchEach(std::span<const Ref> parts, const egraph::ClassId* classes, Next next);
   void MatchContext(Ref part, const egraph::Node& node, Next next);
   void MatchBelow(Ref part, Next next);
@@ -69,6 +70,9 @@ class Matcher {
   RulePattern pattern_;
   std::vector<HeadId> matched_;          // by part of the left side
   std::vector<Occurrence> occurrences_;  // likewise
+  // By head and part of the left side, whether the two have the same form.
+  enum class Fit : uint8_t { kUnknown, kNo, kYes };
+  std::vector<Fit> fits_;
   // By hole: its body, in which the last argument is variable 0.
   std::vector<TermId> bodies_;
   // The hashes of the matches so far. A collision would only lose a rewrite.
