@@ -57,7 +57,7 @@ class SearchCost:
             figure(1e3 * self.seconds),
             figure(1e3 * self.gcc_seconds),
             figure(self.stats["peak_rss_bytes"] / 2**20),
-            max(stage["enodes"] for stage in stages),
+            max((stage["enodes"] for stage in stages), default=0),
             sum(stage["rule_applications"] for stage in stages),
         ]
 

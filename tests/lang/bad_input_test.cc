@@ -88,7 +88,7 @@ TEST(Errors, SayWhatIsWrongWithAnExpression) {
            {"map(xs, abs)", "must be data"},
            {"map(x, xs)", "needs a function as its first argument"},
            {"map(abs)", "'map' has 1 of its 2 arguments"},
-           {"reduce(add, 0.0, a)", "use reduceSeq"},
+           {"reduce(add, 0.0, a)", "arithmetic is on scalars"},
            {"reduceSeq(\\acc y -> y > acc, x, xs)", "starts from f32, but its step gives bool"},
            {"if x then x else x", "must be a bool"},
            {"if true then x else k", "f32 and i32"},

@@ -113,6 +113,7 @@ TEST(Meaning, ReductionsFoldFromTheLeftAndUseTheStartOnce) {
   ExpectValues({
       {"reduceSeq(\\acc x -> acc * 10 + x, 9, xs)", "91234"},
       {"reduce(add, 100, xs)", "110"},
+      {"zip(xs, xs) |> reduce(\\acc (x, y) -> acc + x * y, 0)", "30"},
       {"reduce(add, 7, take(0, xs))", "7"},
       {"reduceSeqUnroll(\\(p, q) x -> (q + x, p), (0, 0), xs)", "6 4"},
       {"reduceSeq(\\acc _ -> generate(2, \\i -> acc[1 - i] + acc[0]), [1, 0], xs)", "[11, 10]"},
@@ -130,6 +131,8 @@ TEST(Meaning, IndicesAreIntegerArithmetic) {
       {"generate(4, \\i -> xs[mod(i - 1, 4)])", "[4, 1, 2, 3]"},
       {"generate(4, \\i -> let j = i + 1 in if j < 4 then xs[j] else 0)", "[2, 3, 4, 0]"},
       {"generate(3, \\i -> i > 0 && xs[i - 1] > 1)", "[false, false, true]"},
+      {"generate(4, \\i -> xs[abs(i - 1)])", "[2, 1, 2, 3]"},
+      {"generate(4, \\i -> let j = if i == 0 then 3 else i - 1 in xs[j])", "[4, 1, 2, 3]"},
       {"generate(3, \\i -> i * i)", "[0, 1, 4]"},
   });
 }

@@ -23,9 +23,10 @@ bool OnlyMovesData(const Head& head) {
 }
 
 void Classify(Draft& draft) {
-  draft.is_static = draft.op == Op::kLiteral || draft.op == Op::kSize || IsArithmetic(draft.op);
+  draft.is_static = draft.op == Op::kLiteral || draft.op == Op::kSize || draft.op == Op::kIf ||
+                    IsArithmetic(draft.op);
   draft.may_be_size = draft.op == Op::kLiteral || draft.op == Op::kSize || draft.op == Op::kHole ||
-                      draft.op == Op::kNeg || draft.op == Op::kFloor ||
+                      draft.op == Op::kNeg || draft.op == Op::kAbs || draft.op == Op::kFloor ||
                       (draft.op >= Op::kAdd && draft.op <= Op::kMax);
   bool has_cheap_parts = true;
   for (const Draft* arg : draft.args) {
@@ -373,9 +374,20 @@ Value Elaborator::Index(const Expr& index, const Env* env) {
            unifier_.Outermost(array->type).is_pair() ? "write fst(p) or snd(p)" : "drop an index");
     }
   }
-  Size at = IndexOf(Evaluate(index.parts[1], env), index.parts[1].place);
-  Draft& read = NewDraft(Op::kAt, type.element(), {array}, index.place);
-  read.sizes = {std::move(at)};
+  return Read({array}, type.element(), Evaluate(index.parts[1], env), index);
+}
+
+// An index that is a choice becomes a choice of reads, each guarded by the test.
+Value Elaborator::Read(Value array, const Type& element, Value at, const Expr& index) {
+  if (at.draft != nullptr && at.draft->op == Op::kIf && at.draft->is_static) {
+    const std::vector<const Draft*>& choice = at.draft->args;
+    array = Share(array);
+    const Value yes = Read(array, element, {choice[1]}, index);
+    return Choose(choice[0], yes, Read(array, element, {choice[2]}, index), index.place);
+  }
+  Size size = IndexOf(at, index.parts[1].place);
+  Draft& read = NewDraft(Op::kAt, element, {array.draft}, index.place);
+  read.sizes = {std::move(size)};
   return {&read};
 }
 

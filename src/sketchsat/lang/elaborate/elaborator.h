@@ -117,6 +117,7 @@ class Elaborator {
   Value Pair(Value first, Value second, const Span& place);
   Value Array(const syntax::Expr& array, const Env* env);
   Value Index(const syntax::Expr& index, const Env* env);
+  Value Read(Value array, const Type& element, Value at, const syntax::Expr& index);
   // A rule keeps only the names in its own text, where they link the binders of its two sides.
   bool KeepsNames(const Env* env) const {
     return holes_ == nullptr || (env != nullptr && env->def == nullptr);
@@ -131,6 +132,7 @@ class Elaborator {
   // primitive_calls.cc
   Function& PrimitiveValue(const Primitive& primitive, const Span& place);
   Value CallPrimitive(const Function& call, std::span<const Value> arguments);
+  bool HasOneType(Value start, Value array, const Span& place);
   Value CallNode(const Function& call, std::span<const Value> arguments);
   Value CallIndexLoop(const Function& call, std::span<const Value> arguments);
   Type ResultOfLoop(const Head& loop, const Draft& body, const Span& place);

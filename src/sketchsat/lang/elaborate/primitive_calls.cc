@@ -133,7 +133,19 @@ Value Elaborator::CallPrimitive(const Function& call, std::span<const Value> arg
   if (call.primitive->kind == Primitive::Kind::kModifier) return CallModifier(call, arguments);
   if (const std::optional<Value> result = CallOnSizes(call, arguments)) return *result;
   if (op == Op::kFst || op == Op::kSnd) return Half(op, arguments[0], call.place);
+  if (call.primitive->name == "reduce" && holes_ == nullptr &&
+      !HasOneType(arguments[1], arguments[2], call.place)) {
+    // Such an operator cannot be associative, so all that is left is the left fold.
+    return CallNode(PrimitiveValue(*FindPrimitive("reduceSeq"), call.place), arguments);
+  }
   return IsIndexLoop(op) ? CallIndexLoop(call, arguments) : CallNode(call, arguments);
+}
+
+// Whether `start` can be an element of `array`, or else one of them is amiss altogether.
+bool Elaborator::HasOneType(Value start, Value array, const Span& place) {
+  if (start.draft == nullptr || array.draft == nullptr) return true;
+  const Type type = unifier_.Outermost(array.draft->type);
+  return !type.is_array() || unifier_.Unify(start.draft->type, type.element(), place);
 }
 
 void Elaborator::Mismatch(const Function& call, size_t argument, std::string_view wanted,
@@ -154,8 +166,6 @@ void Elaborator::Mismatch(const Function& call, size_t argument, std::string_vie
     if (type.is_pair()) fix = "take the pair apart: \\(x, y) -> ...";
   } else if (primitive.op == Op::kZip && type.is_array()) {
     fix = "give both arrays the same size, or shorten one with take";
-  } else if (primitive.name == "reduce" && argument == 2 && type.is_array()) {
-    fix = "reduce combines values of one type, that of its start: map first, or use reduceSeq";
   } else if (primitive.type.empty()) {
     fix = "write generate(n, \\i -> e), tiles(n |> by(s), \\i -> e) or fold(n, init, \\i acc -> e)";
   }

@@ -45,7 +45,7 @@ bool IsPlainSize(const Draft& draft) {
     return false;
   if (draft.op == Op::kMul) return !draft.args[0]->has_index || !draft.args[1]->has_index;
   if (draft.op == Op::kDiv || draft.op == Op::kRem) return literal(*draft.args[1]) > 0;
-  return draft.op == Op::kSize || draft.op == Op::kNeg ||
+  return draft.op == Op::kSize || draft.op == Op::kNeg || draft.op == Op::kAbs ||
          (draft.op >= Op::kAdd && draft.op <= Op::kMax);
 }
 
@@ -73,6 +73,10 @@ Size Elaborator::SizeOf(const Draft& draft, Slash slash) {
       return SizeHole(draft.name, draft.place);
     case Op::kNeg:
       return -arg(0);
+    case Op::kAbs: {
+      const Size size = arg(0);
+      return Bounded(Max(size, -size), draft.place);
+    }
     case Op::kDiv:
     case Op::kRem:
       return Bounded(Quotient(draft, slash), draft.place);
@@ -134,7 +138,8 @@ Size Elaborator::Limit(const Size& wanted, const Size& span) const {
 Size Elaborator::IndexOf(Value value, const Span& place) {
   const Draft* draft = Data(value, place, "a size or an index");
   if (!draft->may_be_size)
-    Fail(place, "a size or an index is needed here, but this is " + Describe(value), kWhatSizesAre);
+    Fail(place, "a size or an index is needed here, but this is data: " + Describe(value),
+         kWhatSizesAre);
   return SizeOf(*draft);
 }
 
