@@ -32,10 +32,10 @@ static inline $V $N($V x) {
     {"select", R"(static inline $V $N($M mask, $V a, $V b) {
   return ($V)((mask & ($M)a) | (~mask & ($M)b));
 })"},
-    {"lanes_below", R"(static inline $M $N(int count) {
+    {"lanes_below", R"(static inline $M $N(int64_t count) {
   $M lane = {0};
   for (int i = 0; i < $L; i++) lane[i] = ($SIGNED)i;
-  return ($M)(lane < ($SIGNED)count);
+  return ($M)(lane < ($SIGNED)(count < 0 ? 0 : count < $L ? count : $L));
 })"},
     // gcc makes masked moves of these loops, and clang does not.
     {"load_lanes", R"(// The lanes from <= i < to from memory, and 0 in the others.
@@ -45,12 +45,15 @@ static inline $V $N(const $T *p, int from, int to) {
   u.bytes = __builtin_ia32_loaddquqi512_mask((const void *)p, u.bytes,
                                              $LOWBITS(to * $BYTES) & ~$LOWBITS(from * $BYTES));
   return u.x;
+#elif defined(__clang__) && defined(__AVX2__) && $BYTES >= 4 && $L * $BYTES == 32
+  const $WORDS32 at = {0, 4, 8, 12, 16, 20, 24, 28};
+  return ($V)__builtin_ia32_maskloadd256((const void *)p, (at >= from * $BYTES) & (at < to * $BYTES));
 #else
   $T lanes[$L];
 #ifndef __clang__
 #pragma omp simd simdlen($L)
 #endif
-  for (int i = 0; i < $L; i++) lanes[i] = (i >= from) & (i < to) ? p[i] : 0;
+  for (int i = 0; i < $L; i++) lanes[i] = i >= from && i < to ? p[i] : 0;
   return *($V *)lanes;
 #endif
 })"},
@@ -71,6 +74,9 @@ static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
   union { $BYTES64 bytes; $V x; } u = {{0}};
   u.x = x;
   __builtin_ia32_storedquqi512_mask((void *)p, u.bytes, $LOWBITS(to * $BYTES));
+#elif defined(__clang__) && defined(__AVX2__) && $BYTES >= 4 && $L * $BYTES == 32
+  const $WORDS32 at = {0, 4, 8, 12, 16, 20, 24, 28};
+  __builtin_ia32_maskstored256((void *)p, at < to * $BYTES, ($WORDS32)x);
 #else
   $T lanes[$L];
   *($V *)lanes = x;
@@ -84,7 +90,7 @@ static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
 })"},
     {"update_part", R"(// For a whole vector of a local, which can so stay in a register.
 static inline void $N($T *p, $V x, int64_t count) {
-  @store(p, @select(@lanes_below(count < $L ? (int)count : $L), x, @load(p)));
+  @store(p, @select(@lanes_below(count), x, @load(p)));
 })"},
     {"stream", R"(// A large array is written past the caches, which spares reading it first.
 static inline void $N($T *p, $V x, int64_t count, bool is_large) {
@@ -110,13 +116,32 @@ static inline void $N($T *p, $V x, int64_t count, bool is_large) {
   if (is_large) __builtin_prefetch((void *)((uintptr_t)p + 2048));
   @store(p, x);
 })"},
+    // Each compiler makes one instruction of one of these forms.
     {"min", R"(static inline $V $N($V a, $V b) {
-  for (int i = 0; i < $L; i++) a[i] = a[i] < b[i] ? a[i] : b[i];
-  return a;
+#ifdef __clang__
+  const $M mask = ($M)(a < b);
+  return ($V)((mask & ($M)a) | (~mask & ($M)b));
+#else
+  $T x[$L], y[$L];
+  *($V *)x = a;
+  *($V *)y = b;
+#pragma omp simd simdlen($L)
+  for (int i = 0; i < $L; i++) x[i] = x[i] < y[i] ? x[i] : y[i];
+  return *($V *)x;
+#endif
 })"},
     {"max", R"(static inline $V $N($V a, $V b) {
-  for (int i = 0; i < $L; i++) a[i] = a[i] > b[i] ? a[i] : b[i];
-  return a;
+#ifdef __clang__
+  const $M mask = ($M)(a > b);
+  return ($V)((mask & ($M)a) | (~mask & ($M)b));
+#else
+  $T x[$L], y[$L];
+  *($V *)x = a;
+  *($V *)y = b;
+#pragma omp simd simdlen($L)
+  for (int i = 0; i < $L; i++) x[i] = x[i] > y[i] ? x[i] : y[i];
+  return *($V *)x;
+#endif
 })"},
 
     // Integers.
@@ -189,6 +214,20 @@ $LOGSERIES
   const $V special = @select(($M)(x == 0), @splat(-INFINITY), @splat(NAN));
   return @select(($M)(x > 0), @select(($M)(x < INFINITY), y, x), special);
 })"},
+};
+
+// Placeholders for what is defined once for all types.
+struct Shared {
+  absl::string_view placeholder;
+  const char* name;
+  const char* definition;
+};
+
+constexpr Shared kShared[] = {
+    {"BYTES64", "raw_i8v64", "typedef char raw_i8v64 __attribute__((vector_size(64)));"},
+    {"WORDS32", "raw_i32v8", "typedef int raw_i32v8 __attribute__((vector_size(32)));"},
+    {"LOWBITS", "low_bits_u64",
+     "#define low_bits_u64(n) ((n) < 64 ? ((uint64_t)1 << (n)) - 1 : ~(uint64_t)0)"},
 };
 
 struct Constant {
@@ -294,14 +333,9 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
     return Type(absl::StrCat("u", 8 * bytes), absl::StrCat("uint", 8 * bytes, "_t"), bytes);
   if (name == "L") return Lanes();
   if (name == "SIGNED") return std::string(CType(SignedOfSize(bytes)));
-  if (name == "BYTES64") {
-    return helpers_.Use(
-        "bytes_i8v64", [] { return "typedef char bytes_i8v64 __attribute__((vector_size(64)));"; });
-  }
-  if (name == "LOWBITS") {
-    return helpers_.Use("low_bits_u64", [] {
-      return "#define low_bits_u64(n) ((n) < 64 ? ((uint64_t)1 << (n)) - 1 : ~(uint64_t)0)";
-    });
+  const auto* shared = std::ranges::find(kShared, name, &Shared::placeholder);
+  if (shared != std::end(kShared)) {
+    return helpers_.Use(shared->name, [&] { return shared->definition; });
   }
   if (name == "BYTES") return absl::StrCat(bytes);
   if (name == "EXPSERIES") return Expand(ExpSeries(scalar), scalar);

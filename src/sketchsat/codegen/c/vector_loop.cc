@@ -223,7 +223,21 @@ class VectorLoop {
                  {Address(load.buffer, row), printer_.Index(*first).text, low, high});
   }
 
+  // A test of sizes that holds in the first lanes alone, or in the last.
+  std::optional<Code> RangeOfLanes(const Expr& expr) {
+    const std::optional<std::vector<Size>> sizes = AsNonNegative(expr);
+    if (!sizes || sizes->size() != 1) return std::nullopt;
+    const Size& size = sizes->front();
+    const std::optional<Size::Linear> linear = size.LinearIn(loop_.var);
+    const int64_t slope = linear ? linear->coefficient.constant().value_or(0) : 0;
+    if (slope != 1 && slope != -1) return std::nullopt;
+    const Code below =
+        Apply("lanes_below", mask_, {printer_.Index(slope < 0 ? size + 1 : -size).text});
+    return slope < 0 ? below : Prefix("~", below);
+  }
+
   Code ByLane(Expr expr) {
+    if (std::optional<Code> mask = RangeOfLanes(expr)) return *std::move(mask);
     if (std::optional<Code> clamped = LoadClamped(*expr)) return *std::move(clamped);
     if (!lanes_.IsByLane(expr)) {
       expr = MapArgs(expr, [&](const Expr& arg) {

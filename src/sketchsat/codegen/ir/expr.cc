@@ -80,6 +80,9 @@ Expr FoldBinary(Op op, Scalar type, const Expr& a, const Expr& b) {
   if (const auto x = AsSize(a), y = AsSize(b); x && y) {
     if (Expr folded = FoldSizes(op, *x, *y)) return folded;
   }
+  if (op >= Op::kEq && op <= Op::kGe && !IsFloat(a->type) && Equal(a, b)) {
+    return Truth(op == Op::kEq || op == Op::kLe || op == Op::kGe);
+  }
   switch (op) {
     case Op::kAdd:
       if (!IsFloat(type) && IsLiteral(a, 0)) return b;

@@ -92,6 +92,10 @@ void Enter(Facts& facts, const Loop& loop) {
   if (loop.begin.constant() != 0) facts.Assume(Size::Index(loop.var) - loop.begin);
 }
 
+bool InRange(const Size& index, const Size& extent, const Facts& facts) {
+  return facts.ProvesNonNegative(index) && facts.ProvesLess(index, extent);
+}
+
 void ForEachNode(const Expr& expr, absl::FunctionRef<void(const ExprNode&)> visit) {
   visit(*expr);
   for (const Expr& arg : expr->args) ForEachNode(arg, visit);

@@ -152,6 +152,9 @@ bool IsCompileTime(const Size& size);
 // Tells `facts` that they are inside `loop`.
 void Enter(Facts& facts, const Loop& loop);
 
+// Whether the facts show that 0 <= index < extent.
+bool InRange(const Size& index, const Size& extent, const Facts& facts);
+
 // Visit nodes and statements, parents first.
 void ForEachNode(const Expr& expr, absl::FunctionRef<void(const ExprNode&)> visit);
 bool AnyNode(const Expr& expr, absl::FunctionRef<bool(const ExprNode&)> test);

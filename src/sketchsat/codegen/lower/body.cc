@@ -294,7 +294,30 @@ class Lowering {
     return Read(result);
   }
 
+  // Combines partial results by halves, which is far shorter a chain than one after the other.
+  Expr EvaluateByHalves(const Node& fold) {
+    const Node& body = *fold.body();
+    const auto combine = [&](Expr a, Expr b) {
+      return Operation(body.op, body.type.scalar(), {std::move(a), std::move(b)});
+    };
+    const Expr start = Evaluate(fold.args[0])[0];
+    Values parts;
+    for (int64_t step = 0; step < fold.count().constant_part(); ++step) {
+      unrolled_.emplace_back(fold.bound(), step);
+      parts.push_back(Evaluate(body.args[1])[0]);
+      unrolled_.pop_back();
+    }
+    while (parts.size() > 1) {
+      const size_t kept = (parts.size() + 1) / 2;
+      for (size_t i = kept; i < parts.size(); ++i)
+        parts[i - kept] = combine(parts[i - kept], parts[i]);
+      parts.resize(kept);
+    }
+    return parts.empty() ? start : combine(start, parts[0]);
+  }
+
   Values EvaluateUnrolled(const Node& fold) {
+    if (CombinesPartialResults(fold)) return {EvaluateByHalves(fold)};
     Values values = Evaluate(fold.args[0]);
     for (int64_t step = 0; step < fold.count().constant_part(); ++step) {
       BindValues(*fold.args[1]->args[0], std::move(values), false);

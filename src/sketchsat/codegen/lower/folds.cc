@@ -157,6 +157,14 @@ Term UniformStart(const Node& fold) {
   return uniform && OnlyStartsLocals(fold.body(), fold.accumulator()) ? start : nullptr;
 }
 
+bool CombinesPartialResults(const Node& fold) {
+  const Node& body = *fold.body();
+  const bool commutes =
+      body.op == Op::kAdd || body.op == Op::kMul || body.op == Op::kMin || body.op == Op::kMax;
+  return fold.loop.auxiliary && fold.loop.associative && commutes && body.args[0]->op == Op::kVar &&
+         body.args[0]->var == fold.accumulator() && !Mentions(body.args[1], fold.accumulator());
+}
+
 bool Unrolls(const Node& fold) {
   const std::optional<int64_t> steps = fold.count().constant();
   const bool asked = fold.loop.kind == LoopKind::kUnroll;

@@ -23,6 +23,10 @@ bool HasLocalAccumulator(const Node& fold);
 // spares a pass over memory. Otherwise null.
 Term UniformStart(const Node& fold);
 
+// Whether the fold ends a `reduce` that may be reordered: its step is `acc op x`, for a sum, a
+// product, a minimum or a maximum of partial results.
+bool CombinesPartialResults(const Node& fold);
+
 // Whether the fold is over scalars and is to become straight-line code.
 bool Unrolls(const Node& fold);
 

@@ -5,29 +5,35 @@
 namespace sketchsat::ir {
 namespace {
 
-bool InBounds(const ExprNode& load, const Facts& facts) {
-  for (size_t i = 0; i < load.indices.size(); ++i) {
-    const Size& index = load.indices[i];
-    if (!facts.ProvesNonNegative(index) || !facts.ProvesLess(index, load.buffer->shape[i])) {
-      return false;
-    }
+// The load with its indices clamped to the buffer, if that has any elements. It gives the same
+// value wherever the original does not fail.
+Expr MadeSafe(const ExprNode& load, const Facts& facts) {
+  std::vector<Size> indices = load.indices;
+  for (size_t i = 0; i < indices.size(); ++i) {
+    const Size& extent = load.buffer->shape[i];
+    if (InRange(indices[i], extent, facts)) continue;
+    if (!facts.ProvesLess(0, extent)) return nullptr;
+    indices[i] = facts.Simplify(Min(Max(indices[i], 0), extent - 1));
   }
-  return true;
+  return Load(load.buffer, std::move(indices));
 }
 
-// `expr` with the safe loads below conditions replaced by values, which are appended to `out`.
-Expr Hoist(const Expr& expr, bool conditional, const Facts& facts, Block& out) {
+// `expr` with the loads below conditions replaced by values, which are appended to `out`.
+Expr Hoist(const Expr& expr, bool conditional, VarId lane, const Facts& facts, Block& out) {
   if (expr->op == Op::kAt) {
-    if (!conditional || expr->indices.empty() || !InBounds(*expr, facts)) return expr;
+    Expr safe = conditional && !expr->indices.empty() ? MadeSafe(*expr, facts) : nullptr;
+    if (!safe) return expr;
     BufferRef value = MakeBuffer({.role = Buffer::Role::kValue, .scalar = expr->type});
-    out.push_back(Declare(value, expr));
+    out.push_back(Declare(value, std::move(safe)));
     return Load(std::move(value));
   }
-  // A test of sizes is either the same in all lanes, or guards a pad's loads.
-  const bool on_data = !expr->args.empty() && !AsNonNegative(expr->args[0]);
+  if (expr->args.empty()) return expr;
+  // A choice by sizes that is the same in all lanes stays a branch.
+  const bool branches =
+      expr->op == Op::kIf && AsNonNegative(expr->args[0]) && !Mentions(expr->args[0], lane);
   size_t arg = 0;
   return MapArgs(expr, [&](const Expr& part) {
-    return Hoist(part, (IsLazy(*expr, arg++) && on_data) || conditional, facts, out);
+    return Hoist(part, (IsLazy(*expr, arg++) && !branches) || conditional, lane, facts, out);
   });
 }
 
@@ -38,7 +44,7 @@ void Visit(Block& block, Facts& facts) {
     if (stmt.is(Stmt::Kind::kLoop)) Enter(facts, stmt.loop);
     if (stmt.is_loop(LoopKind::kVec)) {
       for (Stmt& simple : std::exchange(stmt.body, {})) {
-        simple.value = Hoist(simple.value, false, facts, stmt.body);
+        simple.value = Hoist(simple.value, false, stmt.loop.var, facts, stmt.body);
         stmt.body.push_back(std::move(simple));
       }
       continue;

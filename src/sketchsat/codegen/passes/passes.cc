@@ -12,6 +12,7 @@ void OptimizeForC(Function& function) {
   WidenVectorLoops(function, kWidestRegisterBytes);
   PairTiles(function);
   SeparateEdges(function);
+  HoistInvariantCalls(function);
   UnrollMaps(function);
   HoistSafeLoads(function);
   ShareSubexpressions(function);

@@ -35,12 +35,16 @@ void PairTiles(Function& function);
 // The general code is not split any further, so the function grows by a sum and not a product.
 void SeparateEdges(Function& function);
 
+// Moves library calls that are the same in all steps of a loop before it. C compilers do not, since
+// such a call may set errno.
+void HoistInvariantCalls(Function& function);
+
 // Replaces unrolled maps over straight-line code by copies of it, inside its kVec loop if it has
 // one, so that the copies can share what they have in common. The C compiler unrolls the others.
 void UnrollMaps(Function& function);
 
-// In kVec loops, names the loads below a condition that are in bounds whether it holds or not. A
-// choice whose branches then load nothing can be made for all lanes at once.
+// In kVec loops, names the loads below a condition, clamping those that could otherwise leave their
+// buffer. A choice whose branches then load nothing can be made for all lanes at once.
 void HoistSafeLoads(Function& function);
 
 // Computes once what a run of declarations and stores computes more than once.
