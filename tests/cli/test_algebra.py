@@ -135,6 +135,21 @@ def test_a_users_rule_separates_the_filter(sketchsat):
 
 
 @pytest.mark.parametrize(
+    "body",
+    [
+        "apply(times(a, b), x)",
+        "let ab = times(a, b) in apply(ab, x)",
+        r"a |> map(\row -> dot(transpose(b) |> map(dot(row)), x))",
+    ],
+)
+def test_a_users_rule_opens_the_way_to_a_loop_sketch(sketchsat, body):
+    text = Path(ALGEBRA, "chain.rise").read_text().replace("apply(times(a, b), x)", body)
+    job = f"{write('chain.rise', text)} {ALGEBRA}/chain.sketch"
+    sketchsat(f"opt {job}", exits=1)
+    sketchsat(f"run {job} --rules {ALGEBRA}/chain.rules --size m=7,k=3,n=4 --check")
+
+
+@pytest.mark.parametrize(
     ("sketch", "reason", "says"),
     [
         ("stage s using mapFusion = map m/32: ?", "saturated", "name more rules"),

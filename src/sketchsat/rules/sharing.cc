@@ -8,26 +8,26 @@
 namespace sketchsat {
 namespace {
 
+constexpr size_t kMostInvariants = 4;  // for one loop at a time, outermost first
+
 bool Computes(const Term& term) {
   return Any(term, [](const Node& node) { return IsArithmetic(node.op) || node.op == Op::kApply; });
 }
 
 // `inner` are the variables that are bound between the loop and `term`.
-Term FindInvariant(const Term& term, std::vector<VarId>& inner) {
+void FindInvariants(const Term& term, std::vector<VarId>& inner, std::vector<Term>& found) {
+  // What the user has placed stays where it is.
+  if (term->op == Op::kStore || found.size() == kMostInvariants) return;
   const auto mentioned = [&](VarId var) { return Mentions(term, var); };
   if (IsLoop(term->op) && !term->loop.auxiliary && Computes(term) &&
       std::ranges::none_of(inner, mentioned)) {
-    return term;
+    found.push_back(term);
   }
-  // What the user has placed stays where it is.
-  if (term->op == Op::kStore) return nullptr;
   if (term->op == Op::kLambda) inner.push_back(term->var);
-  Term found;
   const size_t first = term->op == Op::kLet ? 1 : 0;
   const size_t end = term->op == Op::kIf ? 1 : term->args.size();
-  for (size_t i = first; i < end && !found; ++i) found = FindInvariant(term->args[i], inner);
+  for (size_t i = first; i < end; ++i) FindInvariants(term->args[i], inner, found);
   if (term->op == Op::kLambda) inner.pop_back();
-  return found;
 }
 
 Term Replace(const Term& term, const Term& old, const Term& replacement) {
@@ -38,10 +38,13 @@ Term Replace(const Term& term, const Term& old, const Term& replacement) {
 std::vector<Term> ShareInvariant(const Term& loop, Fresh& fresh) {
   std::vector<VarId> inner;
   const Term& function = IsIndexLoop(loop->op) ? loop->args.back() : loop->args.front();
-  const Term invariant = FindInvariant(function, inner);
-  if (!invariant) return {};
-  const Term shared = MakeVar(fresh(), invariant->type);
-  return {MakeLet(shared->var, invariant, Replace(loop, invariant, shared))};
+  std::vector<Term> found;
+  FindInvariants(function, inner, found);
+  for (Term& invariant : found) {
+    const Term shared = MakeVar(fresh(), invariant->type);
+    invariant = MakeLet(shared->var, invariant, Replace(loop, invariant, shared));
+  }
+  return found;
 }
 
 std::vector<Term> InlineShared(const Term& let, Fresh& fresh) {

@@ -8,7 +8,7 @@
 // and the other at a name.
 namespace sketchsat {
 
-// `loop(\x -> C[e])` is `let t = e in loop(\x -> C[t])`, where e is an outermost loop that computes
+// `loop(\x -> C[e])` is `let t = e in loop(\x -> C[t])`, where e is a loop that computes
 // something, mentions no variable bound in between, and stands in no branch of an `if`.
 TermRule ShareInvariantRule();
 

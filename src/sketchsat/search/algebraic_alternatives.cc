@@ -74,7 +74,11 @@ std::vector<TermId> Grow(Saturation& saturation, const TermGraph& graph, const T
 void ShareInvariants(Rewritten& alternative, const TermCost& cost, egraph::Budget& budget,
                      bool explain) {
   Term& body = alternative.program.body;
-  TermGraph graph(body, {.cost = cost, .explain = explain});
+  // Of equals, a row of lets is best: a sketch's stores stand in a row too.
+  const auto flat = [&](const Head& head, std::span<const double> arguments) {
+    return cost(head, arguments) + (head.op == Op::kLet ? 1e-6 * arguments[0] : 0);
+  };
+  TermGraph graph(body, {.cost = flat, .explain = explain});
   Saturation saturation(graph, {}, budget, {});
   saturation.Add(ShareInvariantRule());
   saturation.RunFor(kNodes, kIterations);

@@ -252,10 +252,11 @@ class Compiler {
                             op == Op::kPair || op == Op::kZip || op == Op::kFold;
         if (binary && Has(op)) ways.push_back(Node(op, {before, after}));
       }
-      if (Has(Op::kIf)) {
-        ways.push_back(Node(Op::kIf, {before, after, any_}));
-        ways.push_back(Node(Op::kIf, {before, any_, after}));
-        ways.push_back(Node(Op::kIf, {any_, before, after}));
+      if (!Has(Op::kIf)) continue;
+      ways.push_back(Node(Op::kIf, {any_, before, after}));
+      for (size_t second = cut; second <= nests.size(); ++second) {
+        ways.push_back(Node(Op::kIf, {before, Sequence(nests.subspan(cut, second - cut), place),
+                                      Sequence(nests.subspan(second), place)}));
       }
     }
     // A reduction also runs after the nests that make its initial value.
