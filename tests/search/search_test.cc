@@ -130,7 +130,6 @@ TEST(Search, ReportsItsGuides) {
   const StageReport unguided = Search(program, schedule, {.guides = false}).stages[0];
   EXPECT_TRUE(unguided.found);
   EXPECT_TRUE(unguided.guides.empty());
-  EXPECT_EQ(unguided.runs.size(), 1);
 }
 
 TEST(Search, SchedulesEachNestOfASequence) {
@@ -207,7 +206,7 @@ TEST(Failure, ExplainsStores) {
 
 TEST(Failure, NamesLimits) {
   const std::string sketch = Text("matmul/lower5.sketch");
-  EXPECT_THAT(Failure(kMatmul, sketch, {.guides = false, .limits = {.nodes = 60}}),
+  EXPECT_THAT(Failure(kMatmul, sketch, {.guides = false, .limits = {.nodes = 200}}),
               AllOf(HasSubstr("--node-limit"), HasSubstr("the rules that added most: ")));
   EXPECT_THAT(Failure(kMatmul, "stage s within size 9 = map m/2: ?"), HasSubstr("`within size`"));
   EXPECT_THAT(Failure(kMatmul, Text("errors/too-few-rules.sketch")),

@@ -53,17 +53,19 @@ class Finder {
     const size_t before = found.size();
     const auto is_done = [&] { return found.size() > before || session_.stopped(); };
     Draft draft(session_, program_);
-    draft.Normalize("toIndexForm", ToUnfusedIndexForm(draft.term()));
+    draft.Normalize("toIndexForm", ToUnfusedIndexForm);
     From(draft, wanted);
     if (unscheduled) {
       // A buffer that only an earlier stage asked for may not be worth its copy.
       const size_t needed = AllStores(wanted).size() + CountStores(unscheduled);
       if (is_done() && (session_.stopped() || CountStores(found.back().term()) <= needed)) return;
-      draft.Normalize("undoStages", ToUnfusedIndexForm(unscheduled));
+      draft.Normalize("undoStages",
+                      [&](const Term& /*now*/) { return ToUnfusedIndexForm(unscheduled); });
       From(draft, wanted);
     }
     if (!is_done() && IsScheduled(draft.term())) {
-      draft.Normalize("forgetSchedule", loops::ForgetSchedule(ToIndexForm(draft.term())));
+      draft.Normalize("forgetSchedule",
+                      [](const Term& term) { return loops::ForgetSchedule(ToIndexForm(term)); });
       From(draft, wanted);
     }
     if (!is_done() && obstacle_.phase != Obstacle::Phase::kStores) From(draft, wanted, true);
@@ -77,14 +79,13 @@ class Finder {
     for (auto& [term, nest] : NameStoredArrays(start.term(), wanted, program_)) {
       Draft draft = start;
       draft.Relabel(term);
-      if (!Prepare(draft, nest, recompute)) return;
+      if (!Prepare(draft, nest, recompute) || session_.stopped()) return;
       if (Holds(draft.term())) {
         Finish(std::move(draft));
       } else {
         draft.Relabel(MarkArrays(draft.term(), StoredArrays(nest)));
         for (Draft& arranged : Realize(draft, nest, kMaxReadings, obstacle_)) {
-          arranged.Normalize("simplifyIndices",
-                             SimplifyIndices(arranged.term(), program_.conditions));
+          arranged.SimplifyIndices();
           Finish(std::move(arranged));
         }
       }
@@ -107,14 +108,16 @@ class Finder {
     std::ranges::copy(ArraysNamedIn(stage_.sketch), std::back_inserter(kept));
     std::vector<std::string> all = kept;
     for (const Sketch& inlined : nest.inlined) all.push_back(inlined->name);
-    draft.Normalize("fuseArrays", FuseArraysExcept(draft.term(), all));
+    draft.Normalize("fuseArrays", [&](const Term& term) { return FuseArraysExcept(term, all); });
     for (const Sketch& inlined : nest.inlined) {
       std::erase(kept, inlined->name);
       if (!Inline(draft, inlined->name, inlined->place)) return false;
     }
     if (recompute && !InlineAllBut(draft, kept)) return false;
     if (recompute || !nest.inlined.empty()) {
-      draft.Normalize("fuseArrays", SimplifyIndices(FuseArraysExcept(draft.term(), kept)));
+      draft.Normalize("fuseArrays", [&](const Term& term) {
+        return SimplifyIndices(FuseArraysExcept(term, kept));
+      });
     }
     draft.Relabel(NumberLoops(draft.term()));
     return true;

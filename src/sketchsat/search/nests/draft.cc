@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/extract/extract.h"
-#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/lang/index_form.h"
 #include "sketchsat/rules/explanation.h"
 #include "sketchsat/search/nests/notation.h"
 #include "sketchsat/sketches/cost.h"
@@ -16,7 +16,7 @@ namespace sketchsat::nests {
 namespace {
 
 egraph::Rule BindToRoot(const TermRule& rule, TermGraph& graph) {
-  std::vector<egraph::Operator> ops(static_cast<size_t>(Op::kStore));
+  std::vector<egraph::Operator> ops(static_cast<size_t>(Op::kStore) + 1);
   std::iota(ops.begin(), ops.end(), 0);
   const auto seen = std::make_shared<absl::flat_hash_set<TermId>>();
   const auto apply = [&rule, &graph, seen](egraph::EGraph& egraph, const egraph::Match& match) {
@@ -86,11 +86,16 @@ bool Draft::Apply(const TermRule& rule) {
   return found.has_value();
 }
 
-void Draft::Normalize(std::string name, Term term) {
-  if (session_->options.explain && !AlphaEqual(term, term_)) {
-    derivation_.push_back({std::move(name), term});
-  }
-  term_ = std::move(term);
+void Draft::Normalize(std::string name, std::function<Term(const Term&)> form) {
+  const auto rewrite = [form = std::move(form)](const Term& term, Fresh& /*fresh*/) {
+    return std::vector<Term>{form(term)};
+  };
+  Apply({.name = std::move(name), .ops = {}, .rewrite = rewrite});
+}
+
+void Draft::SimplifyIndices() {
+  Normalize("simplifyIndices",
+            [&](const Term& term) { return sketchsat::SimplifyIndices(term, conditions_); });
 }
 
 void Draft::Take(const TermGraph& graph, Term next) {

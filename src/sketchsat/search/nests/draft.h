@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,8 +23,9 @@ class Draft {
   bool Reach(const Sketch& guide, std::span<const TermRule> rules, const TermCost& cost = {});
   // Runs the rule for one iteration, and takes what it added. False if that is nothing.
   bool Apply(const TermRule& rule);
-  // Takes an equal term that a normalisation of the whole gave.
-  void Normalize(std::string name, Term term);
+  // The same for a rule that rewrites the whole program to a normal form.
+  void Normalize(std::string name, std::function<Term(const Term&)> form);
+  void SimplifyIndices();
   // Takes a term that differs only in its names and origins.
   void Relabel(Term term) { term_ = std::move(term); }
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/indexed/reads.h"
 #include "sketchsat/lang/indexed/slice.h"
 #include "sketchsat/lang/term_ops.h"
@@ -192,8 +191,10 @@ std::optional<Origin> PlaceStore(Draft& draft, const WantedStore& store, const A
   if (!draft.Apply(InlineRule(ReadLabel(store.array)))) return std::nullopt;
   const Term fill = FindLoop(draft.term(), first);
   if (fill && Any(fill, [](const Node& x) { return x.op == Op::kLet && HasLoop(x.args[0]); })) {
-    draft.Normalize("simplifyIndices", SimplifyIndices(draft.term(), draft.conditions()));
-    draft.Normalize("hoistFromStores", loops::HoistFromStores(draft.term(), draft.conditions()));
+    draft.SimplifyIndices();
+    draft.Normalize("hoistFromStores", [&](const Term& term) {
+      return loops::HoistFromStores(term, draft.conditions());
+    });
   }
   draft.Relabel(SeparateCopies(draft.term()));
   // A buffer of one element has no loop of its own.
