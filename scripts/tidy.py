@@ -116,7 +116,7 @@ def check(group: list[Path], flags: dict[Path, Flags], verdicts: dict[Path, Path
         if len(blamed) in (0, len(group)):
             blamed = group[::2]
         others = [file for file in group if file not in blamed]
-        return check(blamed, flags, verdicts) & check(others, flags, verdicts)
+        return check(blamed, flags, verdicts) and check(others, flags, verdicts)
     print(result.stdout or result.stderr, end="", flush=True)
     return False
 
