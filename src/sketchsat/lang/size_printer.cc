@@ -57,7 +57,8 @@ std::string Size::ToString(LeafText leaf) const {
   if (constant()) return absl::StrCat(constant_);
   std::vector<Monomial> terms(monomials().begin(), monomials().end());
   if (constant_ != 0) terms.push_back({constant_, {}});
-  std::ranges::stable_partition(terms, [](const Monomial& term) { return term.coefficient > 0; });
+  std::stable_partition(terms.begin(), terms.end(),
+                        [](const Monomial& term) { return term.coefficient > 0; });
   std::string text;
   for (const Monomial& term : terms) {
     const bool negative = term.coefficient < 0;

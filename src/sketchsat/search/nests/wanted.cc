@@ -93,7 +93,7 @@ bool IsLoopSketch(const Sketch& sketch) {
 }
 
 std::vector<WantedNest> WantedNests(const Sketch& sketch) {
-  if (!HasLoopNotation(sketch)) return {{.leaf = sketch}};
+  if (!HasLoopNotation(sketch)) return {{.stores = {}, .leaf = sketch}};
   std::vector<WantedNest> nests;
   switch (sketch->kind) {
     case Kind::kLoop:

@@ -12,8 +12,8 @@ struct WantedStore;
 
 // A sketch in loop notation that has no alternatives left, laid out for planning.
 struct WantedNest {
-  std::vector<Sketch> loops{};  // outermost first
-  std::vector<WantedStore> stores{};
+  std::vector<Sketch> loops{};      // outermost first
+  std::vector<WantedStore> stores;  // Clang refuses `{}` for an incomplete type
   // Below the loops stands a sequence of further nests, or else the leaf.
   std::vector<WantedNest> parts{};
   Sketch leaf{};
