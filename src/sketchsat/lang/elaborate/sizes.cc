@@ -75,7 +75,8 @@ Size Elaborator::SizeOf(const Draft& draft, Slash slash) {
       return -arg(0);
     case Op::kAbs: {
       const Size size = arg(0);
-      return Bounded(Max(size, -size), draft.place);
+      // The 0 adds nothing to the value, but shows that it is not negative.
+      return Bounded(Max(Max(size, -size), 0), draft.place);
     }
     case Op::kDiv:
     case Op::kRem:
