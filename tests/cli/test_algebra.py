@@ -30,7 +30,10 @@ def stop():
     [
         ("map(g, xs)", r"generate(n, \i -> g(xs[i]))"),
         ("map(g, xs)", "xs |> split(4) |> mapPar(mapVec(g)) |> toMem |> join"),
-        (r"zip(map(g, xs), ys) |> map(\(x, y) -> x + y)", r"zip(xs, ys) |> map(\(x, y) -> y + g(x))"),
+        (
+            r"zip(map(g, xs), ys) |> map(\(x, y) -> x + y)",
+            r"zip(xs, ys) |> map(\(x, y) -> y + g(x))",
+        ),
         ("map(map(g >> g), a)", "a |> map(map(g)) |> transpose |> map(map(g)) |> transpose"),
         ("reduce(add, 0.0, xs)", "xs |> split(4) |> map(reduce(add, 0.0)) |> reduce(add, 0.0)"),
         ("let t = map(g, xs) in zip(t, t)", r"map(\x -> (g(x), g(x)), xs)"),
@@ -171,6 +174,22 @@ def test_refuses_a_bad_rule_after_using(sketchsat, rules, says):
     done = sketchsat(f"opt {MATMUL} {sketch}", exits=2)
     assert "s.sketch:1:15" in done.stderr
     assert says in done.stderr
+
+
+def test_limits_hold_inside_one_explosive_rule(sketchsat):
+    names = "abcdefghijklm"
+    write("sum.rise", f"def f({', '.join(f'{x}: i32' for x in names)}) = {' + '.join(names)}")
+    write(
+        "wide.rules",
+        "rule commute: ?a + ?b => ?b + ?a  rule associate: ?a + (?b + ?c) <=> (?a + ?b) + ?c\n"
+        "rule wide: ?a + ?b + (?c + ?d) + (?e + ?f + (?g + ?h)) => ?h + ?g + ?f + ?e + ?d + ?c + ?b + ?a",
+    )
+    write("s.sketch", "stage s using commute, associate, wide = ? * ?")
+    sketchsat(
+        "opt sum.rise s.sketch --rules wide.rules --node-limit 50000 --stats stats.json", exits=1
+    )
+    assert stop() == "node_limit"
+    assert json.loads(Path("stats.json").read_text())["stages"][0]["enodes"] < 55000
 
 
 def test_checks_the_examples_rules(sketchsat):

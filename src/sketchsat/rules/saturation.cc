@@ -19,6 +19,8 @@ using egraph::StopReason;
 constexpr size_t kGrowthWhileWaiting = 4;
 constexpr size_t kBatchGrowth = 4;
 
+constexpr size_t kMostChoices = 256;  // of sizes for one rule
+
 void Append(egraph::RunReport& report, const egraph::RunReport& later) {
   report.stop = later.stop;
   report.seconds += later.seconds;
@@ -69,7 +71,7 @@ void Saturation::Add(TermRule rule) {
 }
 
 void Saturation::Bind(const RuleInstance& instance) {
-  const auto matcher = std::make_shared<Matcher>(instance, graph_);
+  const auto matcher = std::make_shared<Matcher>(instance, graph_, budget_);
   const std::optional<Op> root = matcher->root_op();
   std::vector<egraph::Operator> ops;
   for (egraph::Operator op = 0; op <= static_cast<egraph::Operator>(Op::kStore); ++op) {
@@ -147,9 +149,9 @@ bool Saturation::ApplyBatch(size_t nodes) {
     });
     size_t applied = 0;
     auto next = waiting.begin();
-    for (; next != waiting.end() && applied < batch_ && graph_.egraph().node_count() < nodes;
-         ++next) {
-      applied += Apply(rule, *next) ? 1 : 0;
+    while (next != waiting.end() && applied < batch_ && graph_.egraph().node_count() < nodes &&
+           !budget_.Check()) {
+      applied += Apply(rule, *next++) ? 1 : 0;
     }
     waiting.erase(waiting.begin(), next);
     report_.applications += applied;
@@ -215,21 +217,17 @@ std::string NameOf(const RuleInstance& instance) {
 std::vector<RuleInstance> ChooseSizes(std::span<const RuleInstance> rules,
                                       std::span<const Size> sizes) {
   std::vector<RuleInstance> chosen;
-  const auto choose = [&](const auto& self, RuleInstance rule) -> void {
-    if (std::ssize(rule.sizes) == rule.rule->typed.parameters) {
-      const auto same = [&](const RuleInstance& other) {
-        return other.rule == rule.rule && other.sizes == rule.sizes;
-      };
-      if (std::ranges::none_of(chosen, same)) chosen.push_back(std::move(rule));
-      return;
+  for (const RuleInstance& rule : rules) {
+    std::vector<RuleInstance> choices = {rule};
+    for (auto given = std::ssize(rule.sizes); given < rule.rule->typed.parameters; ++given) {
+      for (const RuleInstance& partial : std::exchange(choices, {})) {
+        for (const Size& size : sizes) {
+          if (choices.size() < kMostChoices) choices.emplace_back(partial).sizes.push_back(size);
+        }
+      }
     }
-    rule.sizes.emplace_back();
-    for (const Size& size : sizes) {
-      rule.sizes.back() = size;
-      self(self, rule);
-    }
-  };
-  for (const RuleInstance& rule : rules) choose(choose, rule);
+    chosen.insert(chosen.end(), choices.begin(), choices.end());
+  }
   return chosen;
 }
 

@@ -92,7 +92,8 @@ class Saturation {
 // What reports and explanations call it: `splitJoin(32)`.
 std::string NameOf(const RuleInstance& instance);
 
-// The rules, with each that lacks its sizes once for every choice of them among `sizes`.
+// The rules, with each that lacks its sizes once for every choice of them among `sizes`, up
+// to 256 choices.
 std::vector<RuleInstance> ChooseSizes(std::span<const RuleInstance> rules,
                                       std::span<const Size> sizes);
 

@@ -81,6 +81,7 @@ Sketch RunChosenRules(Saturation& saturation, const Term& body, const Stage& sta
   saturation.Add(book.Library("algebra"));
   if (!saturation.RunFor(kRoundNodes)) return nullptr;
   saturation.Add(all);
+  if (HasLowering(body)) saturation.Add(book.Library("erasure"));
   saturation.Add(ShareInvariantRule());
   saturation.Run();
   return nullptr;

@@ -27,6 +27,12 @@ bool HasNamedLet(const Term& body) {
   return Any(body, [](const Node& node) { return node.op == Op::kLet && !node.name.empty(); });
 }
 
+bool HasLowering(const Term& body) {
+  return Any(body, [](const Node& node) {
+    return node.op == Op::kStore || node.loop.kind != LoopKind::kPlain;
+  });
+}
+
 absl::StatusOr<Rewritten> Finish(const Program& program, Term body, const TermGraph& graph,
                                  const AlgebraOptions& options) {
   Rewritten result = {program};

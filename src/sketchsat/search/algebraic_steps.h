@@ -3,7 +3,7 @@
 #include "sketchsat/rules/saturation.h"
 #include "sketchsat/search/algebraic.h"
 
-// What an algebraic stage and the search for alternatives both do.
+// What algebraic stages, the search for alternatives and proofs share.
 namespace sketchsat {
 
 TermCost CostFor(const Stage& stage, const AlgebraOptions& options);
@@ -12,6 +12,8 @@ TermCost CostFor(const Stage& stage, const AlgebraOptions& options);
 Bounds BoundsFor(const Stage& stage, const TermGraph& graph);
 
 bool HasNamedLet(const Term& body);
+// Whether it has a lowered loop, or storage.
+bool HasLowering(const Term& body);
 
 // `program` with a body that the graph shows equal to its own. An error if no sizes suit that body.
 absl::StatusOr<Rewritten> Finish(const Program& program, Term body, const TermGraph& graph,

@@ -16,6 +16,7 @@
 #include "sketchsat/rules/compare.h"
 #include "sketchsat/rules/loops/loop_rules.h"
 #include "sketchsat/rules/saturation.h"
+#include "sketchsat/search/algebraic_steps.h"
 #include "sketchsat/sketches/cost.h"
 
 namespace sketchsat {
@@ -164,17 +165,11 @@ void MeetInIndexForm(TermGraph& graph, const Term& a, const Term& b) {
 void Search(const Program& a, const Program& b, const RuleBook& book, TermGraph& graph,
             Saturation& saturation, egraph::Budget& budget, Proof& proof) {
   if (!saturation.Run()) return;
-  const auto uses = [&](absl::FunctionRef<bool(const Node&)> test) {
-    return Any(a.body, test) || Any(b.body, test);
-  };
   const std::vector<Size> chunks = ChunkSizes(a.body, b.body);
   saturation.Add(ChooseSizes(book.UserRules(), chunks));
   saturation.Add(book.Library("algebra"));
-  if (uses([](const Node& n) { return n.op == Op::kLet; }))
-    saturation.Add(book.Library("inlineLet"));
-  if (uses([](const Node& n) { return n.op == Op::kStore || n.loop.kind != LoopKind::kPlain; })) {
-    saturation.Add(book.Library("erasure"));
-  }
+  saturation.Add(book.Library("inlineLet"));
+  if (HasLowering(a.body) || HasLowering(b.body)) saturation.Add(book.Library("erasure"));
   const bool may_go_on = saturation.Run(kFirstRoundNodes);
   if (saturation.found()) return;
   Test(a, b, budget, proof);

@@ -6,15 +6,13 @@
 #include "sketchsat/rules/text/premises.h"
 
 namespace sketchsat {
-namespace {
 
 using egraph::ClassId;
 
-}  // namespace
-
-Matcher::Matcher(RuleInstance instance, TermGraph& graph)
+Matcher::Matcher(RuleInstance instance, TermGraph& graph, egraph::Budget& budget)
     : graph_(graph),
       pool_(graph.pool()),
+      budget_(budget),
       pattern_(std::move(instance), pool_),
       matched_(pattern_.left() + 1),
       occurrences_(matched_.size()),
@@ -31,13 +29,23 @@ void Matcher::ForEachRewrite(const egraph::Node& node, ClassId eclass,
   const auto rewrite = [&] {
     if (const TermId result = Rewrite(); result != kNoTerm) found(result);
   };
+  stopped_ = false;
   const Ref root = pattern_.left();
   if (!pattern_[root].is_hole()) return MatchNode(root, node, rewrite);
   if (!pattern_[root].subpatterns.empty()) return MatchContext(root, node, rewrite);
   MatchClass(root, eclass, rewrite);
 }
 
+bool Matcher::MustStop() {
+  constexpr uint32_t kStepsBetweenChecks = 1024;
+  if (!stopped_ && ++steps_ % kStepsBetweenChecks == 0) {
+    stopped_ = graph_.egraph().node_count() > budget_.limits().nodes || budget_.Check();
+  }
+  return stopped_;
+}
+
 void Matcher::MatchClass(Ref part, ClassId eclass, Next next) {
+  if (MustStop()) return;
   const Part& pattern = pattern_[part];
   if (!pattern.is_hole()) {
     const auto op = static_cast<egraph::Operator>(pattern.head->op);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "sketchsat/egraph/limits.h"
 #include "sketchsat/rules/term_graph.h"
 #include "sketchsat/rules/text/pattern.h"
 
@@ -17,7 +18,8 @@ namespace sketchsat {
 // of the binders that the hole must not mention.
 class Matcher {
  public:
-  Matcher(RuleInstance instance, TermGraph& graph);
+  // One node may have more matches than the budget allows, so the matcher watches it too.
+  Matcher(RuleInstance instance, TermGraph& graph, egraph::Budget& budget);
 
   const RulePattern& pattern() const { return pattern_; }
   // The operator at the root of the left side, unless that is a hole.
@@ -49,6 +51,7 @@ class Matcher {
 
   void MatchClass(Ref part, egraph::ClassId eclass, Next next);
   void MatchNode(Ref part, const egraph::Node& node, Next next);
+  bool MustStop();
   bool Fits(Ref part, HeadId head);
   void MatchEach(std::span<const Ref> parts, const egraph::ClassId* classes, Next next);
   void MatchContext(Ref part, const egraph::Node& node, Next next);
@@ -67,6 +70,9 @@ class Matcher {
 
   TermGraph& graph_;
   TermPool& pool_;
+  egraph::Budget& budget_;
+  uint32_t steps_ = 0;
+  bool stopped_ = false;
   RulePattern pattern_;
   std::vector<HeadId> matched_;          // by part of the left side
   std::vector<Occurrence> occurrences_;  // likewise
