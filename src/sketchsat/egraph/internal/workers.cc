@@ -40,7 +40,10 @@ void Workers::Run(size_t count, absl::FunctionRef<void(size_t)> job) {
     for (size_t i = 0; i < count; ++i) job(i);
     return;
   }
-  std::atomic<size_t> next = 1;
+  // TBB orders the jobs after their caller and before its return, but inside a library that
+  // ThreadSanitizer cannot see into. Each thread's first and last use of `next` shows it the same.
+  std::atomic<size_t> next;
+  next.store(1);
   const auto take_jobs = [&] {
     for (size_t i = next++; i < count; i = next++) job(i);
   };
@@ -52,6 +55,7 @@ void Workers::Run(size_t count, absl::FunctionRef<void(size_t)> job) {
       take_jobs();
     });
   });
+  static_cast<void>(next.load());
 }
 
 void Workers::RunRanges(size_t size, absl::FunctionRef<void(size_t, size_t)> job) {
