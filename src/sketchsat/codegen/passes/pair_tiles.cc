@@ -12,34 +12,45 @@ namespace {
 constexpr int64_t kMostVectors = 6;
 // A shorter fold overlaps with the next tile's in any case.
 constexpr int64_t kLeastSteps = 16;
+// Two accumulators of this size still leave most of the first cache free.
+constexpr int64_t kMostBytes = 4096;
 
-// A long fold whose step is unrolled loops around one vector loop, which updates an accumulator.
+// A long fold over a local accumulator, whose step is short loops around one vector loop.
 struct Kernel {
-  std::vector<const Loop*> unrolled;
+  std::vector<const Loop*> inner;  // between the two
   const Stmt* vector = nullptr;
 };
 
+// The one loop in `block`, apart from those that start or end a reduction.
+const Stmt* OnlyLoop(const Block& block) {
+  const auto is_main = [](const Stmt& x) {
+    return x.is(Stmt::Kind::kLoop) && !x.loop.info.auxiliary;
+  };
+  if (std::ranges::count_if(block, is_main) != 1) return nullptr;
+  return &*std::ranges::find_if(block, is_main);
+}
+
 std::optional<Kernel> FindKernel(const Block& block) {
-  const auto is_fold = [](const Stmt& x) { return x.is(Stmt::Kind::kLoop) && x.loop.ordered; };
-  if (std::ranges::count_if(block, is_fold) != 1) return std::nullopt;
-  const Stmt* stmt = &*std::ranges::find_if(block, is_fold);
+  const Stmt* stmt = OnlyLoop(block);
+  const bool local = std::ranges::any_of(block, [](const Stmt& x) {
+    return x.is(Stmt::Kind::kDeclare) && x.buffer->role == Buffer::Role::kAccumulator &&
+           !x.buffer->shape.empty() && x.buffer->bytes().value_or(kMostBytes + 1) <= kMostBytes;
+  });
+  if (!local || stmt == nullptr || !stmt->loop.ordered) return std::nullopt;
   Kernel kernel;
   bool is_long = false;
-  for (; !stmt->is_loop(LoopKind::kVec); stmt = stmt->body.data()) {
-    if (stmt->body.size() != 1 || !stmt->is(Stmt::Kind::kLoop)) return std::nullopt;
-    if (stmt->loop.ordered) {
-      is_long |= stmt->loop.trips.constant().value_or(kLeastSteps) >= kLeastSteps;
-    } else if (stmt->is_loop(LoopKind::kUnroll) && stmt->loop.trips.constant()) {
-      kernel.unrolled.push_back(&stmt->loop);
+  for (; stmt != nullptr && !stmt->is_loop(LoopKind::kVec); stmt = OnlyLoop(stmt->body)) {
+    const std::optional<int64_t> trips = stmt->loop.trips.constant();
+    if (stmt->loop.ordered && trips.value_or(kLeastSteps) >= kLeastSteps) {
+      is_long = true;
+    } else if (trips && *trips <= kMostBytes) {
+      kernel.inner.push_back(&stmt->loop);
     } else {
       return std::nullopt;
     }
   }
   kernel.vector = stmt;
-  const BufferRef& updated = stmt->body.back().buffer;
-  const bool local = updated->role == Buffer::Role::kAccumulator &&
-                     std::ranges::any_of(block, [&](const Stmt& x) { return x.buffer == updated; });
-  return is_long && local ? std::optional(kernel) : std::nullopt;
+  return is_long && stmt != nullptr ? std::optional(kernel) : std::nullopt;
 }
 
 // How many tiles to compute at once, or nothing if one is enough on every machine.
@@ -51,7 +62,8 @@ std::optional<Size> Tiles(const Kernel& kernel) {
       const Size bytes = kernel.vector->loop.trips * ScalarBytes(stmt.buffer->scalar);
       vectors += CeilDiv(bytes, register_bytes).constant_part();
     }
-    for (const Loop* loop : kernel.unrolled) {
+    for (const Loop* loop : kernel.inner) {
+      if (loop->ordered || loop->info.kind != LoopKind::kUnroll) continue;
       vectors *= std::min(loop->trips.constant_part(), kMostVectors + 1);
       vectors = std::min(vectors, kMostVectors + 1);
     }
@@ -69,8 +81,9 @@ int64_t SharedLoads(const Kernel& kernel, VarId var) {
       return;
     }
     int64_t loads = 1;
-    for (const Loop* loop : kernel.unrolled) {
-      if (Mentions(access.indices, loop->var)) loads *= loop->trips.constant_part();
+    for (const Loop* loop : kernel.inner) {
+      if (Mentions(access.indices, loop->var))
+        loads = std::min(loads * loop->trips.constant_part(), kMostBytes);
     }
     shared += loads;
   });
