@@ -106,6 +106,7 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
   const std::vector<std::string> bodies = {
       R"(x |> map(\r -> transpose(y) |> map(\c -> 2 * (zip(r, c) |> map(\(a, b) -> a * b) |> reduce(add, 5)))))",
       R"(x |> map(reduce(add, 0)) |> reduce(add, 3))",
+      R"(x |> map(reduce(max, 2)) |> reduce(max, 2))",
       R"(x |> map(reduceSeq(\acc v -> acc * 3 - v, 1)))",
       R"(x |> reduce(\a r -> zip(a, r) |> map(\(p, q) -> max(p, q)), generate(n, \i -> -3)))",
       R"(x |> map(\r -> let top = reduce(max, 0, r) in let e = map(\v -> v / (top + 9), r) in
@@ -176,6 +177,8 @@ TEST(LoopRules, OnlyPromisedReductionsAreRegrouped) {
 TEST(LoopRules, ReductionsMergeOnlyOverANeutralStart) {
   EXPECT_NE(AtRoot(MergeReductions, "x |> map(reduce(add, 0)) |> reduce(add, 1)"), nullptr);
   EXPECT_EQ(AtRoot(MergeReductions, "x |> map(reduce(add, 1)) |> reduce(add, 1)"), nullptr);
+  EXPECT_NE(AtRoot(MergeReductions, "x |> map(reduce(min, 1)) |> reduce(min, 1)"), nullptr);
+  EXPECT_EQ(AtRoot(MergeReductions, "x |> map(reduce(min, 1)) |> reduce(min, 2)"), nullptr);
   EXPECT_EQ(AtRoot(MergeReductions, "x |> map(reduce(mul, 1)) |> reduce(add, 1)"), nullptr);
   EXPECT_EQ(AtRoot(MergeReductions, "x |> map(reduceSeq(add, 0)) |> reduce(add, 1)"), nullptr);
 }

@@ -138,6 +138,7 @@ TEST(Search, SchedulesEachNestOfASequence) {
                  "map n/4: mapVec 4: ? }"});
   ExpectReached(kLayerNorm,
                 {"{ map m: reduceSeq n: ? ; reduceSeq n: map m: ? ; map m: map n: ? }"});
+  ExpectReached("tensor/scale-reduce.rise", {"{ map n: map m: ? ; reduceSeq n: map m: ? }"});
   ExpectReached("tensor/gemm.rise",
                 {"map m/4: map n/2: { reduceSeq k: map 4: map 2: ? ; map 4: mapVec 2: ? }"});
 }
@@ -147,6 +148,9 @@ TEST(Search, StoresArraysThatHaveNoName) {
                                "map p: reduceSeq n: mapUnroll 4: ?"});
   ExpectReached(kTwoProducts, {"map m: reduceSeq n: store { reduceSeq k: ? } map p: ?"});
   ExpectReached(kTwoProducts, {"map m: map p: reduceSeq n: reduceSeq k: ?"});
+  ExpectReached(
+      R"(def f[m, n](x: [m]i32, y: [n]i32) = map(\v -> v / 3, y) |> \z -> x |> map(\u -> map(add(u), z)))",
+      {"map n/4: store { mapVec 4: y } map m: mapVec 4: ?"});
   ExpectReached(kMatmul, {"store { map n: map k: ? } map m: map n: reduceSeq k: ?"});
 }
 

@@ -9,7 +9,8 @@
 namespace sketchsat {
 
 // Index form is a normal form within the calculus. In it
-//  - the only loops are kGenerate, kTiles and kFold, and lambdas stand only where they or kLet bind;
+//  - the only loops are kGenerate, kTiles and kFold, and lambdas stand only where they or kLet
+//  bind;
 //  - data is read by paths: kAt, kFst and kSnd over a kVar, a kInput or a kArray of literals. A
 //    path that still has an array type is an accumulator being handed on, or is to be copied;
 //  - the only other views are kZip, kUnzip, kJoin, kTranspose and kSplit, and they rearrange a

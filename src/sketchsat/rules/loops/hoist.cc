@@ -45,7 +45,8 @@ class Hoister {
     const Term& value = let.args[0];
     if (!Mentions(value, map->bound())) {
       if (!IsInBounds(value)) return map;
-      return MakeLetLike(let, let.bound(), value, WithLetsOutside(WithBody(map, let.body()), around));
+      return MakeLetLike(let, let.bound(), value,
+                         WithLetsOutside(WithBody(map, let.body()), around));
     }
     const Term each = MakeLoop({.op = Op::kGenerate, .sizes = map->sizes}, map->bound(), value);
     const auto repeats = [&](VarId outer) { return !Mentions(each, outer); };
@@ -65,8 +66,9 @@ class Hoister {
       for (const Node* loop : read.loops) EnterLoop(facts_, *loop);
       for (const Node* test : read.tests) AssumeTrue(facts_, *test);
       return !Any(read.path, [&](const Node& step) {
-        return step.op == Op::kAt && !(facts_.ProvesNonNegative(step.sizes[0]) &&
-                                       facts_.ProvesLess(step.sizes[0], step.args[0]->type.length()));
+        return step.op == Op::kAt &&
+               !(facts_.ProvesNonNegative(step.sizes[0]) &&
+                 facts_.ProvesLess(step.sizes[0], step.args[0]->type.length()));
       });
     });
   }

@@ -38,7 +38,8 @@ Term SinkFold(const Term& fold, Fresh& fresh);
 Term SwapFolds(const Term& outer, Fresh& fresh);
 
 // fold(z, i a. a + fold(0, j b. b + e)) = fold(z, i a. fold(a, j b. b + e))
-// For two associative folds with one operator, and its neutral element for 0.
+// For two associative folds with one operator, and its neutral element for 0. For a minimum or
+// a maximum, the literal z will do as well.
 Term MergeReductions(const Term& outer, Fresh& fresh);
 
 // fold(z, i a. a + e) = let parts = map(i. 0 + e) in fold°(z, i a. a + parts[i])

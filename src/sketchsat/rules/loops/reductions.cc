@@ -136,10 +136,15 @@ Term MergeReductions(const Term& outer, Fresh& fresh) {
   const Term& accumulator = step->args[own];
   if (accumulator->op != Op::kVar || accumulator->var != outer->accumulator()) return nullptr;
   const Term inner = lets.Float(step->args[1 - own]);
-  if (Monoid::Of(*inner) != monoid || !AlphaEqual(inner->args[0], monoid->Neutral(inner->type))) {
-    return nullptr;
-  }
-  return WithBody(outer, lets.Around(WithArgs(inner, {accumulator, inner->args[1]})));
+  if (Monoid::Of(*inner) != monoid) return nullptr;
+  const Term& start = inner->args[0];
+  const bool repeats_harmlessly = step->op != Op::kAdd && step->op != Op::kMul &&
+                                  start->op == Op::kLiteral && AlphaEqual(start, outer->args[0]);
+  if (!repeats_harmlessly && !AlphaEqual(start, monoid->Neutral(inner->type))) return nullptr;
+  // Those further inside go first, while their start can still be compared with this one.
+  const Term merged = MergeReductions(inner, fresh);
+  return WithBody(outer,
+                  lets.Around(WithArgs(inner, {accumulator, (merged ? merged : inner)->args[1]})));
 }
 
 Term PartialResults(const Term& fold, Fresh& fresh) {

@@ -68,18 +68,31 @@ class Finder {
                       [](const Term& term) { return loops::ForgetSchedule(ToIndexForm(term)); });
       From(draft, wanted);
     }
-    if (!is_done() && obstacle_.phase != Obstacle::Phase::kStores) From(draft, wanted, true);
+    if (!is_done() && !wanted.parts.empty()) From(draft, wanted, Others::kKept);
+    if (is_done()) return;
+    if (obstacle_.phase != Obstacle::Phase::kStores)
+      return From(draft, wanted, Others::kRecomputed);
+    // A producer whose leaf is an input may be an array that is computed from that input.
+    bool reread = false;
+    for (WantedStore* store : AllStores(wanted)) {
+      reread |= store->is_input;
+      if (std::exchange(store->is_input, false)) store->array.clear();
+    }
+    if (reread) From(draft, wanted);
   }
 
   std::vector<Draft> found;
 
  private:
-  void From(const Draft& start, const WantedNest& wanted, bool recompute = false) {
+  // What becomes of the arrays that the sketch does not speak of.
+  enum class Others : uint8_t { kFused, kKept, kRecomputed };
+
+  void From(const Draft& start, const WantedNest& wanted, Others others = Others::kFused) {
     const size_t before = found.size();
     for (auto& [term, nest] : NameStoredArrays(start.term(), wanted, program_)) {
       Draft draft = start;
       draft.Relabel(term);
-      if (!Prepare(draft, nest, recompute) || session_.stopped()) return;
+      if (!Prepare(draft, nest, others) || session_.stopped()) return;
       if (Holds(draft.term())) {
         Finish(std::move(draft));
       } else {
@@ -101,20 +114,23 @@ class Finder {
     return names;
   }
 
-  // Inlines what the sketch says to, and fuses what it does not speak of. With `recompute`, such
-  // arrays are inlined whatever that costs; false if there are none.
-  bool Prepare(Draft& draft, WantedNest& nest, bool recompute) {
+  // Inlines what the sketch says to, and sees to the other arrays. False if that cannot be done, or
+  // if there are none to recompute.
+  bool Prepare(Draft& draft, WantedNest& nest, Others others) {
+    const bool recompute = others == Others::kRecomputed;
     std::vector<std::string> kept = StoredArrays(nest);
     std::ranges::copy(ArraysNamedIn(stage_.sketch), std::back_inserter(kept));
     std::vector<std::string> all = kept;
     for (const Sketch& inlined : nest.inlined) all.push_back(inlined->name);
-    draft.Normalize("fuseArrays", [&](const Term& term) { return FuseArraysExcept(term, all); });
+    draft.Normalize("fuseArrays", [&](const Term& term) {
+      return others == Others::kKept ? ToIndexForm(term) : FuseArraysExcept(term, all);
+    });
     for (const Sketch& inlined : nest.inlined) {
       std::erase(kept, inlined->name);
       if (!Inline(draft, inlined->name, inlined->place)) return false;
     }
     if (recompute && !InlineAllBut(draft, kept)) return false;
-    if (recompute || !nest.inlined.empty()) {
+    if (recompute || (others == Others::kFused && !nest.inlined.empty())) {
       draft.Normalize("fuseArrays", [&](const Term& term) {
         return SimplifyIndices(FuseArraysExcept(term, kept));
       });
