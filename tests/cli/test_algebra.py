@@ -182,7 +182,8 @@ def test_limits_hold_inside_one_explosive_rule(sketchsat):
     write(
         "wide.rules",
         "rule commute: ?a + ?b => ?b + ?a  rule associate: ?a + (?b + ?c) <=> (?a + ?b) + ?c\n"
-        "rule wide: ?a + ?b + (?c + ?d) + (?e + ?f + (?g + ?h)) => ?h + ?g + ?f + ?e + ?d + ?c + ?b + ?a",
+        "rule wide: ?a + ?b + (?c + ?d) + (?e + ?f + (?g + ?h))"
+        " => ?h + ?g + ?f + ?e + ?d + ?c + ?b + ?a",
     )
     write("s.sketch", "stage s using commute, associate, wide = ? * ?")
     sketchsat(

@@ -35,6 +35,11 @@ RulePattern::RulePattern(RuleInstance instance, TermPool& pool)
       arguments.push_back(Compile(pool.FromTerm(argument), 0));
     }
   }
+  // An i64 may be a loop index on one side and data on the other, so it takes more than a new
+  // number.
+  for (Part& part : std::span(parts_).subspan(left_ + 1)) {
+    if (part.head->type == Scalar::kI64) part.variable = kNone;
+  }
 }
 
 RulePattern::Ref RulePattern::Compile(TermId term, int32_t depth) {
