@@ -19,64 +19,64 @@ struct Candidate {
 };
 
 // The program, and the others that the user's rules make of it.
-std::vector<Rewritten> Starts(const Session& session, const Program& program, const Stage& stage,
-                              const SizeValues& params) {
+std::vector<Rewritten> Starts(const StageContext& context, const Program& program,
+                              const Stage& stage, const SizeValues& params) {
   std::vector<Rewritten> starts = {{.program = program}};
-  const RuleBook* book = session.options.rules;
+  const RuleBook* book = context.options.rules;
   if (book == nullptr || !book->has_user_rules()) return starts;
   Alternatives alternatives = FindAlternatives(
-      program, stage, *book, session.budget,
-      {.params = params, .run = session.RunOptions(), .explain = session.options.explain});
+      program, stage, *book, context.budget,
+      {.params = params, .run = context.RunOptions(), .explain = context.options.explain});
   // That saturation has bounds of its own, which do not end the stage.
-  const egraph::StopReason stop = session.report.stop;
-  session.Record(std::move(alternatives.report));
-  session.report.stop = session.budget.exhausted().value_or(stop);
+  const egraph::StopReason stop = context.report.stop;
+  context.Record(std::move(alternatives.report));
+  context.report.stop = context.budget.exhausted().value_or(stop);
   std::ranges::move(alternatives.programs, std::back_inserter(starts));
   return starts;
 }
 
 // Brings the source and all candidates together in one e-class, and extracts under the sketch.
-const Candidate& Cheapest(const Session& session, const Term& source,
+const Candidate& Cheapest(const StageContext& context, const Term& source,
                           const std::vector<Candidate>& candidates, const Stage& stage,
                           const SizeValues& params) {
-  TermGraph graph(candidates[0].draft.term(), {.pool = &session.pool});
+  TermGraph graph(candidates[0].draft.term(), {.pool = &context.pool});
   for (const Candidate& candidate : std::span(candidates).subspan(1)) {
     graph.MergeIntoRoot(candidate.draft.term(), "loopRules");
   }
-  const bool is_default = stage.cost != "size" && session.options.cost;
-  const TermCost cost = is_default ? session.options.cost : NamedCost(stage.cost, params);
+  const bool is_default = stage.cost != "size" && context.options.cost;
+  const TermCost cost = is_default ? context.options.cost : NamedCost(stage.cost, params);
   const Term best = candidates.size() == 1 ? nullptr : Extract(graph, stage.sketch, cost);
   graph.MergeIntoRoot(source, "toIndexForm");
-  session.report.enodes = std::max(session.report.enodes, graph.egraph().node_count());
-  session.report.eclasses = std::max(session.report.eclasses, graph.egraph().class_count());
-  if (session.report.egraph_json.empty()) session.Inspect(graph);
+  context.report.enodes = std::max(context.report.enodes, graph.egraph().node_count());
+  context.report.eclasses = std::max(context.report.eclasses, graph.egraph().class_count());
+  if (context.report.egraph_json.empty()) context.Inspect(graph);
   const auto chosen = std::ranges::find_if(candidates, [&](const Candidate& candidate) {
-    return best && session.pool.FromTerm(candidate.draft.term()) == session.pool.FromTerm(best);
+    return best && context.pool.FromTerm(candidate.draft.term()) == context.pool.FromTerm(best);
   });
   return chosen == candidates.end() ? candidates[0] : *chosen;
 }
 
 }  // namespace
 
-std::optional<Handover> RunLoopStage(const Session& session, const Handover& from,
+std::optional<Handover> RunLoopStage(const StageContext& context, const Handover& from,
                                      const Stage& stage, const SizeValues& params,
                                      nests::Obstacle& obstacle) {
-  const std::vector<Rewritten> starts = Starts(session, from.program, stage, params);
+  const std::vector<Rewritten> starts = Starts(context, from.program, stage, params);
   const auto unscheduled = [&](const Rewritten& start) {
     return &start == starts.data() ? from.unscheduled : nullptr;
   };
   std::vector<Candidate> candidates;
   for (const Rewritten& start : starts) {
     for (nests::Draft& draft :
-         nests::FindCandidates(session, start.program, unscheduled(start), stage, obstacle)) {
+         nests::FindCandidates(context, start.program, unscheduled(start), stage, obstacle)) {
       candidates.push_back({&start, std::move(draft)});
     }
   }
   if (candidates.empty()) return std::nullopt;
 
-  const auto& [start, draft] = Cheapest(session, from.program.body, candidates, stage, params);
-  session.report.guides = draft.Guides();
-  std::vector<Rewrite>& derivation = session.report.derivation;
+  const auto& [start, draft] = Cheapest(context, from.program.body, candidates, stage, params);
+  context.report.guides = draft.Guides();
+  std::vector<Rewrite>& derivation = context.report.derivation;
   for (const RewriteStep& step : start->steps) derivation.push_back({step.rule, step.result});
   derivation.insert(derivation.end(), draft.derivation().begin(), draft.derivation().end());
   Handover next = {start->program, unscheduled(*start) ? from.unscheduled : start->program.body};

@@ -4,7 +4,7 @@
 
 #include "sketchsat/rules/rule_book.h"
 #include "sketchsat/search/nests/plan.h"
-#include "sketchsat/search/session.h"
+#include "sketchsat/search/stage_context.h"
 
 namespace sketchsat {
 
@@ -16,7 +16,7 @@ struct Handover {
 
 // Runs a stage whose sketch is a loop nest and that names no rules. If it is not reached,
 // `obstacle` says why.
-std::optional<Handover> RunLoopStage(const Session& session, const Handover& from,
+std::optional<Handover> RunLoopStage(const StageContext& context, const Handover& from,
                                      const Stage& stage, const SizeValues& params,
                                      nests::Obstacle& obstacle);
 

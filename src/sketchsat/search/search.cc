@@ -25,15 +25,15 @@ class Searcher {
 
   absl::Status Run(Stage stage, StageReport& report) {
     const double start = budget_.elapsed_seconds();
-    const Session session = {options_, budget_, pool_, report};
+    const StageContext context = {options_, budget_, pool_, report};
     if (!general_in_params_) stage.sketch = nests::WithValues(stage.sketch, params_);
     nests::Obstacle obstacle;
     std::optional<Handover> next;
     if (stage.rules.empty() && nests::IsLoopSketch(stage.sketch)) {
       report.stop = StopReason::kImpossible;
-      next = ByLoopRules(session, stage, obstacle);
+      next = ByLoopRules(context, stage, obstacle);
     } else {
-      SKETCHSAT_ASSIGN_OR_RETURN(next, ByAlgebra(session, stage, obstacle));
+      SKETCHSAT_ASSIGN_OR_RETURN(next, ByAlgebra(context, stage, obstacle));
     }
     report.found = next.has_value();
     report.seconds = budget_.elapsed_seconds() - start;
@@ -55,41 +55,41 @@ class Searcher {
   }
 
  private:
-  std::optional<Handover> ByLoopRules(const Session& session, Stage stage,
+  std::optional<Handover> ByLoopRules(const StageContext& context, Stage stage,
                                       nests::Obstacle& obstacle) {
-    std::optional<Handover> next = RunLoopStage(session, now_, stage, params_, obstacle);
-    if (next || params_.empty() || !general_in_params_ || session.stopped()) return next;
+    std::optional<Handover> next = RunLoopStage(context, now_, stage, params_, obstacle);
+    if (next || params_.empty() || !general_in_params_ || context.stopped()) return next;
     // The sketch may hold only for the values that its params have, as `n/t` over `32` does.
     stage.sketch = nests::WithValues(stage.sketch, params_);
     const Handover fixed = {Specialize(now_.program, params_), now_.unscheduled};
     nests::Obstacle same;
-    next = RunLoopStage(session, fixed, stage, params_, same);
+    next = RunLoopStage(context, fixed, stage, params_, same);
     general_in_params_ = !next;
     return next;
   }
 
-  absl::StatusOr<std::optional<Handover>> ByAlgebra(const Session& session, const Stage& stage,
+  absl::StatusOr<std::optional<Handover>> ByAlgebra(const StageContext& context, const Stage& stage,
                                                     nests::Obstacle& obstacle) {
     const AlgebraOptions options = {
         .params = params_,
         .cost = options_.cost,
-        .run = session.RunOptions(),
+        .run = context.RunOptions(),
         .unscheduled = now_.unscheduled,
         .explain = options_.explain,
-        .inspect = [&](const TermGraph& graph) { session.Inspect(graph); }};
+        .inspect = [&](const TermGraph& graph) { context.Inspect(graph); }};
     const RuleBook book = options_.rules != nullptr ? *options_.rules : RuleBook();
     SKETCHSAT_ASSIGN_OR_RETURN(AlgebraicResult outcome,
                                RunAlgebraicStage(now_.program, stage, book, budget_, options));
-    session.report.stop = outcome.report.stop;
-    session.Record(std::move(outcome.report));
-    if (session.report.stop != StopReason::kFound) {
+    context.report.stop = outcome.report.stop;
+    context.Record(std::move(outcome.report));
+    if (context.report.stop != StopReason::kFound) {
       obstacle = {.place = outcome.unmet ? outcome.unmet->place : Span{},
                   .cause = std::move(outcome.cause),
                   .closest = outcome.result.program.body};
       return std::nullopt;
     }
     for (RewriteStep& step : outcome.result.steps) {
-      session.report.derivation.push_back({std::move(step.rule), std::move(step.result)});
+      context.report.derivation.push_back({std::move(step.rule), std::move(step.result)});
     }
     return Handover{std::move(outcome.result.program)};
   }

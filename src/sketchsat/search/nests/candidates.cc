@@ -45,20 +45,21 @@ bool IsScheduled(const Term& term) {
 
 class Finder {
  public:
-  Finder(const Session& session, const Program& program, const Stage& stage, Obstacle& obstacle)
-      : session_(session), program_(program), stage_(stage), obstacle_(obstacle) {}
+  Finder(const StageContext& context, const Program& program, const Stage& stage,
+         Obstacle& obstacle)
+      : context_(context), program_(program), stage_(stage), obstacle_(obstacle) {}
 
   // Starts from the program as it is, and where that leads nowhere, from plainer forms of it.
   void Find(WantedNest wanted, const Term& unscheduled) {
     const size_t before = found.size();
-    const auto is_done = [&] { return found.size() > before || session_.stopped(); };
-    Draft draft(session_, program_);
+    const auto is_done = [&] { return found.size() > before || context_.stopped(); };
+    Draft draft(context_, program_);
     draft.Normalize("toIndexForm", ToUnfusedIndexForm);
     From(draft, wanted);
     if (unscheduled) {
       // A buffer that only an earlier stage asked for may not be worth its copy.
       const size_t needed = AllStores(wanted).size() + CountStores(unscheduled);
-      if (is_done() && (session_.stopped() || CountStores(found.back().term()) <= needed)) return;
+      if (is_done() && (context_.stopped() || CountStores(found.back().term()) <= needed)) return;
       draft.Normalize("undoStages",
                       [&](const Term& /*now*/) { return ToUnfusedIndexForm(unscheduled); });
       From(draft, wanted);
@@ -92,7 +93,7 @@ class Finder {
     for (auto& [term, nest] : NameStoredArrays(start.term(), wanted, program_)) {
       Draft draft = start;
       draft.Relabel(term);
-      if (!Prepare(draft, nest, others) || session_.stopped()) return;
+      if (!Prepare(draft, nest, others) || context_.stopped()) return;
       if (Holds(draft.term())) {
         Finish(std::move(draft));
       } else {
@@ -102,7 +103,7 @@ class Finder {
           Finish(std::move(arranged));
         }
       }
-      if (found.size() > before || session_.stopped()) return;
+      if (found.size() > before || context_.stopped()) return;
     }
   }
 
@@ -169,12 +170,12 @@ class Finder {
   }
 
   bool Holds(const Term& term) const {
-    return Satisfies(term, stage_.sketch, {.index_loops_only = true}, &session_.pool);
+    return Satisfies(term, stage_.sketch, {.index_loops_only = true}, &context_.pool);
   }
 
   void Finish(Draft draft) {
     if (!Holds(draft.term())) {
-      const TermGraph graph(draft.term(), {.pool = &session_.pool});
+      const TermGraph graph(draft.term(), {.pool = &context_.pool});
       const Sketch unmet = FindNearMiss(graph, stage_.sketch, {.index_loops_only = true}).unmet;
       return NoteObstacle(obstacle_,
                           {.place = unmet->place,
@@ -191,7 +192,7 @@ class Finder {
   }
 
   bool IsWithinBounds(const Term& term) {
-    TermPool& pool = session_.pool;
+    TermPool& pool = context_.pool;
     const TermId id = pool.FromTerm(term);
     const int64_t size = pool.size(id);
     const bool too_large = size > stage_.max_size.value_or(INT64_MAX);
@@ -208,7 +209,7 @@ class Finder {
     return false;
   }
 
-  const Session& session_;
+  const StageContext& context_;
   const Program& program_;
   const Stage& stage_;
   Obstacle& obstacle_;
@@ -216,11 +217,11 @@ class Finder {
 
 }  // namespace
 
-std::vector<Draft> FindCandidates(const Session& session, const Program& program,
+std::vector<Draft> FindCandidates(const StageContext& context, const Program& program,
                                   const Term& unscheduled, const Stage& stage, Obstacle& obstacle) {
-  Finder finder(session, program, stage, obstacle);
+  Finder finder(context, program, stage, obstacle);
   for (WantedNest& wanted : WantedNests(stage.sketch)) {
-    if (!session.stopped()) finder.Find(std::move(wanted), unscheduled);
+    if (!context.stopped()) finder.Find(std::move(wanted), unscheduled);
   }
   return std::move(finder.found);
 }

@@ -40,42 +40,42 @@ egraph::RunReport Draft::Saturate(TermGraph& graph, std::span<const TermRule> ru
   for (const TermRule& rule : rules) {
     bound.push_back(rule.ops.empty() ? BindToRoot(rule, graph) : Bind(rule, graph));
   }
-  return egraph::Run(graph.egraph(), bound, session_->budget, options);
+  return egraph::Run(graph.egraph(), bound, context_->budget, options);
 }
 
 bool Draft::Reach(const Sketch& guide, std::span<const TermRule> rules, const TermCost& cost) {
-  if (session_->stopped()) return false;
+  if (context_->stopped()) return false;
   TermGraph graph(term_,
-                  {.pool = &session_->pool, .cost = cost, .explain = session_->options.explain});
+                  {.pool = &context_->pool, .cost = cost, .explain = context_->options.explain});
   // Extraction costs little more than the test for satisfaction, which it then saves. The term
   // that the graph begins with is not tested: there is a move to make.
   Term next;
   bool has_moved = false;
-  egraph::RunOptions options = session_->RunOptions();
+  egraph::RunOptions options = context_->RunOptions();
   options.goal = [&](const egraph::EGraph& /*graph*/) {
     if (!std::exchange(has_moved, true)) return false;
-    next = Extract(graph, guide, cost ? cost : SizeCost(), {.budget = &session_->budget});
+    next = Extract(graph, guide, cost ? cost : SizeCost(), {.budget = &context_->budget});
     return next != nullptr;
   };
-  session_->Record(Saturate(graph, rules, options));
-  if (!session_->options.guides) session_->Inspect(graph);
+  context_->Record(Saturate(graph, rules, options));
+  if (!context_->options.guides) context_->Inspect(graph);
   if (!next) return false;
   Take(graph, std::move(next));
-  if (session_->options.guides) guided_.push_back(term_);
+  if (context_->options.guides) guided_.push_back(term_);
   return true;
 }
 
 bool Draft::Apply(const TermRule& rule) {
-  if (session_->stopped()) return false;
-  TermGraph graph(term_, {.pool = &session_->pool, .explain = session_->options.explain});
+  if (context_->stopped()) return false;
+  TermGraph graph(term_, {.pool = &context_->pool, .explain = context_->options.explain});
   const egraph::EGraph& egraph = graph.egraph();
   const size_t first_new = egraph.id_bound();
   bool has_moved = false;
-  egraph::RunOptions options = session_->RunOptions();
+  egraph::RunOptions options = context_->RunOptions();
   options.goal = [&](const egraph::EGraph& /*graph*/) { return std::exchange(has_moved, true); };
   const egraph::RunReport run = Saturate(graph, {&rule, 1}, options);
-  session_->Record(run);
-  if (run.applications == 0 || session_->stopped()) return false;
+  context_->Record(run);
+  if (run.applications == 0 || context_->stopped()) return false;
   const auto newest = [&](const egraph::IndexedNode& node, std::span<const double> children) {
     constexpr double kOutdated = 1e9;
     const bool outdated = node.id < first_new && egraph.Nodes(node.eclass).size() > 1;
@@ -99,7 +99,7 @@ void Draft::SimplifyIndices() {
 }
 
 void Draft::Take(const TermGraph& graph, Term next) {
-  if (session_->options.explain) {
+  if (context_->options.explain) {
     const std::vector<RewriteStep> whole = {{.rule = "rewrite", .result = next}};
     for (RewriteStep& step : Explain(graph, term_, next).value_or(whole)) {
       derivation_.push_back({std::move(step.rule), std::move(step.result)});

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sketchsat/rules/term_rule.h"
-#include "sketchsat/search/session.h"
+#include "sketchsat/search/stage_context.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat::nests {
@@ -15,8 +15,8 @@ namespace sketchsat::nests {
 // extracts the next. A rule with no `ops` is one for the root alone.
 class Draft {
  public:
-  Draft(const Session& session, const Program& program)
-      : session_(&session), conditions_(program.conditions), term_(program.body) {}
+  Draft(const StageContext& context, const Program& program)
+      : context_(&context), conditions_(program.conditions), term_(program.body) {}
 
   // Saturates until the guide is satisfied, and takes its cheapest term; the cost also picks the
   // representatives. False, with nothing changed, if the guide is not reached.
@@ -30,7 +30,7 @@ class Draft {
   void Relabel(Term term) { term_ = std::move(term); }
 
   const Term& term() const { return term_; }
-  const Session& session() const { return *session_; }
+  const StageContext& context() const { return *context_; }
   std::span<const Condition> conditions() const { return conditions_; }
   // How it came about: the guides that were derived, and the rewrites if they were asked for.
   std::vector<std::string> Guides() const;
@@ -41,7 +41,7 @@ class Draft {
                              const egraph::RunOptions& options) const;
   void Take(const TermGraph& graph, Term next);
 
-  const Session* session_;
+  const StageContext* context_;
   std::span<const Condition> conditions_;
   Term term_;
   std::vector<Term> guided_;

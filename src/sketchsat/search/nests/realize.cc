@@ -51,7 +51,7 @@ class Realizer {
       } else {
         ++failures;
       }
-      if (drafts.size() == most || failures == kMaxFailedPlans || start.session().stopped()) break;
+      if (drafts.size() == most || failures == kMaxFailedPlans || start.context().stopped()) break;
     }
     scope.taken = std::move(taken);
     return drafts;
@@ -76,7 +76,7 @@ class Realizer {
   bool Follow(Draft& draft, const Plan& plan, const WantedNest& wanted, const WantedNest& branch,
               Scope& scope) {
     for (const WantedStore& store : branch.stores) HoistDefinition(draft, store, plan);
-    if (!draft.session().options.guides) {
+    if (!draft.context().options.guides) {
       if (!Saturate(draft, plan, wanted, scope)) return false;
     } else if (std::optional<Obstacle> obstacle = ArrangeByGuides(draft, plan)) {
       NoteObstacle(furthest_, *std::move(obstacle), draft.term());

@@ -6,7 +6,7 @@
 namespace sketchsat {
 
 // What the e-graphs of one stage share, and the account of their work.
-struct Session {
+struct StageContext {
   const SearchOptions& options;
   egraph::Budget& budget;
   TermPool& pool;

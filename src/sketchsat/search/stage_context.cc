@@ -1,4 +1,4 @@
-#include "sketchsat/search/session.h"
+#include "sketchsat/search/stage_context.h"
 
 #include <algorithm>
 #include <utility>
@@ -7,7 +7,7 @@
 
 namespace sketchsat {
 
-egraph::RunOptions Session::RunOptions() const {
+egraph::RunOptions StageContext::RunOptions() const {
   egraph::RunOptions run{.threads = options.threads};
   if (options.progress) {
     run.progress = [this](const egraph::Progress& now) { options.progress(report.name, now); };
@@ -15,7 +15,7 @@ egraph::RunOptions Session::RunOptions() const {
   return run;
 }
 
-void Session::Record(egraph::RunReport run) const {
+void StageContext::Record(egraph::RunReport run) const {
   report.iterations += run.iterations.size();
   report.enodes = std::max(report.enodes, run.nodes);
   report.eclasses = std::max(report.eclasses, run.classes);
@@ -24,7 +24,7 @@ void Session::Record(egraph::RunReport run) const {
   report.runs.push_back(std::move(run));
 }
 
-void Session::Inspect(const TermGraph& graph) const {
+void StageContext::Inspect(const TermGraph& graph) const {
   if (graph.egraph().node_count() > options.dump_nodes) return;
   const egraph::ClassId roots[] = {graph.root()};
   const auto label = [&](const egraph::Node& node) { return graph.Label(node); };
