@@ -88,7 +88,7 @@ TEST(TermPool, GivesBackTheTermWithItsNames) {
 TEST(TermPool, KeepsTrackOfVariablesBeyondItsMask) {
   TermPool pool;
   const Type function = Type::Function(Scalar::kI32, Scalar::kI32);
-  TermId term = pool.Variable(70, Scalar::kI32);
+  TermId term = pool.Variable(70, pool.Intern({.type = Scalar::kI32}));
   for (int i = 0; i < 70; ++i) {
     term = pool.Make(pool.Intern({.op = Op::kLambda, .type = function}), {&term, 1});
   }

@@ -49,11 +49,11 @@ class Compiler {
   }
 
   template <typename Test>
-  Ref Node(Op op, Test test, std::vector<Ref> children = {}) {
+  Ref Node(Op op, Test test, const std::vector<Ref>& children = {}) {
     return out_.Node(
         static_cast<egraph::Operator>(op),
         [&graph = graph_, test](const IndexedNode& node) { return test(graph.head(node)); },
-        std::move(children));
+        children);
   }
   Ref Node(Op op, std::vector<Ref> children = {}) {
     return out_.Node(static_cast<egraph::Operator>(op), nullptr, std::move(children));
