@@ -6,8 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "sketchsat/codegen/lower/place.h"
 #include "sketchsat/codegen/print/printer.h"
+#include "sketchsat/lang/indexed/reads.h"
 
 namespace sketchsat {
 namespace {
@@ -58,7 +58,7 @@ Code Outline(const Node& term, int levels) {
 std::string Innermost(const Term& term, bool in_fold) {
   if (term->op == Op::kLet) return Innermost(term->body(), in_fold);
   if (term->op == Op::kIf) return Innermost(term->args[1], in_fold);
-  const Term& root = ir::RootOf(term);
+  const Term& root = RootOf(term);
   if (root->op == Op::kInput && root != term) return root->name;
   return in_fold ? Outline(*term, kShownLevels).text : "?";
 }

@@ -35,6 +35,11 @@ static inline void *new_array(double bytes) {
   return bytes < 0x1p52 ? aligned_alloc(64, (size_t)(bytes < 0 ? 0 : bytes) / 64 * 64 + 64) : NULL;
 })";
 
+constexpr absl::string_view kPartlyFilled = R"(#ifndef __clang__
+// gcc cannot always see that what is read of a partial tile is what was written.
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif)";
+
 constexpr absl::string_view kThreads = R"(#ifdef _OPENMP
 #include <omp.h>
 #else
@@ -42,16 +47,18 @@ constexpr absl::string_view kThreads = R"(#ifdef _OPENMP
 #define omp_get_thread_num() 0
 #endif)";
 
-// The accumulators that a loop over a partial tile writes. They start as zeros, since vector code
-// reads the rest too.
+// The buffers of the function's own that a partial tile, or a guarded step, fills only in part.
 absl::flat_hash_set<const Buffer*> PartlyWritten(const Block& body) {
   absl::flat_hash_set<const Buffer*> buffers;
   ForEachStmt(body, [&](const Stmt& stmt) {
-    if (!stmt.is(Stmt::Kind::kLoop) || stmt.loop.end == stmt.loop.trips) return;
+    const bool guards = stmt.is(Stmt::Kind::kIf) && stmt.otherwise.empty();
+    if (!guards && stmt.loop.end == stmt.loop.trips) return;
     ForEachAccess(stmt.body, [&](const Access& access) {
-      const bool accumulates = access.writes && access.buffer->role == Buffer::Role::kAccumulator;
-      if (accumulates && Mentions(access.indices, stmt.loop.var))
-        buffers.insert(access.buffer.get());
+      const Buffer& buffer = *access.buffer;
+      if (!access.writes || buffer.role == Buffer::Role::kResult || buffer.shape.empty()) return;
+      const bool part = guards ? buffer.role != Buffer::Role::kAccumulator
+                               : Mentions(access.indices, stmt.loop.var);
+      if (part) buffers.insert(&buffer);
     });
   });
   return buffers;
@@ -153,14 +160,19 @@ class CPrinter : public Printer {
   void PrintDeclare(const Stmt& stmt) override {
     const Buffer& buffer = *stmt.buffer;
     const auto allocation = heap_.allocation_of.find(stmt.buffer);
+    // Vector code reads all of a local accumulator, so the rest of it starts as zeros.
+    const bool partial = partly_written_.contains(&buffer);
+    const bool cleared = partial && buffer.role == Buffer::Role::kAccumulator &&
+                         allocation == heap_.allocation_of.end();
+    if (partial && !cleared)
+      helpers().Use("partial tiles", [] { return std::string(kPartlyFilled); });
     if (buffer.shape.empty()) {
       Printer::PrintDeclare(stmt);
     } else if (allocation == heap_.allocation_of.end()) {
       const int64_t length =
           std::max<int64_t>(buffer.bytes().value_or(0) / ScalarBytes(buffer.scalar), 1);
       Line(absl::StrCat("_Alignas(", kCacheLine, ") ", CType(buffer.scalar), " ",
-                        NameBuffer(stmt.buffer), "[", length, "]",
-                        partly_written_.contains(&buffer) ? " = {0};" : ";"));
+                        NameBuffer(stmt.buffer), "[", length, "]", cleared ? " = {0};" : ";"));
     } else if (heap_.allocations[allocation->second].per_thread) {
       Size length = 1;
       for (const Size& extent : buffer.shape) length = length * extent;

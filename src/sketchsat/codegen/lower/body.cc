@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/lower/folds.h"
 #include "sketchsat/codegen/lower/place.h"
+#include "sketchsat/codegen/lower/terms.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::ir {
@@ -21,41 +21,12 @@ constexpr int kMaxHeight = 12;
 // In a branch, one as low as this is repeated instead, so that the branch stays an expression.
 constexpr int kRepeatedHeight = 4;
 
-// Finds the binders whose variable is evaluated more than once.
-class RepeatedUses {
- public:
-  explicit RepeatedUses(const Term& term) { Visit(*term, 0); }
-  bool contains(const Node& lambda) const { return repeated_.contains(&lambda); }
-
- private:
-  struct Binder {
-    const Node* lambda = nullptr;
-    int loops = 0;
-    bool used = false;
-  };
-
-  void Visit(const Node& term, int loops) {
-    if (term.op == Op::kLambda) binders_[term.var] = {&term, loops};
-    if (term.op == Op::kVar) {
-      Binder& binder = binders_[term.var];
-      if (std::exchange(binder.used, true) || binder.loops != loops)
-        repeated_.insert(binder.lambda);
-    }
-    for (const Term& arg : term.args) {
-      Visit(*arg, loops + (IsIndexLoop(term.op) && arg->op == Op::kLambda ? 1 : 0));
-    }
-  }
-
-  absl::flat_hash_map<VarId, Binder> binders_;
-  absl::flat_hash_set<const Node*> repeated_;
-};
-
 // Write puts a term in a place, Evaluate gives the scalars of a term without arrays, and Locate
 // finds a term that is to be read. All three append to the current block.
 class Lowering {
  public:
   Lowering(const Term& term, Function& function)
-      : fresh_(term), repeated_(term), block_(&function.body) {
+      : fresh_(term), repeated_(RepeatedBinders(term)), block_(&function.body) {
     Place result;
     for (const BufferRef& buffer : function.arguments) {
       if (!buffer) continue;
@@ -146,7 +117,7 @@ class Lowering {
   void BindValues(const Node& lambda, Values values, bool stores_follow) {
     for (Expr& value : values) {
       const bool may_repeat = branches_ > 0 && value->height <= kRepeatedHeight;
-      if (stores_follow || (repeated_.contains(lambda) && !may_repeat)) {
+      if (stores_follow || (repeated_.contains(&lambda) && !may_repeat)) {
         value = Name(std::move(value), lambda.name);
       }
     }
@@ -178,22 +149,6 @@ class Lowering {
     Place place = Allocate(term->type, std::move(model));
     Write(term, place);
     return place;
-  }
-
-  static std::string NameOfCopy(Term term) {
-    while (!term->args.empty() && !Selects(term->op) && !IsArithmetic(term->op)) {
-      term = term->args.back();
-    }
-    if (RootOf(term)->op == Op::kInput) return RootOf(term)->name + "_packed";
-    return term->name;
-  }
-
-  static bool IsTable(const Node& term) {
-    return term.op == Op::kArray && std::ranges::all_of(term.args, [](const Term& arg) {
-             return IsTable(*arg) ||
-                    (arg->op == Op::kNeg && IsFloat(arg->type.scalar()) ? arg->args[0] : arg)->op ==
-                        Op::kLiteral;
-           });
   }
 
   Place Table(const Term& term) {
@@ -228,12 +183,8 @@ class Lowering {
     }
   }
 
-  static bool IsPath(const Node& term) {
-    return term.op == Op::kVar || term.op == Op::kInput || Selects(term.op);
-  }
-
   Values Evaluate(const Term& term) {
-    if (IsPath(*term)) return Read(Locate(term));
+    if (IsRead(*term)) return Read(Locate(term));
     switch (term->op) {
       case Op::kLiteral:
         return {Literal(term->type.scalar(), term->real, term->integer)};
@@ -254,10 +205,10 @@ class Lowering {
       for (Expr& value : Evaluate(arg)) args.push_back(std::move(value));
     }
     if (!IsArithmetic(term->op)) return args;
-    return {Lowered(Operation(term->op, term->type.scalar(), std::move(args)))};
+    return {CutIfTall(Operation(term->op, term->type.scalar(), std::move(args)))};
   }
 
-  Expr Lowered(Expr value) { return value->height > kMaxHeight ? Name(value, "") : value; }
+  Expr CutIfTall(const Expr& value) { return value->height > kMaxHeight ? Name(value, "") : value; }
 
   // Whether the block only names values, and cannot fail wherever it runs.
   static bool IsHarmless(const Block& block) {
@@ -281,7 +232,7 @@ class Lowering {
       for (Stmt& stmt : otherwise) Emit(std::move(stmt));
       if (yes.size() > 1 && !AsNonNegative(condition)) condition = Name(condition, "");
       for (size_t i = 0; i < yes.size(); ++i) {
-        yes[i] = Lowered(Operation(Op::kIf, yes[i]->type, {condition, yes[i], no[i]}));
+        yes[i] = CutIfTall(Operation(Op::kIf, yes[i]->type, {condition, yes[i], no[i]}));
       }
       return yes;
     }
@@ -386,7 +337,7 @@ class Lowering {
       WriteScalars(term->body(), place);
     } else if (term->op == Op::kIf && RootOf(term->args[2])->op == Op::kVar &&
                std::ranges::equal(Locate(term->args[2]), place, Same) &&
-               !Any(term->args[0], [](const Node& node) { return IsPath(node); })) {
+               !Any(term->args[0], [](const Node& node) { return IsRead(node); })) {
       // A step that some elements skip becomes a guard, and so in the end a shorter loop.
       EmitIf(Evaluate(term->args[0])[0], [&] { WriteScalars(term->args[1], place); });
     } else {
@@ -481,7 +432,7 @@ class Lowering {
         std::ranges::transform(state[i].open, state[i].indices.begin(), Size::Index);
       }
     }
-    if (IsPath(*fold.args[0])) {
+    if (IsRead(*fold.args[0])) {
       CopyState(fold, Locate(fold.args[0]), state);
     } else {
       Write(fold.args[0], state);
@@ -520,7 +471,7 @@ class Lowering {
   }
 
   Fresh fresh_;
-  RepeatedUses repeated_;
+  absl::flat_hash_set<const Node*> repeated_;
   Block* block_;
   absl::flat_hash_map<std::string, Place> inputs_;
   absl::flat_hash_map<VarId, Binding> variables_;

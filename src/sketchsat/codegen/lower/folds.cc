@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sketchsat/codegen/lower/place.h"
+#include "sketchsat/codegen/lower/terms.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::ir {
@@ -38,7 +39,7 @@ class UpdateAnalysis {
   }
 
   Place Follow(const Term& path) const {
-    if (!Selects(path->op)) return whole_;
+    if (!IsPathStep(path->op)) return whole_;
     const Term& whole = path->args[0];
     if (path->op == Op::kAt) return At(Follow(whole), 0, path->sizes[0]);
     return (path->op == Op::kFst ? First : Second)(Follow(whole), whole->type);

@@ -115,11 +115,4 @@ Place PlaceOfArgument(const Node& term, size_t arg, Place place, Fresh& fresh) {
   }
 }
 
-bool Rearranges(Op op) {
-  return op == Op::kPair || op == Op::kArray || op == Op::kStore ||
-         (op >= Op::kZip && op <= Op::kSplit);
-}
-
-const Term& RootOf(const Term& path) { return Selects(path->op) ? RootOf(path->args[0]) : path; }
-
 }  // namespace sketchsat::ir

@@ -41,11 +41,4 @@ bool Same(const Cell& a, const Cell& b);
 Place PlaceOfStep(const Node& term, Place place, const Size& index);
 Place PlaceOfArgument(const Node& term, size_t arg, Place place, Fresh& fresh);
 
-// Whether the result of a term with this op is just its arguments, rearranged.
-bool Rearranges(Op op);
-// Whether it selects a part of its argument.
-constexpr bool Selects(Op op) { return op == Op::kAt || op == Op::kFst || op == Op::kSnd; }
-// What a chain of such selections starts from.
-const Term& RootOf(const Term& path);
-
 }  // namespace sketchsat::ir

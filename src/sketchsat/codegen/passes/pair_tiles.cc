@@ -114,16 +114,18 @@ void Visit(Block& block, std::vector<Stmt*> maps, VarId& next_var) {
     if (gain(best) > 0) Pair(*best, *tiles, next_var++);
     return;
   }
-  if (block.size() > 1) maps.clear();
-  // Pairing replaces the blocks that are being visited, but only those of one statement.
-  for (size_t i = 0, count = block.size(); i < count; ++i) {
-    Stmt& stmt = block[i];
+  const auto is_map = [](const Stmt& stmt) {
+    return stmt.is_loop(LoopKind::kPlain) && !stmt.loop.ordered && stmt.loop.begin.constant() == 0;
+  };
+  if (block.size() == 1 && is_map(block[0])) {
+    // Pairing an outer map replaces this block, so nothing may follow the call.
+    maps.push_back(block.data());
+    Visit(block[0].body, std::move(maps), next_var);
+    return;
+  }
+  for (Stmt& stmt : block) {
+    Visit(stmt.body, is_map(stmt) ? std::vector{&stmt} : std::vector<Stmt*>(), next_var);
     Visit(stmt.otherwise, {}, next_var);
-    const bool is_map =
-        stmt.is_loop(LoopKind::kPlain) && !stmt.loop.ordered && stmt.loop.begin.constant() == 0;
-    std::vector<Stmt*> inner = is_map ? maps : std::vector<Stmt*>();
-    if (is_map) inner.push_back(&stmt);
-    Visit(stmt.body, std::move(inner), next_var);
   }
 }
 
