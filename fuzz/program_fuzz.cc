@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fuzz/fuzzer.h"
+#include "fuzz/mutate_tokens.h"
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/load.h"
 #include "sketchsat/lang/print.h"
@@ -43,7 +44,10 @@ void Fuzz(const std::string& bytes) {
   }
   const std::string text = PrintProgram(*program);
   const absl::StatusOr<Program> again = LoadProgram({"printed.rise", text});
-  if (!again.ok() && again.status().message().find("passes the limit") != std::string::npos) return;
+  // The printed text may be deeper, and may show that the arrays must be empty.
+  for (const char* excuse : {"passes the limit", "can meet"}) {
+    if (again.status().message().find(excuse) != std::string::npos) return;
+  }
   Require(again.ok() && again->body->type == program->body->type,
           again.status().ToString() + "\n" + text);
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "fuzz/fuzzer.h"
+#include "fuzz/mutate_tokens.h"
 #include "sketchsat/lang/print.h"
 #include "sketchsat/rules/rule_book.h"
 

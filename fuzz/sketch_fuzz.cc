@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "fuzz/fuzzer.h"
+#include "fuzz/mutate_tokens.h"
 #include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/load.h"
 #include "sketchsat/sketches/parse.h"

@@ -249,6 +249,12 @@ TEST(Conditions, AreWhatTheSizesMustMeet) {
   }
 }
 
+TEST(Conditions, KeepTheLengthsOfParametersFromBeingNegative) {
+  const Program program = Load("def f[n, m](xs: [(n - m) / 2]f32) = xs");
+  EXPECT_TRUE(CheckSizes(program, {{"n", 4}, {"m", 2}}).ok());
+  EXPECT_FALSE(CheckSizes(program, {{"n", 2}, {"m", 4}}).ok());
+}
+
 TEST(Conditions, AreCheckedWithTheirReason) {
   const Program program = Load("def f[n](xs: [n]f32) = split(4, xs)");
   EXPECT_TRUE(CheckSizes(program, {{"n", 8}}).ok());

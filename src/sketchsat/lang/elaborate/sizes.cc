@@ -166,7 +166,8 @@ Type Elaborator::EvaluateType(const Expr& type, const Env* env) {
   const auto length = [&](const Expr& expr) {
     if (holes_ != nullptr && expr.kind == Expr::Kind::kAny) return unifier_.NewSize(expr.place);
     Size size = ExtentOf(Evaluate(expr, env), expr.place);
-    if (size.atom() == nullptr) needs_.push_back({size, std::nullopt, expr.place});
+    if (size.atom() == nullptr || !size.atom()->is_leaf())
+      needs_.push_back({size, std::nullopt, expr.place});
     return size;
   };
   const auto unknown = [&](const Expr& expr) {
