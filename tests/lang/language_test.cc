@@ -226,6 +226,7 @@ TEST(Conditions, AreWhatTheSizesMustMeet) {
            {"split(m, xs)", "m >= 1; mod(n, m) == 0"},
            {"slide(3, 2, xs)", "mod(n+1, 2) == 0; n >= 1"},
            {"take(m, xs)", "n >= m"},
+           {"fold(n |> by(m - 1), 0, \\i acc -> acc)", "m >= 1; m >= 2 || n <= 0"},
            {"padClamp(1, 0, xs)", "n >= 1"},
            {"generate(n - 2, \\i -> xs[i + 2])", "n >= 2"},
            {"generate(m, \\i -> xs[i])", "n >= m"},

@@ -109,6 +109,16 @@ void ConditionFinder::Divides(const Size& divisor, const Size& size, const Span&
               [&] { return divisor.ToString() + " must divide " + size.ToString(); });
 }
 
+// Pieces may be empty only if the whole is, which is how an empty loop is shared out.
+void ConditionFinder::CutsUp(const Size& piece, const Size& whole, const Span& place) {
+  if (piece.constant() > 0) return;
+  const auto reason = [&] {
+    return "the step or divisor " + piece.ToString() + " must be at least 1";
+  };
+  AtLeastZero(piece, place, reason);
+  AtLeastZero(Max(piece - 1, -whole), place, reason);
+}
+
 ConditionFinder::Cases ConditionFinder::CasesOf(const Node& condition, bool truth) {
   const Cases anything = {{}};
   const std::vector<Term>& args = condition.args;
@@ -185,8 +195,7 @@ void ConditionFinder::Assume(const Size& size) {
 void ConditionFinder::VisitLoop(const Node& loop) {
   AtLeastZero(loop.span(), loop.place,
               [&] { return "the length " + loop.span().ToString() + " must not be negative"; });
-  AtLeastZero(Max(loop.step() - 1, -loop.span()), loop.place,
-              [&] { return "the step " + loop.step().ToString() + " must be at least 1"; });
+  CutsUp(loop.step(), loop.span(), loop.place);
   if (loop.op == Op::kFold) Visit(*loop.args[0]);
   const Facts::Scope scope(local_);
   local_.Assume(loop.limit() - 1);
@@ -245,9 +254,10 @@ void ConditionFinder::CheckQuotients(const Size& size, const Node& node) {
         WhereReached(b - 1, node, reason);
       } else if (atom->kind == Atom::Kind::kExact) {
         Divides(b, a, node.place);
-      } else if (!b.constant()) {
-        // Nothing in pieces of nothing is no piece, which is how an empty loop is shared out.
-        AtLeastZero(atom->kind == Atom::Kind::kCeil ? Max(b - 1, -a) : b - 1, node.place, reason);
+      } else if (atom->kind == Atom::Kind::kCeil) {
+        CutsUp(b, a, node.place);
+      } else {
+        AtLeastZero(b - 1, node.place, reason);
       }
     }
   }

@@ -39,6 +39,7 @@ class ConditionFinder {
   static Cases CasesOf(const Node& condition, bool truth);
   bool Follows(const Size& size) const;
   void Add(const Size& size, const Size& when_nonempty, const Span& place, Reason reason);
+  void CutsUp(const Size& piece, const Size& whole, const Span& place);
   void Visit(const Node& node);
   void VisitBranch(const Node& branch, const Cases& cases);
   void VisitLoop(const Node& loop);

@@ -120,6 +120,12 @@ void AddNamedParts(const Term& part, std::span<const Term> uses, std::vector<Ter
   for (const Op half : {Op::kFst, Op::kSnd}) AddNamedParts(MakeOp(half, {part}), uses, parts);
 }
 
+bool HasLargeNumber(const std::string& text) {
+  constexpr int kDigits = 8;
+  return std::search_n(text.begin(), text.end(), kDigits, true,
+                       [](char c, bool) { return absl::ascii_isdigit(c); }) != text.end();
+}
+
 // A loop's limit is read as at most its span, so the span need not be repeated in it.
 Size WrittenLimit(const Node& loop) {
   const Atom* atom = loop.limit().atom();
@@ -259,10 +265,11 @@ void Printer::Operands(const Node& node, int precedence) {
   const Node& right = *node.args[1];
   const bool on_sizes = node.op >= Op::kEq && left.op == Op::kSize && right.op == Op::kSize &&
                         (FixesType(left) || FixesType(right));
-  // Outside `size`, a bare `/` is not exact.
+  // Outside `size`, a bare `/` is not exact, and arithmetic on large numbers is taken to wrap.
   const auto compared = [&](const Node& side) {
     const std::string text = names_.Of(side.sizes[0]);
-    out_.Text(text.find('/') == std::string::npos ? text : "size(" + text + ")");
+    out_.Text(text.find('/') == std::string::npos && !HasLargeNumber(text) ? text
+                                                                           : "size(" + text + ")");
   };
   if (on_sizes) {
     compared(left);
