@@ -167,8 +167,8 @@ TEST(Meaning, LoopsOverIndicesTileAndPermute) {
 
 TEST(Printing, KeepsEveryMarkOnALoop) {
   for (const std::string body : {
-           "tiles(n |> by(4) |> as(mapWorkGroup(1)), \\i -> toLocal(generate(4 |> upTo(n-4*i) |> "
-           "as(mapLocal(2)) |> auxiliary, \\j -> xs[4*i+j])))",
+           ("tiles(n |> by(4) |> as(mapWorkGroup(1)), \\i -> toLocal(generate(4 |> upTo(n-4*i) |> "
+            "as(mapLocal(2)) |> auxiliary, \\j -> xs[4*i+j])))"),
            "fold(n |> as(reduceSeqUnroll) |> associative, 0.0, \\i acc -> acc + xs[i])",
            "xs |> associative(reduceSeqUnroll)(add, 0.0)",
            "xs |> auxiliary(mapGlobal(1))(abs) |> toPrivate",
