@@ -1,43 +1,84 @@
 #include "sketchsat/codegen/opencl/plan/owners.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cstdlib>
 
 namespace sketchsat::ir::opencl {
 namespace {
 
-// What an index holds beside `stride * step`: the terms finer than the stride, and the others, all
-// of which are multiples of `period`.
+// What an index holds beside `stride * step`: `fine`, which is to be less than the stride, and the
+// sum of each period times its count.
 struct Digits {
   Size fine;
-  Size coarse;
-  int64_t period = 0;
+  std::vector<Size> periods{};  // ascending
+  std::vector<Size> counts{};
 };
 
+// By how much a term moves with its loop indices.
+Monomial PeriodOf(Monomial term) {
+  term.coefficient = std::abs(term.coefficient);
+  std::erase_if(term.factors, [](const auto& factor) { return factor->last_index >= 0; });
+  return term;
+}
+
 Digits SplitAt(const Size& rest, int64_t stride) {
-  Digits digits{.fine = Mod(rest.constant_part(), stride), .coarse = {}};
-  for (const Monomial& term : rest.monomials()) {
-    if (term.coefficient > 0 && term.coefficient < stride)
+  Digits digits{.fine = Mod(rest.constant_part(), stride)};
+  std::vector<Monomial> terms(rest.monomials().begin(), rest.monomials().end());
+  const int64_t offset = rest.constant_part() - digits.fine.constant_part();
+  if (offset != 0) terms.push_back({offset, {}});
+  std::ranges::stable_sort(terms, {}, [](const Monomial& term) {
+    return std::pair(PeriodOf(term).factors.size(), std::abs(term.coefficient));
+  });
+  for (const Monomial& term : terms) {
+    const Size period = PeriodOf(term).ToSize();
+    if (term.coefficient > 0 && period.constant().value_or(stride) < stride) {
       digits.fine = digits.fine + term.ToSize();
-  }
-  digits.coarse = rest - digits.fine;
-  digits.period = std::abs(digits.coarse.constant_part());
-  for (const Monomial& term : digits.coarse.monomials()) {
-    digits.period = std::gcd(digits.period, term.coefficient);
+      continue;
+    }
+    if (digits.periods.empty() || DivideMonomials(period, digits.periods.back()).remainder != 0) {
+      digits.periods.push_back(period);
+      digits.counts.emplace_back();
+    }
+    digits.counts.back() =
+        digits.counts.back() + DivideMonomials(term.ToSize(), digits.periods.back()).quotient;
   }
   return digits;
+}
+
+// Whether no digit carries into the next, so that the step can be read off the index.
+bool KeepApart(const Digits& digits, int64_t stride, VarId step, const Facts& facts) {
+  const auto within = [&](const Size& value, const Size& bound) {
+    return facts.ProvesNonNegative(value) && facts.ProvesLess(value, bound);
+  };
+  if (!within(digits.fine, stride)) return false;
+  Size below = digits.fine + stride * Size::Index(step);
+  for (size_t i = 0; i < digits.periods.size(); ++i) {
+    if (!within(below, digits.periods[i])) return false;
+    below = below + digits.periods[i] * digits.counts[i];
+  }
+  return true;
 }
 
 }  // namespace
 
 Size IndexInPart(const Owner& owner, const Size& index, VarId step) {
-  const Digits digits = SplitAt(index.Substitute(step, 0), owner.stride);
-  if (owner.period == 0) return digits.fine;
-  return FloorDiv(digits.coarse, owner.period) * owner.stride + digits.fine;
+  const auto [fine, periods, counts] = SplitAt(index.Substitute(step, 0), owner.stride);
+  Size result = fine;
+  Size scale = owner.stride;
+  for (size_t i = 0; i < periods.size(); ++i) {
+    result = result + scale * counts[i];
+    if (i + 1 < periods.size()) scale = scale * CeilDiv(periods[i + 1], periods[i]);
+  }
+  return result;
 }
 
 Size ExtentOfPart(const Owner& owner, const Size& extent) {
-  return owner.period == 0 ? owner.stride : CeilDiv(extent, owner.period) * owner.stride;
+  const std::vector<Size>& periods = owner.periods;
+  Size result = owner.stride;
+  for (size_t i = 0; i < periods.size(); ++i) {
+    result = result * CeilDiv(i + 1 < periods.size() ? periods[i + 1] : extent, periods[i]);
+  }
+  return result;
 }
 
 void Position::Inside(const Stmt& stmt, absl::FunctionRef<void()> visit) {
@@ -80,10 +121,9 @@ Owner Position::OwnerOf(std::span<const Size> indices, int axis) const {
     const std::optional<Size::Linear> linear = indices[dimension].LinearIn(loop.var);
     const int64_t stride = linear ? linear->coefficient.constant().value_or(0) : 0;
     if (!linear || stride <= 0) continue;
-    const auto [fine, coarse, period] = SplitAt(linear->rest, stride);
-    if (facts_.ProvesNonNegative(fine) && facts_.ProvesLess(fine, stride) &&
-        (period == 0 || facts_.ProvesLess(indices[dimension] - coarse, period))) {
-      return {Owner::Kind::kByIndex, dimension, stride, period};
+    Digits digits = SplitAt(linear->rest, stride);
+    if (KeepApart(digits, stride, loop.var, facts_)) {
+      return {Owner::Kind::kByIndex, dimension, stride, std::move(digits.periods)};
     }
   }
   return {loop.trips.constant() == 1 ? Owner::Kind::kFirst : Owner::Kind::kUnknown};

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "sketchsat/codegen/opencl/plan/plan.h"
@@ -16,11 +17,11 @@ struct Owner {
   enum class Kind : uint8_t { kUnknown, kFirst, kByIndex };
 
   Kind kind = Kind::kUnknown;
-  // For kByIndex the step is `index % period / stride`, of the element's index in this dimension.
-  // A period of 0 is endless.
+  // For kByIndex the step follows from the element's index in this dimension: it is taken modulo
+  // each of the periods, the last first, and divided by the stride.
   size_t dimension = 0;
   int64_t stride = 0;
-  int64_t period = 0;
+  std::vector<Size> periods{};
 
   friend bool operator==(const Owner&, const Owner&) = default;
 };

@@ -39,6 +39,17 @@ void SeparateInnerEdges(Block& block, Position& position, VarId& next_var) {
   }
 }
 
+// An index that can only be 0 would hide which work-item an element belongs to.
+void DropSingleSteps(Block& block) {
+  for (Stmt& stmt : block) {
+    if (stmt.is(Stmt::Kind::kLoop) && stmt.loop.trips == 1 && AxisOf(stmt) < 0) {
+      MapSizes(stmt.body, [&](const Size& size) { return size.Substitute(stmt.loop.var, 0); });
+    }
+    DropSingleSteps(stmt.body);
+    DropSingleSteps(stmt.otherwise);
+  }
+}
+
 absl::Status Complete(Kernel& kernel, VarId& next_var) {
   SKETCHSAT_RETURN_IF_ERROR(ChooseGroup(kernel));
   SKETCHSAT_RETURN_IF_ERROR(PlaceArrays(kernel));
@@ -54,6 +65,7 @@ absl::Status Complete(Kernel& kernel, VarId& next_var) {
 
 absl::StatusOr<Plan> MakePlan(Function function) {
   SKETCHSAT_RETURN_IF_ERROR(CheckNest(function.body));
+  DropSingleSteps(function.body);
   Simplify(function);
   RemoveDeadCode(function);
   SinkVectorLoops(function, kWidestVector);

@@ -30,6 +30,8 @@ bool UsesDoubles(const Kernel& kernel) {
                  [&](const Stmt& x) { return x.value && AnyNode(x.value, is_double); });
 }
 
+Expr IsFull(const Loop& loop) { return NonNegative({{loop.EarlyEnd() - loop.trips}}); }
+
 class KernelPrinter : public Printer {
  public:
   explicit KernelPrinter(const Plan& plan) : Printer(plan.function, IsReserved), plan_(plan) {}
@@ -195,6 +197,10 @@ class KernelPrinter : public Printer {
   }
 
   void PrintStmt(const Stmt& stmt) override {
+    if (stmt.otherwise.size() == 1 && stmt.otherwise[0].is_loop(LoopKind::kVec) &&
+        Equal(stmt.value, IsFull(stmt.otherwise[0].loop))) {
+      never_full_ = stmt.otherwise.data();
+    }
     if (!stmt.is(Stmt::Kind::kBarrier)) {
       Printer::PrintStmt(stmt);
       return;
@@ -212,8 +218,10 @@ class KernelPrinter : public Printer {
       PrintSpread(stmt, axis);
     } else if (vectors && loop.end.constant()) {
       PrintVectors(stmt, loop.end.constant_part(), kernel(), *this);
+    } else if (vectors && &stmt == never_full_) {
+      PrintLanes(stmt);
     } else if (vectors) {
-      Braces(absl::StrCat("if (", Comparison(loop.EarlyEnd() - loop.trips).text, ")"),
+      Braces(absl::StrCat("if (", Value(IsFull(loop)).text, ")"),
              [&] { PrintVectors(stmt, loop.trips.constant_part(), kernel(), *this); });
       Braces("else", [&] { PrintLanes(stmt); });
     } else if (stmt.is_loop(LoopKind::kUnroll)) {
@@ -307,6 +315,7 @@ class KernelPrinter : public Printer {
   absl::flat_hash_map<BufferRef, std::string> workspaces_;
   std::array<std::string, kDimensions> turns_;  // the counters of the mapLocal loops entered
   int64_t copies_ = 1;
+  const Stmt* never_full_ = nullptr;  // a mapVec that is the `else` of a test for just that
 };
 
 }  // namespace
