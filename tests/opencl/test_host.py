@@ -182,5 +182,6 @@ def test_too_much_local_memory_is_named(sketchsat, tile):
 
 def test_tune_times_kernels(sketchsat):
     Path("s.sketch").write_text("param t = 2 in {2, 4}  mapGlobal(0) m/t: mapUnroll t: ?")
-    best = sketchsat(f"tune {MATMUL} s.sketch --size m=9,n=8,k=7").stdout.splitlines()[-1]
+    done = sketchsat(f"tune {MATMUL} s.sketch --size m=9,n=8,k=7", env={"CFLAGS": "-O0"})
+    best = done.stdout.splitlines()[-1]
     assert best in ("--param t=2", "--param t=4")

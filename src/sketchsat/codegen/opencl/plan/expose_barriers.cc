@@ -13,6 +13,8 @@ Expr Not(const Expr& a) { return Operation(Op::kNot, Scalar::kBool, {a}); }
 // through.
 class Exposer {
  public:
+  explicit Exposer(const Kernel& kernel) : kernel_(kernel) {}
+
   void Visit(Block block, const Expr& active, Block& out) {
     for (Stmt& stmt : block) {
       if (!HasBarrier(stmt.body) && !HasBarrier(stmt.otherwise)) {
@@ -46,7 +48,9 @@ class Exposer {
   void VisitLoop(Stmt stmt, Expr active, Block& out) {
     Loop& loop = stmt.loop;
     const bool local = stmt.is_loop(LoopKind::kLocal);
-    if (local || Varies(SizeValue(loop.begin)) || Varies(SizeValue(loop.end))) {
+    const int axis = AxisOf(stmt);
+    if (axis >= 0 ? local || loop.end != kernel_.range[axis]
+                  : Varies(loop.begin) || Varies(loop.end)) {
       const Size index = Size::Index(loop.var);
       if (loop.begin.constant() != 0) active = Both(active, NonNegative({{index - loop.begin}}));
       active = Both(active, NonNegative({{loop.end - 1 - index}}));
@@ -59,14 +63,9 @@ class Exposer {
     out.push_back(std::move(stmt));
   }
 
+  // Even an `if` that the whole group takes alike goes: PoCL miscompiles some barriers under one.
   void VisitIf(Stmt stmt, const Expr& active, Block& out) {
     Expr condition = stmt.value;
-    if (!ReadsData(condition) && !Varies(condition)) {
-      Visit(std::exchange(stmt.body, {}), active, stmt.body);
-      Visit(std::exchange(stmt.otherwise, {}), active, stmt.otherwise);
-      out.push_back(std::move(stmt));
-      return;
-    }
     if (ReadsData(condition)) {
       const BufferRef taken =
           MakeBuffer({.role = Buffer::Role::kValue, .name = "taken", .scalar = Scalar::kBool});
@@ -77,17 +76,18 @@ class Exposer {
     Visit(std::move(stmt.otherwise), Both(active, Not(condition)), out);
   }
 
-  bool Varies(const Expr& expr) const {
-    return std::ranges::any_of(local_indices_, [&](VarId var) { return Mentions(expr, var); });
+  bool Varies(const Size& size) const {
+    return std::ranges::any_of(local_indices_, [&](VarId var) { return size.Mentions(var); });
   }
 
+  const Kernel& kernel_;
   std::vector<VarId> local_indices_;
 };
 
 }  // namespace
 
 void ExposeBarriers(Kernel& kernel) {
-  Exposer().Visit(std::exchange(kernel.body, {}), Literal(Scalar::kBool, 0, 1), kernel.body);
+  Exposer(kernel).Visit(std::exchange(kernel.body, {}), Literal(Scalar::kBool, 0, 1), kernel.body);
 }
 
 }  // namespace sketchsat::ir::opencl

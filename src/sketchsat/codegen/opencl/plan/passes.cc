@@ -55,8 +55,8 @@ absl::Status Complete(Kernel& kernel, VarId& next_var) {
   SKETCHSAT_RETURN_IF_ERROR(PlaceArrays(kernel));
   GuardStores(kernel, next_var);
   SKETCHSAT_RETURN_IF_ERROR(InsertBarriers(kernel));
-  ExposeBarriers(kernel);
   DeriveRange(kernel);
+  ExposeBarriers(kernel);
   RunOn(kernel.body, kernel.facts, next_var, ShareSubexpressions);
   return absl::OkStatus();
 }

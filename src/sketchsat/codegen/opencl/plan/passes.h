@@ -30,11 +30,11 @@ void GuardStores(Kernel& kernel, VarId& next_var);
 // them writes. Fails if they may come from different groups.
 absl::Status InsertBarriers(Kernel& kernel);
 
-// Moves the guards of partial tiles, and other conditions that differ within a group, from around
-// barriers to the statements between them. A mapLocal that holds a barrier is left with no guard.
-void ExposeBarriers(Kernel& kernel);
-
 // Sets the kernel's range.
 void DeriveRange(Kernel& kernel);
+
+// Moves all conditions, such as those of partial tiles, from around barriers to the statements
+// between them. An OpenCL loop that holds a barrier no longer needs to test its index.
+void ExposeBarriers(Kernel& kernel);
 
 }  // namespace sketchsat::ir::opencl

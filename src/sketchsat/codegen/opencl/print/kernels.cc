@@ -283,7 +283,7 @@ class KernelPrinter : public Printer {
     const Loop& loop = stmt.loop;
     const int d = axis % kDimensions;
     const bool local = kLocalAxes[axis];
-    const bool meets = local && HasBarrier(stmt.body);
+    const bool meets = HasBarrier(stmt.body);
     const bool global = stmt.is_loop(LoopKind::kGlobal);
     const Code id = Query(local ? "local_id" : global ? "global_id" : "group_id", d);
     if (loop.end.constant() == 1 && !meets) {
@@ -304,7 +304,7 @@ class KernelPrinter : public Printer {
     } else {
       const std::string var = NameIndex(loop);
       Line(absl::StrCat("const long ", var, " = ", id.text, ";"));
-      PrintStep(stmt, var, !kernel().has_groups || loop.end != kernel().range[d]);
+      PrintStep(stmt, var, !meets && (!kernel().has_groups || loop.end != kernel().range[d]));
     }
   }
 
