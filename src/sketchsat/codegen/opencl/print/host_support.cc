@@ -2,8 +2,7 @@
 
 namespace sketchsat::ir::opencl {
 
-absl::string_view HostIncludes() {
-  return R"c(#ifndef CL_TARGET_OPENCL_VERSION
+const char* const kHostIncludes = R"c(#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
 #endif
 #ifdef __APPLE__
@@ -30,10 +29,8 @@ typedef struct {
   double local_bytes;  // that it declares
 } ocl_kernel;
 )c";
-}
 
-absl::string_view HostSupport() {
-  return R"c(enum { OCL_KERNELS = sizeof ocl_kernels / sizeof ocl_kernels[0] };
+const char* const kHostSupport = R"c(enum { OCL_KERNELS = sizeof ocl_kernels / sizeof ocl_kernels[0] };
 
 // The kernels, built for one device of one context.
 typedef struct ocl_build {
@@ -329,6 +326,5 @@ static void ocl_release(void) {
   pthread_mutex_unlock(&ocl_lock);
 }
 )c";
-}
 
 }  // namespace sketchsat::ir::opencl
