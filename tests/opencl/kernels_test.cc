@@ -154,6 +154,24 @@ TEST_P(Kernels, RunOnAnyDevice) {
 INSTANTIATE_TEST_SUITE_P(, Kernels, ::testing::ValuesIn(Cases()),
                          [](const auto& test) { return test.param.name; });
 
+TEST(Accumulators, StayPrivateBeforeAnEpilogue) {
+  const Optimized gemm = Optimize("tensor/gemm.rise", "opencl/tiled.sketch").value();
+  const std::string text = EmitOpenCl(gemm.result).value();
+  EXPECT_EQ(Count(text, "barrier("), 2) << text;
+  EXPECT_EQ(Count(text, "workspace"), 0);
+}
+
+TEST(Nests, InASourceAreKeptApartAndPlaced) {
+  const Optimized apart = Optimize(R"(def f[n](x: [n]f32) =
+      let y = x |> map(\u -> x |> mapGlobal(0)(\v -> u + v)) in y |> mapGlobal(0)(reduce(add, 0.0)))",
+                                   "")
+                              .value();
+  EXPECT_EQ(Count(EmitOpenCl(apart.result).value(), "kernel void"), 2);
+  const Optimized wrong = Optimize("def f[n](x: [n]f32) =\n  mapLocal(0)(abs, x)", "").value();
+  EXPECT_THAT(EmitOpenCl(wrong.result).status().ToString(),
+              HasSubstr(".rise:2:3: error: mapLocal"));
+}
+
 TEST(Barriers, AreEachMissedByOclgrind) {
   const Optimized tiled = Optimize(kMatmul, "opencl/tiled.sketch").value();
   const KernelCode whole = OpenClCode(tiled.result).value();

@@ -151,6 +151,9 @@ bool HasLocalAccumulator(const Node& fold) {
 }
 
 Term UniformStart(const Node& fold) {
+  // A work-item must start the very elements that it goes on to update.
+  if (Any(fold.body(), [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; }))
+    return nullptr;
   Term start = fold.args[0];
   while (start->op == Op::kGenerate || start->op == Op::kTiles) start = start->body();
   const bool uniform =

@@ -131,7 +131,8 @@ class Converter {
       copies_[function->var] = Slice(array, {index}, fresh_);
       return Convert(function->args[0]);
     };
-    return lets.Around(Tabulate(array->type.length(), fresh_, element, map->loop));
+    const Term loop = Tabulate(array->type.length(), fresh_, element, map->loop);
+    return lets.Around(MakeTerm(*loop, loop->args, map->place));
   }
 
   Term ConvertReduce(const Term& reduce) {

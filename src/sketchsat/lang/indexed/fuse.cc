@@ -71,6 +71,17 @@ Coordinates SharedIndices(std::span<const Read> reads, size_t depth) {
   return shared;
 }
 
+// Whether `value` is an OpenCL kernel of its own, and read inside another.
+bool WouldNestKernels(const Term& value, std::span<const Read> reads) {
+  const auto launches = [](const Node& node) {
+    return node.loop.kind == LoopKind::kGlobal || node.loop.kind == LoopKind::kWorkGroup;
+  };
+  const auto in_kernel = [&](const Read& read) {
+    return std::ranges::any_of(read.loops, [&](const Node* loop) { return launches(*loop); });
+  };
+  return std::ranges::any_of(reads, in_kernel) && Any(value, launches);
+}
+
 class Fuser {
  public:
   Fuser(absl::FunctionRef<bool(const Node&)> is_kept, Fresh& fresh)
@@ -115,6 +126,7 @@ class Fuser {
       return lets.Around(InlineReads(body, let.bound(), lets.Bind(value), fresh_));
     }
     const std::vector<Read> reads = FindReads(body, let.bound());
+    if (WouldNestKernels(value, reads)) return nullptr;
     if (Term inlined = reads.size() == 1 ? IntoOnlyRead(let, value, reads[0]) : nullptr) {
       return inlined;
     }
