@@ -75,6 +75,11 @@ std::string Failure(const std::string& program, const std::string& sketch,
   return std::string(status.message());
 }
 
+TEST(Search, ReadsABufferThatHasAPieceOfOneElement) {
+  ExpectReached("def f[n](x: [4]i32) = generate(n, \\j -> x)",
+                {"map n: store { map 4: map 1: x } map 4: ?"});
+}
+
 TEST(Search, ContinuesFromStageToStage) {
   ExpectReached(kMatmul, {"matmul/split.sketch", "matmul/reorder2.sketch", "matmul/store.sketch",
                           "matmul/lower5.sketch"});

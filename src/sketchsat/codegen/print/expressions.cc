@@ -116,7 +116,8 @@ Code Printer::Index(const Size& size) {
   if (size.overflowed())
     status_ = absl::InvalidArgumentError("error: a size or an index is too large");
   std::vector<Monomial> terms = Terms(size);
-  std::ranges::stable_partition(terms, [](const Monomial& term) { return term.coefficient > 0; });
+  std::stable_partition(terms.begin(), terms.end(),
+                        [](const Monomial& term) { return term.coefficient > 0; });
   return Sum(terms);
 }
 

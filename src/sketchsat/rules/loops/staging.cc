@@ -186,7 +186,8 @@ class Stager {
       const Size& step = staging_.loops[i].step;
       Size& offset = offsets[staging_.loops[i].dimension];
       if (step.constant() == 1) {
-        indices.push_back(offset);
+        // A further piece of this dimension has one element.
+        indices.push_back(std::exchange(offset, 0));
       } else if (!IsFlat(i)) {
         indices.push_back(facts.Simplify(FloorDiv(offset, step)));
         offset = facts.Simplify(Mod(offset, step));
