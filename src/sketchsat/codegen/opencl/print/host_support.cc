@@ -30,7 +30,8 @@ typedef struct {
 } ocl_kernel;
 )c";
 
-const char* const kHostSupport = R"c(enum { OCL_KERNELS = sizeof ocl_kernels / sizeof ocl_kernels[0] };
+const char* const kHostSupport =
+    R"c(enum { OCL_KERNELS = sizeof ocl_kernels / sizeof ocl_kernels[0] };
 
 // The kernels, built for one device of one context.
 typedef struct ocl_build {
