@@ -107,6 +107,8 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
       R"(x |> map(\r -> transpose(y) |> map(\c -> 2 * (zip(r, c) |> map(\(a, b) -> a * b) |> reduce(add, 5)))))",
       R"(x |> map(reduce(add, 0)) |> reduce(add, 3))",
       R"(x |> map(reduce(max, 2)) |> reduce(max, 2))",
+      R"(x |> map(\r -> y |> map(\c -> map(\v -> v / reduce(add, 99, c), r)) |> transpose) |> map(join))",
+      R"(x |> map(\r -> y |> map(\c -> map(\v -> v / reduce(add, 99, c), r)) |> join |> split(1)))",
       R"(x |> map(reduceSeq(\acc v -> acc * 3 - v, 1)))",
       R"(x |> reduce(\a r -> zip(a, r) |> map(\(p, q) -> max(p, q)), generate(n, \i -> -3)))",
       R"(x |> map(\r -> let top = reduce(max, 0, r) in let e = map(\v -> v / (top + 9), r) in

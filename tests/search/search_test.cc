@@ -182,6 +182,8 @@ TEST(Search, RegroupsAnyAssociativeOperator) {
 TEST(Search, KeepsWhatTheSourceLoweredUnlessAskedOtherwise) {
   ExpectReached(kByHand, {"reduceSeq k: mapUnroll 2: ?"},
                 "store { map n: map k: b } mapPar m/2: map n: reduceSeq k: mapUnroll 2: ?");
+  ExpectReached(kByHand, {"map n: mapPar m/2: ?"},
+                "store { map n: map k: b } map n: mapPar m/2: mapUnroll 2: reduceSeq k: ?");
   ExpectReached(kByHand, {"map n/4: map m: reduceSeq k: mapVec 4: ?"});
 }
 

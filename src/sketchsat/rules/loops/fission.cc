@@ -93,6 +93,24 @@ Term Separate(const Term& loop, Trail trail, bool into_loop, Fresh& fresh) {
   return into_loop && loop->op == Op::kFold ? nullptr : ComputeFirst(loop, trail, into_loop, fresh);
 }
 
+// The map inside the view that was its body.
+Term FloatView(const Term& map) {
+  const Term& view = map->body();
+  if (map->op == Op::kFold || view->op < Op::kJoin || view->op > Op::kSplit) return nullptr;
+  const int taken = view->op == Op::kSplit ? 1 : 2;  // dimensions, of which it makes `made`
+  const int made = view->op == Op::kJoin ? 1 : 2;
+  Head outer = *view;
+  Head inner = *map;
+  if (map->axis >= view->axis + made) {
+    inner.axis += taken - made;
+  } else if (map->op == Op::kGenerate && map->axis <= view->axis) {
+    outer.axis += 1;
+  } else if (map->axis >= view->axis) {
+    return nullptr;
+  }
+  return MakeTyped(std::move(outer), {MakeLoop(std::move(inner), map->bound(), view->args[0])});
+}
+
 }  // namespace
 
 Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh) {
@@ -100,6 +118,9 @@ Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh) {
   const Term loop = Substitute(outer, {}, fresh);
   Trail trail;
   if (!FindTrail(loop->body(), is_inner, trail)) return nullptr;
+  // Fission would leave the view behind as a copy.
+  if (std::ranges::any_of(trail, [](const Term& x) { return IsView(x->op); }))
+    return FloatView(loop);
   return Separate(loop, std::move(trail), true, fresh);
 }
 

@@ -52,6 +52,7 @@ using NodeTest = absl::FunctionRef<bool(const Node&)>;
 // Takes one step towards making the loop that passes `is_inner` the very body of `outer`:
 //   map(i. let x = v in C[loop(j. e)]) = map(i. C[loop(j. let x = v in e)])  if v has no loop
 //   map(i. C[e]) = let t = map(i. e) in map(i. C[t[i]])  for that loop, or a let that it needs
+//   map(i. view(e)) = view(map(i. e))  for a transpose, join or split of other dimensions
 // The e must not stand in a branch. Of two visible maps, the one around that loop keeps the origin.
 Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh);
 
