@@ -35,7 +35,8 @@ def harris(rgb: Exact) -> Exact:
     sobel = np.outer([1.0, 2, 1], [-1.0, 0, 1])
     ix, iy = correlate(gray, sobel), correlate(gray, sobel.T)
     xx, xy, yy = (correlate(p, np.ones((3, 3))) for p in (ix * ix, ix * iy, iy * iy))
-    return xx * yy - xy * xy - 0.04 * (xx + yy) ** 2
+    response: Exact = xx * yy - xy * xy - 0.04 * (xx + yy) ** 2
+    return response
 
 
 def jacobi(grid: Exact) -> Exact:

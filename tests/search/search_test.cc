@@ -176,6 +176,7 @@ TEST(Search, StoresPaddedAndNestedArrays) {
 TEST(Search, RegroupsAnyAssociativeOperator) {
   ExpectReached(kArgMax, {"mapPar 2: reduceSeq n/2: ?"});
   ExpectReached(kArgMax, {"reduceSeq n/4: mapVec 4: ?"});
+  ExpectReached(kArgMax, {"mapPar n/4: reduceSeq 4/2: mapUnroll 2: ?"});
   ExpectReached("tensor/dot.rise", {"mapPar n/8: reduceSeq 8/4: mapUnroll 2: mapVec 2: ?"});
 }
 

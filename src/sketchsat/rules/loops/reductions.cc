@@ -57,12 +57,16 @@ class FlaggedSteps {
     for (const VarId index : inner_) {
       if (Mentions(found.body, index)) return nullptr;
     }
-    const Term operand = MakeVar(fresh_(), step->args[0]->type);
+    // The new step has an associative operator too, so that its fold can be cut into parts again.
+    const Term operand = MakeVar(fresh_(), flagged->type);
+    const Term begun = MakeInteger(Scalar::kBool, 1);
+    const Term next = MakeOp(Op::kSnd, {operand});
     const Term value =
         MakeOp(Op::kIf, {MakeOp(Op::kFst, {flagged}),
-                         found.Apply(MakeOp(Op::kSnd, {flagged}), operand, fresh_), operand});
-    return MakeLet(operand->var, step->args[0],
-                   MakeOp(Op::kPair, {MakeInteger(Scalar::kBool, 1), value}));
+                         found.Apply(MakeOp(Op::kSnd, {flagged}), next, fresh_), next});
+    return MakeLetLike(
+        *step, operand->var, MakeOp(Op::kPair, {begun, step->args[0]}),
+        MakeOp(Op::kIf, {MakeOp(Op::kFst, {operand}), MakeOp(Op::kPair, {begun, value}), flagged}));
   }
 
   Operator found;
