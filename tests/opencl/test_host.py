@@ -169,7 +169,9 @@ def test_only_running_needs_a_driver(sketchsat, build):
 
 
 @pytest.mark.parametrize("tile", ["300000", "k"])
-def test_too_much_local_memory_is_named(sketchsat, tile):
+def test_too_much_local_memory_is_named(sketchsat, tile, monkeypatch):
+    # Oclgrind preloads its library, ahead of that of a sanitized build.
+    monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
     outer = "" if tile == "k" else f"reduceSeq k/{tile}:"
     Path("s.sketch").write_text(
         f"mapWorkGroup(0) m: {outer} store local {{ mapLocal(0) {tile}: a }} mapLocal(0) n: ?"
