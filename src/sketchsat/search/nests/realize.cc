@@ -154,8 +154,7 @@ class Realizer {
   // Gives a nest of a sequence its loops for itself, by fission where it shares them.
   static void Claim(Draft& draft, const Plan& plan, size_t begin, size_t end, Scope& scope) {
     while (begin < end && !plan.loops[begin].wanted) ++begin;
-    const size_t last = std::min(end + 1, plan.loops.size());
-    for (size_t i = last; i-- > begin + 1;) {
+    for (size_t i = end; i-- > begin + 1;) {
       const auto is_pair = [&](const Head& outer, const Head& inner) {
         return outer.loop.origin == plan.loops[i - 1].origin() && outer.op != Op::kFold &&
                inner.loop.origin == plan.loops[i].origin();
@@ -165,7 +164,7 @@ class Realizer {
         const std::vector<Term> loops = FindLoops(draft.term(), pair);
         return !loops.empty() && ChainsOf(loops[0]).size() > ChainsOf(loops[1]).size();
       };
-      while (i < end && is_shared() && draft.Apply(DistributeRule(is_pair))) {
+      while (is_shared() && draft.Apply(DistributeRule(is_pair))) {
       }
     }
     draft.Relabel(SeparateCopies(draft.term()));
@@ -174,13 +173,12 @@ class Realizer {
 
   bool Place(Draft& draft, const WantedStore& store, const Anchor& anchor,
              std::vector<Origin>& placed) {
-    const Draft before = draft;
     if (const Origin first = FindStore(draft.term(), store, anchor, placed); first != 0) {
       Scope scope = {.producer = first};
-      placed.push_back(first);
-      if (First(draft, store.producer, scope)) return true;
-      placed.pop_back();
-      draft = before;
+      if (First(draft, store.producer, scope)) {
+        placed.push_back(first);
+        return true;
+      }
     }
     Obstacle obstacle;
     const std::optional<Origin> first = PlaceStore(draft, store, anchor, obstacle);
