@@ -16,6 +16,7 @@
 #include "sketchsat/lang/load.h"
 #include "sketchsat/lang/print.h"
 #include "sketchsat/lang/random_arguments.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/saturation.h"
 #include "sketchsat/runtime/kernel.h"

@@ -10,7 +10,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "sketchsat/cli/console.h"
+#include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/load.h"
+#include "sketchsat/lang/loop_notation.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/sketches/parse.h"
 
@@ -118,7 +120,7 @@ SearchRecord Job::Record(absl::Status status, std::string code) const {
     StageRecord& stage = record.stages.emplace_back(StageRecord{report});
     if (!flags_->report.empty()) {
       stage.sketch = PrintSketch(schedule_.stages[i].sketch);
-      if (report.reached) stage.reached = PrintNest(report.reached);
+      if (report.reached) stage.reached = NestText(ToIndexForm(report.reached));
     }
     if (!report.derivation.empty()) stage.steps = RecordSteps(start, report.derivation);
     start = report.reached;

@@ -4,8 +4,8 @@
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/job.h"
+#include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/runtime/inputs.h"
 #include "sketchsat/sketchsat.h"
 
 namespace sketchsat::cli {

@@ -4,6 +4,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "sketchsat/cli/console.h"
+#include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/loop_notation.h"
 #include "sketchsat/lang/print.h"
 #include "sketchsat/lang/status_macros.h"
 
@@ -32,7 +34,7 @@ std::vector<StepRecord> RecordSteps(const Term& start, std::span<const Rewrite> 
   std::vector<StepRecord> steps;
   std::string last_nest;
   const auto add = [&](const std::string& rule, const Term& term) {
-    std::string nest = PrintNest(term);
+    std::string nest = NestText(ToIndexForm(term));
     steps.push_back({rule, PrintTerm(term, {.width = 94}), nest == last_nest ? "" : nest});
     last_nest = std::move(nest);
   };

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "sketchsat/lang/parse/expressions.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::cli {
@@ -15,20 +16,13 @@ namespace {
 using Kind = syntax::Expr::Kind;
 using Children = std::vector<uint32_t>;
 
-// How tightly things bind, from `if` at 0.
-constexpr int kUnaryLevel = 7;
-constexpr int kAtomLevel = 8;
+// How tightly things bind, from `if` at 0. The binary operators lie between.
+constexpr int kUnaryLevel = 8;
+constexpr int kAtomLevel = 9;
 
 int LevelOf(Kind kind, std::string_view text, size_t arity) {
-  constexpr std::array<std::string_view, kUnaryLevel> kOperators = {
-      "", " >> ", " || ", " && ", " == != < <= > >= ", " + - ", " * / % "};
   if (kind != Kind::kOperator) return kind == Kind::kIf ? 0 : kAtomLevel;
-  if (arity == 1) return kUnaryLevel;
-  const std::string word = " " + std::string(text) + " ";
-  return std::ranges::find_if(
-             kOperators,
-             [&](std::string_view words) { return words.find(word) != std::string_view::npos; }) -
-         kOperators.begin();
+  return arity == 1 ? kUnaryLevel : syntax::Precedence(text);
 }
 
 absl::Status CheckFirstOrder(const syntax::Expr& expr) {

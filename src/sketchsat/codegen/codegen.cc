@@ -1,10 +1,10 @@
 #include "sketchsat/codegen/codegen.h"
 
 #include "sketchsat/codegen/c/print_c.h"
-#include "sketchsat/codegen/loop_notation.h"
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/loop_notation.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat {

@@ -4,18 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "sketchsat/lang/leaves.h"
 #include "sketchsat/lang/program.h"
 
 namespace sketchsat {
-
-// One scalar, or one dense array of scalars, of a value. Pairs have one for each side.
-struct Leaf {
-  Scalar scalar = Scalar::kF32;
-  std::vector<Size> shape;  // outermost first; empty for a scalar
-};
-
-// The leaves of a first-order type, left to right: `[n](f32, [m]i32)` has `[n]f32` and `[n][m]i32`.
-std::vector<Leaf> Leaves(const Type& type);
 
 // An argument of the generated function.
 struct Argument {

@@ -4,6 +4,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <limits>
+
+#include "sketchsat/lang/primitives.h"
 
 namespace sketchsat {
 namespace {
@@ -105,17 +108,16 @@ uint64_t OnIntegers(Op op, int64_t a, int64_t b) {
 
 int64_t Saturated(Scalar type, double value) {
   if (std::isnan(value)) return 0;
-  const int bits = 8 * ScalarBytes(type) - (IsSigned(type) ? 1 : 0);
-  const auto most = static_cast<int64_t>((uint64_t{1} << bits) - 1);
-  const int64_t least = IsSigned(type) ? -most - 1 : 0;
-  if (value >= std::ldexp(1.0, bits)) return most;
+  const int64_t least = Least(type).integer;
+  const int64_t greatest = Greatest(type).integer;
+  if (value >= static_cast<double>(greatest)) return greatest;
   return value <= static_cast<double>(least) ? least : static_cast<int64_t>(value);
 }
 
 }  // namespace
 
 Number Compute(Op op, Scalar type, Number a, Number b) {
-  if (op >= Op::kEq && op <= Op::kGe) {
+  if (IsComparison(op)) {
     const bool holds =
         IsFloat(type) ? Compare(op, a.real, b.real) : Compare(op, a.integer, b.integer);
     return {.integer = holds ? 1 : 0};
@@ -133,6 +135,17 @@ Number Convert(Scalar from, Scalar to, Number value) {
   if (to == Scalar::kF32) return {.real = static_cast<float>(value.integer)};
   if (to == Scalar::kF64) return {.real = static_cast<double>(value.integer)};
   return {.integer = Wrapped(to, value.integer)};
+}
+
+Number Greatest(Scalar type) {
+  if (IsFloat(type)) return {.real = std::numeric_limits<double>::infinity()};
+  const int bits = type == Scalar::kBool ? 1 : 8 * ScalarBytes(type) - (IsSigned(type) ? 1 : 0);
+  return {.integer = static_cast<int64_t>((uint64_t{1} << bits) - 1)};
+}
+
+Number Least(Scalar type) {
+  if (IsFloat(type)) return {.real = -Greatest(type).real};
+  return {.integer = IsSigned(type) ? -Greatest(type).integer - 1 : 0};
 }
 
 std::string NumberText(Scalar type, Number value) {

@@ -19,6 +19,10 @@ struct Number {
 Number Compute(Op op, Scalar type, Number a, Number b = {});
 Number Convert(Scalar from, Scalar to, Number value);
 
+// The least and the greatest value of a type. Those of a float are infinite.
+Number Least(Scalar type);
+Number Greatest(Scalar type);
+
 // The shortest literal that reads back as `value`; a NaN, which has none, is `nan`.
 std::string NumberText(Scalar type, Number value);
 

@@ -3,8 +3,11 @@
 #include <set>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "sketchsat/lang/elaborate/condition_finder.h"
 #include "sketchsat/lang/failure.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/tensor.h"
 
 namespace sketchsat {
@@ -12,6 +15,17 @@ namespace sketchsat {
 absl::StatusOr<std::vector<Condition>> SizeConditions(const Term& term,
                                                       std::vector<Condition> known) {
   return Catching([&] { return elaborate::ConditionFinder(term, std::move(known)).Find(); });
+}
+
+absl::Status CheckSizeNames(const Program& program, const SizeValues& values) {
+  for (const auto& [name, value] : values) {
+    if (value < 0) return ErrorAt({}, "the size " + Quoted(name) + " is negative");
+    if (std::ranges::count(program.sizes, name) > 0) continue;
+    return ErrorAt(
+        {}, absl::StrCat(program.name, " has no size ", Quoted(name), "; it has ",
+                         program.sizes.empty() ? "none" : absl::StrJoin(program.sizes, ", ")));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckSizes(const Program& program, const SizeValues& values) {

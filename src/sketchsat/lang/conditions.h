@@ -14,6 +14,9 @@ namespace sketchsat {
 absl::StatusOr<std::vector<Condition>> SizeConditions(const Term& term,
                                                       std::vector<Condition> known = {});
 
+// InvalidArgument unless each of these is a size of the program, and not negative.
+absl::Status CheckSizeNames(const Program& program, const SizeValues& values);
+
 // InvalidArgument, with the reason, if these values of the sizes break a condition of `program`,
 // or if one is negative or missing.
 absl::Status CheckSizes(const Program& program, const SizeValues& values);

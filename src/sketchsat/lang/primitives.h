@@ -10,6 +10,19 @@
 
 namespace sketchsat {
 
+inline constexpr int kOpCount = static_cast<int>(Op::kStore) + 1;
+
+constexpr bool IsComparison(Op op) { return op >= Op::kEq && op <= Op::kGe; }
+// Whether a reduction by this operator may take its operands in any order.
+constexpr bool Commutes(Op op) {
+  return op == Op::kAdd || op == Op::kMul || op == Op::kMin || op == Op::kMax || op == Op::kAnd ||
+         op == Op::kOr;
+}
+// Whether it takes a function of C's library.
+constexpr bool IsLibraryCall(Op op) {
+  return (op >= Op::kSqrt && op <= Op::kTanh) || op == Op::kPow;
+}
+
 // A predefined name or an operator.
 struct Primitive {
   enum class Kind : uint8_t {

@@ -5,7 +5,9 @@
 #include <span>
 
 #include "sketchsat/lang/arithmetic.h"
+#include "sketchsat/lang/leaves.h"
 #include "sketchsat/lang/limits.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat {
@@ -65,25 +67,18 @@ std::string Text(const Tensor& tensor, std::span<const int64_t> shape, int64_t a
   return text + "]";
 }
 
-absl::Status AddZeros(const Type& type, const SizeValues& sizes, std::vector<int64_t> shape,
-                      Tensors& tensors) {
-  if (type.is_pair()) {
-    SKETCHSAT_RETURN_IF_ERROR(AddZeros(type.first(), sizes, shape, tensors));
-    return AddZeros(type.second(), sizes, shape, tensors);
-  }
-  if (type.is_array()) {
-    shape.push_back(ValueOf(type.length(), sizes).value_or(-1));
-    if (shape.back() >= 0) return AddZeros(type.element(), sizes, shape, tensors);
-    return absl::InvalidArgumentError("the length " + type.length().ToString() +
+absl::StatusOr<Tensor> ZerosOf(const Leaf& leaf, const SizeValues& sizes) {
+  std::vector<int64_t> shape;
+  for (const Size& length : leaf.shape) {
+    if (shape.emplace_back(ValueOf(length, sizes).value_or(-1)) >= 0) continue;
+    return absl::InvalidArgumentError("the length " + length.ToString() +
                                       " is negative, too large or not given");
   }
-  if (!type.is_scalar()) return absl::InvalidArgumentError(type.ToString() + " is no type of data");
-  double bytes = ScalarBytes(type.scalar());
+  double bytes = ScalarBytes(leaf.scalar);
   for (const int64_t length : shape) bytes = length == 0 ? 0 : bytes * static_cast<double>(length);
   try {
     if (bytes <= limits::kTensorBytes) {
-      tensors.push_back({type.scalar(), shape, std::vector<std::byte>(static_cast<size_t>(bytes))});
-      return absl::OkStatus();
+      return Tensor{leaf.scalar, shape, std::vector<std::byte>(static_cast<size_t>(bytes))};
     }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): reported below
   }
@@ -103,17 +98,12 @@ void Tensor::SetInteger(int64_t at, int64_t value) {
 
 std::string Tensor::ToString() const { return Text(*this, shape, 0); }
 
-std::optional<int64_t> ValueOf(const Size& size, const SizeValues& sizes) {
-  return size.Evaluate([&](const Atom& leaf) -> std::optional<int64_t> {
-    const auto found = sizes.find(leaf.name);
-    if (found == sizes.end()) return std::nullopt;
-    return found->second;
-  });
-}
-
 absl::StatusOr<Tensors> Zeros(const Type& type, const SizeValues& sizes) {
+  if (!IsData(type)) return absl::InvalidArgumentError(type.ToString() + " is no type of data");
   Tensors tensors;
-  SKETCHSAT_RETURN_IF_ERROR(AddZeros(type, sizes, {}, tensors));
+  for (const Leaf& leaf : Leaves(type)) {
+    SKETCHSAT_ASSIGN_OR_RETURN(tensors.emplace_back(), ZerosOf(leaf, sizes));
+  }
   return tensors;
 }
 

@@ -35,9 +35,6 @@ struct Tensor {
 // [n]f32 and an [n][m]i32.
 using Tensors = std::vector<Tensor>;
 
-// The value of a size that holds only names and params, if they all have values.
-std::optional<int64_t> ValueOf(const Size& size, const SizeValues& sizes);
-
 // A value of a data type, all zeros. ResourceExhausted if it cannot be held.
 absl::StatusOr<Tensors> Zeros(const Type& type, const SizeValues& sizes);
 

@@ -123,6 +123,18 @@ Term MapSizes(const Term& term, absl::FunctionRef<Size(const Size&)> change) {
   return MakeTerm(std::move(head), std::move(args), term->place);
 }
 
+Term ZeroOf(const Type& type, Fresh& fresh) {
+  if (type.is_scalar()) return MakeInteger(type.scalar(), 0);
+  if (type.is_pair()) {
+    return MakeOp(Op::kPair, {ZeroOf(type.first(), fresh), ZeroOf(type.second(), fresh)});
+  }
+  const VarId var = fresh();
+  if (type.is_function()) return MakeLambda(var, type.argument(), ZeroOf(type.result(), fresh));
+  Head loop = WholeLoop(Op::kGenerate, type.length());
+  loop.loop.auxiliary = true;
+  return MakeLoop(std::move(loop), var, ZeroOf(type.element(), fresh));
+}
+
 bool AlphaEqual(const Term& a, const Term& b) {
   if (a == b) return true;
   if (a->nodes != b->nodes) return false;

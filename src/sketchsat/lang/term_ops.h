@@ -31,6 +31,9 @@ Term Substitute(const Term& term, Substitution substitution, Fresh& fresh);
 // `term` with `change` applied to every size, in types too.
 Term MapSizes(const Term& term, absl::FunctionRef<Size(const Size&)> change);
 
+// Some value of a type: zeros, filled in by auxiliary loops.
+Term ZeroOf(const Type& type, Fresh& fresh);
+
 // Whether the terms differ at most in the numbers and names of bound variables.
 bool AlphaEqual(const Term& a, const Term& b);
 

@@ -36,24 +36,6 @@ Term Reduce(const Term& term, Fresh& fresh) {
                     Reduce(MakeOp(Op::kApply, {reduced, variable}), fresh));
 }
 
-Term ZeroOf(const Type& type, Fresh& fresh) {
-  switch (type.kind()) {
-    case Type::Kind::kArray: {
-      const VarId index = fresh();
-      return MakeLoop(WholeLoop(Op::kGenerate, type.length()), index,
-                      ZeroOf(type.element(), fresh));
-    }
-    case Type::Kind::kPair:
-      return MakeOp(Op::kPair, {ZeroOf(type.first(), fresh), ZeroOf(type.second(), fresh)});
-    case Type::Kind::kFunction: {
-      const VarId var = fresh();
-      return MakeLambda(var, type.argument(), ZeroOf(type.result(), fresh));
-    }
-    default:
-      return MakeInteger(type.scalar(), 0);
-  }
-}
-
 class StrayVariables {
  public:
   StrayVariables(const Term& term, int32_t depth)

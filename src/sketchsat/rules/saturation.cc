@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/rules/text/matcher.h"
 
 namespace sketchsat {
@@ -74,7 +75,7 @@ void Saturation::Bind(const RuleInstance& instance) {
   const auto matcher = std::make_shared<Matcher>(instance, graph_, budget_);
   const std::optional<Op> root = matcher->root_op();
   std::vector<egraph::Operator> ops;
-  for (egraph::Operator op = 0; op <= static_cast<egraph::Operator>(Op::kStore); ++op) {
+  for (egraph::Operator op = 0; op < kOpCount; ++op) {
     if (!root || *root == static_cast<Op>(op)) ops.push_back(op);
   }
   const auto apply = [this, matcher, rule = rules_.size(),

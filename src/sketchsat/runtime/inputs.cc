@@ -9,9 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "sketchsat/codegen/signature.h"
 #include "sketchsat/egraph/limits.h"
 #include "sketchsat/lang/conditions.h"
+#include "sketchsat/lang/leaves.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/reference.h"
 
@@ -23,12 +24,6 @@ struct Binding {
   GivenInput* given;
   Leaf leaf;
 };
-
-bool IsFirstOrder(const Type& type) {
-  if (type.is_array()) return IsFirstOrder(type.element());
-  if (type.is_pair()) return IsFirstOrder(type.first()) && IsFirstOrder(type.second());
-  return !type.is_function();
-}
 
 absl::Status Mismatch(const Binding& binding, const std::string& detail) {
   return absl::InvalidArgumentError(
@@ -44,7 +39,7 @@ absl::StatusOr<std::vector<Binding>> Match(const Program& program, std::vector<G
   std::vector<std::string> names;
   for (const Input& input : program.inputs) {
     names.push_back(input.name);
-    if (!IsFirstOrder(input.type)) {
+    if (!IsData(input.type)) {
       return absl::InvalidArgumentError(
           absl::StrCat("cannot run ", program.name, ": its parameter ", input.name,
                        " is a function; call it from a def that supplies one"));
@@ -158,19 +153,9 @@ std::string TypeName(const Tensor& tensor) {
   return Type::Array(shape, tensor.scalar).ToString();
 }
 
-absl::Status CheckSizeNames(const Program& program, const SizeValues& sizes) {
-  for (const auto& [name, value] : sizes) {
-    if (std::ranges::count(program.sizes, name) > 0) continue;
-    return absl::InvalidArgumentError(
-        absl::StrCat(program.name, " has no size '", name, "'; it has ",
-                     program.sizes.empty() ? "none" : absl::StrJoin(program.sizes, ", ")));
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
                                      std::vector<GivenInput> given, uint64_t seed) {
-  if (!IsFirstOrder(program.body->type)) {
+  if (!IsData(program.body->type)) {
     return absl::InvalidArgumentError("cannot run " + program.name + ": its result is a function");
   }
   SKETCHSAT_RETURN_IF_ERROR(CheckSizeNames(program, sizes));

@@ -22,9 +22,6 @@ struct GivenInput {
 absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
                                      std::vector<GivenInput> given, uint64_t seed);
 
-// InvalidArgument unless each of these is a size of the program.
-absl::Status CheckSizeNames(const Program& program, const SizeValues& sizes);
-
 // In the language's spelling: `[3][4]f32`.
 std::string TypeName(const Tensor& tensor);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/tensor.h"
 
 namespace sketchsat {

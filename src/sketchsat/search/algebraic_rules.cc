@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/saturation.h"
 
@@ -19,14 +20,6 @@ using Kind = SketchNode::Kind;
 void ForEachPart(const SketchNode& sketch, absl::FunctionRef<void(const SketchNode&)> visit) {
   visit(sketch);
   for (const Sketch& part : sketch.parts) ForEachPart(*part, visit);
-}
-
-// Whether a size is made of numbers and params, as a tile's is.
-bool IsTileSize(const Size& size) {
-  bool of_params = true;
-  size.ForEachLeaf(
-      [&](const Atom& leaf) { of_params = of_params && leaf.kind == Atom::Kind::kParam; });
-  return of_params && size.constant().value_or(2) > 1;
 }
 
 // The rule that makes a lowered loop of a plain one: `toMapGlobal1` for `mapGlobal(1)`.
@@ -51,7 +44,7 @@ std::vector<std::string> NamesCalledFor(const SketchNode& part) {
   return {"toReduceSeq", LoweringRule(part)};
 }
 
-using Ops = std::bitset<static_cast<size_t>(Op::kStore) + 1>;
+using Ops = std::bitset<kOpCount>;
 
 Ops OpsIn(const Term& term) {
   Ops ops;
@@ -95,7 +88,8 @@ Sketch UnreachablePart(const Sketch& sketch, const Term& body,
 std::vector<Size> SplitSizes(const Sketch& sketch) {
   std::vector<Size> sizes;
   const auto add = [&](const std::optional<Size>& size) {
-    if (size && IsTileSize(*size) && std::ranges::count(sizes, *size) == 0) sizes.push_back(*size);
+    if (size && IsTileSize(*size) && *size != 1 && std::ranges::count(sizes, *size) == 0)
+      sizes.push_back(*size);
   };
   ForEachPart(*sketch, [&](const SketchNode& part) {
     const bool cuts =

@@ -9,6 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/loop_notation.h"
 
 namespace sketchsat {
 namespace {
@@ -74,7 +76,7 @@ absl::Status StageFailure(const Stage& stage, const StageReport& report,
   if (const std::string rules = BusiestRules(report); cut_short && !rules.empty()) {
     absl::StrAppend(&text, "\nthe rules that added most: ", rules);
   }
-  const std::string nest = PrintNest(report.reached);
+  const std::string nest = NestText(ToIndexForm(report.reached));
   absl::StrAppend(&text, "\nthe closest nest: ", nest.substr(0, kLongestNest),
                   nest.size() > kLongestNest ? " ..." : "");
   return absl::NotFoundError(text);

@@ -73,8 +73,4 @@ struct SearchResult {
 SearchResult Search(const Program& program, const Schedule& schedule,
                     const SearchOptions& options = {});
 
-// The loops and stores of a body, in loop notation. Unlike EmitLoops, it needs no code generation,
-// and shows params by name.
-std::string PrintNest(const Term& body);
-
 }  // namespace sketchsat

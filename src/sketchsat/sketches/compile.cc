@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/sketches/match_head.h"
 
 namespace sketchsat {
@@ -197,7 +198,7 @@ class Compiler {
     if (computation_) return *computation_;
     std::vector<Ref> ways = {
         Node(Op::kMap, [](const Head& head) { return head.loop.kind != LoopKind::kPlain; })};
-    for (int i = 0; i <= static_cast<int>(Op::kStore); ++i) {
+    for (int i = 0; i < kOpCount; ++i) {
       const auto op = static_cast<Op>(i);
       const bool computes = IsArithmetic(op) || op == Op::kApply || op == Op::kIf ||
                             op == Op::kReduce || op == Op::kFold || op == Op::kStore;
@@ -246,7 +247,7 @@ class Compiler {
     for (size_t cut = 1; cut < nests.size(); ++cut) {
       const Ref before = Sequence(nests.first(cut), place);
       const Ref after = Sequence(nests.subspan(cut), place);
-      for (int i = 0; i <= static_cast<int>(Op::kStore); ++i) {
+      for (int i = 0; i < kOpCount; ++i) {
         const auto op = static_cast<Op>(i);
         const bool binary = (op >= Op::kAdd && op <= Op::kOr) || op == Op::kLet ||
                             op == Op::kPair || op == Op::kZip || op == Op::kFold;

@@ -3,39 +3,13 @@
 #include <algorithm>
 #include <vector>
 
+#include "sketchsat/lang/size_ops.h"
+
 namespace sketchsat {
 namespace {
 
-Size RoundedUp(const Size& size) {
-  Size sum = size.constant_part();
-  for (const Monomial& monomial : size.monomials()) {
-    Size product = monomial.coefficient;
-    for (const auto& atom : monomial.factors) {
-      std::vector<Size> operands(atom->operands.size());
-      std::ranges::transform(atom->operands, operands.begin(), RoundedUp);
-      const Atom::Kind kind = atom->kind == Atom::Kind::kExact ? Atom::Kind::kCeil : atom->kind;
-      product = product * (atom->is_leaf() ? Size::Of(*atom) : Combine(kind, operands));
-    }
-    sum = sum + product;
-  }
-  return sum;
-}
-
-bool HasExactQuotient(const Size& size) {
-  return std::ranges::any_of(size.monomials(), [](const Monomial& monomial) {
-    return std::ranges::any_of(monomial.factors, [](const auto& atom) {
-      return atom->kind == Atom::Kind::kExact ||
-             std::ranges::any_of(atom->operands, HasExactQuotient);
-    });
-  });
-}
-
 bool SizeMatches(const std::optional<Size>& pattern, const Size& size) {
-  if (!pattern || SameCount(*pattern, size)) return true;
-  bool has_unknown = false;
-  pattern->ForEachLeaf(
-      [&](const Atom& leaf) { has_unknown = has_unknown || leaf.kind == Atom::Kind::kUnknown; });
-  return has_unknown;
+  return !pattern || SameCount(*pattern, size) || HasAtom(*pattern, Atom::Kind::kUnknown);
 }
 
 LoopKind SequentialAsPlain(LoopKind kind) {
@@ -44,9 +18,7 @@ LoopKind SequentialAsPlain(LoopKind kind) {
 
 }  // namespace
 
-bool SameCount(const Size& a, const Size& b) {
-  return a == b || ((HasExactQuotient(a) || HasExactQuotient(b)) && RoundedUp(a) == RoundedUp(b));
-}
+bool SameCount(const Size& a, const Size& b) { return a == b || RoundedUp(a) == RoundedUp(b); }
 
 bool TypeMatches(const Type& pattern, const Type& type) {
   if (pattern.kind() == Type::Kind::kUnknown) return true;

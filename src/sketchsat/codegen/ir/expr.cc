@@ -8,6 +8,8 @@
 #include "absl/hash/hash.h"
 #include "sketchsat/codegen/ir/ir.h"
 #include "sketchsat/lang/arithmetic.h"
+#include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -39,20 +41,16 @@ std::optional<Size> AsSize(const Expr& expr) {
 }
 
 Expr FoldSizes(Op op, const Size& a, const Size& b) {
-  const auto holds = [](const Size& size) { return NonNegative({&size, 1}); };
   switch (op) {
     case Op::kAdd:
       return SizeValue(a + b);
     case Op::kSub:
       return SizeValue(a - b);
     case Op::kLt:
-      return holds(b - a - 1);
     case Op::kLe:
-      return holds(b - a);
     case Op::kGt:
-      return holds(a - b - 1);
     case Op::kGe:
-      return holds(a - b);
+      return NonNegative({{Margin(op, a, b)}});
     case Op::kEq:
     case Op::kNe:
       return (a - b).constant() ? Truth((a == b) == (op == Op::kEq)) : nullptr;
@@ -80,7 +78,7 @@ Expr FoldBinary(Op op, Scalar type, const Expr& a, const Expr& b) {
   if (const auto x = AsSize(a), y = AsSize(b); x && y) {
     if (Expr folded = FoldSizes(op, *x, *y)) return folded;
   }
-  if (op >= Op::kEq && op <= Op::kGe && !IsFloat(a->type) && Equal(a, b)) {
+  if (IsComparison(op) && !IsFloat(a->type) && Equal(a, b)) {
     return Truth(op == Op::kEq || op == Op::kLe || op == Op::kGe);
   }
   switch (op) {

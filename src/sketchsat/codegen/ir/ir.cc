@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -49,13 +50,7 @@ Size Buffer::Offset(std::span<const Size> indices) const {
   return offset;
 }
 
-Size Loop::EarlyEnd() const {
-  const Atom* least = end.atom();
-  if (least == nullptr || least->kind != Atom::Kind::kMin) return end;
-  std::vector<Size> operands = least->operands;
-  std::erase(operands, trips);
-  return Combine(Atom::Kind::kMin, operands);
-}
+Size Loop::EarlyEnd() const { return WithoutOperand(Atom::Kind::kMin, end, trips); }
 
 BufferRef MakeBuffer(Buffer buffer) { return std::make_shared<const Buffer>(std::move(buffer)); }
 

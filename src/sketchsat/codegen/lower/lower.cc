@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "sketchsat/codegen/lower/body.h"
+#include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/status_macros.h"
 
@@ -12,15 +12,7 @@ namespace sketchsat::ir {
 namespace {
 
 absl::Status AddConditions(const Program& program, const SizeValues& fixed, Function& function) {
-  for (const auto& [name, value] : fixed) {
-    if (std::ranges::count(program.sizes, name) == 0) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("error: '", program.name, "' has no size called '", name, "'"));
-    }
-    if (value < 0) {
-      return absl::InvalidArgumentError(absl::StrCat("error: the size '", name, "' is negative"));
-    }
-  }
+  SKETCHSAT_RETURN_IF_ERROR(CheckSizeNames(program, fixed));
   for (const std::string& name : program.sizes) {
     const auto value = fixed.find(name);
     if (value == fixed.end()) {
@@ -33,8 +25,7 @@ absl::Status AddConditions(const Program& program, const SizeValues& fixed, Func
   for (const Condition& condition : program.conditions) {
     if (condition.size.constant() >= 0) continue;
     if (condition.size.constant()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("error: the sizes break a condition: ", condition.reason));
+      return ErrorAt({}, "the sizes break a condition: " + condition.reason);
     }
     function.conditions.push_back(condition);
     function.facts.Assume(condition.size);

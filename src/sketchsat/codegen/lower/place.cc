@@ -2,17 +2,14 @@
 
 #include <utility>
 
+#include "sketchsat/lang/leaves.h"
+
 namespace sketchsat::ir {
 namespace {
 
 void Substitute(Cell& cell, VarId placeholder, const Size& value) {
   for (Size& index : cell.indices) index = index.Substitute(placeholder, value);
   for (Size& guard : cell.guards) guard = guard.Substitute(placeholder, value);
-}
-
-ptrdiff_t CountLeaves(const Type& type) {
-  if (type.is_array()) return CountLeaves(type.element());
-  return type.is_pair() ? CountLeaves(type.first()) + CountLeaves(type.second()) : 1;
 }
 
 // Makes the dimension `axis` two, of which the inner is `length` long.

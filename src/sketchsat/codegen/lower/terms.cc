@@ -33,12 +33,6 @@ bool IsRead(const Node& term) {
   return term.op == Op::kVar || term.op == Op::kInput || IsPathStep(term.op);
 }
 
-bool IsTable(const Node& term) {
-  return term.op == Op::kArray && std::ranges::all_of(term.args, [](const Term& arg) {
-           return IsTable(*arg) || (arg->op == Op::kNeg ? arg->args[0] : arg)->op == Op::kLiteral;
-         });
-}
-
 std::string NameOfCopy(Term store) {
   Term term = std::move(store);
   while (!term->args.empty() && !IsPathStep(term->op) && !IsArithmetic(term->op)) {

@@ -16,8 +16,6 @@ constexpr bool Rearranges(Op op) {
 }
 // Whether the term is a variable, an input or a selection: data that already lies somewhere.
 bool IsRead(const Node& term);
-// Whether it is an array of literals, of any rank.
-bool IsTable(const Node& term);
 
 // A name for the buffer of a kStore that has none, from what its innermost loop computes.
 std::string NameOfCopy(Term store);

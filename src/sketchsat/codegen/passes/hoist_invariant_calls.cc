@@ -3,13 +3,12 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/lang/primitives.h"
 
 namespace sketchsat::ir {
 namespace {
 
-bool CallsLibrary(const ExprNode& node) {
-  return (node.op >= Op::kSqrt && node.op <= Op::kTanh) || node.op == Op::kPow;
-}
+bool CallsLibrary(const ExprNode& node) { return IsLibraryCall(node.op); }
 
 // Takes the calls that are the same in all steps out of one loop.
 class Hoisting {

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -154,12 +155,7 @@ class Wishes {
       }
     }
     if (!small) return;
-    const Atom* least = loop.end.atom();
-    if (least == nullptr || least->kind != Atom::Kind::kMin) {
-      Add(loop.end - loop.trips, true);
-      return;
-    }
-    for (const Size& end : least->operands) Add(end - loop.trips, true);
+    for (const Size& end : OperandsOf(Atom::Kind::kMin, loop.end)) Add(end - loop.trips, true);
   }
 
   std::vector<VarId> loops_;  // outermost first

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -16,16 +17,11 @@ std::optional<Size> ByPosition(const Size& size, VarId outer, VarId lane, int64_
 
 // The first position that the two loops do not reach, if they reach all those before it.
 std::optional<Size> Reach(const Loop& outer, const Loop& vector) {
-  Size reach = outer.end * vector.trips;
-  if (const Atom* least = outer.end.atom(); least != nullptr && least->kind == Atom::Kind::kMin) {
-    reach = least->operands[0] * vector.trips;
-    for (const Size& end : least->operands) reach = Min(reach, end * vector.trips);
-  }
+  const std::vector<Size> ends = OperandsOf(Atom::Kind::kMin, outer.end);
+  Size reach = ends[0] * vector.trips;
+  for (const Size& end : ends) reach = Min(reach, end * vector.trips);
   if (vector.end == vector.trips) return reach;
-  const Size early = vector.EarlyEnd();
-  const Atom* least = early.atom();
-  const bool several = least != nullptr && least->kind == Atom::Kind::kMin;
-  for (const Size& end : several ? least->operands : std::vector{early}) {
+  for (const Size& end : OperandsOf(Atom::Kind::kMin, vector.EarlyEnd())) {
     const Size position = end + Size::Index(outer.var) * vector.trips;
     if (position.Mentions(outer.var)) return std::nullopt;
     reach = Min(reach, position);

@@ -6,6 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "sketchsat/codegen/print/printer.h"
+#include "sketchsat/lang/failure.h"
+#include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -40,12 +43,7 @@ bool IsPlainlyNonNegative(const Size& size) {
          });
 }
 
-bool HasRemainder(const Size& size) {
-  return std::ranges::any_of(size.monomials(), [](const Monomial& monomial) {
-    return std::ranges::any_of(monomial.factors,
-                               [](const auto& x) { return x->kind == Kind::kMod; });
-  });
-}
+bool HasRemainder(const Size& size) { return HasAtom(size, Kind::kMod); }
 
 // The terms of `size` as people write them: long strides before short ones, the constant last.
 std::vector<Monomial> Terms(const Size& size) {
@@ -72,7 +70,7 @@ Code Printer::Factor(const Atom& atom) {
   if (atom.is_leaf()) {
     const auto name = sizes_.find(atom.name);
     if (name != sizes_.end()) return {*used_.insert(name->second).first};
-    status_ = absl::InvalidArgumentError(absl::StrCat("error: '", atom.name, "' has no value"));
+    status_ = ErrorAt({}, Quoted(atom.name) + " has no value");
     return {};
   }
   Code a = Index(atom.operands[0]);
@@ -113,8 +111,7 @@ Code Printer::Sum(std::span<const Monomial> terms) {
 }
 
 Code Printer::Index(const Size& size) {
-  if (size.overflowed())
-    status_ = absl::InvalidArgumentError("error: a size or an index is too large");
+  if (size.overflowed()) status_ = ErrorAt({}, "a size or an index is too large");
   std::vector<Monomial> terms = Terms(size);
   std::stable_partition(terms.begin(), terms.end(),
                         [](const Monomial& term) { return term.coefficient > 0; });
@@ -238,7 +235,7 @@ Code Printer::Value(const Expr& expr) {
     case Op::kCast:
       return Conversion(*expr);
     default:
-      return expr->op >= Op::kEq && expr->op <= Op::kGe ? Compare(*expr) : Arithmetic(*expr);
+      return IsComparison(expr->op) ? Compare(*expr) : Arithmetic(*expr);
   }
 }
 

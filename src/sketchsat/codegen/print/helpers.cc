@@ -1,13 +1,12 @@
 #include "sketchsat/codegen/print/helpers.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "sketchsat/lang/arithmetic.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -59,14 +58,7 @@ std::string RealLiteral(Scalar type, double value) {
   if (std::isinf(value)) {
     return absl::StrCat(value < 0 ? "-" : "", type == Scalar::kF32 ? "" : "(double)", "INFINITY");
   }
-  std::array<char, 40> digits{};
-  char* const last = digits.data() + digits.size();
-  char* const end = type == Scalar::kF32
-                        ? std::to_chars(digits.data(), last, static_cast<float>(value)).ptr
-                        : std::to_chars(digits.data(), last, value).ptr;
-  const std::string text(digits.data(), end);
-  return absl::StrCat(text, text.find_first_of(".e") == std::string::npos ? ".0" : "",
-                      type == Scalar::kF32 ? "f" : "");
+  return NumberText(type, {.real = value}) + (type == Scalar::kF32 ? "f" : "");
 }
 
 }  // namespace
@@ -88,11 +80,11 @@ std::string CLiteral(Scalar type, double real, int64_t integer) {
 }
 
 Range RangeOf(Scalar type, Scalar from) {
-  const int bits = 8 * ScalarBytes(type) - (IsSigned(type) ? 1 : 0);
-  const auto greatest = static_cast<int64_t>((uint64_t{1} << static_cast<unsigned>(bits)) - 1);
-  const double high = std::ldexp(1.0, bits);
-  return {CLiteral(type, 0, IsSigned(type) ? -greatest - 1 : 0), CLiteral(type, 0, greatest),
-          RealLiteral(from, IsSigned(type) ? -high : 0), RealLiteral(from, high)};
+  const int64_t least = Least(type).integer;
+  const int64_t greatest = Greatest(type).integer;
+  return {CLiteral(type, 0, least), CLiteral(type, 0, greatest),
+          RealLiteral(from, static_cast<double>(least)),
+          RealLiteral(from, static_cast<double>(greatest) + 1)};
 }
 
 std::string Helpers::Use(const std::string& name, const std::function<std::string()>& define) {

@@ -7,6 +7,7 @@
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::elaborate {
@@ -15,12 +16,6 @@ namespace {
 // Past these, what a test says of the sizes is ignored: the cases would multiply.
 constexpr size_t kMostCases = 8;
 constexpr size_t kMostChoices = 3;
-
-// The sizes of which one must be at least 0 for `size` to be.
-std::vector<Size> Alternatives(const Size& size) {
-  const Atom* atom = size.atom();
-  return atom != nullptr && atom->kind == Atom::Kind::kMax ? atom->operands : std::vector{size};
-}
 
 void AssumeNotEmpty(const Type& type, Facts& facts) {
   if (type.is_array()) facts.Assume(type.length() - 1);
@@ -57,7 +52,8 @@ bool ConditionFinder::Follows(const Size& size) const {
       std::ranges::count(conditions_, size, &Condition::size) > 0) {
     return true;
   }
-  const std::vector<Size> alternatives = Alternatives(size);
+  // One of these must be at least 0 for `size` to be.
+  const std::vector<Size> alternatives = OperandsOf(Atom::Kind::kMax, size);
   return alternatives.size() > 1 && std::ranges::any_of(alternatives, [&](const Size& one) {
            Facts others_fail = global_;
            for (const Size& other : alternatives) {
@@ -125,11 +121,11 @@ ConditionFinder::Cases ConditionFinder::CasesOf(const Node& condition, bool trut
   const Op op = condition.op;
   if (op == Op::kLiteral) return IsLiteral(condition, truth) ? anything : Cases{};
   if (op == Op::kNot) return CasesOf(*args[0], !truth);
-  if (op >= Op::kEq && op <= Op::kGe && args[0]->op == Op::kSize && args[1]->op == Op::kSize) {
+  if (IsComparison(op) && args[0]->op == Op::kSize && args[1]->op == Op::kSize) {
     const Size gap = args[0]->sizes[0] - args[1]->sizes[0];
     if (op <= Op::kNe)
       return truth == (op == Op::kEq) ? Cases{{gap, -gap}} : Cases{{gap - 1}, {-gap - 1}};
-    const Size holds = (op >= Op::kGt ? gap : -gap) - (op == Op::kLt || op == Op::kGt ? 1 : 0);
+    const Size holds = Margin(op, args[0]->sizes[0], args[1]->sizes[0]);
     return {{truth ? holds : -1 - holds}};
   }
   const bool is_and = op == Op::kAnd || (op == Op::kIf && IsLiteral(*args[2], false));

@@ -6,6 +6,7 @@
 
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
+#include "sketchsat/lang/primitives.h"
 
 namespace sketchsat::elaborate {
 namespace {
@@ -49,7 +50,7 @@ bool IsNoName(std::string_view name) {
 
 bool TestsSizes(const Draft& condition, int depth = 8) {
   if (condition.args.empty() || depth == 0) return false;
-  if (condition.op >= Op::kEq && condition.op <= Op::kGe) return condition.args[0]->op == Op::kSize;
+  if (IsComparison(condition.op)) return condition.args[0]->op == Op::kSize;
   return condition.type == Scalar::kBool && condition.op != Op::kLet &&
          std::ranges::any_of(condition.args,
                              [&](const Draft* arg) { return TestsSizes(*arg, depth - 1); });

@@ -11,6 +11,8 @@
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/parse/read_type.h"
+#include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::elaborate {
 namespace {
@@ -19,9 +21,8 @@ using syntax::Bounded;
 using syntax::Expr;
 
 constexpr std::string_view kWhatSizesAre =
-    "a size or an index is made of integers, size names and the indices of generate, under + - * "
-    "/; "
-    "it cannot depend on data";
+    "a size or an index is made of integers, size names and the indices of generate, "
+    "under + - * /; it cannot depend on data";
 
 Size Arithmetic(const Draft& draft, const Size& a, const Size& b) {
   if (draft.op == Op::kAdd) return a + b;
@@ -197,8 +198,7 @@ Size Elaborator::Truth(const Draft& condition) {
   const Size a = side(0);
   const Size b = side(1);
   if (op >= Op::kAnd) return Bounded(op == Op::kAnd ? Min(a, b) : Max(a, b), place);
-  if (op > Op::kNe)
-    return (op >= Op::kGt ? a - b : b - a) - (op == Op::kLt || op == Op::kGt ? 1 : 0);
+  if (op > Op::kNe) return Margin(op, a, b);
   const Size equal = Facts().Simplify(Min(a - b, b - a));
   return op == Op::kEq ? equal : -1 - equal;
 }
@@ -244,7 +244,7 @@ std::optional<Value> Elaborator::CallOnSizes(const Function& call,
     Fail(place, "'ceil' rounds a quotient of sizes: ceil(n / 4)", "for a float write -floor(-x)");
 
   // A comparison of sizes is kept as one, since it can show that a read is in bounds.
-  if (primitive.op < Op::kEq || primitive.op > Op::kGe) return std::nullopt;
+  if (!IsComparison(primitive.op)) return std::nullopt;
   const Draft* second = arguments[1].draft;
   const auto is_plain = [](const Draft* draft) {
     return draft != nullptr && draft->is_static && IsPlainSize(*draft);

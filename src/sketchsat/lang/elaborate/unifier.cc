@@ -5,17 +5,15 @@
 #include <utility>
 
 #include "sketchsat/lang/failure.h"
+#include "sketchsat/lang/leaves.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/parse/read_type.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat {
 
 bool InClass(const Type& type, TypeClass type_class) {
-  if (type_class == TypeClass::kData) {
-    if (type.is_pair())
-      return InClass(type.first(), type_class) && InClass(type.second(), type_class);
-    return type.is_array() ? InClass(type.element(), type_class) : !type.is_function();
-  }
+  if (type_class == TypeClass::kData) return IsData(type);
   if (!type.is_scalar()) return false;
   if (type_class == TypeClass::kInteger) return IsInteger(type.scalar());
   if (type_class == TypeClass::kFloat) return IsFloat(type.scalar());
@@ -33,19 +31,12 @@ bool Occurs(const Type& unknown, const Type& type) {
 }
 
 bool Occurs(int32_t id, const Size& size) {
-  bool found = false;
-  size.ForEachLeaf(
-      [&](const Atom& leaf) { found |= leaf.kind == Atom::Kind::kUnknown && leaf.id == id; });
-  return found;
+  return AnyAtom(size, [&](const Atom& x) { return x.kind == Atom::Kind::kUnknown && x.id == id; });
 }
 
 }  // namespace
 
-bool HasUnknown(const Size& size) {
-  bool found = false;
-  size.ForEachLeaf([&](const Atom& leaf) { found |= leaf.kind == Atom::Kind::kUnknown; });
-  return found;
-}
+bool HasUnknown(const Size& size) { return HasAtom(size, Atom::Kind::kUnknown); }
 
 std::string Describe(TypeClass type_class) {
   constexpr std::array kWords = {"data", "a scalar", "a number", "an integer", "a float"};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat {
@@ -10,11 +12,6 @@ namespace {
 
 constexpr int kCheapOperations = 2;
 constexpr int kExpensive = 1000;
-
-bool IsTable(const Term& term) {
-  return term->op == Op::kLiteral ||
-         (term->op == Op::kArray && std::ranges::all_of(term->args, IsTable));
-}
 
 bool IsOrdinaryMap(const Node& node) {
   return node.op == Op::kGenerate && node.loop.kind == LoopKind::kPlain && !node.loop.auxiliary &&
@@ -43,8 +40,7 @@ int Operations(const Term& term) {
       count = term->args[2]->op == Op::kLiteral ? 0 : kCheapOperations;
       break;
     default:
-      const bool slow = (term->op >= Op::kSqrt && term->op <= Op::kTanh) || term->op == Op::kDiv ||
-                        term->op == Op::kRem || term->op == Op::kPow;
+      const bool slow = IsLibraryCall(term->op) || term->op == Op::kDiv || term->op == Op::kRem;
       if (slow || !IsArithmetic(term->op)) return kExpensive;
       count = 1;
   }
@@ -103,6 +99,12 @@ bool IsRootedAt(const Term& term, VarId var) {
 
 }  // namespace
 
+bool IsTable(const Node& term) {
+  return term.op == Op::kArray && std::ranges::all_of(term.args, [](const Term& arg) {
+           return arg->op == Op::kLiteral || IsTable(*arg);
+         });
+}
+
 const Term& RootOf(const Term& term) {
   const Term* root = &term;
   while (IsPathStep((*root)->op)) root = (*root)->args.data();
@@ -111,8 +113,7 @@ const Term& RootOf(const Term& term) {
 
 bool IsPath(const Term& term) {
   const Term& root = RootOf(term);
-  return root->op == Op::kVar || root->op == Op::kInput ||
-         (root->op == Op::kArray && IsTable(root));
+  return root->op == Op::kVar || root->op == Op::kInput || IsTable(*root);
 }
 
 std::vector<Size> LeadingIndices(const Term& path) {
@@ -198,9 +199,7 @@ std::optional<Size> Margin(const Node& test) {
       test.args[1]->op != Op::kSize) {
     return std::nullopt;
   }
-  const Size rise = test.args[1]->sizes[0] - test.args[0]->sizes[0];
-  const bool strict = test.op == Op::kLt || test.op == Op::kGt;
-  return (test.op <= Op::kLe ? rise : -rise) - (strict ? 1 : 0);
+  return Margin(test.op, test.args[0]->sizes[0], test.args[1]->sizes[0]);
 }
 
 void AssumeTrue(Facts& facts, const Node& test) {

@@ -13,6 +13,9 @@ namespace sketchsat {
 
 constexpr bool IsPathStep(Op op) { return op == Op::kAt || op == Op::kFst || op == Op::kSnd; }
 
+// Whether it is an array of literals, of any rank.
+bool IsTable(const Node& term);
+
 // What is left of `term` below all its steps.
 const Term& RootOf(const Term& term);
 bool IsPath(const Term& term);

@@ -4,21 +4,16 @@
 
 #include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/indexed/reads.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat {
 namespace {
 
 bool IsUndecided(const Node& node) {
-  if (node.op == Op::kSize) return true;
-  for (const Size& size : node.sizes) {
-    for (const Monomial& monomial : size.monomials()) {
-      for (const auto& factor : monomial.factors) {
-        if (!factor->is_leaf() && factor->last_index >= 0) return true;
-      }
-    }
-  }
-  return false;
+  const auto is_open = [](const Atom& atom) { return !atom.is_leaf() && atom.last_index >= 0; };
+  return node.op == Op::kSize ||
+         std::ranges::any_of(node.sizes, [&](const Size& size) { return AnyAtom(size, is_open); });
 }
 
 class Simplifier {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/interpret/value.h"
+#include "sketchsat/lang/leaves.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat {
@@ -42,20 +43,13 @@ Tensors ZerosOrFail(const Type& type) {
   return *std::move(zeros);
 }
 
-// Whether `tensors` starts with a value of `type` for each element of an array of this shape.
-bool Fits(const Type& type, std::vector<int64_t> shape, const Tensor* tensors) {
-  if (type.is_pair()) {
-    return Fits(type.first(), shape, tensors) &&
-           Fits(type.second(), shape, tensors + CountTensors(type.first()));
-  }
-  if (type.is_array()) {
-    shape.push_back(Length(type));
-    return Fits(type.element(), std::move(shape), tensors);
-  }
+// Whether the tensor is a value of the leaf, whose lengths are constants.
+bool Fits(const Leaf& leaf, const Tensor& tensor) {
   uint64_t count = 1;
-  for (const int64_t length : shape) count *= length;
-  return type == tensors->scalar && shape == tensors->shape &&
-         std::cmp_equal(count, tensors->count());
+  for (const int64_t length : tensor.shape) count *= length;
+  return leaf.scalar == tensor.scalar &&
+         leaf.shape == std::vector<Size>(tensor.shape.begin(), tensor.shape.end()) &&
+         std::cmp_equal(count, tensor.count());
 }
 
 // The view `node` of cheap arrays, as if its axis were 0. `type` is the result's.
@@ -171,8 +165,8 @@ class Interpreter {
     }
     if ((node.op != Op::kInput && node.op != Op::kHole) || node.type.is_function()) return;
     const auto given = arguments_.data.find(node.name);
-    if (given == arguments_.data.end() || std::ssize(given->second) != CountTensors(node.type) ||
-        !Fits(node.type, {}, given->second.data())) {
+    if (given == arguments_.data.end() ||
+        !std::ranges::equal(Leaves(node.type), given->second, Fits)) {
       Fail({}, Quoted(node.name) + " needs an argument of the type " + node.type.ToString());
     }
     inputs_[&node] = Load(node.type, given->second.data());
@@ -330,7 +324,7 @@ double CountElements(const Type& type, int tensor) {
   if (type.is_array())
     return static_cast<double>(Length(type)) * CountElements(type.element(), tensor);
   if (!type.is_pair()) return 1;
-  const int before = CountTensors(type.first());
+  const int before = CountLeaves(type.first());
   return tensor < before ? CountElements(type.first(), tensor)
                          : CountElements(type.second(), tensor - before);
 }
@@ -341,7 +335,7 @@ Tensor Select(const Value& value, const Type& type, Element element) {
     return Select(value[element.at / row], type.element(), {element.tensor, element.at % row});
   }
   if (type.is_pair()) {
-    const int before = CountTensors(type.first());
+    const int before = CountLeaves(type.first());
     if (element.tensor < before) return Select(value[0], type.first(), element);
     return Select(value[1], type.second(), {element.tensor - before, element.at});
   }
@@ -379,7 +373,7 @@ absl::StatusOr<Tensors> InterpretElements(const Term& term, const Arguments& arg
     const interpret::Value value = Cached(interpreter.Run());
     Tensors result;
     for (const Element& element : elements) {
-      if (element.tensor < 0 || element.tensor >= interpret::CountTensors(type) || element.at < 0 ||
+      if (element.tensor < 0 || element.tensor >= CountLeaves(type) || element.at < 0 ||
           static_cast<double>(element.at) >= interpret::CountElements(type, element.tensor)) {
         Fail({}, absl::StrCat("a ", type.ToString(), " has no element ", element.at));
       }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "sketchsat/lang/leaves.h"
 
 namespace sketchsat::interpret {
 
@@ -35,11 +36,6 @@ Value Forced(const Value& value) {
 
 int64_t Length(const Type& type) { return type.length().constant_part(); }
 
-int CountTensors(const Type& type) {
-  if (type.is_array()) return CountTensors(type.element());
-  return type.is_pair() ? CountTensors(type.first()) + CountTensors(type.second()) : 1;
-}
-
 Value Zero(const Type& type) {
   if (type.is_pair()) return Pair(Zero(type.first()), Zero(type.second()));
   if (!type.is_array()) return {};
@@ -53,7 +49,7 @@ Value Load(const Type& type, const Tensor* tensors, int64_t at) {
   }
   if (type.is_pair()) {
     return Pair(Load(type.first(), tensors, at),
-                Load(type.second(), tensors + CountTensors(type.first()), at));
+                Load(type.second(), tensors + CountLeaves(type.first()), at));
   }
   if (IsFloat(type.scalar())) return {{.real = tensors->Real(at)}};
   return {{.integer = tensors->Integer(at)}};
@@ -62,12 +58,12 @@ Value Load(const Type& type, const Tensor* tensors, int64_t at) {
 void Store(const Value& value, const Type& type, Tensor* tensors, int64_t at) {
   if (type.is_array()) {
     // An empty array may have any number of rows.
-    if (CountTensors(type) == 1 && tensors->bytes.empty()) return;
+    if (CountLeaves(type) == 1 && tensors->bytes.empty()) return;
     const int64_t length = Length(type);
     for (int64_t i = 0; i < length; ++i) Store(value[i], type.element(), tensors, at * length + i);
   } else if (type.is_pair()) {
     Store(value[0], type.first(), tensors, at);
-    Store(value[1], type.second(), tensors + CountTensors(type.first()), at);
+    Store(value[1], type.second(), tensors + CountLeaves(type.first()), at);
   } else if (IsFloat(type.scalar())) {
     tensors->SetReal(at, value.number.real);
   } else {

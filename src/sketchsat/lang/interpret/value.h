@@ -73,7 +73,7 @@ Value Forced(const Value& value);
 
 // The types below have constant lengths, and must outlive the values.
 int64_t Length(const Type& type);
-int CountTensors(const Type& type);
+
 Value Zero(const Type& type);
 // The value at row-major place `at` of `tensors`, which holds a tensor for each scalar in `type`.
 Value Load(const Type& type, const Tensor* tensors, int64_t at = 0);

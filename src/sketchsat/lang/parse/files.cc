@@ -1,10 +1,10 @@
 // The declarations of programs, rules files and sketch files.
 
-#include <charconv>
 #include <utility>
 
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/parse/expressions.h"
+#include "sketchsat/lang/parse/read_type.h"
 #include "sketchsat/lang/syntax.h"
 
 namespace sketchsat::syntax {
@@ -117,10 +117,8 @@ class FileParser {
 
   int64_t Integer() {
     const Token& token = tokens_.Peek();
-    const char* end = token.text.data() + token.text.size();
-    int64_t value = 0;
-    const auto [stop, error] = std::from_chars(token.text.data(), end, value);
-    if (token.kind != Token::Kind::kNumber || stop != end || error != std::errc() || value < 1) {
+    const int64_t value = IntegerOf(token.text).value_or(0);
+    if (token.kind != Token::Kind::kNumber || value < 1) {
       tokens_.Unexpected("a positive integer");
     }
     tokens_.Take();

@@ -15,16 +15,6 @@ namespace {
 
 constexpr int kWidth = 100;
 
-Term ZeroOf(const Type& type, Fresh& fresh) {
-  if (type.is_scalar()) return MakeInteger(type.scalar(), 0);
-  if (type.is_pair())
-    return MakeOp(Op::kPair, {ZeroOf(type.first(), fresh), ZeroOf(type.second(), fresh)});
-  Head loop = WholeLoop(Op::kGenerate, type.length());
-  loop.loop.auxiliary = true;
-  const VarId index = fresh();
-  return MakeLoop(std::move(loop), index, ZeroOf(type.element(), fresh));
-}
-
 // `term` with a test around each path that has one of the reads `unproven`.
 Term Guarded(const Term& term, const elaborate::Reads& unproven, Fresh& fresh) {
   Term test;

@@ -11,6 +11,7 @@
 #include "sketchsat/lang/indexed/reads.h"
 #include "sketchsat/lang/parse/expressions.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::print {
@@ -128,11 +129,7 @@ bool HasLargeNumber(const std::string& text) {
 
 // A loop's limit is read as at most its span, so the span need not be repeated in it.
 Size WrittenLimit(const Node& loop) {
-  const Atom* atom = loop.limit().atom();
-  if (atom == nullptr || atom->kind != Atom::Kind::kMin) return loop.limit();
-  std::vector<Size> operands = atom->operands;
-  std::erase(operands, loop.span());
-  return Combine(Atom::Kind::kMin, operands);
+  return WithoutOperand(Atom::Kind::kMin, loop.limit(), loop.span());
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/indexed/reads.h"
 #include "sketchsat/lang/indexed/slice.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/loops/loop_rules.h"
 
@@ -26,13 +27,9 @@ bool HasGaps(const Term& array) {
 }
 
 bool DividesIndex(const Size& size, VarId var) {
-  return std::ranges::any_of(size.monomials(), [&](const Monomial& monomial) {
-    return std::ranges::any_of(monomial.factors, [&](const auto& factor) {
-      const bool quotient = factor->kind == Atom::Kind::kFloor || factor->kind == Atom::Kind::kMod;
-      return std::ranges::any_of(factor->operands, [&](const Size& operand) {
-        return quotient ? operand.Mentions(var) : DividesIndex(operand, var);
-      });
-    });
+  return AnyAtom(size, [&](const Atom& x) {
+    return (x.kind == Atom::Kind::kFloor || x.kind == Atom::Kind::kMod) &&
+           Size::Of(x).Mentions(var);
   });
 }
 

@@ -1,23 +1,17 @@
 #include "sketchsat/rules/loops/monoid.h"
 
 #include <cstdint>
-#include <limits>
 
+#include "sketchsat/lang/arithmetic.h"
 #include "sketchsat/lang/indexed/reads.h"
-#include "sketchsat/lang/indexed/slice.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::loops {
 namespace {
 
 Term Extreme(Scalar type, bool largest) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (IsFloat(type)) return MakeLiteral(type, largest ? kInfinity : -kInfinity);
-  if (type == Scalar::kBool) return MakeInteger(type, largest ? 1 : 0);
-  const int unused_bits = 64 - 8 * ScalarBytes(type) + (IsSigned(type) ? 1 : 0);
-  const auto top = static_cast<int64_t>(UINT64_MAX >> static_cast<unsigned>(unused_bits));
-  if (largest) return MakeInteger(type, top);
-  return MakeInteger(type, IsSigned(type) ? -top - 1 : 0);
+  const auto [real, integer] = largest ? Greatest(type) : Least(type);
+  return MakeTerm({.op = Op::kLiteral, .type = type, .real = real, .integer = integer});
 }
 
 // kMin or kMax if `choice` spells one of them as a comparison of the accumulator with an operand.
@@ -97,15 +91,6 @@ Term Monoid::Combine(const Term& a, const Term& b) const {
   if (op_ != Op::kPair) return MakeOp(op_, {a, b});
   return MakeOp(op_, {halves_[0].Combine(MakeOp(Op::kFst, {a}), MakeOp(Op::kFst, {b})),
                       halves_[1].Combine(MakeOp(Op::kSnd, {a}), MakeOp(Op::kSnd, {b}))});
-}
-
-Term ZeroOf(const Type& type, Fresh& fresh) {
-  if (type.is_scalar()) return MakeInteger(type.scalar(), 0);
-  if (type.is_pair()) {
-    return MakeOp(Op::kPair, {ZeroOf(type.first(), fresh), ZeroOf(type.second(), fresh)});
-  }
-  const auto element = [&](const Size& /*index*/) { return ZeroOf(type.element(), fresh); };
-  return Tabulate(type.length(), fresh, element, {.auxiliary = true});
 }
 
 }  // namespace sketchsat::loops

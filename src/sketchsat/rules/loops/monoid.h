@@ -30,7 +30,4 @@ class Monoid {
   std::vector<Monoid> halves_;  // of a kPair
 };
 
-// Some value of a data type.
-Term ZeroOf(const Type& type, Fresh& fresh);
-
 }  // namespace sketchsat::loops

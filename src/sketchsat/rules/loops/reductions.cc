@@ -4,6 +4,7 @@
 
 #include "sketchsat/lang/indexed/reads.h"
 #include "sketchsat/lang/indexed/slice.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/loops/loop_rules.h"
 #include "sketchsat/rules/loops/monoid.h"
@@ -112,12 +113,11 @@ Term SwapFolds(const Term& outer, Fresh& fresh) {
   if (!Monoid::Of(*outer)) return nullptr;
   const Term& inner = outer->body();
   const Term accumulator = MakeVar(inner->accumulator(), inner->type);
-  const Atom* least = inner->limit().atom();
-  const bool several = least != nullptr && least->kind == Atom::Kind::kMin;
+
   Head first = *inner;
   first.sizes[2] = inner->span();
   Term step = inner->body();
-  for (const Size& limit : several ? least->operands : std::vector{inner->limit()}) {
+  for (const Size& limit : OperandsOf(Atom::Kind::kMin, inner->limit())) {
     if (limit.Mentions(outer->bound())) {
       step = Guarded(step, accumulator, inner->step() * Size::Index(inner->bound()), limit, {});
     } else {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "sketchsat/lang/indexed/slice.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
-#include "sketchsat/rules/loops/monoid.h"
 
 namespace sketchsat::loops {
 namespace {
@@ -21,13 +21,9 @@ bool InSamePlace(const Read& a, const Read& b) { return a.loops == b.loops && a.
 
 // An index without the min and max that keep it within `length`.
 Size Unclamped(const Size& index, const Size& length) {
-  const Atom* atom = index.atom();
-  if (atom == nullptr || (atom->kind != Atom::Kind::kMin && atom->kind != Atom::Kind::kMax)) {
-    return index;
-  }
-  std::vector<Size> others = atom->operands;
-  if (std::erase(others, atom->kind == Atom::Kind::kMin ? length - 1 : 0) == 0) return index;
-  return Unclamped(Combine(atom->kind, others), length);
+  const Size within =
+      WithoutOperand(Atom::Kind::kMax, WithoutOperand(Atom::Kind::kMin, index, length - 1), 0);
+  return within == index ? index : Unclamped(within, length);
 }
 
 // One index of one read.

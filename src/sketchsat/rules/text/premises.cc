@@ -1,11 +1,13 @@
 #include "sketchsat/rules/text/premises.h"
 
 #include <array>
-#include <limits>
 #include <optional>
 
+#include "sketchsat/lang/arithmetic.h"
 #include "sketchsat/lang/facts.h"
 #include "sketchsat/lang/interpreter.h"
+#include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat {
@@ -28,10 +30,7 @@ std::optional<Op> CommutativeOperator(const Term& function) {
   const VarId b = function->args[0]->var;
   const bool on_both = (IsVariable(body->args[0], a) && IsVariable(body->args[1], b)) ||
                        (IsVariable(body->args[0], b) && IsVariable(body->args[1], a));
-  const Op op = body->op;
-  const bool commutes = op == Op::kAdd || op == Op::kMul || op == Op::kMin || op == Op::kMax ||
-                        op == Op::kAnd || op == Op::kOr;
-  return on_both && commutes ? std::optional(op) : std::nullopt;
+  return on_both && Commutes(body->op) ? std::optional(body->op) : std::nullopt;
 }
 
 bool HasNoVariable(const Term& term) {
@@ -47,12 +46,9 @@ std::optional<Tensor> ScalarValue(const Term& term) {
 }
 
 bool IsExtreme(const Tensor& value, bool largest) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (IsFloat(value.scalar)) return value.Real(0) == (largest ? kInfinity : -kInfinity);
-  const int bits = 8 * ScalarBytes(value.scalar) - (IsSigned(value.scalar) ? 1 : 0);
-  const auto highest = static_cast<int64_t>((uint64_t{1} << bits) - 1);
-  const int64_t lowest = IsSigned(value.scalar) ? -highest - 1 : 0;
-  return value.Integer(0) == (largest ? highest : lowest);
+  const Number extreme = largest ? Greatest(value.scalar) : Least(value.scalar);
+  return IsFloat(value.scalar) ? value.Real(0) == extreme.real
+                               : value.Integer(0) == extreme.integer;
 }
 
 bool Neutral(std::span<const Term> arguments) {
@@ -109,20 +105,9 @@ std::optional<Size> AsSize(const Term& term) {
 
 bool SurelyCompares(Op op, const Size& a, const Size& b) {
   const Facts facts;
-  switch (op) {
-    case Op::kEq:
-      return a == b;
-    case Op::kNe:
-      return facts.ProvesLess(a, b) || facts.ProvesLess(b, a);
-    case Op::kLt:
-      return facts.ProvesLess(a, b);
-    case Op::kLe:
-      return facts.ProvesLessEqual(a, b);
-    case Op::kGt:
-      return facts.ProvesLess(b, a);
-    default:
-      return facts.ProvesLessEqual(b, a);
-  }
+  if (op == Op::kEq) return a == b;
+  if (op == Op::kNe) return facts.ProvesLess(a, b) || facts.ProvesLess(b, a);
+  return facts.ProvesNonNegative(Margin(op, a, b));
 }
 
 }  // namespace
@@ -144,7 +129,7 @@ bool SurelyTrue(const Term& condition) {
   const std::vector<Term>& args = condition->args;
   if (condition->op == Op::kAnd) return SurelyTrue(args[0]) && SurelyTrue(args[1]);
   if (condition->op == Op::kOr) return SurelyTrue(args[0]) || SurelyTrue(args[1]);
-  if (condition->op >= Op::kEq && condition->op <= Op::kGe) {
+  if (IsComparison(condition->op)) {
     const std::optional<Size> a = AsSize(args[0]);
     const std::optional<Size> b = AsSize(args[1]);
     if (a && b) return SurelyCompares(condition->op, *a, *b);

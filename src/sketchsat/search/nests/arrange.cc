@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/lang/loop_notation.h"
 #include "sketchsat/rules/loops/loop_rules.h"
 #include "sketchsat/rules/loops/monoid.h"
 #include "sketchsat/search/nests/gates.h"
-#include "sketchsat/search/nests/notation.h"
 
 namespace sketchsat::nests {
 namespace {

@@ -7,8 +7,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/extract/extract.h"
 #include "sketchsat/lang/index_form.h"
+#include "sketchsat/lang/loop_notation.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/rules/explanation.h"
-#include "sketchsat/search/nests/notation.h"
 #include "sketchsat/sketches/cost.h"
 #include "sketchsat/sketches/satisfy.h"
 
@@ -16,7 +17,7 @@ namespace sketchsat::nests {
 namespace {
 
 egraph::Rule BindToRoot(const TermRule& rule, TermGraph& graph) {
-  std::vector<egraph::Operator> ops(static_cast<size_t>(Op::kStore) + 1);
+  std::vector<egraph::Operator> ops(kOpCount);
   std::iota(ops.begin(), ops.end(), 0);
   const auto seen = std::make_shared<absl::flat_hash_set<TermId>>();
   const auto apply = [&rule, &graph, seen](egraph::EGraph& egraph, const egraph::Match& match) {

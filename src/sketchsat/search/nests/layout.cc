@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "sketchsat/lang/indexed/reads.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/loops/staging.h"
 
@@ -97,10 +98,7 @@ std::vector<Layout> LayoutsOf(const std::vector<Window>& shape, bool is_tightest
 bool DividesIndices(const Term& let) {
   return std::ranges::any_of(FindReads(let->body(), let->bound()), [](const Read& read) {
     return std::ranges::any_of(read.indices, [](const Size& index) {
-      return std::ranges::any_of(index.monomials(), [](const Monomial& monomial) {
-        const Atom::Kind kind = monomial.factors.back()->kind;
-        return kind == Atom::Kind::kFloor || kind == Atom::Kind::kMod;
-      });
+      return HasAtom(index, Atom::Kind::kFloor) || HasAtom(index, Atom::Kind::kMod);
     });
   });
 }

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/lang/indexed/reads.h"
-#include "sketchsat/search/nests/notation.h"
+#include "sketchsat/lang/loop_notation.h"
 #include "sketchsat/sketches/satisfy.h"
 
 namespace sketchsat::nests {

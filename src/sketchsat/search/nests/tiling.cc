@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::nests {
 namespace {
@@ -14,28 +15,6 @@ namespace {
 constexpr size_t kMaxTilings = 24;
 constexpr int kMaxSteps = 50'000;
 constexpr int kMaxOddities = 4;
-
-// A sketch cannot say that a quotient is exact.
-Size Rounded(const Size& size) {
-  Size sum = size.constant_part();
-  for (const Monomial& monomial : size.monomials()) {
-    Size product = monomial.coefficient;
-    for (const auto& factor : monomial.factors) {
-      product = product * (factor->kind == Atom::Kind::kExact
-                               ? CeilDiv(Rounded(factor->operands[0]), factor->operands[1])
-                               : Size::Of(*factor));
-    }
-    sum = sum + product;
-  }
-  return sum;
-}
-
-// Whether a size is known once the params are.
-bool IsTileSize(const Size& size) {
-  bool fixed = size.constant().value_or(1) > 0;
-  size.ForEachLeaf([&](const Atom& leaf) { fixed &= leaf.kind == Atom::Kind::kParam; });
-  return fixed;
-}
 
 // The number of elements that a wanted loop covers: the `a` of `a / b`.
 std::optional<Size> Extent(const SketchNode& loop) {
@@ -61,7 +40,8 @@ class Tiler {
       : axes_(axes), wanted_(wanted), order_(axes.size()) {
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(order_, {}, [&](size_t axis) { return axes[axis].seniority; });
-    for (const Axis& axis : axes) remaining_.emplace_back(Rounded(axis.trips));
+    // A sketch cannot say that a quotient is exact.
+    for (const Axis& axis : axes) remaining_.emplace_back(RoundedUp(axis.trips));
     for (const Sketch& loop : wanted) extents_.push_back(Extent(*loop));
   }
 

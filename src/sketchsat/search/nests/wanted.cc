@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::nests {
 namespace {
@@ -145,12 +146,7 @@ std::vector<std::string> ArraysNamedIn(const Sketch& sketch) {
 }
 
 Sketch WithValues(const Sketch& sketch, const SizeValues& values) {
-  const auto fix = [&](const Size& size) {
-    return size.Substitute([&](const Atom& leaf) -> std::optional<Size> {
-      const auto found = values.find(leaf.name);
-      return found == values.end() ? std::nullopt : std::optional<Size>(found->second);
-    });
-  };
+  const auto fix = [&](const Size& size) { return sketchsat::WithValues(size, values); };
   auto copy = std::make_shared<SketchNode>(*sketch);
   for (Sketch& part : copy->parts) part = WithValues(part, values);
   for (std::optional<Size>& size : copy->sizes) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
+#include "sketchsat/lang/primitives.h"
 
 namespace sketchsat::ir::opencl {
 
@@ -20,12 +20,7 @@ Axes AxesOf(std::span<const Stmt> block) {
   return axes;
 }
 
-std::string LoopName(const LoopInfo& info) {
-  const char* name = info.kind == LoopKind::kGlobal      ? "mapGlobal("
-                     : info.kind == LoopKind::kWorkGroup ? "mapWorkGroup("
-                                                         : "mapLocal(";
-  return absl::StrCat(name, int{info.dimension}, ")");
-}
+std::string LoopName(const LoopInfo& info) { return LoopKeyword(/*is_map=*/true, info); }
 
 bool HasBarrier(std::span<const Stmt> block) {
   return AnyStmt(block, [](const Stmt& stmt) { return stmt.is(Stmt::Kind::kBarrier); });

@@ -12,6 +12,7 @@
 #include "sketchsat/codegen/opencl/print/names.h"
 #include "sketchsat/codegen/opencl/print/print.h"
 #include "sketchsat/codegen/print/printer.h"
+#include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::ir::opencl {
@@ -186,9 +187,8 @@ std::string Tables(const Plan& plan, absl::string_view source) {
 absl::StatusOr<std::string> PrintHost(const Plan& plan) {
   const std::string& name = plan.function.signature.name;
   if (IsTakenOnHost(name) || IsTakenOnHost(name + "_release")) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("error: OpenCL host code cannot export a function called '", name,
-                     "'\n  choose another name with --name"));
+    return ErrorAt({}, "OpenCL host code cannot export a function called " + Quoted(name),
+                   "choose another name with --name");
   }
   SKETCHSAT_ASSIGN_OR_RETURN(const std::string source, PrintKernels(plan));
   HostPrinter printer(plan);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "sketchsat/lang/op.h"
+#include "sketchsat/lang/program.h"
+#include "sketchsat/lang/size.h"
+
+namespace sketchsat {
+
+// Whether an atom of `size`, however deep, passes `test`.
+bool AnyAtom(const Size& size, absl::FunctionRef<bool(const Atom&)> test);
+bool HasAtom(const Size& size, Atom::Kind kind);
+
+// Whether it is positive, and known once the params are.
+bool IsTileSize(const Size& size);
+
+// The operands of a minimum, or of a maximum, as `kind` says. Any other size is its own only one.
+std::vector<Size> OperandsOf(Atom::Kind kind, const Size& size);
+// That minimum or maximum without this operand.
+Size WithoutOperand(Atom::Kind kind, const Size& size, const Size& operand);
+
+// `size` with each exact quotient rounded up instead, as a trip count is.
+Size RoundedUp(const Size& size);
+
+// `size` with these names and params replaced by their values.
+Size WithValues(const Size& size, const SizeValues& values);
+// The value of a size that holds only names and params, if they all have values.
+std::optional<int64_t> ValueOf(const Size& size, const SizeValues& values);
+
+// For one of < <= > >=, the size that is at least 0 just when `a op b` holds.
+Size Margin(Op op, const Size& a, const Size& b);
+
+}  // namespace sketchsat
