@@ -12,7 +12,7 @@
 #include "bench/paper/lambda.h"
 #include "sketchsat/lang/load.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/search/algebraic.h"
+#include "sketchsat/search/algebra/stage.h"
 #include "sketchsat/sketches/parse.h"
 
 namespace sketchsat::paper {

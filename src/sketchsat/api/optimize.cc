@@ -30,8 +30,8 @@ Result Optimize(const Program& program, std::span<const Source> sketches, const 
     result.program = found.status;
   }
   for (const StageReport& stage : found.stages) {
-    result.stages.push_back({stage.name, stage.stop, stage.seconds, stage.iterations, stage.enodes,
-                             stage.eclasses, stage.rule_applications});
+    result.stages.push_back({stage.name, stage.stop, stage.seconds, stage.runs.iterations.size(),
+                             stage.enodes, stage.eclasses, stage.runs.applications});
   }
   return result;
 }

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(sketchsat ${sources})
 sketchsat_configure(sketchsat)
 target_link_libraries(sketchsat PRIVATE
@@ -9,6 +9,6 @@ target_link_libraries(sketchsat PRIVATE
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS SKETCHSAT_VERSION="${PROJECT_VERSION}")
 # These libraries take twice as long to compile at -O2, and run for microseconds.
-set_source_files_properties(command.cc json.cc PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(command.cc reports/json.cc PROPERTIES COMPILE_OPTIONS -O1)
 target_precompile_headers(sketchsat REUSE_FROM sketchsat_headers)
 target_link_options(sketchsat PRIVATE -Wl,--as-needed)

@@ -41,7 +41,7 @@ absl::StatusOr<std::optional<std::string>> ParseFlags(Command& command, const st
                                                       const std::string& summary,
                                                       std::vector<std::string> arguments);
 
-// Each is defined in the file of its name, and listed in main.cc.
+// Each is defined in commands/, in the file of its name, and listed in main.cc.
 std::unique_ptr<Command> MakeOpt();
 std::unique_ptr<Command> MakeRun();
 std::unique_ptr<Command> MakeTune();

@@ -19,10 +19,7 @@
 namespace sketchsat::cli {
 namespace {
 
-absl::Status CheckFiles(const JobFlags& flags) {
-  const auto from_input = (flags.program == "-" ? 1 : 0) + std::ranges::count(flags.sketches, "-") +
-                          std::ranges::count(flags.rules, "-");
-  if (from_input > 1) return absl::InvalidArgumentError("only one file can be '-', standard input");
+absl::Status CheckFiles(const JobFlags& flags, const std::vector<std::string>& outputs) {
   if (flags.program.ends_with(".sketch")) {
     return absl::InvalidArgumentError("'" + flags.program +
                                       "' is a sketch; the program, a .rise file, comes first");
@@ -36,10 +33,10 @@ absl::Status CheckFiles(const JobFlags& flags) {
                                         "'; if it is a value, write its flag before it");
     }
   }
-  for (const std::string& path : {flags.stats, flags.report, flags.dump_egraph}) {
-    SKETCHSAT_RETURN_IF_ERROR(flags.CheckOutput(path));
-  }
-  return CheckFlags(flags);
+  std::vector<std::string> inputs = flags.sketches;
+  inputs.push_back(flags.program);
+  inputs.insert(inputs.end(), flags.rules.begin(), flags.rules.end());
+  return flags.Check(inputs, outputs);
 }
 
 }  // namespace
@@ -50,14 +47,6 @@ std::vector<Flag> JobFlags::Around(std::vector<Flag> own) {
               {"SKETCH", "", &sketches, "The .sketch files, whose stages run in order"}});
   AddTo(own);
   return own;
-}
-
-absl::Status JobFlags::CheckOutput(const std::string& path) const {
-  const auto same = [&](const std::string& input) { return IsSameFile(input, path); };
-  if (same(program) || std::ranges::any_of(sketches, same) || std::ranges::any_of(rules, same)) {
-    return absl::InvalidArgumentError("writing '" + path + "' would destroy an input");
-  }
-  return absl::OkStatus();
 }
 
 absl::StatusOr<SizeValues> ParseValues(const std::string& flag,
@@ -79,9 +68,9 @@ absl::StatusOr<SizeValues> ParseValues(const std::string& flag,
   return values;
 }
 
-absl::StatusOr<Job> Job::Load(const JobFlags& flags) {
+absl::StatusOr<Job> Job::Load(const JobFlags& flags, const std::vector<std::string>& outputs) {
   const ExitOnInterrupt exit_on_interrupt;
-  SKETCHSAT_RETURN_IF_ERROR(CheckFiles(flags));
+  SKETCHSAT_RETURN_IF_ERROR(CheckFiles(flags, outputs));
   Job job(flags);
   SKETCHSAT_ASSIGN_OR_RETURN(job.overrides_, ParseValues("--param", flags.params));
   SKETCHSAT_ASSIGN_OR_RETURN(job.text_, ReadSource(flags.program));

@@ -5,7 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "sketchsat/cli/record.h"
+#include "sketchsat/cli/reports/record.h"
 #include "sketchsat/cli/search_flags.h"
 #include "sketchsat/rules/rule_book.h"
 #include "sketchsat/search/search.h"
@@ -19,8 +19,6 @@ struct JobFlags : SearchFlags {
 
   // The command's own flags stand between the files and the flags of the search.
   std::vector<Flag> Around(std::vector<Flag> own);
-  // Refuses to write over the program, a sketch or a rules file.
-  absl::Status CheckOutput(const std::string& path) const;
 };
 
 // The values of a flag that takes NAME=NUMBER, any number of times or with commas between.
@@ -30,8 +28,8 @@ absl::StatusOr<SizeValues> ParseValues(const std::string& flag,
 // A program with its sketches and rules.
 class Job {
  public:
-  // The flags must outlive it.
-  static absl::StatusOr<Job> Load(const JobFlags& flags);
+  // The flags must outlive it. `outputs` are the files that the command itself will write.
+  static absl::StatusOr<Job> Load(const JobFlags& flags, const std::vector<std::string>& outputs);
 
   const Program& source() const { return source_; }
   const std::vector<Param>& params() const { return schedule_.params; }

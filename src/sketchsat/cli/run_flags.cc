@@ -7,6 +7,7 @@
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/job.h"
 #include "sketchsat/codegen/opencl/opencl.h"
+#include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/inputs.h"
 #include "sketchsat/runtime/npy.h"
@@ -48,8 +49,8 @@ absl::StatusOr<Tensor> ReadValue(const std::string& text, std::optional<Scalar> 
       return absl::InvalidArgumentError(text + " is not of type " + Type(*scalar).ToString());
     }
   }
-  constexpr size_t kMaxBytes = size_t{64} << 30;
-  SKETCHSAT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(text, kMaxBytes));
+
+  SKETCHSAT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(text, limits::kTensorBytes));
   absl::StatusOr<Tensor> tensor = ParseNpy(bytes);
   if (tensor.ok()) return tensor;
   return absl::InvalidArgumentError(
@@ -84,7 +85,9 @@ absl::StatusOr<Arguments> RunFlags::ArgumentsFor(const Program& program) const {
     SKETCHSAT_ASSIGN_OR_RETURN(Tensor tensor, ReadValue(text, NextScalar(program, name, given)));
     given.push_back({name, text, std::move(tensor)});
   }
-  return BindInputs(program, std::move(values), std::move(given), seed.value_or(1));
+  // A default budget is half of the machine.
+  const auto fits = [](size_t bytes) { return !egraph::Budget().Check(bytes); };
+  return BindInputs(program, std::move(values), std::move(given), seed.value_or(1), fits);
 }
 
 absl::StatusOr<KernelCode> RunFlags::CodeFor(const Program& result) const {
@@ -93,7 +96,7 @@ absl::StatusOr<KernelCode> RunFlags::CodeFor(const Program& result) const {
 
 absl::StatusOr<ProcessOptions> RunFlags::ProcessFor(const Program& result,
                                                     std::optional<int64_t> threads) const {
-  ProcessOptions options{.cancellation = &Interrupt()};
+  ProcessOptions options{.is_cancelled = [] { return Interrupt().cancelled(); }};
   if (threads) options.environment.push_back(absl::StrCat("OMP_NUM_THREADS=", *threads));
   if (!OnOpenCl(result)) return options;
   if (threads) options.environment.push_back(absl::StrCat("POCL_MAX_PTHREAD_COUNT=", *threads));

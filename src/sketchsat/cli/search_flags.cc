@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sketchsat/cli/console.h"
+#include "sketchsat/runtime/files.h"
 
 namespace sketchsat::cli {
 
@@ -23,6 +24,26 @@ void EngineFlags::AddTo(std::vector<Flag>& flags) {
           {"--report", "FILE.html", &report, "Write a page about the search"},
           {"--dump-egraph", "FILE", &dump_egraph, "Write the last e-graph, as .dot or .json"},
       });
+}
+
+absl::Status EngineFlags::Check(const std::vector<std::string>& inputs,
+                                std::vector<std::string> outputs) const {
+  if (std::ranges::count(inputs, "-") > 1) {
+    return absl::InvalidArgumentError("only one file can be '-', standard input");
+  }
+  outputs.insert(outputs.end(), {stats, report, dump_egraph});
+  for (const std::string& output : outputs) {
+    const auto is_it = [&](const std::string& input) { return IsSameFile(input, output); };
+    if (std::ranges::any_of(inputs, is_it)) {
+      return absl::InvalidArgumentError("writing '" + output + "' would destroy an input");
+    }
+  }
+  if (dump_egraph.empty() || dump_egraph == "-" || dump_egraph.ends_with(".dot") ||
+      dump_egraph.ends_with(".json")) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError("--dump-egraph takes a file that ends in .dot or .json, not '" +
+                                    dump_egraph + "'");
 }
 
 egraph::Limits EngineFlags::Limits(egraph::Limits defaults) const {

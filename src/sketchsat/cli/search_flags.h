@@ -1,5 +1,6 @@
 #pragma once
 
+#include "absl/status/status.h"
 #include "sketchsat/cli/command.h"
 #include "sketchsat/egraph/limits.h"
 
@@ -19,6 +20,11 @@ struct EngineFlags {
   std::string dump_egraph;
 
   void AddTo(std::vector<Flag>& flags);
+
+  // Bad usage that can be told before the search. The command reads the files `inputs`, and writes
+  // `outputs` beside those named here.
+  absl::Status Check(const std::vector<std::string>& inputs,
+                     std::vector<std::string> outputs = {}) const;
   // `defaults` with the limits that were given, and with Ctrl-C as the cancellation.
   egraph::Limits Limits(egraph::Limits defaults) const;
   // For RunOptions::threads: 0, one for each core, unless the flag was given.

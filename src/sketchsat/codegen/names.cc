@@ -21,10 +21,9 @@ constexpr absl::string_view kReserved =
     " signed sizeof static static_assert static_cast struct switch template this thread_local throw"
     " true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void"
     " volatile while xor xor_eq errno i386 linux unix math_errhandling stdin stdout stderr complex"
-    " imaginary noreturn aligned_alloc free fabs fabsf floor floorf sqrt sqrtf exp expf log logf "
-    "sin"
-    " sinf cos cosf tanh tanhf pow powf ceil_div floor_div floor_mod new_array finish_streams "
-    "prefetch_ahead ";
+    " imaginary noreturn aligned_alloc free fabs fabsf floor floorf sqrt sqrtf exp expf log logf"
+    " sin sinf cos cosf tanh tanhf pow powf ceil_div floor_div floor_mod new_array finish_streams"
+    " prefetch_ahead ";
 
 // The mathematical functions of the C library, each also with the suffixes of other precisions.
 constexpr absl::string_view kMathematics =
@@ -68,10 +67,6 @@ constexpr absl::string_view kMacroStarts[] = {
     "WINT_",      "WNO",          "WSTOP",    "WTERMSIG",   "WUNTRACED",     "omp_",
     "pthread_"};
 
-bool Listed(absl::string_view list, absl::string_view name) {
-  return absl::StrContains(list, absl::StrCat(" ", name, " "));
-}
-
 bool IsIdentifierCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
 // Generated types and helpers are called like `f32v8`, `add_i32` and `exp_f32v8`.
@@ -95,6 +90,10 @@ bool IsReserved(absl::string_view name) {
 }
 
 }  // namespace
+
+bool Listed(absl::string_view list, absl::string_view name) {
+  return absl::StrContains(list, absl::StrCat(" ", name, " "));
+}
 
 bool CanExport(absl::string_view name) {
   if (!std::all_of(name.begin(), name.end(), IsIdentifierCharacter) || HasReservedStart(name))

@@ -9,6 +9,9 @@
 
 namespace sketchsat {
 
+// Whether `name` is in a list that has a space before and after every word.
+bool Listed(absl::string_view list, absl::string_view name);
+
 // Whether a C file, and a header for C and C++, can define a function of this name.
 bool CanExport(absl::string_view name);
 

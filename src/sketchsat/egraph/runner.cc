@@ -11,6 +11,20 @@
 namespace sketchsat::egraph {
 namespace {
 
+void Add(PhaseSeconds& sum, const PhaseSeconds& more) {
+  sum.match += more.match;
+  sum.apply += more.apply;
+  sum.rebuild += more.rebuild;
+  sum.goal += more.goal;
+}
+
+void Add(RuleReport& sum, const RuleReport& more) {
+  sum.matches += more.matches;
+  sum.applications += more.applications;
+  sum.match_seconds += more.match_seconds;
+  sum.apply_seconds += more.apply_seconds;
+}
+
 size_t Doubled(size_t value, size_t times) {
   for (; times > 0 && value <= SIZE_MAX / 4; --times) value *= 2;
   return value;
@@ -39,10 +53,7 @@ class Runner {
     report_.classes = graph_.class_count();
     for (const IterationReport& iteration : report_.iterations) {
       report_.applications += iteration.applications;
-      report_.phases.match += iteration.phases.match;
-      report_.phases.apply += iteration.phases.apply;
-      report_.phases.rebuild += iteration.phases.rebuild;
-      report_.phases.goal += iteration.phases.goal;
+      Add(report_.phases, iteration.phases);
     }
     return std::move(report_);
   }
@@ -111,11 +122,7 @@ class Runner {
       rewriter_.Apply(rule, state.since, part);
       if (rule.revisit == Revisit::kOnChange) state.since = graph_.store().epoch();
 
-      RuleReport& total = report_.rules[i];
-      total.matches += part.matches;
-      total.applications += part.applications;
-      total.match_seconds += part.match_seconds;
-      total.apply_seconds += part.apply_seconds;
+      Add(report_.rules[i], part);
       iteration.applications += part.applications;
       iteration.phases.match += part.match_seconds;
       iteration.phases.apply += part.apply_seconds;
@@ -148,6 +155,20 @@ class Runner {
 };
 
 }  // namespace
+
+void RunReport::Append(const RunReport& later) {
+  stop = later.stop;
+  seconds += later.seconds;
+  nodes = later.nodes;
+  classes = later.classes;
+  applications += later.applications;
+  Add(phases, later.phases);
+  iterations.insert(iterations.end(), later.iterations.begin(), later.iterations.end());
+  for (const RuleReport& rule : later.rules) {
+    const auto same = std::ranges::find(rules, rule.name, &RuleReport::name);
+    Add(same == rules.end() ? rules.emplace_back(RuleReport{rule.name}) : *same, rule);
+  }
+}
 
 RunReport Run(EGraph& graph, std::span<const Rule> rules, Budget& budget,
               const RunOptions& options) {

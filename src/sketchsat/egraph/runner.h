@@ -44,6 +44,9 @@ struct RunReport {
   PhaseSeconds phases{};
   std::vector<IterationReport> iterations{};  // the last may have been cut short
   std::vector<RuleReport> rules{};            // in the order given
+
+  // Makes this the report of both runs, with the later one's stop reason and sizes.
+  void Append(const RunReport& later);
 };
 
 struct Progress {

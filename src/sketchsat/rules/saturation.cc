@@ -22,31 +22,6 @@ constexpr size_t kBatchGrowth = 4;
 
 constexpr size_t kMostChoices = 256;  // of sizes for one rule
 
-void Append(egraph::RunReport& report, const egraph::RunReport& later) {
-  report.stop = later.stop;
-  report.seconds += later.seconds;
-  report.nodes = later.nodes;
-  report.classes = later.classes;
-  report.applications += later.applications;
-  report.phases.match += later.phases.match;
-  report.phases.apply += later.phases.apply;
-  report.phases.rebuild += later.phases.rebuild;
-  report.phases.goal += later.phases.goal;
-  report.iterations.insert(report.iterations.end(), later.iterations.begin(),
-                           later.iterations.end());
-  for (const egraph::RuleReport& rule : later.rules) {
-    const auto same = std::ranges::find(report.rules, rule.name, &egraph::RuleReport::name);
-    if (same == report.rules.end()) {
-      report.rules.push_back(rule);
-      continue;
-    }
-    same->matches += rule.matches;
-    same->applications += rule.applications;
-    same->match_seconds += rule.match_seconds;
-    same->apply_seconds += rule.apply_seconds;
-  }
-}
-
 }  // namespace
 
 Saturation::Saturation(TermGraph& graph, const Bounds& bounds, egraph::Budget& budget,
@@ -126,7 +101,7 @@ StopReason Saturation::Iterate(size_t nodes, size_t iterations) {
   const egraph::Limits limits = budget_.limits();
   budget_.limits().nodes = nodes;
   budget_.limits().iterations = iterations;
-  Append(report_, egraph::Run(graph_.egraph(), rules_, budget_, options));
+  report_.Append(egraph::Run(graph_.egraph(), rules_, budget_, options));
   budget_.limits() = limits;
   return report_.stop;
 }

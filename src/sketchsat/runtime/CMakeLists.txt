@@ -1,1 +1,1 @@
-sketchsat_room(runtime sketchsat_codegen sketchsat_egraph absl::cleanup ${CMAKE_DL_LIBS})
+sketchsat_room(runtime sketchsat_codegen absl::cleanup ${CMAKE_DL_LIBS})

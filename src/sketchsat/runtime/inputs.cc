@@ -9,7 +9,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "sketchsat/egraph/limits.h"
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/leaves.h"
 #include "sketchsat/lang/size_ops.h"
@@ -127,7 +126,7 @@ absl::Status CheckAllKnown(const Program& program, const SizeValues& sizes) {
 
 // The arrays are held twice: here, and in the process that runs the code. Allocating them would
 // succeed, and touching them would then get some process killed.
-absl::Status CheckMemory(const Program& program, const SizeValues& sizes) {
+absl::Status CheckMemory(const Program& program, const SizeValues& sizes, MemoryTest fits) {
   std::vector<Leaf> leaves = Leaves(program.body->type);
   for (const Input& input : program.inputs) {
     for (Leaf& leaf : Leaves(input.type)) leaves.push_back(std::move(leaf));
@@ -139,8 +138,7 @@ absl::Status CheckMemory(const Program& program, const SizeValues& sizes) {
       bytes *= static_cast<double>(ValueOf(size, sizes).value_or(0));
     total += bytes;
   }
-  // A default budget is half of the machine.
-  if (!egraph::Budget().Check(static_cast<size_t>(std::min(total, 1e18)))) return absl::OkStatus();
+  if (fits(static_cast<size_t>(std::min(total, 1e18)))) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrFormat(
       "at these sizes the arrays take %.3g GB, and there is no memory for two copies",
       total / 1e9));
@@ -154,7 +152,8 @@ std::string TypeName(const Tensor& tensor) {
 }
 
 absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
-                                     std::vector<GivenInput> given, uint64_t seed) {
+                                     std::vector<GivenInput> given, uint64_t seed,
+                                     MemoryTest fits) {
   if (!IsData(program.body->type)) {
     return absl::InvalidArgumentError("cannot run " + program.name + ": its result is a function");
   }
@@ -176,7 +175,7 @@ absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
   std::erase_if(rest.inputs, [&](const Input& input) {
     return std::ranges::count(given, input.name, &GivenInput::parameter) > 0;
   });
-  SKETCHSAT_RETURN_IF_ERROR(CheckMemory(rest, sizes));
+  SKETCHSAT_RETURN_IF_ERROR(CheckMemory(rest, sizes, fits));
   SKETCHSAT_ASSIGN_OR_RETURN(Arguments arguments, RandomInputs(rest, sizes, seed));
   for (GivenInput& input : given) {
     arguments.data[input.parameter].push_back(std::move(input.tensor));

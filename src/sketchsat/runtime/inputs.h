@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "sketchsat/lang/interpreter.h"
 
@@ -16,11 +17,14 @@ struct GivenInput {
   Tensor tensor;
 };
 
+// Whether there is memory for two copies of this many bytes.
+using MemoryTest = absl::FunctionRef<bool(size_t bytes)>;
+
 // What to run a program on. Sizes that are not given are read off the shapes of the data, and
 // parameters that are not given get random data. Whatever does not fit the program is named in an
 // InvalidArgument status.
 absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
-                                     std::vector<GivenInput> given, uint64_t seed);
+                                     std::vector<GivenInput> given, uint64_t seed, MemoryTest fits);
 
 // In the language's spelling: `[3][4]f32`.
 std::string TypeName(const Tensor& tensor);

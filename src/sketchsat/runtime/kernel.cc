@@ -55,7 +55,8 @@ absl::Status Diagnose(const ProcessResult& result) {
     case kReturnNoMemory:
       return absl::ResourceExhaustedError("the generated code ran out of memory");
     case kReturnDevice:
-      return absl::UnavailableError("the OpenCL device failed" + Quote(result));
+      // As for want of local memory, which other tile sizes may not meet.
+      return absl::ResourceExhaustedError("the OpenCL device failed" + Quote(result));
     case kHarnessStrayWrite - kHarnessReturned:
       return absl::FailedPreconditionError("the generated code wrote outside its result");
     case kHarnessFileError - kHarnessReturned:

@@ -64,7 +64,7 @@ int Spawn(std::vector<std::string> command, std::vector<std::string> environment
 absl::Status Collect(int descriptor, const ProcessOptions& options, std::string& output) {
   constexpr int kPollMilliseconds = 20;
   const auto start = std::chrono::steady_clock::now();
-  while (options.cancellation == nullptr || !options.cancellation->cancelled()) {
+  while (!options.is_cancelled || !options.is_cancelled()) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     if (elapsed.count() > options.time_limit) {
       return absl::DeadlineExceededError(absl::StrCat("stopped after ", options.time_limit, " s"));

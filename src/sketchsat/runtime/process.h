@@ -1,18 +1,18 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "sketchsat/egraph/limits.h"
 
 namespace sketchsat {
 
 struct ProcessOptions {
   std::vector<std::string> environment{};  // NAME=VALUE, on top of ours
   double time_limit = std::numeric_limits<double>::infinity();
-  const egraph::CancellationToken* cancellation = nullptr;
+  std::function<bool()> is_cancelled{};  // asked many times a second
 };
 
 struct ProcessResult {

@@ -1,7 +1,6 @@
 #include "sketchsat/search/failure.h"
 
 #include <algorithm>
-#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,17 +19,12 @@ using egraph::StopReason;
 constexpr size_t kBusiestRules = 3;
 constexpr size_t kLongestNest = 1000;
 
-std::string BusiestRules(const StageReport& report) {
-  std::map<std::string, size_t> applications;
-  for (const egraph::RunReport& run : report.runs) {
-    for (const egraph::RuleReport& rule : run.rules) applications[rule.name] += rule.applications;
-  }
-  std::vector<std::pair<std::string, size_t>> rules(applications.begin(), applications.end());
-  std::erase_if(rules, [](const auto& rule) { return rule.second == 0; });
-  std::ranges::stable_sort(rules, std::greater(), [](const auto& rule) { return rule.second; });
+std::string BusiestRules(std::vector<egraph::RuleReport> rules) {
+  std::erase_if(rules, [](const egraph::RuleReport& rule) { return rule.applications == 0; });
+  std::ranges::stable_sort(rules, std::greater(), &egraph::RuleReport::applications);
   rules.resize(std::min(rules.size(), kBusiestRules));
-  return absl::StrJoin(rules, ", ", [](std::string* out, const auto& rule) {
-    absl::StrAppend(out, rule.first, " (", rule.second, ")");
+  return absl::StrJoin(rules, ", ", [](std::string* out, const egraph::RuleReport& rule) {
+    absl::StrAppend(out, rule.name, " (", rule.applications, ")");
   });
 }
 
@@ -73,7 +67,7 @@ absl::Status StageFailure(const Stage& stage, const StageReport& report,
   std::string text(absl::StripSuffix(
       Diagnostic(place, absl::StrCat("stage '", stage.name, "' was not reached: ", cause), fix),
       "\n"));
-  if (const std::string rules = BusiestRules(report); cut_short && !rules.empty()) {
+  if (const std::string rules = BusiestRules(report.runs.rules); cut_short && !rules.empty()) {
     absl::StrAppend(&text, "\nthe rules that added most: ", rules);
   }
   const std::string nest = NestText(ToIndexForm(report.reached));

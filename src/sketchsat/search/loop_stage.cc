@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "sketchsat/lang/term_ops.h"
-#include "sketchsat/search/algebraic.h"
+#include "sketchsat/search/algebra/stage.h"
+#include "sketchsat/search/algebra/steps.h"
 #include "sketchsat/search/nests/candidates.h"
-#include "sketchsat/sketches/cost.h"
 #include "sketchsat/sketches/satisfy.h"
 
 namespace sketchsat {
@@ -29,7 +29,7 @@ std::vector<Rewritten> Starts(const StageContext& context, const Program& progra
       {.params = params, .run = context.RunOptions(), .explain = context.options.explain});
   // That saturation has bounds of its own, which do not end the stage.
   const egraph::StopReason stop = context.report.stop;
-  context.Record(std::move(alternatives.report));
+  context.Record(alternatives.report);
   context.report.stop = context.budget.exhausted().value_or(stop);
   std::ranges::move(alternatives.programs, std::back_inserter(starts));
   return starts;
@@ -43,8 +43,7 @@ const Candidate& Cheapest(const StageContext& context, const Term& source,
   for (const Candidate& candidate : std::span(candidates).subspan(1)) {
     graph.MergeIntoRoot(candidate.draft.term(), "loopRules");
   }
-  const bool is_default = stage.cost != "size" && context.options.cost;
-  const TermCost cost = is_default ? context.options.cost : NamedCost(stage.cost, params);
+  const TermCost cost = CostFor(stage, {.params = params, .cost = context.options.cost});
   const Term best = candidates.size() == 1 ? nullptr : Extract(graph, stage.sketch, cost);
   graph.MergeIntoRoot(source, "toIndexForm");
   context.report.enodes = std::max(context.report.enodes, graph.egraph().node_count());
@@ -76,8 +75,8 @@ std::optional<Handover> RunLoopStage(const StageContext& context, const Handover
 
   const auto& [start, draft] = Cheapest(context, from.program.body, candidates, stage, params);
   context.report.guides = draft.Guides();
-  std::vector<Rewrite>& derivation = context.report.derivation;
-  for (const RewriteStep& step : start->steps) derivation.push_back({step.rule, step.result});
+  std::vector<RewriteStep>& derivation = context.report.derivation;
+  derivation = start->steps;
   derivation.insert(derivation.end(), draft.derivation().begin(), draft.derivation().end());
   Handover next = {start->program, unscheduled(*start) ? from.unscheduled : start->program.body};
   next.program.body = draft.term();

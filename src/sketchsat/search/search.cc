@@ -1,10 +1,12 @@
 #include "sketchsat/search/search.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
+#include "sketchsat/egraph/dump.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/search/algebraic.h"
+#include "sketchsat/search/algebra/stage.h"
 #include "sketchsat/search/failure.h"
 #include "sketchsat/search/loop_stage.h"
 #include "sketchsat/search/nests/wanted.h"
@@ -81,16 +83,14 @@ class Searcher {
     SKETCHSAT_ASSIGN_OR_RETURN(AlgebraicResult outcome,
                                RunAlgebraicStage(now_.program, stage, book, budget_, options));
     context.report.stop = outcome.report.stop;
-    context.Record(std::move(outcome.report));
+    context.Record(outcome.report);
     if (context.report.stop != StopReason::kFound) {
       obstacle = {.place = outcome.unmet ? outcome.unmet->place : Span{},
                   .cause = std::move(outcome.cause),
                   .closest = outcome.result.program.body};
       return std::nullopt;
     }
-    for (RewriteStep& step : outcome.result.steps) {
-      context.report.derivation.push_back({std::move(step.rule), std::move(step.result)});
-    }
+    context.report.derivation = std::move(outcome.result.steps);
     return Handover{std::move(outcome.result.program)};
   }
 
@@ -103,6 +103,20 @@ class Searcher {
 };
 
 }  // namespace
+
+void StageReport::Add(const egraph::RunReport& run) {
+  runs.Append(run);
+  enodes = std::max(enodes, run.nodes);
+  eclasses = std::max(eclasses, run.classes);
+}
+
+void StageReport::Dump(const TermGraph& graph, size_t most_nodes) {
+  if (graph.egraph().node_count() > most_nodes) return;
+  const egraph::ClassId roots[] = {graph.root()};
+  const auto label = [&](const egraph::Node& node) { return graph.Label(node); };
+  egraph_json = egraph::ToJson(graph.egraph(), roots, label);
+  egraph_dot = egraph::ToDot(graph.egraph(), roots, label);
+}
 
 SearchResult Search(const Program& program, const Schedule& schedule,
                     const SearchOptions& options) {

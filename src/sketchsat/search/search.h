@@ -9,6 +9,8 @@
 #include "absl/status/status.h"
 #include "sketchsat/egraph/runner.h"
 #include "sketchsat/lang/program.h"
+#include "sketchsat/rules/explanation.h"
+#include "sketchsat/rules/term_graph.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat {
@@ -24,16 +26,10 @@ struct SearchOptions {
   egraph::Limits limits = {.seconds = 10, .nodes = 2'000'000};
   int threads = 1;
   // The cost of a node given those of its arguments, in place of a stage's default cost.
-  std::function<double(const Head&, std::span<const double>)> cost{};
+  TermCost cost{};
   std::function<void(const std::string& stage, const egraph::Progress&)> progress{};
   bool explain = false;   // fill in StageReport::derivation
   size_t dump_nodes = 0;  // fill in StageReport::egraph_json and egraph_dot up to this size
-};
-
-// One rewrite, and the whole body after it.
-struct Rewrite {
-  std::string rule;
-  Term result;
 };
 
 struct StageReport {
@@ -41,19 +37,21 @@ struct StageReport {
   bool found = false;
   egraph::StopReason stop = egraph::StopReason::kSaturated;
   double seconds = 0;
-  // A stage may use several e-graphs. These are sums, but for the sizes, which are the largest.
-  size_t iterations = 0;
+  // A stage may use several e-graphs. These are their runs end to end, and the largest's size.
+  egraph::RunReport runs{};
   size_t enodes = 0;
   size_t eclasses = 0;
-  size_t rule_applications = 0;
-  std::vector<egraph::RunReport> runs{};
   std::vector<std::string> guides{};  // those derived, in loop notation
   // The body that the stage ended with or, if it failed, the closest. Params are still symbols.
   Term reached{};
-  std::vector<Rewrite> derivation{};
+  std::vector<RewriteStep> derivation{};
   // The last e-graph.
   std::string egraph_json{};
   std::string egraph_dot{};
+
+  void Add(const egraph::RunReport& run);
+  // Keeps the graph as the last one, if it has at most so many nodes.
+  void Dump(const TermGraph& graph, size_t most_nodes);
 };
 
 struct SearchResult {

@@ -13,9 +13,9 @@ struct StageContext {
   StageReport& report;
 
   egraph::RunOptions RunOptions() const;
-  void Record(egraph::RunReport run) const;
+  void Record(const egraph::RunReport& run) const;
   // Keeps a dump of the graph, if one was asked for.
-  void Inspect(const TermGraph& graph) const;
+  void Inspect(const TermGraph& graph) const { report.Dump(graph, options.dump_nodes); }
   // Whether a limit has ended the stage.
   bool stopped() const { return report.stop > egraph::StopReason::kImpossible; }
 };

@@ -16,11 +16,6 @@ bool IsStore(const SketchNode& node) {
 
 using Requests = std::vector<const SketchNode*>;
 
-void Collect(const SketchNode& node, Requests& requests) {
-  if (IsStore(node) || IsParallel(node.loop)) requests.push_back(&node);
-  for (const Sketch& part : node.parts) Collect(*part, requests);
-}
-
 Term Place(Term term, Requests& requests) {
   if (requests.empty()) return term;
   const auto request = std::ranges::find_if(requests, [&](const SketchNode* node) {
@@ -39,7 +34,9 @@ Term Place(Term term, Requests& requests) {
 
 Term WithSketchPlaces(const Term& term, const Sketch& sketch) {
   Requests requests;
-  Collect(*sketch, requests);
+  ForEachPart(*sketch, [&](const SketchNode& part) {
+    if (IsStore(part) || IsParallel(part.loop)) requests.push_back(&part);
+  });
   return Place(term, requests);
 }
 

@@ -15,14 +15,11 @@ namespace {
 
 using Kind = SketchNode::Kind;
 
-void CollectInlined(const SketchNode& sketch, std::vector<std::string_view>& names) {
-  if (sketch.kind == Kind::kInline) names.emplace_back(sketch.name);
-  for (const Sketch& part : sketch.parts) CollectInlined(*part, names);
-}
-
 std::vector<std::string_view> InlinedArrays(const Sketch& sketch) {
   std::vector<std::string_view> names;
-  CollectInlined(*sketch, names);
+  ForEachPart(*sketch, [&](const SketchNode& part) {
+    if (part.kind == Kind::kInline) names.emplace_back(part.name);
+  });
   return names;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "sketchsat/lang/program.h"
 
 namespace sketchsat {
@@ -50,6 +51,13 @@ struct SketchNode {
   std::string name{};
   Span place{};
 };
+
+// Visits the sketch and its parts, parents first.
+inline void ForEachPart(const SketchNode& sketch,
+                        absl::FunctionRef<void(const SketchNode&)> visit) {
+  visit(sketch);
+  for (const Sketch& part : sketch.parts) ForEachPart(*part, visit);
+}
 
 // A `param`: a tile size that stays a symbol during the search.
 struct Param {

@@ -16,11 +16,8 @@
 namespace sketchsat::ir {
 namespace {
 
-// The most copies of a statement that the compiler is asked to make by unrolling.
-constexpr int64_t kMostCopies = 256;
 // How far a loop is unrolled whose trips are not known, or are too many.
 constexpr int64_t kPartialUnrolling = 4;
-constexpr int kCacheLine = 64;
 // A result of this size is taken not to fit in any cache.
 constexpr int64_t kCacheBytes = 32'000'000;
 
@@ -105,13 +102,6 @@ class CPrinter : public Printer {
     }
   }
 
-  // As a double.
-  Code Bytes(const Buffer& buffer) {
-    Code bytes{absl::StrCat(ScalarBytes(buffer.scalar), ".0")};
-    for (const Size& extent : buffer.shape) bytes = Infix(bytes, "*", Index(extent));
-    return bytes;
-  }
-
   void TestResultSizes() {
     for (const BufferRef& buffer : function().arguments) {
       if (!vectors_.streams.writes.contains(buffer)) continue;
@@ -169,16 +159,12 @@ class CPrinter : public Printer {
     if (buffer.shape.empty()) {
       Printer::PrintDeclare(stmt);
     } else if (allocation == heap_.allocation_of.end()) {
-      const int64_t length =
-          std::max<int64_t>(buffer.bytes().value_or(0) / ScalarBytes(buffer.scalar), 1);
-      Line(absl::StrCat("_Alignas(", kCacheLine, ") ", CType(buffer.scalar), " ",
-                        NameBuffer(stmt.buffer), "[", length, "]", cleared ? " = {0};" : ";"));
+      Line(absl::StrCat("_Alignas(", kCacheLine, ") ", Declarator(stmt.buffer),
+                        cleared ? " = {0};" : ";"));
     } else if (heap_.allocations[allocation->second].per_thread) {
-      Size length = 1;
-      for (const Size& extent : buffer.shape) length = length * extent;
       const int line = kCacheLine / ScalarBytes(buffer.scalar);
       const Code offset = Infix({"omp_get_thread_num()"}, "*",
-                                Cast("int64_t", Index(CeilDiv(length, line) * line)));
+                                Cast("int64_t", Index(CeilDiv(buffer.length(), line) * line)));
       Line(absl::StrCat(CType(buffer.scalar), " *restrict ", NameBuffer(stmt.buffer), " = ",
                         allocations_[allocation->second], " + ", offset.text, ";"));
     } else {

@@ -7,7 +7,6 @@
 namespace sketchsat::ir {
 namespace {
 
-constexpr int64_t kCacheLine = 64;
 // How far ahead the rows of one loop look between them, and each at least.
 constexpr int64_t kAhead = 4096;
 constexpr int64_t kLeastAhead = 1024;

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "sketchsat/codegen/ir/lanes.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -295,11 +296,6 @@ constexpr absl::string_view kSaturate = R"(static inline $TO $N($V x) {
 })";
 
 }  // namespace
-
-Scalar SignedOfSize(int bytes) {
-  if (bytes <= 2) return bytes == 1 ? Scalar::kI8 : Scalar::kI16;
-  return bytes == 4 ? Scalar::kI32 : Scalar::kI64;
-}
 
 void UseVectorBytes(Helpers& helpers) {
   helpers.Use("VECTOR_BYTES", [] { return std::string(kVectorBytes); });

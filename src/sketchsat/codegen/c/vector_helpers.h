@@ -7,9 +7,6 @@
 
 namespace sketchsat::ir {
 
-// The signed integer type of this many bytes: what a comparison of vectors gives.
-Scalar SignedOfSize(int bytes);
-
 // Defines the macro VECTOR_BYTES: the size of the machine's vector registers.
 void UseVectorBytes(Helpers& helpers);
 

@@ -22,9 +22,7 @@ Expr MapLoads(const Expr& expr, Redirect change) {
   return Load(std::move(buffer), std::move(indices));
 }
 
-using Renewed = absl::flat_hash_map<BufferRef, BufferRef>;
-
-void RenewDeclarations(Block& block, Renewed& renewed) {
+void RenewDeclarations(Block& block, BufferMap& renewed) {
   for (Stmt& stmt : block) {
     if (stmt.is(Stmt::Kind::kDeclare)) {
       BufferRef copy = MakeBuffer(*stmt.buffer);
@@ -38,11 +36,13 @@ void RenewDeclarations(Block& block, Renewed& renewed) {
 
 }  // namespace
 
-std::optional<int64_t> Buffer::bytes() const {
-  Size product = ScalarBytes(scalar);
+Size Buffer::length() const {
+  Size product = 1;
   for (const Size& extent : shape) product = product * extent;
-  return product.constant();
+  return product;
 }
+
+std::optional<int64_t> Buffer::bytes() const { return (length() * ScalarBytes(scalar)).constant(); }
 
 Size Buffer::Offset(std::span<const Size> indices) const {
   Size offset;
@@ -87,6 +87,14 @@ void Enter(Facts& facts, const Loop& loop) {
   if (loop.begin.constant() != 0) facts.Assume(Size::Index(loop.var) - loop.begin);
 }
 
+void Assume(Facts& facts, const Expr& condition, bool holds) {
+  if (condition->op == (holds ? Op::kAnd : Op::kOr)) {
+    for (const Expr& arg : condition->args) Assume(facts, arg, holds);
+  } else if (const auto sizes = AsNonNegative(condition); sizes && sizes->size() == 1) {
+    facts.Assume(holds ? sizes->front() : -1 - sizes->front());
+  }
+}
+
 bool InRange(const Size& index, const Size& extent, const Facts& facts) {
   return facts.ProvesNonNegative(index) && facts.ProvesLess(index, extent);
 }
@@ -115,15 +123,17 @@ bool AnyStmt(std::span<const Stmt> block, absl::FunctionRef<bool(const Stmt&)> t
   });
 }
 
+void ForEachOwnAccess(const Stmt& stmt, absl::FunctionRef<void(const Access&)> visit) {
+  if (stmt.value) {
+    ForEachNode(stmt.value, [&](const ExprNode& node) {
+      if (node.op == Op::kAt) visit({node.buffer, node.indices, false});
+    });
+  }
+  if (stmt.is(Stmt::Kind::kStore)) visit({stmt.buffer, stmt.indices, true});
+}
+
 void ForEachAccess(std::span<const Stmt> block, absl::FunctionRef<void(const Access&)> visit) {
-  ForEachStmt(block, [&](const Stmt& stmt) {
-    if (stmt.value) {
-      ForEachNode(stmt.value, [&](const ExprNode& node) {
-        if (node.op == Op::kAt) visit({node.buffer, node.indices, false});
-      });
-    }
-    if (stmt.is(Stmt::Kind::kStore)) visit({stmt.buffer, stmt.indices, true});
-  });
+  ForEachStmt(block, [&](const Stmt& stmt) { ForEachOwnAccess(stmt, visit); });
 }
 
 bool Mentions(std::span<const Size> sizes, VarId var) {
@@ -174,13 +184,22 @@ void MapAccesses(std::span<Stmt> block, Redirect change) {
   }
 }
 
-Block Clone(Block block) {
-  Renewed renewed;
-  RenewDeclarations(block, renewed);
-  if (renewed.empty()) return block;
+void ReplaceBuffers(std::span<Stmt> block, const BufferMap& replacements) {
+  if (replacements.empty()) return;
   MapAccesses(block, [&](BufferRef& buffer, std::vector<Size>& /*indices*/) {
-    if (const auto found = renewed.find(buffer); found != renewed.end()) buffer = found->second;
+    if (const auto found = replacements.find(buffer); found != replacements.end())
+      buffer = found->second;
   });
+}
+
+void Substitute(std::span<Stmt> block, VarId var, const Size& value) {
+  MapSizes(block, [&](const Size& size) { return size.Substitute(var, value); });
+}
+
+Block Clone(Block block) {
+  BufferMap renewed;
+  RenewDeclarations(block, renewed);
+  ReplaceBuffers(block, renewed);
   return block;
 }
 

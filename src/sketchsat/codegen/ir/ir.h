@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "sketchsat/codegen/signature.h"
 #include "sketchsat/lang/facts.h"
@@ -18,6 +19,8 @@
 // The loop IR: loops, scalar expressions and dense buffers. It has no pairs and no views. It has no
 // vector types either: a kVec loop stays a loop, which a printer writes with vectors.
 namespace sketchsat::ir {
+
+inline constexpr int kCacheLine = 64;
 
 struct ExprNode;
 // An immutable scalar expression without effects. Only a load can fail, by leaving its buffer.
@@ -46,7 +49,8 @@ struct Buffer {
   bool read_only() const {
     return role == Role::kInput || role == Role::kTable || role == Role::kValue;
   }
-  // Its size, if that is a constant.
+  // How many elements it has; and its size, if that is a constant.
+  Size length() const;
   std::optional<int64_t> bytes() const;
   // How many elements lie before this one.
   Size Offset(std::span<const Size> indices) const;
@@ -152,6 +156,8 @@ bool IsCompileTime(const Size& size);
 // Tells `facts` that they are inside `loop`.
 void Enter(Facts& facts, const Loop& loop);
 
+// Takes it that `condition` has the value `holds`, as far as that says anything about sizes.
+void Assume(Facts& facts, const Expr& condition, bool holds = true);
 // Whether the facts show that 0 <= index < extent.
 bool InRange(const Size& index, const Size& extent, const Facts& facts);
 
@@ -168,6 +174,8 @@ struct Access {
   bool writes = false;
 };
 void ForEachAccess(std::span<const Stmt> block, absl::FunctionRef<void(const Access&)> visit);
+// Those of the statement itself, without those in its blocks.
+void ForEachOwnAccess(const Stmt& stmt, absl::FunctionRef<void(const Access&)> visit);
 
 bool Mentions(std::span<const Size> sizes, VarId var);
 bool Mentions(const Expr& expr, VarId var);
@@ -180,6 +188,12 @@ void MapSizes(std::span<Stmt> block, absl::FunctionRef<Size(const Size&)> change
 // Lets `change` redirect each load and store. Declarations stay as they are.
 void MapAccesses(std::span<Stmt> block,
                  absl::FunctionRef<void(BufferRef& buffer, std::vector<Size>& indices)> change);
+
+// The same for whole buffers.
+using BufferMap = absl::flat_hash_map<BufferRef, BufferRef>;
+void ReplaceBuffers(std::span<Stmt> block, const BufferMap& replacements);
+// Lets `value` stand for a loop's index.
+void Substitute(std::span<Stmt> block, VarId var, const Size& value);
 
 // A copy of `block` that declares buffers of its own.
 Block Clone(Block block);

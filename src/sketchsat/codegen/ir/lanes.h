@@ -7,6 +7,12 @@
 
 namespace sketchsat::ir {
 
+// The signed integer type of this many bytes: what a comparison of vectors gives.
+constexpr Scalar SignedOfSize(int bytes) {
+  if (bytes <= 2) return bytes == 1 ? Scalar::kI8 : Scalar::kI16;
+  return bytes == 4 ? Scalar::kI32 : Scalar::kI64;
+}
+
 // How the expressions of a kVec loop of simple statements differ between its lanes.
 class Lanes {
  public:

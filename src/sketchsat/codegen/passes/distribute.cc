@@ -90,7 +90,7 @@ class Distribution {
   Size width_;
   int run_ = 0;
   absl::flat_hash_map<BufferRef, int> declared_in_;
-  absl::flat_hash_map<BufferRef, BufferRef> widened_;
+  BufferMap widened_;
 };
 
 }  // namespace

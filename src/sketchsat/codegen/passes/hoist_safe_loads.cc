@@ -50,9 +50,7 @@ void Visit(Block& block, Facts& facts) {
       continue;
     }
     Visit(stmt.otherwise, facts);
-    if (const auto sizes = stmt.value ? AsNonNegative(stmt.value) : std::nullopt) {
-      for (const Size& size : *sizes) facts.Assume(size);
-    }
+    if (stmt.is(Stmt::Kind::kIf)) Assume(facts, stmt.value);
     Visit(stmt.body, facts);
   }
 }

@@ -94,7 +94,7 @@ void Pair(Stmt& stmt, const Size& tiles, VarId member) {
   Loop& loop = stmt.loop;
   const Size first = Size::Index(loop.var) * tiles;
   const Size position = first + Size::Index(member);
-  MapSizes(stmt.body, [&](const Size& size) { return size.Substitute(loop.var, position); });
+  Substitute(stmt.body, loop.var, position);
   LoopInfo info = loop.info;
   info.kind = LoopKind::kUnroll;
   const Loop pair{.var = member, .end = Min(tiles, loop.end - first), .trips = tiles, .info = info};

@@ -50,13 +50,9 @@ class Sharing {
   // Lets the first of equal values stand for the others, so that what is made of them is equal too.
   void MergeEqualValues(std::span<Stmt> run) const {
     absl::flat_hash_map<Expr, BufferRef, Hash, Alike> first;
-    absl::flat_hash_map<BufferRef, BufferRef> merged;
+    BufferMap merged;
     for (Stmt& stmt : run) {
-      if (!merged.empty()) {
-        MapAccesses({&stmt, 1}, [&](BufferRef& buffer, std::vector<Size>& /*indices*/) {
-          if (const auto found = merged.find(buffer); found != merged.end()) buffer = found->second;
-        });
-      }
+      ReplaceBuffers({&stmt, 1}, merged);
       if (!stmt.is(Stmt::Kind::kDeclare) || !IsWorthSharing(stmt.value)) continue;
       const auto [entry, is_new] = first.emplace(stmt.value, stmt.buffer);
       if (is_new) continue;

@@ -6,15 +6,6 @@
 namespace sketchsat::ir {
 namespace {
 
-// Takes it that `condition` has the value `holds`, as far as that says anything about sizes.
-void Assume(Facts& facts, const Expr& condition, bool holds) {
-  if (condition->op == (holds ? Op::kAnd : Op::kOr)) {
-    for (const Expr& arg : condition->args) Assume(facts, arg, holds);
-  } else if (const auto sizes = AsNonNegative(condition); sizes && sizes->size() == 1) {
-    facts.Assume(holds ? sizes->front() : -1 - sizes->front());
-  }
-}
-
 Expr Simplified(const Expr& expr, Facts& facts) {
   if (expr->args.empty()) {
     return MapSizes(expr, [&](const Size& size) { return facts.Simplify(size); });
@@ -74,7 +65,7 @@ void SimplifyLoop(Stmt stmt, Facts& facts, Block& out) {
   const std::optional<int64_t> steps = (loop.end - loop.begin).constant();
   if (steps && *steps <= 0) return;
   if (steps == 1 && loop.info.kind == LoopKind::kPlain) {
-    MapSizes(stmt.body, [&](const Size& size) { return size.Substitute(loop.var, loop.begin); });
+    Substitute(stmt.body, loop.var, loop.begin);
     Simplify(stmt.body, facts);
     Append(out, std::move(stmt.body));
     return;

@@ -17,7 +17,7 @@ void CutIntoPieces(Stmt& stmt, int width, VarId lane) {
   Loop& loop = stmt.loop;
   const Size first = Size::Index(loop.var) * width;
   const Size position = first + Size::Index(lane);
-  MapSizes(stmt.body, [&](const Size& size) { return size.Substitute(loop.var, position); });
+  Substitute(stmt.body, loop.var, position);
   Stmt piece =
       For({.var = lane, .end = Min(width, loop.end - first), .trips = width, .info = loop.info},
           std::exchange(stmt.body, {}));

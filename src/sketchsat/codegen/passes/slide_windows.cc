@@ -13,7 +13,6 @@ constexpr int64_t kMostLines = 256;
 
 // Parallel strips are this many times as long as the part that they have to repeat.
 constexpr int64_t kStripFactor = 32;
-constexpr int64_t kCacheLine = 64;
 
 // The lines `stride * row + low` to `stride * row + high`.
 struct Window {
@@ -97,12 +96,9 @@ class WindowFinder {
  private:
   void Visit(const Block& block) {
     for (const Stmt& stmt : block) {
-      if (stmt.buffer.get() == &buffer_) Add(stmt.indices[0]);
-      if (stmt.value) {
-        ForEachNode(stmt.value, [&](const ExprNode& node) {
-          if (node.buffer.get() == &buffer_) Add(node.indices[0]);
-        });
-      }
+      ForEachOwnAccess(stmt, [&](const Access& access) {
+        if (access.buffer.get() == &buffer_) Add(access.indices[0]);
+      });
       if (stmt.is(Stmt::Kind::kLoop)) inner_.push_back(&stmt.loop);
       Visit(stmt.body);
       Visit(stmt.otherwise);
@@ -268,7 +264,7 @@ class Pipelines {
     const Size first = start * stage.rate + stage.first;
     const Size last = (start + step) * stage.rate + stage.lead;
     if (stage.rate == 1) {
-      MapSizes(nest.body, [&](const Size& size) { return size.Substitute(loop.var, last); });
+      Substitute(nest.body, loop.var, last);
       return If(NonNegative({{last - first, last, loop.end - 1 - last}}), std::move(nest.body));
     }
     loop.begin = Max(Max(0, first), last - stage.rate + 1);
@@ -286,7 +282,7 @@ class Pipelines {
     for (const auto& [buffer, lines] : lines_) arrays.push_back(buffer);
     std::ranges::sort(arrays, {}, [&](const BufferRef& x) { return uses_.at(x).declared; });
     Block declarations;
-    absl::flat_hash_map<BufferRef, BufferRef> rings;
+    BufferMap rings;
     for (const BufferRef& array : arrays) {
       Buffer ring = *array;
       ring.shape[0] = lines_.at(array);

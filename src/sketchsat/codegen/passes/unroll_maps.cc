@@ -41,7 +41,7 @@ void Visit(Block& block) {
     const Block model = std::exchange(*body, {});
     for (int64_t step = 0; step < stmt.loop.end.constant_part(); ++step) {
       Block copy = Clone(model);
-      MapSizes(copy, [&](const Size& size) { return size.Substitute(stmt.loop.var, step); });
+      Substitute(copy, stmt.loop.var, step);
       for (Stmt& simple : copy) body->push_back(std::move(simple));
     }
     for (Stmt& inner : stmt.body) block.push_back(std::move(inner));

@@ -118,6 +118,12 @@ Code Printer::Index(const Size& size) {
   return Sum(terms);
 }
 
+Code Printer::Bytes(const Buffer& buffer) {
+  Code bytes{absl::StrCat(ScalarBytes(buffer.scalar), ".0")};
+  for (const Size& extent : buffer.shape) bytes = Infix(bytes, "*", Index(extent));
+  return bytes;
+}
+
 Code Printer::Comparison(const Size& size, bool holds) {
   if (size.overflowed()) return Index(size);
   std::vector<Monomial> greater;

@@ -85,6 +85,13 @@ std::string Parenthesized(const std::string& head, std::span<const std::string> 
   return Fill(head + "(", items, std::string(std::min<size_t>(head.size() + 1, 32), ' ')) + ")";
 }
 
+Expr IncrementOf(const Stmt& store) {
+  const Expr& value = store.value;
+  const bool adds = value->op == Op::kAdd && IsFloat(value->type) &&
+                    Equal(value->args[0], Load(store.buffer, store.indices));
+  return adds ? value->args[1] : nullptr;
+}
+
 std::string Paragraph(std::string text) {
   if (!text.empty() && !text.ends_with("\n\n")) text += '\n';
   return text;
@@ -232,7 +239,7 @@ void Printer::Print(std::span<const Stmt> block) {
       continue;
     }
     const std::string value = Value(block[++i].value).text;
-    Line(absl::StrCat(CType(stmt.buffer->scalar), " ", NameBuffer(stmt.buffer), " = ", value, ";"));
+    Line(absl::StrCat(Declarator(stmt.buffer), " = ", value, ";"));
   }
 }
 
@@ -242,12 +249,10 @@ void Printer::PrintStmt(const Stmt& stmt) {
       PrintDeclare(stmt);
       break;
     case Stmt::Kind::kStore: {
-      const Expr& value = stmt.value;
       const std::string target = Element(stmt.buffer, stmt.indices).text;
-      const bool adds = value->op == Op::kAdd && IsFloat(value->type) &&
-                        Equal(value->args[0], Load(stmt.buffer, stmt.indices));
-      Line(absl::StrCat(target, adds ? " += " : " = ", Value(adds ? value->args[1] : value).text,
-                        ";"));
+      const Expr increment = IncrementOf(stmt);
+      Line(absl::StrCat(target, increment ? " += " : " = ",
+                        Value(increment ? increment : stmt.value).text, ";"));
       break;
     }
     case Stmt::Kind::kLoop:
@@ -271,19 +276,16 @@ void Printer::PrintLoop(const Stmt& stmt) {
          [&] { Print(stmt.body); });
 }
 
+std::string Printer::Declarator(const BufferRef& buffer, absl::string_view outer) {
+  const std::string name = absl::StrCat(CType(buffer->scalar), " ", NameBuffer(buffer), outer);
+  if (buffer->shape.empty()) return name;
+  return absl::StrCat(name, "[", std::max<int64_t>(buffer->length().constant_part(), 1), "]");
+}
+
 void Printer::PrintDeclare(const Stmt& stmt) {
-  const Buffer& buffer = *stmt.buffer;
-  const absl::string_view type = CType(buffer.scalar);
-  if (stmt.value) {
-    const std::string value = Value(stmt.value).text;
-    Line(absl::StrCat("const ", type, " ", NameBuffer(stmt.buffer), " = ", value, ";"));
-  } else if (buffer.shape.empty()) {
-    Line(absl::StrCat(type, " ", NameBuffer(stmt.buffer), ";"));
-  } else {
-    const int64_t length =
-        std::max<int64_t>(buffer.bytes().value_or(0) / ScalarBytes(buffer.scalar), 1);
-    Line(absl::StrCat(type, " ", NameBuffer(stmt.buffer), "[", length, "];"));
-  }
+  if (!stmt.value) return Line(Declarator(stmt.buffer) + ";");
+  const std::string value = Value(stmt.value).text;
+  Line(absl::StrCat("const ", Declarator(stmt.buffer), " = ", value, ";"));
 }
 
 }  // namespace sketchsat::ir

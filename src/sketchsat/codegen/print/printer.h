@@ -16,6 +16,9 @@
 
 namespace sketchsat::ir {
 
+// The most copies of a statement that the compiler is asked to make by unrolling.
+inline constexpr int64_t kMostCopies = 256;
+
 // The identifier of each argument of the function.
 std::vector<std::string> NameArguments(const Signature& signature, NameTable& names);
 // `int f(float *out, int64_t n, const float *a)`, its pointers followed by `qualifier`.
@@ -25,6 +28,9 @@ std::string Prototype(const Signature& signature, std::span<const std::string> n
 std::string Parenthesized(const std::string& head, std::span<const std::string> items);
 // `text` and an empty line, unless it is empty.
 std::string Paragraph(std::string text);
+// What a store adds to a float, if it can be written with `+=`; else null.
+Expr IncrementOf(const Stmt& store);
+
 // C's symbol for an arithmetic operator, or its function's name on doubles.
 absl::string_view Spelling(Op op);
 // The name of its helper on integers, such as `add`.
@@ -42,6 +48,8 @@ class Printer {
 
   Code Value(const Expr& expr);
   Code Index(const Size& size);
+  // The size of a buffer, as a double so that it cannot overflow.
+  Code Bytes(const Buffer& buffer);
   // `buffer[offset]`, or the scalar.
   virtual Code Element(const BufferRef& buffer, std::span<const Size> indices);
   // `size >= 0`, or with `holds` false its opposite, with no term negative.
@@ -92,6 +100,8 @@ class Printer {
   // The library's function for kAbs, kFloor, kSqrt, kExp, kLog, kSin, kCos, kTanh or kPow.
   virtual std::string LibraryFunction(Op op, Scalar type);
 
+  // Names a buffer of constant size, and gives `float tile[64]`. `outer` are further dimensions.
+  std::string Declarator(const BufferRef& buffer, absl::string_view outer = "");
   // The position of an element in its buffer.
   Code Offset(const Buffer& buffer, std::span<const Size> indices);
   // `sum + size`, term by term.

@@ -103,7 +103,7 @@ void Draft::Take(const TermGraph& graph, Term next) {
   if (context_->options.explain) {
     const std::vector<RewriteStep> whole = {{.rule = "rewrite", .result = next}};
     for (RewriteStep& step : Explain(graph, term_, next).value_or(whole)) {
-      derivation_.push_back({std::move(step.rule), std::move(step.result)});
+      derivation_.push_back(std::move(step));
     }
   }
   term_ = std::move(next);

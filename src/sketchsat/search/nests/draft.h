@@ -34,7 +34,7 @@ class Draft {
   std::span<const Condition> conditions() const { return conditions_; }
   // How it came about: the guides that were derived, and the rewrites if they were asked for.
   std::vector<std::string> Guides() const;
-  const std::vector<Rewrite>& derivation() const { return derivation_; }
+  const std::vector<RewriteStep>& derivation() const { return derivation_; }
 
  private:
   egraph::RunReport Saturate(TermGraph& graph, std::span<const TermRule> rules,
@@ -45,7 +45,7 @@ class Draft {
   std::span<const Condition> conditions_;
   Term term_;
   std::vector<Term> guided_;
-  std::vector<Rewrite> derivation_;
+  std::vector<RewriteStep> derivation_;
 };
 
 }  // namespace sketchsat::nests

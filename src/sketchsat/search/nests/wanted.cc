@@ -138,9 +138,8 @@ std::vector<WantedStore*> AllStores(WantedNest& nest) {
 
 std::vector<std::string> ArraysNamedIn(const Sketch& sketch) {
   std::vector<std::string> names;
-  AnyPart(sketch, [&](const SketchNode& node) {
+  ForEachPart(*sketch, [&](const SketchNode& node) {
     if (node.kind == Kind::kArray) names.push_back(node.name);
-    return false;
   });
   return names;
 }

@@ -47,13 +47,10 @@ Digits SplitAt(const Size& rest, int64_t stride) {
 
 // Whether no digit carries into the next, so that the step can be read off the index.
 bool KeepApart(const Digits& digits, int64_t stride, VarId step, const Facts& facts) {
-  const auto within = [&](const Size& value, const Size& bound) {
-    return facts.ProvesNonNegative(value) && facts.ProvesLess(value, bound);
-  };
-  if (!within(digits.fine, stride)) return false;
+  if (!InRange(digits.fine, stride, facts)) return false;
   Size below = digits.fine + stride * Size::Index(step);
   for (size_t i = 0; i < digits.periods.size(); ++i) {
-    if (!within(below, digits.periods[i])) return false;
+    if (!InRange(below, digits.periods[i], facts)) return false;
     below = below + digits.periods[i] * digits.counts[i];
   }
   return true;
@@ -84,9 +81,7 @@ Size ExtentOfPart(const Owner& owner, const Size& extent) {
 void Position::Inside(const Stmt& stmt, absl::FunctionRef<void()> visit) {
   const Facts::Scope scope(facts_);
   if (stmt.is(Stmt::Kind::kLoop)) Enter(facts_, stmt.loop);
-  if (const auto sizes = stmt.is(Stmt::Kind::kIf) ? AsNonNegative(stmt.value) : std::nullopt) {
-    for (const Size& size : *sizes) facts_.Assume(size);
-  }
+  if (stmt.is(Stmt::Kind::kIf)) Assume(facts_, stmt.value);
   const auto outer = loops_;
   if (const int axis = AxisOf(stmt); axis >= 0) loops_[axis] = &stmt;
   visit();
@@ -127,15 +122,6 @@ Owner Position::OwnerOf(std::span<const Size> indices, int axis) const {
     }
   }
   return {loop.trips.constant() == 1 ? Owner::Kind::kFirst : Owner::Kind::kUnknown};
-}
-
-void ForEachOwnAccess(const Stmt& stmt, absl::FunctionRef<void(const Access&)> visit) {
-  if (stmt.value) {
-    ForEachNode(stmt.value, [&](const ExprNode& node) {
-      if (node.op == Op::kAt) visit({node.buffer, node.indices, false});
-    });
-  }
-  if (stmt.is(Stmt::Kind::kStore)) visit({stmt.buffer, stmt.indices, true});
 }
 
 }  // namespace sketchsat::ir::opencl

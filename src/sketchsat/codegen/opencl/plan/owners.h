@@ -53,7 +53,4 @@ class Position {
   std::array<const Stmt*, kAxes> loops_{};
 };
 
-// The accesses of the statement itself, without those in its blocks.
-void ForEachOwnAccess(const Stmt& stmt, absl::FunctionRef<void(const Access&)> visit);
-
 }  // namespace sketchsat::ir::opencl

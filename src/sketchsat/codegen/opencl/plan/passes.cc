@@ -43,7 +43,7 @@ void SeparateInnerEdges(Block& block, Position& position, VarId& next_var) {
 void DropSingleSteps(Block& block) {
   for (Stmt& stmt : block) {
     if (stmt.is(Stmt::Kind::kLoop) && stmt.loop.trips == 1 && AxisOf(stmt) < 0) {
-      MapSizes(stmt.body, [&](const Size& size) { return size.Substitute(stmt.loop.var, 0); });
+      Substitute(stmt.body, stmt.loop.var, 0);
     }
     DropSingleSteps(stmt.body);
     DropSingleSteps(stmt.otherwise);

@@ -96,7 +96,7 @@ class Splitter {
       block.push_back(std::move(stmt));
     }
     const absl::flat_hash_set<BufferRef> crossing = Crossing(block);
-    absl::flat_hash_map<BufferRef, BufferRef> moved;
+    BufferMap moved;
     for (Stmt& stmt : std::exchange(block, {})) {
       if (!stmt.is(Stmt::Kind::kDeclare) || !crossing.contains(stmt.buffer)) {
         block.push_back(std::move(stmt));
@@ -105,9 +105,7 @@ class Splitter {
       moved[stmt.buffer] = Global(*stmt.buffer);
       if (stmt.value) block.push_back(Store(stmt.buffer, {}, stmt.value));
     }
-    MapAccesses(block, [&](BufferRef& buffer, std::vector<Size>& /*indices*/) {
-      if (const auto found = moved.find(buffer); found != moved.end()) buffer = found->second;
-    });
+    ReplaceBuffers(block, moved);
   }
 
   // The buffers that are used in or after a nest that follows their declaration.

@@ -72,7 +72,7 @@ class HostPrinter : public Printer {
       for (size_t i = 0; i < argument_names().size(); ++i) {
         if (signature_.arguments[i].role != Argument::Role::kResult) continue;
         Line(absl::StrCat("ocl_read(&call, ", argument_names()[i], ", ", handed[i + 1], ", ",
-                          Bytes(*function().arguments[i]), ");"));
+                          Bytes(*function().arguments[i]).text, ");"));
       }
       Line("return ocl_end(&call);");
     });
@@ -81,14 +81,9 @@ class HostPrinter : public Printer {
   }
 
  private:
-  std::string Bytes(const Buffer& buffer) {
-    Code bytes{absl::StrCat(ScalarBytes(buffer.scalar), ".0")};
-    for (const Size& extent : buffer.shape) bytes = Infix(bytes, "*", Index(extent));
-    return bytes.text;
-  }
-
   void Allocate(const std::string& name, const Buffer& buffer, const std::string& data) {
-    Line(absl::StrCat("cl_mem ", name, " = ocl_buffer(&call, ", Bytes(buffer), ", ", data, ");"));
+    Line(absl::StrCat("cl_mem ", name, " = ocl_buffer(&call, ", Bytes(buffer).text, ", ", data,
+                      ");"));
   }
 
   void PrintSteps(const std::vector<Step>& steps) {
@@ -123,7 +118,7 @@ class HostPrinter : public Printer {
     for (const Storage& array : kernel.arrays) {
       if (!kernel.IsWorkspace(array)) continue;
       const Axes copies = kernel.has_groups ? kernel.CopyAxes(array) >> kDimensions : kernel.axes;
-      arguments.push_back(absl::StrCat("{NULL, ", Bytes(*array.buffer), ", ",
+      arguments.push_back(absl::StrCat("{NULL, ", Bytes(*array.buffer).text, ", ",
                                        array.space == Space::kLocal ? "true" : "false", ", ",
                                        copies.to_ulong(), "}"));
     }

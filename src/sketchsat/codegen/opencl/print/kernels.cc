@@ -12,8 +12,6 @@
 namespace sketchsat::ir::opencl {
 namespace {
 
-// The most copies of a statement that the compiler is asked to make by unrolling.
-constexpr int64_t kMostCopies = 256;
 constexpr int64_t kMostLanesUnrolled = 64;
 
 constexpr char kTurns[] =
@@ -43,7 +41,7 @@ class KernelPrinter : public Printer {
     const std::string body = Capture([&] {
       for (const Storage& array : kernel().arrays) {
         if (array.space != Space::kLocal || kernel().IsWorkspace(array)) continue;
-        Line(absl::StrCat("local ", Declarator(array.buffer, "")));
+        Line(absl::StrCat("local ", Declaration(array.buffer)));
       }
       Print(kernel().body);
     });
@@ -130,14 +128,8 @@ class KernelPrinter : public Printer {
                         ")))\n");
   }
 
-  static Size Length(const Buffer& buffer) {
-    Size length = 1;
-    for (const Size& extent : buffer.shape) length = length * extent;
-    return length;
-  }
-
   std::string WorkspaceComment(const Storage& array) {
-    Code length = Index(Length(*array.buffer));
+    Code length = Index(array.buffer->length());
     for (int d = 0; d < kDimensions; ++d) {
       if (kernel().CopyAxes(array)[LocalAxis(d)])
         length = Infix(length, "*", {ItemsMacro(number_, d)});
@@ -149,14 +141,12 @@ class KernelPrinter : public Printer {
                         " elements", each, ".\n");
   }
 
-  // `float tile[64];`, with `outer` dimensions before its own.
-  std::string Declarator(const BufferRef& buffer, absl::string_view outer) {
-    const int64_t length = std::max<int64_t>(Length(*buffer).constant_part(), 1);
+  // `float tile[64];`, aligned for the vectors that access it.
+  std::string Declaration(const BufferRef& buffer, absl::string_view outer = "") {
     const int lanes = AlignedLanes(kernel(), buffer);
     const std::string aligned =
         absl::StrCat(" __attribute__((aligned(", lanes * ScalarBytes(buffer->scalar), ")))");
-    return absl::StrCat(TypeName(buffer->scalar), " ", NameBuffer(buffer), outer, "[", length, "]",
-                        lanes > 1 ? aligned : "", ";");
+    return absl::StrCat(Declarator(buffer, outer), lanes > 1 ? aligned : "", ";");
   }
 
   // Which copy of a workspace is this work-item's; empty if there is just one.
@@ -186,11 +176,11 @@ class KernelPrinter : public Printer {
       for (int d = kDimensions; d-- > 0;) {
         if (array->parts[d] > 1) absl::StrAppend(&turns, "[", Turns(array->parts[d], d), "]");
       }
-      Line(Declarator(stmt.buffer, turns));
+      Line(Declaration(stmt.buffer, turns));
     } else if (kernel().IsWorkspace(*array)) {
       Code start{workspaces_.at(stmt.buffer)};
       if (const Code copy = CopyNumber(*array); !copy.text.empty()) {
-        start = Infix(start, "+", Infix(copy, "*", Index(Length(*stmt.buffer))));
+        start = Infix(start, "+", Infix(copy, "*", Index(stmt.buffer->length())));
       }
       Line(absl::StrCat(Pointer(*array), NameBuffer(stmt.buffer), " = ", start.text, ";"));
     }

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "sketchsat/codegen/names.h"
 #include "sketchsat/codegen/print/helpers.h"
 
 namespace sketchsat::ir::opencl {
@@ -29,10 +30,6 @@ constexpr absl::string_view kDeclared =
     " fileno flockfile freopen fseek fsetpos ftell getc getchar getdelim getline gets getw gmtime"
     " localtime mktime nanosleep pclose perror popen putw rewind setbuf setvbuf strerror strsep"
     " tempnam timegm timezone daylight tmpfile tmpnam tzname tzset ungetc ";
-
-bool Listed(absl::string_view list, absl::string_view name) {
-  return absl::StrContains(list, absl::StrCat(" ", name, " "));
-}
 
 absl::string_view WithoutNumber(absl::string_view name) {
   return name.substr(0, name.find_last_not_of("0123456789") + 1);

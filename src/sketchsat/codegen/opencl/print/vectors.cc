@@ -89,11 +89,9 @@ class Piece {
     if (!lanes_.IsContiguous(*stmt.buffer, stmt.indices) || stmt.buffer->scalar == Scalar::kBool) {
       Scatter(stmt);
     } else if (const std::optional<Code> target = InPlace(stmt.buffer, stmt.indices)) {
-      const Expr& value = stmt.value;
-      const bool adds = value->op == Op::kAdd && IsFloat(value->type) &&
-                        Equal(value->args[0], Load(stmt.buffer, stmt.indices));
-      const Code code = Vector(adds ? value->args[1] : value);
-      printer_.Line(absl::StrCat(target->text, adds ? " += " : " = ", code.text, ";"));
+      const Expr increment = IncrementOf(stmt);
+      const Code code = Vector(increment ? increment : stmt.value);
+      printer_.Line(absl::StrCat(target->text, increment ? " += " : " = ", code.text, ";"));
     } else {
       const Code value = Vector(stmt.value);
       const Code address = Address(stmt.buffer, stmt.indices);
@@ -137,9 +135,7 @@ class Piece {
 
   // What comparing two values of this type gives, and what choosing between them takes.
   static Scalar MaskOf(Scalar type) {
-    constexpr Scalar kBySize[] = {Scalar::kI8, Scalar::kI16, Scalar::kI32, Scalar::kI64};
-    if (type == Scalar::kBool) return Scalar::kI32;
-    return kBySize[std::countr_zero(static_cast<unsigned>(ScalarBytes(type)))];
+    return type == Scalar::kBool ? Scalar::kI32 : SignedOfSize(ScalarBytes(type));
   }
 
   Code Select(const ExprNode& node) {
@@ -233,7 +229,7 @@ void PrintVectors(const Stmt& loop, int64_t trips, const Kernel& kernel, Printer
 int AlignedLanes(const Kernel& kernel, const BufferRef& buffer) {
   const Storage* array = kernel.StorageOf(buffer);
   if (array == nullptr || kernel.IsWorkspace(*array) || !kernel.has_vectors) return 1;
-  const int64_t length = buffer->bytes().value_or(0) / ScalarBytes(buffer->scalar);
+  const int64_t length = buffer->length().constant().value_or(0);
   return static_cast<int>(std::gcd<int64_t, int64_t>(length, kMostLanes));
 }
 

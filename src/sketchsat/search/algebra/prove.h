@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "sketchsat/search/algebraic.h"
+#include "sketchsat/search/algebra/stage.h"
 
 namespace sketchsat {
 

@@ -35,15 +35,13 @@ struct SearchRecord {
 };
 
 // The derivation that takes `start` through these rewrites.
-std::vector<StepRecord> RecordSteps(const Term& start, std::span<const Rewrite> rewrites);
+std::vector<StepRecord> RecordSteps(const Term& start, std::span<const RewriteStep> rewrites);
 std::string PrintSteps(std::span<const StepRecord> steps);
 
 std::string StatsJson(const SearchRecord& record);
 // A page that needs nothing else. It draws the e-graph of each stage that has a small egraph_json.
 std::string ReportHtml(const SearchRecord& record);
 
-// Bad usage of the flags that can be told before the search.
-absl::Status CheckFlags(const EngineFlags& flags);
 // Writes what --stats, --dump-egraph and --report ask for, and for --explain prints the derivation
 // to standard error. Call it after a failed search too.
 absl::Status Publish(const EngineFlags& flags, const SearchRecord& record);

@@ -1,4 +1,4 @@
-#include "sketchsat/cli/drawing.h"
+#include "sketchsat/cli/reports/drawing.h"
 
 #include <algorithm>
 #include <cmath>

@@ -7,8 +7,8 @@
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/job.h"
+#include "sketchsat/cli/reports/tuning_table.h"
 #include "sketchsat/cli/run_flags.h"
-#include "sketchsat/cli/tuning_table.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/stopwatch.h"
 #include "sketchsat/runtime/work.h"
@@ -60,8 +60,7 @@ class TuneCommand : public Command {
   }
 
   absl::Status Run() override {
-    for (const auto& path : {csv_, json_}) SKETCHSAT_RETURN_IF_ERROR(flags_.CheckOutput(path));
-    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_));
+    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, {csv_, json_}));
     const std::vector<Knob> knobs = Knobs(job);
     if (knobs.empty()) {
       return absl::InvalidArgumentError(

@@ -1,4 +1,4 @@
-#include "sketchsat/search/algebraic_rules.h"
+#include "sketchsat/search/algebra/rule_choice.h"
 
 #include <algorithm>
 #include <array>
@@ -16,11 +16,6 @@ namespace sketchsat {
 namespace {
 
 using Kind = SketchNode::Kind;
-
-void ForEachPart(const SketchNode& sketch, absl::FunctionRef<void(const SketchNode&)> visit) {
-  visit(sketch);
-  for (const Sketch& part : sketch.parts) ForEachPart(*part, visit);
-}
 
 // The rule that makes a lowered loop of a plain one: `toMapGlobal1` for `mapGlobal(1)`.
 std::string LoweringRule(const SketchNode& loop) {

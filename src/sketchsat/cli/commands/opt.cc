@@ -40,8 +40,8 @@ class Opt : public Command {
   absl::Status Run() override {
     EmitOptions options{.name = name_};
     SKETCHSAT_ASSIGN_OR_RETURN(options.sizes, ParseValues("--size", sizes_));
-    SKETCHSAT_RETURN_IF_ERROR(flags_.CheckOutput(output_));
-    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_));
+
+    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, {output_}));
     SKETCHSAT_RETURN_IF_ERROR(CheckSizeNames(job.source(), options.sizes));
     const auto format =
         static_cast<Format>(std::ranges::find(kFormatNames, emit_) - kFormatNames.begin());

@@ -6,9 +6,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/cli/console.h"
-#include "sketchsat/cli/drawing.h"
-#include "sketchsat/cli/record.h"
-#include "sketchsat/cli/totals.h"
+#include "sketchsat/cli/reports/drawing.h"
+#include "sketchsat/cli/reports/record.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -153,8 +152,7 @@ std::string Guides(const std::vector<std::string>& guides) {
 }
 
 std::string EGraph(const StageReport& report) {
-  const size_t nodes = report.runs.empty() ? report.enodes : report.runs.back().nodes;
-  if (report.egraph_json.empty() || nodes > kMostNodesDrawn) return "";
+  if (report.egraph_json.empty() || report.runs.nodes > kMostNodesDrawn) return "";
   return Folded(
       "The last e-graph",
       R"(<p class="faint">A dashed box is a class of equal nodes.</p><div class="scroll">)" +
@@ -163,12 +161,12 @@ std::string EGraph(const StageReport& report) {
 
 std::string StageSection(const StageRecord& stage) {
   const StageReport& report = stage.report;
-  const egraph::RunReport total = Totals(report);
+  const egraph::RunReport& total = report.runs;
   std::string html = absl::StrFormat(
       R"(<section class="stage"><h2>Stage %s</h2><p><b class="%s">%s</b> after %s: %d iterations, )"
       "%d rule applications, at most %d e-nodes and %d e-classes.</p>\n",
       Escape(report.name), report.found ? "good" : "bad", Escape(egraph::Name(report.stop)),
-      FormatSeconds(report.seconds), report.iterations, report.rule_applications, report.enodes,
+      FormatSeconds(report.seconds), total.iterations.size(), total.applications, report.enodes,
       report.eclasses);
   html += Pair(Column("Sketch", Nest(stage.sketch)),
                Column(report.found ? "Reached" : "Closest reached", Nest(stage.reached)));

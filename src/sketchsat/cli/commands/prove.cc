@@ -1,4 +1,4 @@
-#include "sketchsat/search/prove.h"
+#include "sketchsat/search/algebra/prove.h"
 
 #include <algorithm>
 
@@ -6,9 +6,8 @@
 #include "absl/strings/str_format.h"
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
-#include "sketchsat/cli/record.h"
+#include "sketchsat/cli/reports/record.h"
 #include "sketchsat/cli/search_flags.h"
-#include "sketchsat/egraph/dump.h"
 #include "sketchsat/lang/load.h"
 #include "sketchsat/lang/print.h"
 #include "sketchsat/lang/status_macros.h"
@@ -69,18 +68,11 @@ class ProveCommand : public Command {
     const ExitOnInterrupt exit_on_interrupt;
     std::vector<std::string> inputs = flags_.rules;
     inputs.insert(inputs.end(), {first_, second_});
-    if (std::ranges::count(inputs, "-") > 1) {
-      return absl::InvalidArgumentError("only one file can be '-', standard input");
-    }
-    for (const std::string& output : {flags_.stats, flags_.report, flags_.dump_egraph}) {
-      if (std::ranges::any_of(inputs, [&](const auto& path) { return IsSameFile(path, output); })) {
-        return absl::InvalidArgumentError("writing '" + output + "' would destroy an input");
-      }
-    }
+    SKETCHSAT_RETURN_IF_ERROR(flags_.Check(inputs));
     if (!flags_.params.empty()) {
       return absl::InvalidArgumentError("--param sets a sketch's param, and prove takes no sketch");
     }
-    SKETCHSAT_RETURN_IF_ERROR(CheckFlags(flags_));
+
     SKETCHSAT_ASSIGN_OR_RETURN(sources_, ReadSources({first_, second_}));
     for (const Source& source : sources_) {
       SKETCHSAT_ASSIGN_OR_RETURN(programs_.emplace_back(), LoadProgram(source, flags_.entry));
@@ -97,13 +89,7 @@ class ProveCommand : public Command {
     options.run.progress = [&](const egraph::Progress& now) {
       line.Show(absl::StrFormat("prove: %d e-nodes, %.1f s", now.nodes, now.seconds));
     };
-    options.inspect = [&](const TermGraph& graph) {
-      if (graph.egraph().node_count() > flags_.DumpNodes()) return;
-      const egraph::ClassId root = graph.root();
-      const auto label = [&](const egraph::Node& node) { return graph.Label(node); };
-      report.egraph_json = egraph::ToJson(graph.egraph(), {&root, 1}, label);
-      report.egraph_dot = egraph::ToDot(graph.egraph(), {&root, 1}, label);
-    };
+    options.inspect = [&](const TermGraph& graph) { report.Dump(graph, flags_.DumpNodes()); };
     return Prove(programs_[0], programs_[1], book_, budget, options);
   }
 
@@ -111,14 +97,8 @@ class ProveCommand : public Command {
     StageReport& report = stage.report;
     report.found = proof.verdict == Proof::Verdict::kEqual;
     report.stop = proof.report.stop;
-    report.iterations = proof.report.iterations.size();
-    report.enodes = proof.report.nodes;
-    report.eclasses = proof.report.classes;
-    report.rule_applications = proof.report.applications;
-    report.runs = {proof.report};
-    for (const RewriteStep& step : proof.steps) {
-      report.derivation.push_back({step.rule + (step.forward ? "" : ", backwards"), step.result});
-    }
+    report.Add(proof.report);
+    report.derivation = proof.steps;
     if (!report.derivation.empty()) stage.steps = RecordSteps(programs_[0].body, report.derivation);
     if (!flags_.report.empty()) stage.sketch = PrintTerm(programs_[1].body, {.width = 60});
     if (report.found) stage.reached = stage.sketch;

@@ -13,9 +13,9 @@ class Devices : public Command {
   std::vector<Flag> Flags() override { return {}; }
 
   std::string Examples() const override {
-    return "run and tune take a device's number, or part of its name, as --device. Without that "
-           "they\n"
-           "use $SKETCHSAT_DEVICE, as generated host code does; else PoCL, or the first device.\n\n"
+    return "run and tune take a device's number, or part of its name, as --device. Without\n"
+           "that they use $SKETCHSAT_DEVICE, as generated host code does; else PoCL, or the\n"
+           "first device.\n\n"
            "Example:\n  sketchsat devices";
   }
 

@@ -1,5 +1,3 @@
-#include "sketchsat/sketches/parse.h"
-
 #include <algorithm>
 #include <deque>
 #include <set>
@@ -7,7 +5,8 @@
 
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
-#include "sketchsat/sketches/parse_names.h"
+#include "sketchsat/sketches/parse.h"
+#include "sketchsat/sketches/parse/names.h"
 
 namespace sketchsat {
 namespace {

@@ -1,10 +1,9 @@
 // All the JSON that the commands read and write, since its library is slow to compile.
 #include "nlohmann/json.hpp"
 
-#include "sketchsat/cli/drawing.h"
-#include "sketchsat/cli/record.h"
-#include "sketchsat/cli/totals.h"
-#include "sketchsat/cli/tuning_table.h"
+#include "sketchsat/cli/reports/drawing.h"
+#include "sketchsat/cli/reports/record.h"
+#include "sketchsat/cli/reports/tuning_table.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -17,7 +16,7 @@ std::string Dump(const Document& document) {
 }
 
 Document StageJson(const StageReport& stage) {
-  const egraph::RunReport total = Totals(stage);
+  const egraph::RunReport& total = stage.runs;
   Document rules = Document::array();
   for (const egraph::RuleReport& rule : total.rules) {
     rules.push_back({{"name", rule.name},
@@ -34,10 +33,10 @@ Document StageJson(const StageReport& stage) {
           {"found", stage.found},
           {"stop", std::string(egraph::Name(stage.stop))},
           {"seconds", stage.seconds},
-          {"iterations", stage.iterations},
+          {"iterations", total.iterations.size()},
           {"enodes", stage.enodes},
           {"eclasses", stage.eclasses},
-          {"rule_applications", stage.rule_applications},
+          {"rule_applications", total.applications},
           {"guides", stage.guides},
           {"phases",
            {{"match", total.phases.match},

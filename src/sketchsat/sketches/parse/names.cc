@@ -1,4 +1,4 @@
-#include "sketchsat/sketches/parse_names.h"
+#include "sketchsat/sketches/parse/names.h"
 
 #include <algorithm>
 #include <array>

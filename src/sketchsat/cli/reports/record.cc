@@ -1,4 +1,4 @@
-#include "sketchsat/cli/record.h"
+#include "sketchsat/cli/reports/record.h"
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -30,7 +30,7 @@ absl::Status DumpEGraph(const std::string& path, const SearchRecord& record) {
 
 }  // namespace
 
-std::vector<StepRecord> RecordSteps(const Term& start, std::span<const Rewrite> rewrites) {
+std::vector<StepRecord> RecordSteps(const Term& start, std::span<const RewriteStep> rewrites) {
   std::vector<StepRecord> steps;
   std::string last_nest;
   const auto add = [&](const std::string& rule, const Term& term) {
@@ -39,7 +39,8 @@ std::vector<StepRecord> RecordSteps(const Term& start, std::span<const Rewrite> 
     last_nest = std::move(nest);
   };
   add("", start);
-  for (const Rewrite& rewrite : rewrites) add(rewrite.rule, rewrite.result);
+  for (const RewriteStep& step : rewrites)
+    add(step.rule + (step.forward ? "" : ", backwards"), step.result);
   return steps;
 }
 
@@ -52,15 +53,6 @@ std::string PrintSteps(std::span<const StepRecord> steps) {
     AppendLines(text, "  | ", step.nest);
   }
   return text;
-}
-
-absl::Status CheckFlags(const EngineFlags& flags) {
-  const std::string& path = flags.dump_egraph;
-  if (path.empty() || path == "-" || path.ends_with(".dot") || path.ends_with(".json")) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError("--dump-egraph takes a file that ends in .dot or .json, not '" +
-                                    path + "'");
 }
 
 absl::Status Publish(const EngineFlags& flags, const SearchRecord& record) {

@@ -6,8 +6,8 @@
 #include "sketchsat/extract/extract.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/sharing.h"
-#include "sketchsat/search/algebraic_rules.h"
-#include "sketchsat/search/algebraic_steps.h"
+#include "sketchsat/search/algebra/rule_choice.h"
+#include "sketchsat/search/algebra/steps.h"
 #include "sketchsat/sketches/cost.h"
 
 namespace sketchsat {

@@ -1,11 +1,11 @@
-#include "sketchsat/search/algebraic_steps.h"
+#include "sketchsat/search/algebra/steps.h"
 
 #include <utility>
 
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"
-#include "sketchsat/search/algebraic_rules.h"
+#include "sketchsat/search/algebra/rule_choice.h"
 #include "sketchsat/sketches/cost.h"
 
 namespace sketchsat {

@@ -1,4 +1,4 @@
-#include "sketchsat/search/algebraic.h"
+#include "sketchsat/search/algebra/stage.h"
 
 #include <algorithm>
 #include <iterator>
@@ -11,8 +11,8 @@
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/saturation.h"
 #include "sketchsat/rules/sharing.h"
-#include "sketchsat/search/algebraic_rules.h"
-#include "sketchsat/search/algebraic_steps.h"
+#include "sketchsat/search/algebra/rule_choice.h"
+#include "sketchsat/search/algebra/steps.h"
 #include "sketchsat/sketches/satisfy.h"
 
 namespace sketchsat {

@@ -1,4 +1,4 @@
-#include "sketchsat/cli/tuning_table.h"
+#include "sketchsat/cli/reports/tuning_table.h"
 
 #include <algorithm>
 

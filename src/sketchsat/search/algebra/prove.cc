@@ -1,4 +1,4 @@
-#include "sketchsat/search/prove.h"
+#include "sketchsat/search/algebra/prove.h"
 
 #include <algorithm>
 #include <array>
@@ -16,7 +16,7 @@
 #include "sketchsat/rules/compare.h"
 #include "sketchsat/rules/loops/loop_rules.h"
 #include "sketchsat/rules/saturation.h"
-#include "sketchsat/search/algebraic_steps.h"
+#include "sketchsat/search/algebra/steps.h"
 #include "sketchsat/sketches/cost.h"
 
 namespace sketchsat {

@@ -14,7 +14,7 @@
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/parse/read_type.h"
 #include "sketchsat/lang/primitives.h"
-#include "sketchsat/sketches/parse_names.h"
+#include "sketchsat/sketches/parse/names.h"
 
 namespace sketchsat {
 namespace {

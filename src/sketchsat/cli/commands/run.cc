@@ -88,7 +88,7 @@ class RunCommand : public Command {
   }
 
   absl::Status Run() override {
-    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_));
+    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, outputs_));
     SKETCHSAT_ASSIGN_OR_RETURN(const Arguments arguments, run_.ArgumentsFor(job.source()));
     SKETCHSAT_RETURN_IF_ERROR(CheckOutputs(job.source()));
     SKETCHSAT_ASSIGN_OR_RETURN(const Call call, OptimizeAndCall(job, arguments));
@@ -111,7 +111,7 @@ class RunCommand : public Command {
  private:
   absl::Status CheckOutputs(const Program& source) const {
     const Type& type = source.body->type;
-    for (const std::string& path : outputs_) SKETCHSAT_RETURN_IF_ERROR(flags_.CheckOutput(path));
+
     const size_t results = Leaves(type).size();
     if (outputs_.empty() || outputs_.size() == results) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrCat("the result is a ", type.ToString(),

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "sketchsat/cli/console.h"
-#include "sketchsat/cli/record.h"
+#include "sketchsat/cli/reports/record.h"
 #include "sketchsat/cli/untyped.h"
 #include "sketchsat/egraph/dump.h"
 #include "sketchsat/egraph/explain.h"
@@ -54,7 +54,7 @@ std::string Ending(const StageReport& report) {
       "the search was interrupted",
   };
   return absl::StrFormat("%s; iterations: %d, e-nodes: %d, e-classes: %d",
-                         kReasons[static_cast<size_t>(report.stop)], report.iterations,
+                         kReasons[static_cast<size_t>(report.stop)], report.runs.iterations.size(),
                          report.enodes, report.eclasses);
 }
 
@@ -89,7 +89,9 @@ class Saturate : public Command {
   }
 
   absl::Status Run() override {
-    SKETCHSAT_RETURN_IF_ERROR(CheckFlags(flags_));
+    std::vector<std::string> inputs = sketch_texts_;
+    inputs.insert(inputs.end(), {rules_path_, term_text_});
+    SKETCHSAT_RETURN_IF_ERROR(flags_.Check(inputs));
     SKETCHSAT_RETURN_IF_ERROR(Load());
     egraph::Limits limits = flags_.Limits(kDefaultLimits);
     if (iterations_) limits.iterations = *iterations_;
@@ -111,6 +113,7 @@ class Saturate : public Command {
   };
 
   absl::Status Load() {
+    const ExitOnInterrupt exit_on_interrupt;
     SKETCHSAT_ASSIGN_OR_RETURN(Source rules, ReadSource(rules_path_));
     record_.title = rules.name;
     SKETCHSAT_ASSIGN_OR_RETURN(rules_, language_.ReadRules(std::move(rules)));
@@ -175,13 +178,8 @@ class Saturate : public Command {
         return egraph::Satisfies(grown, root, goal.sketch, &budget);
       };
     }
-    const egraph::RunReport& run =
-        report.runs.emplace_back(egraph::Run(graph, rules_, budget, options));
-    report.stop = run.stop;
-    report.iterations = run.iterations.size();
-    report.enodes = run.nodes;
-    report.eclasses = run.classes;
-    report.rule_applications = run.applications;
+    report.Add(egraph::Run(graph, rules_, budget, options));
+    report.stop = report.runs.stop;
   }
 
   void Dump(const egraph::EGraph& graph, egraph::ClassId root, StageReport& report) const {

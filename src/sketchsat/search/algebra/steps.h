@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sketchsat/rules/saturation.h"
-#include "sketchsat/search/algebraic.h"
+#include "sketchsat/search/algebra/stage.h"
 
 // What algebraic stages, the search for alternatives and proofs share.
 namespace sketchsat {
