@@ -66,6 +66,13 @@ double Work(const Term& term, const SizeValues& sizes) {
   return work;
 }
 
+// With that of making the inputs and the result, of which a view may use little.
+double Work(const Program& program, const SizeValues& sizes) {
+  double work = Work(program.body, sizes) + Elements(program.body->type, sizes);
+  for (const Input& input : program.inputs) work += Elements(input.type, sizes);
+  return work;
+}
+
 // Whether a float has grown so large that its arithmetic may have rounded.
 bool MayRound(const Tensors& tensors) {
   return std::ranges::any_of(tensors, [](const Tensor& tensor) {
@@ -93,7 +100,7 @@ class Oracle {
       for (const std::string& name : program.sizes)
         sizes[name] =
             static_cast<int64_t>(random() % kLengths[(runs_.size() + tries / 8) % kLengths.size()]);
-      if (!CheckSizes(program, sizes).ok() || Work(program.body, sizes) > kMostWork) continue;
+      if (!CheckSizes(program, sizes).ok() || Work(program, sizes) > kMostWork) continue;
       Arguments arguments =
           Must(RandomArguments(program.inputs, sizes, tries, Numbers::kExact), "arguments");
       Tensors results = Must(Interpret(program.body, arguments), "source", Text(sizes));
