@@ -39,6 +39,7 @@ TEST(SketchParser, ReadsWhatItPrints) {
            "mapPar m/4: map (n+4)/8: reduceSeq ?: mapVec 8: ? + ? * ?",
            "mapWorkGroup(1) m: store local { mapLocal(0) n: a } inline e: { map 2: e; map 3: ? }",
            "map m: ? | mapPar m: (? | min(?, -1.5))",
+           "map max(4, m)/16: map min(m, n): ?",
            "contains((? :: [?][n](f32, ?)))",
            "slide(3, ?, map(\\x -> g(x), a))[0]",
            "if ? < f32(n) then (?, [1, ?]) else toMem(?)",

@@ -348,7 +348,7 @@ bool ExpressionParser::LoopFollows() const {
       ++open;
     } else if (token.Is(")")
                    ? --open < 0
-                   : Precedence(token.text) < Precedence("+") && !(token.Is(",") && open > 1)) {
+                   : Precedence(token.text) < Precedence("+") && !(token.Is(",") && open > 0)) {
       return false;
     }
     after_operand = IsOperand(token) || token.Is(")");
