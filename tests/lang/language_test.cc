@@ -238,6 +238,9 @@ TEST(Conditions, AreWhatTheSizesMustMeet) {
            {"generate(n, \\i -> if i == 0 || i == n - 1 then 0.0 else xs[i - 1] + xs[i + 1])", ""},
            {"generate(n, \\i -> xs[min(i + 1, n - 1)] + xs[(i + 1) % n])", ""},
            {"generate(m, \\i -> if i < n then xs[i] else 0.0)", ""},
+           {"generate(n, \\i -> generate(m, \\j -> if j < i then xs[i - 1] else 0.0))", ""},
+           {"generate(n, \\i -> generate(n, \\j -> if j > i then xs[i + 1] else 0.0))", ""},
+           {"zip(xs, join(split(m + 1, xs)))", "mod(n, m+1) == 0"},
            {"require(n < m && n % 3 == 0, xs)", "m >= n+1; mod(n, 3) == 0"},
        }) {
     const Program program = Load("def f[n, m](xs: [n]f32) = " + body);

@@ -130,6 +130,15 @@ bool HasMonomials(const Size& size, const Size& part) {
   });
 }
 
+// `size` with its multiple of b * (a/b) cancelled, for a b of several terms.
+std::optional<Size> CancelSum(const Size& size, const Atom& quotient) {
+  const std::optional<Size::Linear> linear = size.LinearIn(quotient);
+  if (!linear) return std::nullopt;
+  const auto [times, left] = DivideMonomials(linear->coefficient, quotient.operands[1]);
+  if (left != 0) return std::nullopt;
+  return linear->rest + times * quotient.operands[0];
+}
+
 // The monomial `scale * atom` of `size` cancelled, if it can be.
 std::optional<Size> Cancel(const Size& size, const Monomial& monomial, Monomial scale,
                            const Atom& atom) {
@@ -144,7 +153,7 @@ std::optional<Size> Cancel(const Size& size, const Monomial& monomial, Monomial 
     sum.Add({-monomial.coefficient, monomial.factors});
   } else {
     const Monomial divisor = Leading(b);
-    if (divisor.ToSize() != b) return std::nullopt;
+    if (divisor.ToSize() != b) return CancelSum(size, atom);
     std::optional<Monomial> times = WithoutFactors(scale, divisor);
     if (!times || times->coefficient / divisor.coefficient == 0) return std::nullopt;
     scale = *std::move(times);

@@ -185,6 +185,12 @@ void ConditionFinder::VisitBranch(const Node& branch, const Cases& cases) {
 
 void ConditionFinder::Assume(const Size& size) {
   guards_.push_back({size, false});
+  // A test of an inner index tells of the outer ones too: j < i needs i to be at least 1.
+  for (size_t inner = 1; inner < indices_.size(); ++inner) {
+    for (const Size& most : local_.UpperBounds(size, std::span(indices_).last(inner))) {
+      if (most.last_index() >= 0) local_.Assume(most);
+    }
+  }
   local_.Assume(size);
 }
 
