@@ -112,6 +112,12 @@ def test_bad_input_is_placed(sketchsat, rules, term, message):
     assert message in sketchsat("saturate r.rules", term, exits=2).stderr
 
 
+def test_an_input_is_not_overwritten(sketchsat):
+    Path("r.rules").write_text(text := "rule r: a => b")
+    assert "destroy" in sketchsat("saturate r.rules a --stats ./r.rules", exits=2).stderr
+    assert Path("r.rules").read_text() == text
+
+
 def write_graph(roots=("r",), **nodes):
     keys = ("eclass", "cost", "children", "subsumed")
     nodes = {id: {"op": id, **dict(zip(keys, node, strict=False))} for id, node in nodes.items()}
