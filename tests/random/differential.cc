@@ -209,6 +209,12 @@ void Check(const Oracle& oracle, const Program& program, const std::string& step
   const auto keywords = [](const std::string& nest) { return std::ranges::count(nest, ':'); };
   if (keywords(loops) != keywords(loops_again) && !HasDeadCode(program.body))
     throw Fault{step + ", loops read back", loops + loops_again + PrintProgram(program)};
+  const std::vector<Source> printed = {{"printed.sketch", loops}};
+  const Schedule schedule =
+      Must(ParseSchedule(printed, program), step + ", loops as a sketch", loops);
+  if (!Satisfies(FuseArrays(ToIndexForm(program.body)), schedule.stages[0].sketch)) {
+    throw Fault{step + ", loops as a sketch", loops + PrintProgram(program)};
+  }
   if (compiles) oracle.CheckCompiled(program, step + ", C");
 }
 

@@ -1,6 +1,7 @@
 #include "sketchsat/sketches/compile.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -14,6 +15,9 @@ namespace {
 using egraph::IndexedNode;
 using Ref = egraph::Sketch::Ref;
 using Kind = SketchNode::Kind;
+
+// Of dealing a sequence out to the elements of an array literal.
+constexpr size_t kMostWays = 1000;
 
 // Where a part of a sketch stands.
 struct Place {
@@ -36,7 +40,18 @@ class Compiler {
   Compiler(const TermGraph& graph, bool index_loops_only)
       : graph_(graph),
         point_free_(!index_loops_only && (Has(Op::kMap) || Has(Op::kReduce))),
-        any_(out_.Any()) {}
+        any_(out_.Any()) {
+    for (const IndexedNode& node : graph.egraph().AllNodes()) {
+      const auto op = static_cast<Op>(node.op());
+      const auto is_leaf = [&](egraph::ClassId id) {
+        return graph.pool().arity(graph.representative(id)) == 0;
+      };
+      if (op == Op::kMap || op == Op::kReduce || node.arity() < 2 ||
+          std::ranges::all_of(node, is_leaf))
+        continue;
+      forks_.emplace(op, node.arity());
+    }
+  }
 
   egraph::Sketch Run(const Sketch& sketch) && {
     const Ref root = Compile(*sketch, {});
@@ -237,6 +252,20 @@ class Compiler {
     return false;
   }
 
+  // Adds the nodes whose further children hold the nests that are `left`, in their order. No child
+  // gets all of the `count` nests.
+  void Deal(std::span<const Sketch> left, size_t count, Op op, size_t arity, Place place,
+            std::vector<Ref>& children, std::vector<Ref>& ways) {
+    if (children.size() == arity) return ways.push_back(Node(op, children));
+    const size_t least = children.size() + 1 == arity ? left.size() : 0;
+    for (size_t taken = least; taken <= left.size() && taken < count; ++taken) {
+      if (arity > 2 && ways.size() > kMostWays) return;
+      children.push_back(Sequence(left.first(taken), place));
+      Deal(left.subspan(taken), count, op, arity, place, children, ways);
+      children.pop_back();
+    }
+  }
+
   // The terms that contain these nests one after the other. Arguments run from left to right.
   Ref Sequence(std::span<const Sketch> nests, Place place) {
     if (nests.empty()) return any_;
@@ -244,21 +273,9 @@ class Compiler {
     const auto key = std::pair(nests.data(), nests.size());
     if (const auto known = sequences_.find(key); known != sequences_.end()) return known->second;
     std::vector<Ref> ways;
-    for (size_t cut = 1; cut < nests.size(); ++cut) {
-      const Ref before = Sequence(nests.first(cut), place);
-      const Ref after = Sequence(nests.subspan(cut), place);
-      for (int i = 0; i < kOpCount; ++i) {
-        const auto op = static_cast<Op>(i);
-        const bool binary = (op >= Op::kAdd && op <= Op::kOr) || op == Op::kLet ||
-                            op == Op::kPair || op == Op::kZip || op == Op::kFold;
-        if (binary && Has(op)) ways.push_back(Node(op, {before, after}));
-      }
-      if (!Has(Op::kIf)) continue;
-      ways.push_back(Node(Op::kIf, {any_, before, after}));
-      for (size_t second = cut; second <= nests.size(); ++second) {
-        ways.push_back(Node(Op::kIf, {before, Sequence(nests.subspan(cut, second - cut), place),
-                                      Sequence(nests.subspan(second), place)}));
-      }
+    for (const auto& [op, arity] : forks_) {
+      std::vector<Ref> children;
+      Deal(nests, nests.size(), op, arity, place, children, ways);
     }
     // A reduction also runs after the nests that make its initial value.
     const SketchNode& last = *nests.back();
@@ -273,6 +290,7 @@ class Compiler {
   bool point_free_;
   egraph::Sketch out_;
   Ref any_;
+  std::set<std::pair<Op, size_t>> forks_;  // the nodes that can hold several nests, by arity
   std::optional<Ref> computation_;
   absl::flat_hash_map<std::pair<const SketchNode*, int>, Ref> compiled_;
   absl::flat_hash_map<std::pair<const Sketch*, size_t>, Ref> sequences_;

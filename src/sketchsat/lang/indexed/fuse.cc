@@ -82,6 +82,10 @@ bool WouldNestKernels(const Term& value, std::span<const Read> reads) {
   return std::ranges::any_of(reads, in_kernel) && Any(value, launches);
 }
 
+bool IsUnreadLet(const Node& node) {
+  return node.op == Op::kLet && !node.loop.associative && !Mentions(node.body(), node.bound());
+}
+
 class Fuser {
  public:
   Fuser(absl::FunctionRef<bool(const Node&)> is_kept, Fresh& fresh)
@@ -101,7 +105,7 @@ class Fuser {
   // A loop, so that a long pipeline does not keep every version of itself alive.
   Term FuseLet(Term let) {
     while (let->op == Op::kLet) {
-      if (!Mentions(let->body(), let->bound()) && !let->loop.associative) {
+      if (IsUnreadLet(*let)) {
         let = Term(let->body());
         continue;
       }
@@ -213,15 +217,21 @@ class Fuser {
   Facts facts_;
 };
 
+// From the inside out, as a let may be read only by one that nothing reads.
+Term WithoutUnreadLets(const Term& term) {
+  Term inner = MapArgs(term, WithoutUnreadLets);
+  return IsUnreadLet(*inner) ? inner->body() : inner;
+}
+
 Term FuseUnless(const Term& term, absl::FunctionRef<bool(const Node&)> is_kept) {
   const bool movable = Any(term, [&](const Node& node) {
     return node.op == Op::kLet && node.args[0]->op != Op::kStore;
   });
-  if (!movable) return term;
+  if (!movable) return WithoutUnreadLets(term);
   Fresh fresh(term);
   const Term unique = Substitute(term, {}, fresh);
   const Term fused = Fuser(is_kept, fresh).Fuse(unique);
-  return SimplifyIndices(fused);
+  return WithoutUnreadLets(SimplifyIndices(fused));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "sketchsat/lang/loop_notation.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -60,6 +61,13 @@ std::string Indented(const std::string& text) {
   return absl::StrReplaceAll("\n" + text, {{"\n", "\n  "}});
 }
 
+// Whether the result lies in the order of the maps that compute it, as that of a `store` does.
+bool IsInOrder(const Term& term) {
+  if (term->loop.auxiliary || term->op == Op::kStore) return true;
+  if (term->op == Op::kTranspose || (IsIndexLoop(term->op) && term->axis != 0)) return false;
+  return std::ranges::all_of(term->args, IsInOrder);
+}
+
 std::string StoreKeyword(Space space) {
   if (space == Space::kMemory) return "store ";
   return space == Space::kLocal ? "store local " : "store private ";
@@ -88,7 +96,8 @@ struct Notation {
   // Appends the nests of `term` in the order in which they run.
   void AddNests(const Term& term, bool in_fold, std::vector<std::string>& nests) const {
     if (term->loop.auxiliary) return;
-    if (term->op == Op::kLet && term->args[0]->op == Op::kStore) {
+    if (term->op == Op::kLet && term->args[0]->op == Op::kStore &&
+        IsInOrder(term->args[0]->args[0])) {
       const Term& store = term->args[0];
       nests.push_back(absl::StrCat(StoreKeyword(store->space), Braced(Of(store->args[0], false)),
                                    is_brief ? " " : "\n", Of(term->body(), in_fold)));
@@ -113,7 +122,10 @@ std::string LoopText(const Head& loop) {
   return absl::StrCat(LoopKeyword(loop.op != Op::kFold, how), " ", Trips(loop));
 }
 
-std::string LoopNotation(const Term& term) { return Notation{.is_brief = false}.Of(term, false); }
+std::string LoopNotation(const Term& term) {
+  // Outside a loop a leaf would stand for the whole term, and not for a part of it.
+  return NestText(term) == "?" ? "?" : Notation{.is_brief = false}.Of(term, false);
+}
 
 std::string NestText(const Term& term) { return Notation{.is_brief = true}.Of(term, false); }
 
