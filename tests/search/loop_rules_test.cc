@@ -116,6 +116,11 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
       R"(x |> map(map(\v -> (v, 1)) >> reduce(\(a, b) (c, d) -> (a * c, b * c + d), (2, 1))))",
       R"(x |> map(map(\v -> (v, -v)) >> reduce(\(a, b) (c, d) -> (a + c, min(b, d)), (2, 1))))",
       R"(x |> map(padCst(2, 1, 7) >> slide(3, 1)) |> padClamp(1, 1) |> map(map(reduce(add, 0))))",
+      R"(generate(m, \i -> generate(n, \j -> if j < i then 2 * reduce(add, x[i - 1][j], y[j]) else -1)))",
+      R"(generate(m, \i -> if i == 0 then x[i] else let s = reduce(max, 1, x[i - 1]) in map(mul(s), x[i])))",
+      R"((x |> map(\r -> (reduce(add, 1, r), reduce(min, 2, r))), transpose(y) |> map(map(abs))))",
+      R"(x |> reduceSeq(\(a, b) r -> (zip(a, r) |> map(\(p, q) -> p + q), zip(a, b) |> map(\(p, q) -> p - q)),
+                        (generate(n, \i -> 1), generate(n, \i -> i32(i)))))",
   };
   std::map<std::string, int> applied;
   for (int seed = 0; seed < Setting("SKETCHSAT_NESTS", 200) && !HasFailure(); ++seed) {
@@ -134,7 +139,8 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
       EXPECT_EQ(InterpretsAlike(source, program, sizes), absl::OkStatus())
           << "seed " << seed << ", " << name << " on " << before;
     }
-    for (const Term& body : {HoistFromStores(program.body, {}), ForgetSchedule(program.body)}) {
+    for (const Term& body : {HoistFromStores(program.body, {}), ForgetSchedule(program.body),
+                             FuseSiblings(program.body, 1 + seed % 3)}) {
       Program whole = program;
       whole.body = body;
       EXPECT_EQ(InterpretsAlike(source, whole, sizes), absl::OkStatus())
@@ -185,15 +191,34 @@ TEST(LoopRules, ReductionsMergeOnlyOverANeutralStart) {
   EXPECT_EQ(AtRoot(MergeReductions, "x |> map(reduceSeq(add, 0)) |> reduce(add, 1)"), nullptr);
 }
 
-TEST(LoopRules, FissionLeavesBranchesAlone) {
+TEST(LoopRules, ALoopLeavesABranchOnlyWithItsTest) {
   const auto distribute = [](const Term& term, Fresh& fresh) {
-    return Distribute(
-        term, [](const Node& x) { return x.op == Op::kFold; }, fresh);
+    const auto is_sum = [](const Node& x) { return x.op == Op::kFold && x.body()->op == Op::kAdd; };
+    return Distribute(term, is_sum, fresh);
   };
-  EXPECT_NE(AtRoot(distribute, R"(x |> map(\r -> 1 + reduce(add, 0, r)))"), nullptr);
-  EXPECT_EQ(
-      AtRoot(distribute, R"(generate(m, \i -> if i > 0 then reduce(add, 0, x[i - 1]) else 0))"),
-      nullptr);
+  const Term masked =
+      AtRoot(distribute, R"(generate(m, \i -> if i > 0 then reduce(add, 0, x[i - 1]) else 0))");
+  ASSERT_NE(masked, nullptr);
+  EXPECT_EQ(masked->body()->args[0]->body()->op, Op::kIf) << PrintTerm(masked);
+  // Each step would have to run the test's loop.
+  EXPECT_EQ(AtRoot(distribute,
+                   R"(x |> map(\r -> if reduce(max, 0, r) > 1 then reduce(add, 0, r) else 0))"),
+            nullptr);
+}
+
+TEST(LoopRules, OnlyIndependentLoopsOfOneRangeAreFused) {
+  const auto fuses = [](const std::string& body) {
+    const Term term = Indexed(body).body;
+    return FuseSiblings(term, 4) != term;
+  };
+  EXPECT_TRUE(fuses("(map(map(abs), x), map(map(neg), x))"));
+  EXPECT_FALSE(fuses("(map(map(abs), x), map(map(neg), y))"));
+  EXPECT_FALSE(fuses("(mapPar(map(abs), x), map(map(neg), x))"));
+  const std::string sum = R"(x |> map(\r -> let s = reduce(add, 0, r) in )";
+  EXPECT_TRUE(fuses(sum + "s + reduce(max, 0, r))"));
+  EXPECT_FALSE(fuses(sum + "s + reduce(max, s, r))"));
+  EXPECT_FALSE(fuses(sum + "s + reduceSeq(max, 0, r))"));
+  EXPECT_FALSE(fuses(sum + "if s > 0 then reduce(max, 0, r) else 0)"));
 }
 
 }  // namespace

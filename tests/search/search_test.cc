@@ -148,6 +148,39 @@ TEST(Search, SchedulesEachNestOfASequence) {
                 {"map m/4: map n/2: { reduceSeq k: map 4: map 2: ? ; map 4: mapVec 2: ? }"});
 }
 
+TEST(Search, ReadsASequenceAsAProducerAndItsReader) {
+  ExpectReached(kTwoProducts, {"map m: reduceSeq n: { reduceSeq k: ?; map p: ? }"},
+                "map m: reduceSeq n: store { reduceSeq k: ? } map p: ?");
+  ExpectReached(kTwoProducts,
+                {"map m: reduceSeq n: store { reduceSeq k/4: mapVec 4: ? } map p: ?"});
+}
+
+TEST(Search, TilesAReductionThatStandsInABranch) {
+  ExpectReached(R"(def lower[n, k](a: [n][k]f32) = generate(n, \i -> generate(n, \j ->
+                     if j > i then -1.0 else generate(k, \p -> a[i][p] * a[j][p]) |> reduce(add, 0.0))))",
+                {"map n/2: map n/4: reduceSeq k: mapUnroll 2: mapVec 4: ?"});
+}
+
+TEST(Search, FusesLoopsThatStandSideBySide) {
+  const std::string two_results =
+      "def f[m, n](x: [m][n]f32) = (map(map(abs), x), map(map(neg), x))";
+  ExpectReached(two_results, {"map n/4: mapPar m: mapVec 4: ?"});
+  ExpectReached(two_results, {"mapPar m: { map n: ?; map n/4: mapVec 4: ? }"});
+  ExpectReached(two_results, {"{ mapPar m: map n: ?; map n: map m: ? }"});
+  ExpectReached("def range[n](x: [n]i32) = reduce(max, 0, x) - reduce(min, 0, x)",
+                {"reduceSeq n/4: mapVec 4: ?"});
+  ExpectReached(R"(def moments[m, n](x: [m][n]i32) = x |> reduceSeq(\(s, q) r ->
+                     (zip(s, r) |> map(\(a, b) -> a + b), zip(q, r) |> map(\(a, b) -> a + b * b)),
+                     (generate(n, \i -> 0), generate(n, \i -> 1))))",
+                {"map n/4: reduceSeq m: mapVec 4: ?"});
+}
+
+TEST(Search, ReadsThroughAPadOfWholeRows) {
+  ExpectReached(R"(def f[h, w](x: [h][w]i32) = let p = padCst(1, 1, generate(w, \i -> 0), x) in
+                     generate(h, \i -> generate(w, \j -> p[i][j] + p[i + 2][j])))",
+                {"map h: map w/4: mapVec 4: ?"});
+}
+
 TEST(Search, StoresArraysThatHaveNoName) {
   ExpectReached(kTwoProducts, {"map m/4: store { map 4: map n/2: reduceSeq k: mapVec 2: ? } "
                                "map p: reduceSeq n: mapUnroll 4: ?"});

@@ -23,6 +23,13 @@ bool ComparesSizes(const Term& term) {
                                    std::ranges::all_of(term->args, ComparesSizes));
 }
 
+// Whether all its elements are one literal or one variable, as those of a pad are.
+bool IsUniform(const Term& term) {
+  if (IsOrdinaryMap(*term)) return IsUniform(term->body());
+  if (term->op == Op::kPair) return std::ranges::all_of(term->args, IsUniform);
+  return term->op == Op::kLiteral || (IsPath(term) && term->op != Op::kAt);
+}
+
 // The operations that an element takes, as far as that is few.
 int Operations(const Term& term) {
   if (IsPath(term) || term->op == Op::kLiteral || ComparesSizes(term)) return 0;
@@ -37,7 +44,7 @@ int Operations(const Term& term) {
       break;
     case Op::kIf:
       // Branches that both read would double the code with each array that is fused.
-      count = term->args[2]->op == Op::kLiteral ? 0 : kCheapOperations;
+      count = IsUniform(term->args[2]) ? 0 : kCheapOperations;
       break;
     default:
       const bool slow = IsLibraryCall(term->op) || term->op == Op::kDiv || term->op == Op::kRem;
@@ -133,9 +140,7 @@ bool IsCopy(const Term& term) {
   if (IsOrdinaryMap(*term)) return IsCopy(term->body());
   if (term->op == Op::kPair) return std::ranges::all_of(term->args, IsCopy);
   if (term->op == Op::kIf) {
-    const Term& otherwise = term->args[2];
-    return ComparesSizes(term->args[0]) && IsCopy(term->args[1]) &&
-           (otherwise->op == Op::kLiteral || (IsPath(otherwise) && otherwise->op != Op::kAt));
+    return ComparesSizes(term->args[0]) && IsCopy(term->args[1]) && IsUniform(term->args[2]);
   }
   return term->op == Op::kLiteral || term->op == Op::kSize || IsPath(term);
 }

@@ -16,18 +16,50 @@ namespace {
 // Subterms from a loop's body inwards, each an argument of the one before.
 using Trail = std::vector<Term>;
 
-// Extends the trail to a node that passes `test` and runs once whenever `term` does.
-bool FindTrail(const Term& term, NodeTest test, Trail& trail) {
+// Extends the trail to a node that passes `test` and runs once whenever `term` does or, with
+// `in_branches`, at most once.
+bool FindTrail(const Term& term, NodeTest test, bool in_branches, Trail& trail) {
   trail.push_back(term);
   if (test(*term)) return true;
-  size_t always = term->args.size();
-  if (IsIndexLoop(term->op)) always -= 1;
-  if (term->op == Op::kIf || term->op == Op::kAnd || term->op == Op::kOr) always = 1;
-  for (size_t i = 0; i < always; ++i) {
-    if (FindTrail(term->args[i], test, trail)) return true;
+  size_t open = term->args.size();
+  if (IsIndexLoop(term->op)) open -= 1;
+  if (term->op == Op::kAnd || term->op == Op::kOr) open = 1;
+  if (term->op == Op::kIf && (!in_branches || HasLoop(term->args[0]))) open = 1;
+  for (size_t i = 0; i < open; ++i) {
+    if (FindTrail(term->args[i], test, in_branches, trail)) return true;
   }
   trail.pop_back();
   return false;
+}
+
+// A term with the loops of `term` that is equal to it if `test` holds, and else reads nothing.
+// `idle` is what it should then give, if anything in particular.
+Term Masked(const Term& term, const Term& test, const Term& idle, Fresh& fresh) {
+  if (term->op == Op::kLiteral || term->op == Op::kVar) return term;
+  if (term->op == Op::kFold) {
+    const Term accumulator = MakeVar(term->accumulator(), term->type);
+    const Term steps = WithBody(term, Masked(term->body(), test, accumulator, fresh));
+    return WithArgs(term, {Masked(term->args[0], test, idle, fresh), steps->args[1]});
+  }
+  if (IsIndexLoop(term->op)) return WithBody(term, Masked(term->body(), test, nullptr, fresh));
+  return MakeOp(Op::kIf,
+                {Substitute(test, {}, fresh), term, idle ? idle : ZeroOf(term->type, fresh)});
+}
+
+// The loop with the end of the trail computed before the innermost `if` in whose branch it stands.
+// Null if there is none.
+Term OutOfBranch(const Term& loop, const Trail& trail, Fresh& fresh) {
+  for (size_t i = trail.size() - 1; i-- > 0;) {
+    const Term& choice = trail[i];
+    if (choice->op != Op::kIf || trail[i + 1] == choice->args[0]) continue;
+    Term test = choice->args[0];
+    if (trail[i + 1] != choice->args[1]) test = MakeOp(Op::kNot, {test});
+    const Term result = MakeVar(fresh(), trail.back()->type);
+    const Term let = MakeLet(result->var, Masked(trail.back(), test, nullptr, fresh),
+                             ReplaceNode(choice, trail.back().get(), result));
+    return WithBody(loop, ReplaceNode(loop->body(), choice.get(), let));
+  }
+  return nullptr;
 }
 
 Term WithoutUnusedLets(const Term& term) {
@@ -90,6 +122,7 @@ Term Separate(const Term& loop, Trail trail, bool into_loop, Fresh& fresh) {
     }
     return WithBody(loop, WithoutUnusedLets(ReplaceNode(loop->body(), part.get(), moved)));
   }
+  if (Term unconditional = OutOfBranch(loop, trail, fresh)) return unconditional;
   return into_loop && loop->op == Op::kFold ? nullptr : ComputeFirst(loop, trail, into_loop, fresh);
 }
 
@@ -117,7 +150,10 @@ Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh) {
   if (is_inner(*outer->body())) return nullptr;
   const Term loop = Substitute(outer, {}, fresh);
   Trail trail;
-  if (!FindTrail(loop->body(), is_inner, trail)) return nullptr;
+  if (!FindTrail(loop->body(), is_inner, false, trail) &&
+      !FindTrail(loop->body(), is_inner, true, trail)) {
+    return nullptr;
+  }
   // Fission would leave the view behind as a copy.
   if (std::ranges::any_of(trail, [](const Term& x) { return IsView(x->op); }))
     return FloatView(loop);
@@ -127,7 +163,7 @@ Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh) {
 Term HoistArray(const Term& loop, NodeTest is_let, Fresh& fresh) {
   const Term copy = Substitute(loop, {}, fresh);
   Trail trail;
-  if (!FindTrail(copy->body(), is_let, trail)) return nullptr;
+  if (!FindTrail(copy->body(), is_let, false, trail)) return nullptr;
   trail.push_back(trail.back()->args[0]);
   return Separate(copy, std::move(trail), false, fresh);
 }

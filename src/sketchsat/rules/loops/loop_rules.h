@@ -53,10 +53,14 @@ using NodeTest = absl::FunctionRef<bool(const Node&)>;
 //   map(i. let x = v in C[loop(j. e)]) = map(i. C[loop(j. let x = v in e)])  if v has no loop
 //   map(i. C[e]) = let t = map(i. e) in map(i. C[t[i]])  for that loop, or a let that it needs
 //   map(i. view(e)) = view(map(i. e))  for a transpose, join or split of other dimensions
-// The e must not stand in a branch. Of two visible maps, the one around that loop keeps the origin.
+//   if c then C[fold(z, k a. e)] else o
+//     = let t = fold(z, k a. if c then e else a) in if c then C[t] else o  if c has no loop
+// The last holds for the other branch and for maps likewise, and comes first: the e of the second
+// stands in no branch. Of two visible maps, the one around that loop keeps the origin.
 Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh);
 
-// The same steps, towards moving the let that passes `is_let` out of the loop.
+// The same steps, towards moving the let that passes `is_let`, and stands in no branch, out of the
+// loop.
 Term HoistArray(const Term& loop, NodeTest is_let, Fresh& fresh);
 
 // let t = map(i. e) in C[t[j]] = C[e[j]], at every read.
@@ -66,6 +70,14 @@ Term InlineArray(const Term& let, Fresh& fresh);
 //   map(i. let x = v in e) = let x = v in map(i. e)  if v has no i, and stays in bounds without it
 //   map(i. let x = v in e) = let t = map(i. v) in map(i. e[t[i]])  if t can then leave an outer map
 Term HoistFromStores(const Term& term, std::span<const Condition> conditions);
+
+// In a closed term, wherever two plain loops of one range stand side by side within fewer than
+// `depth` others:
+//   (map(i. a), map(i. b)) = unzip(map(i. (a, b)))
+//   C[fold(y, k a. e), fold(z, k b. f)] = let t = fold((y, z), k (a, b). (e, f)) in C[fst t, snd t]
+//   fold(z, k a. unzip(e)) = unzip(fold(zip z, k b. e[a := unzip b]))
+// The folds must be over scalars, stand in no branch of C, and use nothing that C binds.
+Term FuseSiblings(const Term& term, int depth);
 
 // A closed term without its tiles, interchanges, lowered loops and copies: the inverse of the rules
 // above and of staging, as far as it can be told what they did.

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/indexed/reads.h"
+#include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rules/loops/loop_rules.h"
 #include "sketchsat/search/nests/gates.h"
@@ -56,6 +57,14 @@ class Finder {
     Draft draft(context_, program_);
     draft.Normalize("toIndexForm", ToUnfusedIndexForm);
     From(draft, wanted);
+    if (!is_done() || wanted.parts.empty()) {
+      // A single nest is meant for all the work, so one that leaves a sibling loop out gives way.
+      const auto apart = std::ssize(found);
+      From(draft, wanted, Others::kSideBySide);
+      if (std::ssize(found) > apart) {
+        found.erase(found.begin() + static_cast<ptrdiff_t>(before), found.begin() + apart);
+      }
+    }
     if (unscheduled) {
       // A buffer that only an earlier stage asked for may not be worth its copy.
       const size_t needed = AllStores(wanted).size() + CountStores(unscheduled);
@@ -70,6 +79,11 @@ class Finder {
       From(draft, wanted);
     }
     if (!is_done() && !wanted.parts.empty()) From(draft, wanted, Others::kKept);
+    if (!is_done() && !wanted.parts.empty()) {
+      const Obstacle as_written = obstacle_;
+      From(draft, WithProducers(wanted));
+      obstacle_ = as_written;
+    }
     if (is_done()) return;
     if (obstacle_.phase != Obstacle::Phase::kStores)
       return From(draft, wanted, Others::kRecomputed);
@@ -86,7 +100,12 @@ class Finder {
 
  private:
   // What becomes of the arrays that the sketch does not speak of.
-  enum class Others : uint8_t { kFused, kKept, kRecomputed };
+  enum class Others : uint8_t {
+    kFused,
+    kSideBySide,  // and so are loops of one range that do not depend on each other
+    kKept,
+    kRecomputed,
+  };
 
   void From(const Draft& start, const WantedNest& wanted, Others others = Others::kFused) {
     const size_t before = found.size();
@@ -116,7 +135,7 @@ class Finder {
   }
 
   // Inlines what the sketch says to, and sees to the other arrays. False if that cannot be done, or
-  // if there are none to recompute.
+  // if there are none to recompute or to fuse side by side.
   bool Prepare(Draft& draft, WantedNest& nest, Others others) {
     const bool recompute = others == Others::kRecomputed;
     std::vector<std::string> kept = StoredArrays(nest);
@@ -131,7 +150,12 @@ class Finder {
       if (!Inline(draft, inlined->name, inlined->place)) return false;
     }
     if (recompute && !InlineAllBut(draft, kept)) return false;
-    if (recompute || (others == Others::kFused && !nest.inlined.empty())) {
+    if (others == Others::kSideBySide) {
+      const int depth = nest.parts.empty() ? limits::kRank : static_cast<int>(nest.loops.size());
+      const auto fuse = [depth](const Term& term) { return loops::FuseSiblings(term, depth); };
+      if (!draft.Normalize("fuseSiblings", fuse)) return false;
+    }
+    if (others == Others::kFused ? !nest.inlined.empty() : others != Others::kKept) {
       draft.Normalize("fuseArrays", [&](const Term& term) {
         return SimplifyIndices(FuseArraysExcept(term, kept));
       });

@@ -87,11 +87,11 @@ bool Draft::Apply(const TermRule& rule) {
   return found.has_value();
 }
 
-void Draft::Normalize(std::string name, std::function<Term(const Term&)> form) {
+bool Draft::Normalize(std::string name, std::function<Term(const Term&)> form) {
   const auto rewrite = [form = std::move(form)](const Term& term, Fresh& /*fresh*/) {
     return std::vector<Term>{form(term)};
   };
-  Apply({.name = std::move(name), .ops = {}, .rewrite = rewrite});
+  return Apply({.name = std::move(name), .ops = {}, .rewrite = rewrite});
 }
 
 void Draft::SimplifyIndices() {

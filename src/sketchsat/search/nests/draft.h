@@ -24,7 +24,7 @@ class Draft {
   // Runs the rule for one iteration, and takes what it added. False if that is nothing.
   bool Apply(const TermRule& rule);
   // The same for a rule that rewrites the whole program to a normal form.
-  void Normalize(std::string name, std::function<Term(const Term&)> form);
+  bool Normalize(std::string name, std::function<Term(const Term&)> form);
   void SimplifyIndices();
   // Takes a term that differs only in its names and origins.
   void Relabel(Term term) { term_ = std::move(term); }

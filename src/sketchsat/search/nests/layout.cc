@@ -146,10 +146,10 @@ Term StageHere(const Term& scope, const std::vector<Read>& reads, const WantedSt
                        [](const Sketch& loop) { return loop->op == Op::kMap; });
   // The last maps of a producer with a reduction may hold its partial results.
   const bool reduces = maps.size() < loops.size();
-  do {
+  for (;; maps.pop_back()) {
     if (Term staged = StageWith(scope, reads, store, maps, first, fresh)) return staged;
-    if (!maps.empty()) maps.pop_back();
-  } while (reduces && !maps.empty());
+    if (!reduces || maps.empty()) break;
+  }
   obstacle = Refusal(
       store, absl::StrCat("the loops below this point read ", ShapeText(ShapesOf(reads)[0]),
                           " of `", store.array, "`, and the producer's maps do not make that"));

@@ -47,7 +47,8 @@ bool MayBe(const Suspect& suspect, const WantedStore& store) {
   if (!suspect.is_input) return true;
   const WantedNest& producer = store.producer;
   const auto is_map = [](const Sketch& loop) { return loop->op == Op::kMap; };
-  return producer.leaf && producer.leaf->kind == SketchNode::Kind::kAny &&
+  return store.sketch->kind == SketchNode::Kind::kStore && producer.leaf &&
+         producer.leaf->kind == SketchNode::Kind::kAny &&
          std::ranges::all_of(producer.loops, is_map);
 }
 

@@ -87,6 +87,21 @@ WantedNest LastBranch(const WantedNest& nest) {
   return nest.parts.empty() ? nest : Below(nest, LastBranch(nest.parts.back()));
 }
 
+WantedNest WithProducers(const WantedNest& nest) {
+  if (nest.parts.empty()) return nest;
+  WantedNest outer = nest;
+  for (const WantedNest& part : std::span(nest.parts).first(nest.parts.size() - 1)) {
+    const WantedNest last = LastBranch(part);
+    if (last.loops.empty()) continue;
+    WantedStore store{.sketch = last.loops[0], .level = nest.loops.size(), .producer = part};
+    if (last.leaf && last.leaf->kind == Kind::kArray) store.array = last.leaf->name;
+    outer.stores.push_back(std::move(store));
+  }
+  WantedNest whole = Below(outer, WithProducers(nest.parts.back()));
+  whole.inlined = nest.inlined;
+  return whole;
+}
+
 bool IsLoopSketch(const Sketch& sketch) {
   return HasLoopNotation(sketch) && !AnyPart(sketch, [](const SketchNode& node) {
            return node.kind == Kind::kNode && node.op >= Op::kMap && node.op != Op::kAt;

@@ -21,7 +21,7 @@ struct WantedNest {
 };
 
 struct WantedStore {
-  Sketch sketch;
+  Sketch sketch;     // the `store` or, if a sequence calls for it, the first loop of its producer
   size_t level = 0;  // the number of loops around it
   WantedNest producer{};
   std::string array{};  // empty if the sketch does not say
@@ -41,6 +41,9 @@ std::vector<WantedStore*> AllStores(WantedNest& nest);
 WantedNest LastBranch(const WantedNest& nest);
 // Likewise with the first.
 WantedNest FirstBranch(const WantedNest& nest);
+
+// The nest with all but the last nest of its sequence read as producers of what that one reads.
+WantedNest WithProducers(const WantedNest& nest);
 
 // The names of the program's arrays that the sketch speaks of.
 std::vector<std::string> ArraysNamedIn(const Sketch& sketch);
