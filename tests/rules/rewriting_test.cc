@@ -85,6 +85,18 @@ TEST(TermPool, GivesBackTheTermWithItsNames) {
   EXPECT_EQ(pool.FromTerm(Substitute(term, {}, fresh)), id);
 }
 
+TEST(TermPool, ForgetsItsConversionsButNotItsTerms) {
+  TermPool pool;
+  const TermId id = pool.FromTerm(Load("map(\\x -> f(x) + c, xs)").body);
+  const Term before = pool.ToTerm(id);
+  pool.TrimConversions(1000);
+  EXPECT_EQ(pool.ToTerm(id), before);
+  pool.TrimConversions(0);
+  EXPECT_NE(pool.ToTerm(id), before);
+  EXPECT_TRUE(AlphaEqual(pool.ToTerm(id), before));
+  EXPECT_EQ(pool.FromTerm(before), id);
+}
+
 TEST(TermPool, KeepsTrackOfVariablesBeyondItsMask) {
   TermPool pool;
   const Type function = Type::Function(Scalar::kI32, Scalar::kI32);

@@ -22,6 +22,8 @@ TermGraph::TermGraph(const Term& term, Options options)
       start_(pool_->FromTerm(term)),
       root_(Add(start_)) {
   graph_.Rebuild();
+  // Room for a few versions of the program, and for all the versions of a small one.
+  pool_->TrimConversions(4 * graph_.node_count() + 8192);
 }
 
 ClassId TermGraph::ClassOf(TermId term) const {

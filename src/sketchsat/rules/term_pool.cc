@@ -294,4 +294,10 @@ Term TermPool::ToTerm(TermId term, int32_t depth) {
   return result;
 }
 
+void TermPool::TrimConversions(size_t most) {
+  if (read_.size() <= most) return;
+  origins_.clear();
+  read_.clear();
+}
+
 }  // namespace sketchsat

@@ -52,8 +52,8 @@ struct Replacement {
   }
 };
 
-// Typed De Bruijn terms, each stored once. They never change, so all that is computed from them is
-// remembered for good, and e-graphs that share a pool share that work.
+// Typed De Bruijn terms, each stored once. They never change, so what is computed from them is
+// remembered, and e-graphs that share a pool share that work.
 //
 // The head of such a term differs from a Term's in that kVar and the loop indices in sizes count
 // binders outwards, kLambda has no number and no name, and kReduce has its trip count as a size.
@@ -96,6 +96,9 @@ class TermPool {
   // FromTerm gives kNoTerm if the term has any other free variable.
   TermId FromTerm(const Term& term, int32_t depth = 0);
   Term ToTerm(TermId term, int32_t depth = 0);
+  // Lets go of the Terms that ToTerm made, if there are more than `most`. They are large, and a
+  // search with many moves would otherwise keep every version of its program.
+  void TrimConversions(size_t most);
 
  private:
   struct HeadFacts {

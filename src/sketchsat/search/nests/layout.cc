@@ -169,6 +169,15 @@ bool IsReadOf(const Term& path, const WantedStore& store) {
 Term StageAsWanted(const Term& scope, const WantedStore& store, Origin first, Fresh& fresh,
                    Obstacle& obstacle) {
   const auto is_read = [&](const Term& path) { return IsReadOf(path, store); };
+  const auto further_in = [&] {
+    const Term staged = StageAsWanted(scope->body(), store, first, fresh, obstacle);
+    return staged ? WithBody(scope, staged) : nullptr;
+  };
+  // The buffer goes below the lets that have nothing to do with it.
+  if (scope->op == Op::kLet && !scope->name.empty() && scope->args[0]->op != Op::kStore &&
+      FindReads(scope->args[0], is_read).empty()) {
+    return further_in();
+  }
   std::vector<Read> reads = FindReads(scope, is_read);
   if (reads.empty()) {
     obstacle =
@@ -176,15 +185,8 @@ Term StageAsWanted(const Term& scope, const WantedStore& store, Origin first, Fr
     return nullptr;
   }
   const Term root = RootOf(reads.back().path);
-  const bool is_defined = root->op != Op::kVar || Mentions(scope, root->var);
-  // The buffer goes below the lets that have nothing to do with it.
-  if (scope->op == Op::kLet &&
-      (!is_defined || (!scope->name.empty() && scope->args[0]->op != Op::kStore &&
-                       FindReads(scope->args[0], is_read).empty()))) {
-    const Term staged = StageAsWanted(scope->body(), store, first, fresh, obstacle);
-    return staged ? WithBody(scope, staged) : nullptr;
-  }
-  if (!is_defined) {
+  if (root->op == Op::kVar && !Mentions(scope, root->var)) {
+    if (scope->op == Op::kLet) return further_in();
     obstacle = Refusal(
         store, absl::StrCat("`", store.array, "` is defined further inside than this point"));
     return nullptr;
