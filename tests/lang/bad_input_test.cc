@@ -158,6 +158,18 @@ TEST(Limits, AreNamedWhenTheyArePassed) {
   }
 }
 
+TEST(Limits, OnTheResultOfAPrimitiveArePlacedAtItsCall) {
+  const std::string huge = "9223372036854775807";
+  for (const std::string& body : {
+           "xs |> slide(" + huge + ", 1) |> map(slide(3, 1)) |> map(join)",
+           "xs |> padClamp(" + huge + ", " + huge + ")",
+           "xs |> padCst(" + huge + ", " + huge + ", x)",
+       }) {
+    EXPECT_THAT(Body(body),
+                testing::AllOf(testing::StartsWith("p.rise:2:"), HasSubstr("size arithmetic")));
+  }
+}
+
 TEST(Limits, LeaveRoomForLongPipelines) {
   EXPECT_THAT(Body("xs" + Times(450, " |> padClamp(1, 1) |> slide(3, 1) |> map(reduce(add, 0.0))")),
               testing::StartsWith("def f"));

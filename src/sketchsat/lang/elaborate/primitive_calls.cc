@@ -102,8 +102,10 @@ class Elaborator::Signature {
         types_.emplace_back(letter, unifier_.NewType(ClassOfLetter(letter)));
       return *Find(types_, variable);
     };
-    return syntax::ReadType(
-        pattern, [&](const Expr& length) { return syntax::ReadSize(length, size); }, type);
+    const auto length = [&](const Expr& formula) {
+      return syntax::ReadSize(formula, size, Atom::Kind::kExact, &place_);
+    };
+    return syntax::ReadType(pattern, length, type);
   }
 
  private:

@@ -55,14 +55,16 @@ Size Bounded(Size size, const Span& place) {
   return size;
 }
 
-Size ReadSize(const Expr& expr, absl::FunctionRef<Size(const Expr&)> leaf, Atom::Kind slash) {
-  const auto read = [&](const Expr& part) { return ReadSize(part, leaf, slash); };
+Size ReadSize(const Expr& expr, absl::FunctionRef<Size(const Expr&)> leaf, Atom::Kind slash,
+              const Span* use) {
+  const Span& place = use != nullptr ? *use : expr.place;
+  const auto read = [&](const Expr& part) { return ReadSize(part, leaf, slash, use); };
   const auto combine = [&](Atom::Kind kind, const Expr& a, const Expr& b) {
     const std::array<Size, 2> operands = {read(a), read(b)};
     if (kind < Atom::Kind::kMin && operands[1].constant().value_or(1) < 1) {
-      Fail(b.place, "a size can only be divided by a positive number");
+      Fail(use != nullptr ? *use : b.place, "a size can only be divided by a positive number");
     }
-    return Bounded(Combine(kind, operands), expr.place);
+    return Bounded(Combine(kind, operands), place);
   };
   const std::vector<Expr>& parts = expr.parts;
   if (expr.kind == Kind::kNumber) {
@@ -72,9 +74,9 @@ Size ReadSize(const Expr& expr, absl::FunctionRef<Size(const Expr&)> leaf, Atom:
   if (parts.empty()) return leaf(expr);
   if (expr.Is(Kind::kOperator, "/")) return combine(slash, parts[0], parts[1]);
   if (expr.Is(Kind::kOperator, "-") && parts.size() == 1) return -read(parts[0]);
-  if (expr.Is(Kind::kOperator, "-")) return Bounded(read(parts[0]) - read(parts[1]), expr.place);
-  if (expr.Is(Kind::kOperator, "+")) return Bounded(read(parts[0]) + read(parts[1]), expr.place);
-  if (expr.Is(Kind::kOperator, "*")) return Bounded(read(parts[0]) * read(parts[1]), expr.place);
+  if (expr.Is(Kind::kOperator, "-")) return Bounded(read(parts[0]) - read(parts[1]), place);
+  if (expr.Is(Kind::kOperator, "+")) return Bounded(read(parts[0]) + read(parts[1]), place);
+  if (expr.Is(Kind::kOperator, "*")) return Bounded(read(parts[0]) * read(parts[1]), place);
   if (IsCall(expr, "min", 2)) return combine(Atom::Kind::kMin, parts[1], parts[2]);
   if (IsCall(expr, "max", 2)) return combine(Atom::Kind::kMax, parts[1], parts[2]);
   if (IsCall(expr, "mod", 2)) return combine(Atom::Kind::kMod, parts[1], parts[2]);

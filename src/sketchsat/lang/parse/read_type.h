@@ -8,8 +8,9 @@
 namespace sketchsat::syntax {
 
 // `leaf` gives the size of a name, a `?` or a `?n`. A plain `/` is a quotient of the kind `slash`.
+// Where `expr` is not the user's text, `use` is the place in that text to blame for its value.
 Size ReadSize(const Expr& expr, absl::FunctionRef<Size(const Expr&)> leaf,
-              Atom::Kind slash = Atom::Kind::kExact);
+              Atom::Kind slash = Atom::Kind::kExact, const Span* use = nullptr);
 
 // `size` reads each length, and `leaf` gives the type of a `?` or a `?t`.
 Type ReadType(const Expr& expr, absl::FunctionRef<Size(const Expr&)> size,
