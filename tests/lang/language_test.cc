@@ -198,6 +198,20 @@ TEST(Printing, KeepsASignatureThatHidesPredefinedNames) {
   EXPECT_TRUE(AlphaEqual(again.body, program.body)) << PrintProgram(program);
 }
 
+TEST(Printing, KeepsALengthThatCallsWhatItsSignatureHides) {
+  const std::string types =
+      "a: [(n-2)%7]f32, b: [up(n, 3)]f32, c: [down(n, 3)]f32, d: [least(n, 3)]f32";
+  for (const char* names :
+       {"[n, mod, min, max, ceil, floor](",
+        "[n](mod: f32, min: f32 -> f32, max: i32, ceil: [n]f32, floor: f32, "}) {
+    const Program program = Load(
+        std::string(
+            "def up(a, b) = ceil(a / b)\ndef down(a, b) = floor(a / b)\ndef least = min\ndef f") +
+        names + types + ") = (a, (b, (c, d)))");
+    EXPECT_EQ(Load(PrintProgram(program)).body->type, program.body->type) << PrintProgram(program);
+  }
+}
+
 TEST(Printing, GuardsAReadThatTheConditionsDoNotCover) {
   Program program = Load("def f[n, m](xs: [m][2]f32) = generate(n, \\i -> xs[i][1])");
   program.conditions.clear();

@@ -270,6 +270,11 @@ Value Elaborator::Call(const Expr& call, const Env* env) {
   // The last argument first: it is the start of a pipeline, and so are its errors.
   values.back() = Evaluate(call.parts.back(), env);
   for (size_t i = 0; i + 1 < values.size(); ++i) values[i] = Evaluate(call.parts[i], env);
+  // A length can call no size and no input, so a signature with one named `max` still prints.
+  if (in_length_ && values[0].draft != nullptr && call.parts[0].kind == Expr::Kind::kName) {
+    if (const Primitive* hidden = FindPrimitive(call.parts[0].text))
+      values[0] = {.function = &PrimitiveValue(*hidden, call.parts[0].place)};
+  }
   return Apply(values[0], std::span(values).subspan(1), call.place);
 }
 

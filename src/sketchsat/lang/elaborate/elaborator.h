@@ -178,6 +178,7 @@ class Elaborator {
   int depth_ = 0;
   int expanding_ = 0;  // defs
   int64_t steps_ = 0;
+  bool in_length_ = false;  // of an array type
 };
 
 }  // namespace sketchsat::elaborate

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/elaborate/elaborator.h"
@@ -166,7 +167,9 @@ int Elaborator::Constant(Value value, int most, const Span& place) {
 Type Elaborator::EvaluateType(const Expr& type, const Env* env) {
   const auto length = [&](const Expr& expr) {
     if (holes_ != nullptr && expr.kind == Expr::Kind::kAny) return unifier_.NewSize(expr.place);
+    const bool was_in_length = std::exchange(in_length_, true);
     Size size = ExtentOf(Evaluate(expr, env), expr.place);
+    in_length_ = was_in_length;
     if (size.atom() == nullptr || !size.atom()->is_leaf())
       needs_.push_back({size, std::nullopt, expr.place});
     return size;
