@@ -135,6 +135,14 @@ TEST(Errors, SayWhatIsWrongWithADef) {
               HasSubstr("did you mean 'first'?"));
 }
 
+TEST(Errors, IncludeADivisorInTheTypeOfAnInput) {
+  EXPECT_THAT(Loaded("def f[n, k](x: [n % (k-2)]f32) = x"), HasSubstr("require(k >= 3"));
+  EXPECT_THAT(Loaded("def f[n, k](x: (f32, [2][floor(n / k)]f32)) = 0.5"),
+              HasSubstr("require(k >= 1"));
+  EXPECT_THAT(Loaded("def f[n](x: [n % min(0, n-2)]f32) = 0.5"),
+              HasSubstr("must be at least 1, which no sizes can meet"));
+}
+
 TEST(Limits, AreNamedWhenTheyArePassed) {
   const std::string twice = "let t = \\f y -> f(f(y)) in ";
   for (const auto& [body, limit] : Cases{

@@ -105,6 +105,16 @@ void ConditionFinder::Divides(const Size& divisor, const Size& size, const Span&
               [&] { return divisor.ToString() + " must divide " + size.ToString(); });
 }
 
+void ConditionFinder::CheckInput(const Type& type, const Span& place) {
+  if (type.is_scalar()) return;
+  if (type.is_array()) {
+    CheckQuotients(type.length(), *MakeTerm({.op = Op::kInput, .type = type}, {}, place));
+  } else {
+    CheckInput(type.second(), place);
+  }
+  CheckInput(type.first(), place);
+}
+
 // Pieces may be empty only if the whole is, which is how an empty loop is shared out.
 void ConditionFinder::CutsUp(const Size& piece, const Size& whole, const Span& place) {
   if (piece.constant() > 0) return;

@@ -22,6 +22,8 @@ class ConditionFinder {
 
   void AtLeastZero(const Size& size, const Span& place, Reason reason);
   void Divides(const Size& divisor, const Size& size, const Span& place);
+  // Adds what the divisions in the lengths of an input need, whether or not the term reads it.
+  void CheckInput(const Type& type, const Span& place);
   // Adds the needs of the term itself.
   std::vector<Condition> Find() &&;
   // Instead, finds the kAt nodes that the known conditions do not show to be in bounds.

@@ -45,7 +45,7 @@ class Loader {
       head.type = Solved(unifier().Resolve(head.type, place), place);
       for (Size& size : head.sizes) size = Solved(size, place);
     });
-    program.conditions = Conditions(program.body);
+    program.conditions = Conditions(entry, program);
     return program;
   }
 
@@ -117,8 +117,8 @@ class Loader {
     return type.is_pair() ? Type::Pair(first, second) : Type::Function(first, second);
   }
 
-  std::vector<Condition> Conditions(const Term& body) {
-    ConditionFinder finder(body, {});
+  std::vector<Condition> Conditions(const syntax::Def& entry, const Program& program) {
+    ConditionFinder finder(program.body, {});
     for (const Need& need : elaborator_.needs()) {
       const Size size = unifier().Resolve(need.size);
       // Such a size is in code that was left out.
@@ -132,6 +132,8 @@ class Loader {
                                    : need.reason;
       });
     }
+    for (size_t i = 0; i < program.inputs.size(); ++i)
+      finder.CheckInput(program.inputs[i].type, entry.parameters[i].name.place);
     return std::move(finder).Find();
   }
 
