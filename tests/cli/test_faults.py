@@ -57,6 +57,11 @@ def test_a_compiler_that_fails_is_quoted(sketchsat):
     assert "--no-such-flag" in sketchsat(RUN, env={"CFLAGS": "--no-such-flag"}, exits=3).stderr
 
 
+def test_an_error_with_no_place_is_labelled_once(sketchsat):
+    said = sketchsat(f"{RUN},q=2", exits=2).stderr
+    assert said.startswith("sketchsat: error: matmul has no size 'q'")
+
+
 def test_no_temporary_folder(sketchsat):
     assert "TMPDIR" in sketchsat(RUN, env={"TMPDIR": "missing"}, exits=3).stderr
 

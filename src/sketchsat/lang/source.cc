@@ -69,7 +69,8 @@ std::string Placed(const Span& span, const std::string& report) {
 }  // namespace
 
 std::string Diagnostic(const Span& span, std::string_view message, std::string_view fix) {
-  const std::string report = Placed(span, "error: " + std::string(message));
+  // With no place it is a plain message, and whoever shows it says that it is an error.
+  const std::string report = Placed(span, (span.source ? "error: " : "") + std::string(message));
   return fix.empty() ? report : report + "\nhelp: " + std::string(fix);
 }
 
