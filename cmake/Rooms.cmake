@@ -30,6 +30,24 @@ function(sketchsat_precompile target)
     ${ARGN})
 endfunction()
 
+# Compiles the target's sources of each folder as one file, so that their headers are parsed and
+# their templates instantiated once. Private names must therefore differ within a folder.
+function(sketchsat_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SKETCHSAT_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
+# For a target whose code runs for microseconds. It compiles in two thirds of the time.
+function(sketchsat_optimize_less target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()
+
 # Makes the library sketchsat_<room> of the sources below the current folder. The other arguments
 # are what it links to.
 function(sketchsat_room room)
@@ -39,6 +57,7 @@ function(sketchsat_room room)
   endif()
   add_library(sketchsat_${room} STATIC ${sources})
   sketchsat_configure(sketchsat_${room})
+  sketchsat_unite(sketchsat_${room})
   target_precompile_headers(sketchsat_${room} REUSE_FROM sketchsat_headers)
   target_include_directories(sketchsat_${room} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sketchsat/frontend/parse/lexer.h"
 #include "sketchsat/lang/failure.h"
-#include "sketchsat/lang/parse/lexer.h"
 #include "sketchsat/lang/primitives.h"
 
 // Nearly every change to a byte is a syntax error. So that the passes after the parser get their

@@ -4,10 +4,10 @@
 
 #include "fuzz/fuzzer.h"
 #include "fuzz/mutate_tokens.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/frontend/print.h"
+#include "sketchsat/interpret/random_arguments.h"
 #include "sketchsat/lang/conditions.h"
-#include "sketchsat/lang/load.h"
-#include "sketchsat/lang/print.h"
-#include "sketchsat/lang/random_arguments.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 

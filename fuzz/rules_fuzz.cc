@@ -4,8 +4,8 @@
 
 #include "fuzz/fuzzer.h"
 #include "fuzz/mutate_tokens.h"
-#include "sketchsat/lang/print.h"
-#include "sketchsat/rules/rule_book.h"
+#include "sketchsat/frontend/print.h"
+#include "sketchsat/rewrite/rule_book.h"
 
 namespace sketchsat {
 

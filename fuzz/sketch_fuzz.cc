@@ -4,8 +4,8 @@
 
 #include "fuzz/fuzzer.h"
 #include "fuzz/mutate_tokens.h"
-#include "sketchsat/lang/index_form.h"
-#include "sketchsat/lang/load.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/schedule/index_form.h"
 #include "sketchsat/sketches/parse.h"
 #include "sketchsat/sketches/satisfy.h"
 

@@ -11,7 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "sketchsat/rules/term_rule.h"
+#include "sketchsat/rewrite/term_rule.h"
 
 namespace sketchsat::paper {
 namespace {

@@ -10,7 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "bench/paper/lambda.h"
-#include "sketchsat/lang/load.h"
+#include "sketchsat/frontend/load.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/search/algebra/stage.h"
 #include "sketchsat/sketches/parse.h"

@@ -16,7 +16,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "sketchsat/codegen/codegen.h"
-#include "sketchsat/lang/load.h"
+#include "sketchsat/frontend/load.h"
 #include "tests/support/agrees.h"
 
 namespace sketchsat {

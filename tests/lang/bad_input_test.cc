@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "absl/strings/str_replace.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/frontend/print.h"
 #include "sketchsat/lang/limits.h"
-#include "sketchsat/lang/load.h"
-#include "sketchsat/lang/print.h"
 
 namespace sketchsat {
 namespace {

@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/frontend/print.h"
+#include "sketchsat/frontend/typed_rule.h"
+#include "sketchsat/interpret/random_arguments.h"
 #include "sketchsat/lang/conditions.h"
-#include "sketchsat/lang/load.h"
-#include "sketchsat/lang/print.h"
-#include "sketchsat/lang/random_arguments.h"
 #include "sketchsat/lang/term_ops.h"
-#include "sketchsat/lang/typed_rule.h"
 
 namespace sketchsat {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "sketchsat/lang/random_arguments.h"
+#include "sketchsat/interpret/random_arguments.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/reference.h"
 

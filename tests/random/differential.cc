@@ -11,15 +11,15 @@
 
 #include "absl/strings/str_join.h"
 #include "sketchsat/codegen/codegen.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/frontend/print.h"
+#include "sketchsat/interpret/random_arguments.h"
 #include "sketchsat/lang/conditions.h"
-#include "sketchsat/lang/index_form.h"
-#include "sketchsat/lang/load.h"
-#include "sketchsat/lang/print.h"
-#include "sketchsat/lang/random_arguments.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
-#include "sketchsat/rules/saturation.h"
+#include "sketchsat/rewrite/saturation.h"
 #include "sketchsat/runtime/kernel.h"
+#include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/search.h"
 #include "sketchsat/sketches/parse.h"
 #include "sketchsat/sketches/satisfy.h"
@@ -44,7 +44,7 @@ T Must(absl::StatusOr<T> result, const std::string& step, const std::string& con
   return *std::move(result);
 }
 
-std::string Text(const SizeValues& sizes) {
+std::string SizesText(const SizeValues& sizes) {
   return absl::StrJoin(sizes, ",", absl::PairFormatter("="));
 }
 
@@ -103,7 +103,7 @@ class Oracle {
       if (!CheckSizes(program, sizes).ok() || Work(program, sizes) > kMostWork) continue;
       Arguments arguments =
           Must(RandomArguments(program.inputs, sizes, tries, Numbers::kExact), "arguments");
-      Tensors results = Must(Interpret(program.body, arguments), "source", Text(sizes));
+      Tensors results = Must(Interpret(program.body, arguments), "source", SizesText(sizes));
       if (!MayRound(results)) runs_.push_back({std::move(arguments), std::move(results)});
     }
   }
@@ -167,8 +167,8 @@ class Oracle {
   static void Compare(const Run& run, const absl::StatusOr<Tensors>& got, const std::string& step,
                       const Program& program) {
     const auto fail = [&](const std::string& what) {
-      throw Fault{step,
-                  "at " + Text(run.arguments.sizes) + ": " + what + "\n" + PrintProgram(program)};
+      throw Fault{step, "at " + SizesText(run.arguments.sizes) + ": " + what + "\n" +
+                            PrintProgram(program)};
     };
     if (!got.ok()) fail(std::string(got.status().message()));
     if (got->size() != run.results.size()) fail("the type changed");

@@ -2,8 +2,8 @@
 #include <utility>
 #include <vector>
 
-#include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/index_form.h"
 #include "tests/random/random_program.h"
 
 namespace sketchsat {

@@ -1,7 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "sketchsat/lang/load.h"
+#include "sketchsat/frontend/load.h"
 #include "sketchsat/runtime/kernel.h"
 #include "sketchsat/runtime/reference.h"
 #include "sketchsat/runtime/tune.h"

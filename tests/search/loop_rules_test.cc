@@ -1,6 +1,6 @@
 // Each loop rule, against the interpreter where it applies, and refused where it must not.
 
-#include "sketchsat/rules/loops/loop_rules.h"
+#include "sketchsat/schedule/loops/loop_rules.h"
 
 #include <gtest/gtest.h>
 
@@ -9,12 +9,12 @@
 #include <string>
 #include <vector>
 
-#include "sketchsat/lang/index_form.h"
-#include "sketchsat/lang/indexed/reads.h"
-#include "sketchsat/lang/load.h"
-#include "sketchsat/lang/print.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/frontend/print.h"
+#include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
-#include "sketchsat/rules/loops/staging.h"
+#include "sketchsat/schedule/index_form.h"
+#include "sketchsat/schedule/loops/staging.h"
 #include "tests/search/searching.h"
 #include "tests/support/dice.h"
 

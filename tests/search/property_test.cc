@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/codegen/lower/lower.h"
-#include "sketchsat/lang/print.h"
+#include "sketchsat/frontend/print.h"
 #include "tests/search/random_nest.h"
 #include "tests/search/searching.h"
 #include "tests/support/agrees.h"

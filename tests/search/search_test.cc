@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "sketchsat/lang/load.h"
-#include "sketchsat/lang/print.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/frontend/print.h"
 #include "sketchsat/sketches/parse.h"
 #include "tests/search/searching.h"
 

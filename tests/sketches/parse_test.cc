@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "sketchsat/lang/load.h"
+#include "sketchsat/frontend/load.h"
 
 namespace sketchsat {
 namespace {

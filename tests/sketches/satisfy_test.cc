@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "sketchsat/lang/index_form.h"
-#include "sketchsat/lang/load.h"
+#include "sketchsat/frontend/load.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/index_form.h"
 #include "sketchsat/sketches/cost.h"
 #include "sketchsat/sketches/parse.h"
 

@@ -1,1 +1,2 @@
 sketchsat_room(api sketchsat_search sketchsat_codegen)
+sketchsat_optimize_less(sketchsat_api)

@@ -6,11 +6,11 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/frontend/syntax.h"
 #include "sketchsat/lang/limits.h"
-#include "sketchsat/lang/load.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/lang/syntax.h"
 
 namespace sketchsat::build {
 

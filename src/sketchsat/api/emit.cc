@@ -1,6 +1,6 @@
 #include "sketchsat/codegen/codegen.h"
 #include "sketchsat/codegen/opencl/opencl.h"
-#include "sketchsat/lang/print.h"
+#include "sketchsat/frontend/print.h"
 #include "sketchsat/sketchsat.h"
 
 namespace sketchsat {

@@ -1,5 +1,5 @@
-#include "sketchsat/lang/load.h"
-#include "sketchsat/rules/rule_book.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/rewrite/rule_book.h"
 #include "sketchsat/search/search.h"
 #include "sketchsat/sketches/parse.h"
 #include "sketchsat/sketchsat.h"

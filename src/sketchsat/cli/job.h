@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "sketchsat/cli/reports/record.h"
 #include "sketchsat/cli/search_flags.h"
-#include "sketchsat/rules/rule_book.h"
+#include "sketchsat/rewrite/rule_book.h"
 #include "sketchsat/search/search.h"
 
 namespace sketchsat::cli {

@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
-#include "sketchsat/lang/parse/expressions.h"
+#include "sketchsat/frontend/parse/expressions.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::cli {

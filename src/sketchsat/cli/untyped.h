@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "sketchsat/egraph/rule.h"
 #include "sketchsat/extract/sketch.h"
-#include "sketchsat/lang/syntax.h"
+#include "sketchsat/frontend/syntax.h"
 
 namespace sketchsat::cli {
 

@@ -1,1 +1,1 @@
-sketchsat_room(codegen sketchsat_lang)
+sketchsat_room(codegen sketchsat_frontend sketchsat_schedule)

@@ -3,9 +3,9 @@
 #include "sketchsat/codegen/c/print_c.h"
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
-#include "sketchsat/lang/index_form.h"
-#include "sketchsat/lang/loop_notation.h"
+#include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/schedule/index_form.h"
 
 namespace sketchsat {
 namespace {

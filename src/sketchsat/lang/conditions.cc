@@ -5,10 +5,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "sketchsat/lang/elaborate/condition_finder.h"
+#include "sketchsat/lang/condition_finder.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/size_ops.h"
-#include "sketchsat/lang/tensor.h"
 
 namespace sketchsat {
 

@@ -8,8 +8,6 @@
 namespace sketchsat {
 namespace {
 
-using Kind = Primitive::Kind;
-
 constexpr std::string_view kOnFloat = "?f -> ?f";
 constexpr std::string_view kOnNumbers = "?x -> ?x -> ?x";
 constexpr std::string_view kOrders = "?x -> ?x -> bool";
@@ -85,17 +83,17 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"toLocal", "?a -> ?a", "d", Op::kStore, {}, Space::kLocal},
     {"toPrivate", "?a -> ?a", "d", Op::kStore, {}, Space::kPrivate},
 
-    {.name = "by", .type = "", .parameters = "sr", .kind = Kind::kModifier},
-    {.name = "upTo", .type = "", .parameters = "sr", .kind = Kind::kModifier},
-    {.name = "along", .type = "", .parameters = "cr", .kind = Kind::kModifier},
-    {.name = "as", .type = "", .parameters = "pr", .kind = Kind::kModifier},
-    {.name = "associative", .type = "", .parameters = "r", .kind = Kind::kModifier},
-    {.name = "auxiliary", .type = "", .parameters = "r", .kind = Kind::kModifier},
+    {.name = "by", .type = "", .parameters = "sr", .kind = Primitive::Kind::kModifier},
+    {.name = "upTo", .type = "", .parameters = "sr", .kind = Primitive::Kind::kModifier},
+    {.name = "along", .type = "", .parameters = "cr", .kind = Primitive::Kind::kModifier},
+    {.name = "as", .type = "", .parameters = "pr", .kind = Primitive::Kind::kModifier},
+    {.name = "associative", .type = "", .parameters = "r", .kind = Primitive::Kind::kModifier},
+    {.name = "auxiliary", .type = "", .parameters = "r", .kind = Primitive::Kind::kModifier},
 
-    {.name = "size", .type = "", .parameters = "s", .kind = Kind::kSize},
-    {.name = "ceil", .type = "", .parameters = "s", .kind = Kind::kSize},
-    {.name = "mod", .type = "", .parameters = "ss", .kind = Kind::kSize},
-    {.name = "require", .type = "", .parameters = "dd", .kind = Kind::kRequire},
+    {.name = "size", .type = "", .parameters = "s", .kind = Primitive::Kind::kSize},
+    {.name = "ceil", .type = "", .parameters = "s", .kind = Primitive::Kind::kSize},
+    {.name = "mod", .type = "", .parameters = "ss", .kind = Primitive::Kind::kSize},
+    {.name = "require", .type = "", .parameters = "dd", .kind = Primitive::Kind::kRequire},
 });
 
 }  // namespace

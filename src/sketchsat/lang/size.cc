@@ -29,7 +29,7 @@ std::strong_ordering OrderFactors(const Factors& a, const Factors& b) {
   return std::strong_ordering::equal;
 }
 
-Size Leaf(Atom::Kind kind, int32_t id, std::string_view name) {
+Size LeafSize(Atom::Kind kind, int32_t id, std::string_view name) {
   Atom atom;
   atom.kind = kind;
   atom.id = id;
@@ -220,10 +220,10 @@ Size Monomial::ToSize() const {
   return std::move(sum).Build();
 }
 
-Size Size::Name(std::string_view name) { return Leaf(Atom::Kind::kName, 0, name); }
-Size Size::Param(std::string_view name) { return Leaf(Atom::Kind::kParam, 0, name); }
-Size Size::Unknown(int32_t id) { return Leaf(Atom::Kind::kUnknown, id, {}); }
-Size Size::Index(VarId var) { return Leaf(Atom::Kind::kIndex, var, {}); }
+Size Size::Name(std::string_view name) { return LeafSize(Atom::Kind::kName, 0, name); }
+Size Size::Param(std::string_view name) { return LeafSize(Atom::Kind::kParam, 0, name); }
+Size Size::Unknown(int32_t id) { return LeafSize(Atom::Kind::kUnknown, id, {}); }
+Size Size::Index(VarId var) { return LeafSize(Atom::Kind::kIndex, var, {}); }
 Size Size::Of(const Atom& atom) { return SizeBuilder::MakeAtom(atom); }
 
 std::span<const Monomial> Size::monomials() const {

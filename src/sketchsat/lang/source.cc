@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "sketchsat/lang/failure.h"
-#include "sketchsat/lang/parse/text.h"
+#include "sketchsat/lang/text.h"
 
 namespace sketchsat {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "sketchsat/lang/interpreter.h"
+#include "sketchsat/interpret/interpreter.h"
 
 namespace sketchsat {
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "sketchsat/codegen/codegen.h"
-#include "sketchsat/lang/interpreter.h"
+#include "sketchsat/interpret/interpreter.h"
 #include "sketchsat/runtime/files.h"
 #include "sketchsat/runtime/process.h"
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "sketchsat/lang/tensor.h"
+#include "sketchsat/interpret/tensor.h"
 
 namespace sketchsat {
 

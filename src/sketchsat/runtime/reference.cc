@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "sketchsat/codegen/signature.h"
-#include "sketchsat/lang/random_arguments.h"
+#include "sketchsat/interpret/random_arguments.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "sketchsat/lang/interpreter.h"
+#include "sketchsat/interpret/interpreter.h"
 
 namespace sketchsat {
 

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "sketchsat/lang/print.h"
+#include "sketchsat/frontend/print.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "sketchsat/lang/index_form.h"
+#include "sketchsat/interpret/tensor.h"
 #include "sketchsat/lang/size_ops.h"
-#include "sketchsat/lang/tensor.h"
+#include "sketchsat/schedule/index_form.h"
 
 namespace sketchsat {
 namespace {

@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "sketchsat/lang/index_form.h"
-#include "sketchsat/lang/loop_notation.h"
+#include "sketchsat/frontend/loop_notation.h"
+#include "sketchsat/schedule/index_form.h"
 
 namespace sketchsat {
 namespace {
@@ -47,7 +47,7 @@ std::pair<std::string, std::string> LimitReached(StopReason stop, const egraph::
 }  // namespace
 
 absl::Status StageFailure(const Stage& stage, const StageReport& report,
-                          const nests::Obstacle& obstacle, const egraph::Limits& limits) {
+                          const planner::Obstacle& obstacle, const egraph::Limits& limits) {
   if (report.stop == StopReason::kCancelled) {
     return absl::CancelledError(absl::StrCat("cancelled in stage '", stage.name, "'"));
   }

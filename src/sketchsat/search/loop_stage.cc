@@ -7,7 +7,7 @@
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/search/algebra/stage.h"
 #include "sketchsat/search/algebra/steps.h"
-#include "sketchsat/search/nests/candidates.h"
+#include "sketchsat/search/planner/candidates.h"
 #include "sketchsat/sketches/satisfy.h"
 
 namespace sketchsat {
@@ -15,7 +15,7 @@ namespace {
 
 struct Candidate {
   const Rewritten* start;
-  nests::Draft draft;
+  planner::Draft draft;
 };
 
 // The program, and the others that the user's rules make of it.
@@ -59,15 +59,15 @@ const Candidate& Cheapest(const StageContext& context, const Term& source,
 
 std::optional<Handover> RunLoopStage(const StageContext& context, const Handover& from,
                                      const Stage& stage, const SizeValues& params,
-                                     nests::Obstacle& obstacle) {
+                                     planner::Obstacle& obstacle) {
   const std::vector<Rewritten> starts = Starts(context, from.program, stage, params);
   const auto unscheduled = [&](const Rewritten& start) {
     return &start == starts.data() ? from.unscheduled : nullptr;
   };
   std::vector<Candidate> candidates;
   for (const Rewritten& start : starts) {
-    for (nests::Draft& draft :
-         nests::FindCandidates(context, start.program, unscheduled(start), stage, obstacle)) {
+    for (planner::Draft& draft :
+         planner::FindCandidates(context, start.program, unscheduled(start), stage, obstacle)) {
       candidates.push_back({&start, std::move(draft)});
     }
   }

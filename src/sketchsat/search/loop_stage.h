@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "sketchsat/rules/rule_book.h"
-#include "sketchsat/search/nests/plan.h"
+#include "sketchsat/rewrite/rule_book.h"
+#include "sketchsat/search/planner/plan.h"
 #include "sketchsat/search/stage_context.h"
 
 namespace sketchsat {
@@ -18,6 +18,6 @@ struct Handover {
 // `obstacle` says why.
 std::optional<Handover> RunLoopStage(const StageContext& context, const Handover& from,
                                      const Stage& stage, const SizeValues& params,
-                                     nests::Obstacle& obstacle);
+                                     planner::Obstacle& obstacle);
 
 }  // namespace sketchsat

@@ -9,7 +9,7 @@
 #include "sketchsat/search/algebra/stage.h"
 #include "sketchsat/search/failure.h"
 #include "sketchsat/search/loop_stage.h"
-#include "sketchsat/search/nests/wanted.h"
+#include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/sketches/places.h"
 
 namespace sketchsat {
@@ -28,10 +28,10 @@ class Searcher {
   absl::Status Run(Stage stage, StageReport& report) {
     const double start = budget_.elapsed_seconds();
     const StageContext context = {options_, budget_, pool_, report};
-    if (!general_in_params_) stage.sketch = nests::WithValues(stage.sketch, params_);
-    nests::Obstacle obstacle;
+    if (!general_in_params_) stage.sketch = planner::WithValues(stage.sketch, params_);
+    planner::Obstacle obstacle;
     std::optional<Handover> next;
-    if (stage.rules.empty() && nests::IsLoopSketch(stage.sketch)) {
+    if (stage.rules.empty() && planner::IsLoopSketch(stage.sketch)) {
       report.stop = StopReason::kImpossible;
       next = ByLoopRules(context, stage, obstacle);
     } else {
@@ -58,20 +58,20 @@ class Searcher {
 
  private:
   std::optional<Handover> ByLoopRules(const StageContext& context, Stage stage,
-                                      nests::Obstacle& obstacle) {
+                                      planner::Obstacle& obstacle) {
     std::optional<Handover> next = RunLoopStage(context, now_, stage, params_, obstacle);
     if (next || params_.empty() || !general_in_params_ || context.stopped()) return next;
     // The sketch may hold only for the values that its params have, as `n/t` over `32` does.
-    stage.sketch = nests::WithValues(stage.sketch, params_);
+    stage.sketch = planner::WithValues(stage.sketch, params_);
     const Handover fixed = {Specialize(now_.program, params_), now_.unscheduled};
-    nests::Obstacle same;
+    planner::Obstacle same;
     next = RunLoopStage(context, fixed, stage, params_, same);
     general_in_params_ = !next;
     return next;
   }
 
   absl::StatusOr<std::optional<Handover>> ByAlgebra(const StageContext& context, const Stage& stage,
-                                                    nests::Obstacle& obstacle) {
+                                                    planner::Obstacle& obstacle) {
     const AlgebraOptions options = {
         .params = params_,
         .cost = options_.cost,

@@ -9,8 +9,8 @@
 #include "absl/status/status.h"
 #include "sketchsat/egraph/runner.h"
 #include "sketchsat/lang/program.h"
-#include "sketchsat/rules/explanation.h"
-#include "sketchsat/rules/term_graph.h"
+#include "sketchsat/rewrite/explanation.h"
+#include "sketchsat/rewrite/term_graph.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat {

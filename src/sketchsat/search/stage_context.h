@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sketchsat/rules/term_graph.h"
+#include "sketchsat/rewrite/term_graph.h"
 #include "sketchsat/search/search.h"
 
 namespace sketchsat {

@@ -1,1 +1,1 @@
-sketchsat_room(sketches sketchsat_rules)
+sketchsat_room(sketches sketchsat_rewrite)

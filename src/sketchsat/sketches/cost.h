@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "sketchsat/lang/program.h"
-#include "sketchsat/rules/term_graph.h"
+#include "sketchsat/rewrite/term_graph.h"
 
 namespace sketchsat {
 

@@ -16,7 +16,7 @@ bool IsStore(const SketchNode& node) {
 
 using Requests = std::vector<const SketchNode*>;
 
-Term Place(Term term, Requests& requests) {
+Term WithPlaces(Term term, Requests& requests) {
   if (requests.empty()) return term;
   const auto request = std::ranges::find_if(requests, [&](const SketchNode* node) {
     if (IsStore(*node)) return term->op == Op::kStore && term->space == node->space;
@@ -27,7 +27,7 @@ Term Place(Term term, Requests& requests) {
     term = MakeTerm(*term, term->args, (*request)->place);
     requests.erase(request);
   }
-  return MapArgs(term, [&](const Term& arg) { return Place(arg, requests); });
+  return MapArgs(term, [&](const Term& arg) { return WithPlaces(arg, requests); });
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ Term WithSketchPlaces(const Term& term, const Sketch& sketch) {
   ForEachPart(*sketch, [&](const SketchNode& part) {
     if (IsStore(part) || IsParallel(part.loop)) requests.push_back(&part);
   });
-  return Place(term, requests);
+  return WithPlaces(term, requests);
 }
 
 }  // namespace sketchsat

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "sketchsat/frontend/parse/expressions.h"
 #include "sketchsat/lang/arithmetic.h"
-#include "sketchsat/lang/parse/expressions.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/sketches/parse.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sketchsat/egraph/limits.h"
-#include "sketchsat/rules/term_graph.h"
+#include "sketchsat/rewrite/term_graph.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat {

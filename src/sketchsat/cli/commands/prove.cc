@@ -1,4 +1,4 @@
-#include "sketchsat/search/algebra/prove.h"
+#include "sketchsat/search/prove/prove.h"
 
 #include <algorithm>
 
@@ -8,8 +8,8 @@
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/reports/record.h"
 #include "sketchsat/cli/search_flags.h"
-#include "sketchsat/lang/load.h"
-#include "sketchsat/lang/print.h"
+#include "sketchsat/frontend/load.h"
+#include "sketchsat/frontend/print.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::cli {

@@ -5,8 +5,8 @@
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/rules/check.h"
-#include "sketchsat/rules/rule_book.h"
+#include "sketchsat/rewrite/check.h"
+#include "sketchsat/rewrite/rule_book.h"
 
 namespace sketchsat::cli {
 namespace {

@@ -4,10 +4,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "sketchsat/cli/console.h"
-#include "sketchsat/lang/index_form.h"
-#include "sketchsat/lang/loop_notation.h"
-#include "sketchsat/lang/print.h"
+#include "sketchsat/frontend/loop_notation.h"
+#include "sketchsat/frontend/print.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/schedule/index_form.h"
 
 namespace sketchsat::cli {
 namespace {

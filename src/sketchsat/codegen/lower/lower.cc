@@ -5,8 +5,8 @@
 
 #include "sketchsat/codegen/lower/body.h"
 #include "sketchsat/lang/conditions.h"
-#include "sketchsat/lang/index_form.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/schedule/index_form.h"
 
 namespace sketchsat::ir {
 namespace {

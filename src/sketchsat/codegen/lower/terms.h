@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_set.h"
-#include "sketchsat/lang/indexed/reads.h"
+#include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term.h"
 
 // Questions that lowering asks of a term in index form.

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "sketchsat/codegen/gpu/passes.h"
 #include "sketchsat/codegen/lower/lower.h"
-#include "sketchsat/codegen/opencl/plan/passes.h"
-#include "sketchsat/codegen/opencl/print/print.h"
+#include "sketchsat/codegen/opencl/print.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"
 

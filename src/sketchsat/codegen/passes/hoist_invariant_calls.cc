@@ -59,13 +59,13 @@ class Hoisting {
   absl::flat_hash_set<const Buffer*> declared_;
 };
 
-void Visit(Block& block, Facts& facts) {
+void HoistCallsIn(Block& block, Facts& facts) {
   for (Stmt& stmt : std::exchange(block, {})) {
     {
       const Facts::Scope scope(facts);
       if (stmt.is(Stmt::Kind::kLoop)) Enter(facts, stmt.loop);
-      Visit(stmt.body, facts);
-      Visit(stmt.otherwise, facts);
+      HoistCallsIn(stmt.body, facts);
+      HoistCallsIn(stmt.otherwise, facts);
     }
     if (stmt.is(Stmt::Kind::kLoop)) const Hoisting hoisting(stmt, facts, block);
     block.push_back(std::move(stmt));
@@ -80,7 +80,7 @@ void HoistInvariantCalls(Function& function) {
   };
   if (!AnyStmt(function.body, calls)) return;
   Facts facts = function.facts;
-  Visit(function.body, facts);
+  HoistCallsIn(function.body, facts);
 }
 
 }  // namespace sketchsat::ir

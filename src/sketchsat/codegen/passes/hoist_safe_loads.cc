@@ -37,7 +37,7 @@ Expr Hoist(const Expr& expr, bool conditional, VarId lane, const Facts& facts, B
   });
 }
 
-void Visit(Block& block, Facts& facts) {
+void HoistLoadsIn(Block& block, Facts& facts) {
   for (Stmt& stmt : block) {
     if (stmt.body.empty() && stmt.otherwise.empty()) continue;
     const Facts::Scope scope(facts);
@@ -49,9 +49,9 @@ void Visit(Block& block, Facts& facts) {
       }
       continue;
     }
-    Visit(stmt.otherwise, facts);
+    HoistLoadsIn(stmt.otherwise, facts);
     if (stmt.is(Stmt::Kind::kIf)) Assume(facts, stmt.value);
-    Visit(stmt.body, facts);
+    HoistLoadsIn(stmt.body, facts);
   }
 }
 
@@ -59,7 +59,7 @@ void Visit(Block& block, Facts& facts) {
 
 void HoistSafeLoads(Function& function) {
   Facts facts = function.facts;
-  Visit(function.body, facts);
+  HoistLoadsIn(function.body, facts);
 }
 
 }  // namespace sketchsat::ir

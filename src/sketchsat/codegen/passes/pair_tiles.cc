@@ -104,7 +104,7 @@ void Pair(Stmt& stmt, const Size& tiles, VarId member) {
 }
 
 // `maps` are the plain loops that hold `block` and nothing else, outermost first.
-void Visit(Block& block, std::vector<Stmt*> maps, VarId& next_var) {
+void PairIn(Block& block, std::vector<Stmt*> maps, VarId& next_var) {
   if (const std::optional<Kernel> kernel = FindKernel(block)) {
     const std::optional<Size> tiles = Tiles(*kernel);
     std::erase_if(maps, [](const Stmt* map) { return !CanDistribute(*map); });
@@ -120,17 +120,17 @@ void Visit(Block& block, std::vector<Stmt*> maps, VarId& next_var) {
   if (block.size() == 1 && is_map(block[0])) {
     // Pairing an outer map replaces this block, so nothing may follow the call.
     maps.push_back(block.data());
-    Visit(block[0].body, std::move(maps), next_var);
+    PairIn(block[0].body, std::move(maps), next_var);
     return;
   }
   for (Stmt& stmt : block) {
-    Visit(stmt.body, is_map(stmt) ? std::vector{&stmt} : std::vector<Stmt*>(), next_var);
-    Visit(stmt.otherwise, {}, next_var);
+    PairIn(stmt.body, is_map(stmt) ? std::vector{&stmt} : std::vector<Stmt*>(), next_var);
+    PairIn(stmt.otherwise, {}, next_var);
   }
 }
 
 }  // namespace
 
-void PairTiles(Function& function) { Visit(function.body, {}, function.next_var); }
+void PairTiles(Function& function) { PairIn(function.body, {}, function.next_var); }
 
 }  // namespace sketchsat::ir

@@ -92,7 +92,7 @@ class Sharing {
   absl::flat_hash_map<Expr, Use, Hash, Alike> uses_;
 };
 
-void Visit(Block& block) {
+void ShareIn(Block& block) {
   Block old = std::exchange(block, {});
   for (auto stmt = old.begin(); stmt != old.end();) {
     const auto end = std::find_if_not(stmt, old.end(), std::mem_fn(&Stmt::is_simple));
@@ -100,14 +100,14 @@ void Visit(Block& block) {
       const Sharing sharing({std::exchange(stmt, end), end}, block);
       continue;
     }
-    Visit(stmt->body);
-    Visit(stmt->otherwise);
+    ShareIn(stmt->body);
+    ShareIn(stmt->otherwise);
     block.push_back(std::move(*stmt++));
   }
 }
 
 }  // namespace
 
-void ShareSubexpressions(Function& function) { Visit(function.body); }
+void ShareSubexpressions(Function& function) { ShareIn(function.body); }
 
 }  // namespace sketchsat::ir

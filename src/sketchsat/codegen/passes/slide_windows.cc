@@ -88,20 +88,20 @@ bool Merge(Stmt& step, Stmt& next) {
 class WindowFinder {
  public:
   WindowFinder(const Stmt& nest, const Buffer& buffer) : row_(nest.loop.var), buffer_(buffer) {
-    Visit(nest.body);
+    SlideIn(nest.body);
   }
 
   std::optional<Window> window() const { return failed_ ? std::nullopt : window_; }
 
  private:
-  void Visit(const Block& block) {
+  void SlideIn(const Block& block) {
     for (const Stmt& stmt : block) {
       ForEachOwnAccess(stmt, [&](const Access& access) {
         if (access.buffer.get() == &buffer_) Add(access.indices[0]);
       });
       if (stmt.is(Stmt::Kind::kLoop)) inner_.push_back(&stmt.loop);
-      Visit(stmt.body);
-      Visit(stmt.otherwise);
+      SlideIn(stmt.body);
+      SlideIn(stmt.otherwise);
       if (stmt.is(Stmt::Kind::kLoop)) inner_.pop_back();
     }
   }
@@ -345,10 +345,10 @@ class Pipelines {
   bool overlaps_ = false;  // whether a step reads a line that an earlier one made
 };
 
-void Visit(Block& block, VarId& next_var) {
+void SlideIn(Block& block, VarId& next_var) {
   for (Stmt& stmt : block) {
-    Visit(stmt.body, next_var);
-    Visit(stmt.otherwise, next_var);
+    SlideIn(stmt.body, next_var);
+    SlideIn(stmt.otherwise, next_var);
   }
   const auto declares_lines = [](const Stmt& stmt) {
     return stmt.is(Stmt::Kind::kDeclare) && stmt.buffer->role == Buffer::Role::kScratch &&
@@ -361,7 +361,7 @@ void Visit(Block& block, VarId& next_var) {
 
 void SlideWindows(Function& function) {
   const VarId first_new = function.next_var;
-  Visit(function.body, function.next_var);
+  SlideIn(function.body, function.next_var);
   if (function.next_var != first_new) Simplify(function);
 }
 

@@ -29,10 +29,10 @@ Block* Unrollable(Stmt& stmt) {
   return *steps <= kMostNodes / nodes ? body : nullptr;
 }
 
-void Visit(Block& block) {
+void UnrollIn(Block& block) {
   for (Stmt& stmt : std::exchange(block, {})) {
-    Visit(stmt.body);
-    Visit(stmt.otherwise);
+    UnrollIn(stmt.body);
+    UnrollIn(stmt.otherwise);
     Block* const body = stmt.body.empty() ? nullptr : Unrollable(stmt);
     if (body == nullptr) {
       block.push_back(std::move(stmt));
@@ -50,6 +50,6 @@ void Visit(Block& block) {
 
 }  // namespace
 
-void UnrollMaps(Function& function) { Visit(function.body); }
+void UnrollMaps(Function& function) { UnrollIn(function.body); }
 
 }  // namespace sketchsat::ir

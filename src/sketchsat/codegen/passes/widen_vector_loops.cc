@@ -62,21 +62,21 @@ void Widen(Stmt& stmt, int bytes, const Facts& facts) {
   stmt.body[0].body = std::move(body);
 }
 
-void Visit(Block& block, int bytes, const Facts& facts) {
+void WidenIn(Block& block, int bytes, const Facts& facts) {
   for (Stmt& stmt : block) {
     if (stmt.is_loop(LoopKind::kPlain) && !stmt.loop.ordered && stmt.loop.begin.constant() == 0 &&
         stmt.body.size() == 1 && stmt.body[0].is_loop(LoopKind::kVec)) {
       Widen(stmt, bytes, facts);
     }
-    Visit(stmt.body, bytes, facts);
-    Visit(stmt.otherwise, bytes, facts);
+    WidenIn(stmt.body, bytes, facts);
+    WidenIn(stmt.otherwise, bytes, facts);
   }
 }
 
 }  // namespace
 
 void WidenVectorLoops(Function& function, int bytes) {
-  Visit(function.body, bytes, function.facts);
+  WidenIn(function.body, bytes, function.facts);
 }
 
 }  // namespace sketchsat::ir

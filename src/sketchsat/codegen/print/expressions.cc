@@ -33,7 +33,7 @@ constexpr Operator kOperators[] = {
     {Op::kAnd, "&&", ""},      {Op::kOr, "||", ""},
 };
 
-const Operator& Find(Op op) { return *std::ranges::find(kOperators, op, &Operator::op); }
+const Operator& OperatorOf(Op op) { return *std::ranges::find(kOperators, op, &Operator::op); }
 
 bool IsPlainlyNonNegative(const Size& size) {
   return size.constant_part() >= 0 &&
@@ -61,8 +61,8 @@ Code Number(const std::string& text) {
 
 }  // namespace
 
-absl::string_view Spelling(Op op) { return Find(op).spelling; }
-absl::string_view HelperName(Op op) { return Find(op).helper; }
+absl::string_view Spelling(Op op) { return OperatorOf(op).spelling; }
+absl::string_view HelperName(Op op) { return OperatorOf(op).helper; }
 
 Code Printer::Factor(const Atom& atom) {
   if (atom.kind == Kind::kIndex) return indices_.at(atom.id);
@@ -206,11 +206,11 @@ Code Printer::Compare(const ExprNode& node) {
   if (left.text != right.text && (IsFloat(a->type) || (is_wide(a) && is_wide(b)))) {
     return Infix(left, Spelling(node.op), right);
   }
-  return Call(helpers_.OnScalars(Find(node.op).helper, a->type), {left.text, right.text});
+  return Call(helpers_.OnScalars(OperatorOf(node.op).helper, a->type), {left.text, right.text});
 }
 
 Code Printer::Arithmetic(const ExprNode& node) {
-  const Operator& op = Find(node.op);
+  const Operator& op = OperatorOf(node.op);
   const Code a = Value(node.args[0]);
   const bool symbol = op.spelling.size() <= 2;
   const bool direct = symbol && (IsFloat(node.type) || op.helper.empty());

@@ -5,7 +5,7 @@
 
 #include "sketchsat/extract/extract.h"
 #include "sketchsat/lang/term_ops.h"
-#include "sketchsat/rules/sharing.h"
+#include "sketchsat/rewrite/sharing.h"
 #include "sketchsat/search/algebra/rule_choice.h"
 #include "sketchsat/search/algebra/steps.h"
 #include "sketchsat/sketches/cost.h"

@@ -10,7 +10,7 @@
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
-#include "sketchsat/rules/saturation.h"
+#include "sketchsat/rewrite/saturation.h"
 
 namespace sketchsat {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "sketchsat/rules/rule_book.h"
+#include "sketchsat/rewrite/rule_book.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat {

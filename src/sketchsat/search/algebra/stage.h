@@ -7,8 +7,8 @@
 #include "absl/status/statusor.h"
 #include "sketchsat/egraph/runner.h"
 #include "sketchsat/lang/program.h"
-#include "sketchsat/rules/explanation.h"
-#include "sketchsat/rules/rule_book.h"
+#include "sketchsat/rewrite/explanation.h"
+#include "sketchsat/rewrite/rule_book.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sketchsat/rules/saturation.h"
+#include "sketchsat/rewrite/saturation.h"
 #include "sketchsat/search/algebra/stage.h"
 
 // What algebraic stages, the search for alternatives and proofs share.

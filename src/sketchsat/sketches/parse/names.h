@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "sketchsat/frontend/syntax.h"
 #include "sketchsat/lang/program.h"
-#include "sketchsat/lang/syntax.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat {

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "sketchsat/frontend/parse/read_type.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
-#include "sketchsat/lang/parse/read_type.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/sketches/parse/names.h"
 

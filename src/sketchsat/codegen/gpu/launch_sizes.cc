@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/gpu/passes.h"
+
+namespace sketchsat::ir::opencl {
+namespace {
+
+constexpr int64_t kMostItems = 1024;
+// The size of a group that no loop decides: a whole number of warps or wavefronts.
+constexpr int64_t kUsualItems = 64;
+
+// How deep the loops nest in a block.
+int Depth(const Block& block) {
+  int depth = 0;
+  for (const Stmt& stmt : block) {
+    const bool counts = stmt.is(Stmt::Kind::kLoop) && !stmt.loop.info.auxiliary;
+    depth = std::max({depth, Depth(stmt.body) + (counts ? 1 : 0), Depth(stmt.otherwise)});
+  }
+  return depth;
+}
+
+// The loop of an axis that does the most work: the last of those with the deepest nest. Loops that
+// only fill a tile adapt to it.
+const Stmt* MainLoop(const Block& body, int axis) {
+  const auto rank = [](const Stmt& loop) {
+    return std::pair(!loop.loop.info.auxiliary, Depth(loop.body));
+  };
+  const Stmt* main = nullptr;
+  ForEachStmt(body, [&](const Stmt& stmt) {
+    if (AxisOf(stmt) == axis && (main == nullptr || rank(stmt) >= rank(*main))) main = &stmt;
+  });
+  return main;
+}
+
+int64_t Product(const std::array<int64_t, kDimensions>& items) {
+  return items[0] * items[1] * items[2];
+}
+
+// Doubles the items by turns, each up to its bound, until the group has the usual size.
+void Grow(std::array<int64_t, kDimensions>& items, const std::array<int64_t, kDimensions>& bounds) {
+  for (int64_t before = 0; std::exchange(before, Product(items)) != Product(items);) {
+    for (int d = 0; d < kDimensions; ++d) {
+      if (items[d] < bounds[d] && Product(items) < kUsualItems) items[d] *= 2;
+    }
+  }
+}
+
+}  // namespace
+
+absl::Status ChooseGroup(Kernel& kernel) {
+  kernel.axes = AxesOf(kernel.body);
+  absl::Status status;
+  ForEachStmt(kernel.body, [&](const Stmt& stmt) {
+    kernel.has_vectors |= stmt.is_loop(LoopKind::kVec);
+    kernel.has_groups |= stmt.is_loop(LoopKind::kWorkGroup);
+    if (!stmt.is_loop(LoopKind::kGlobal) || !kernel.axes[LocalAxis(AxisOf(stmt))]) return;
+    status.Update(
+        ErrorAt(stmt.place,
+                absl::StrCat(LoopName(stmt.loop.info), " and a mapLocal both use dimension ",
+                             AxisOf(stmt), " of one kernel"),
+                "use mapWorkGroup here, or give the mapLocal another dimension"));
+  });
+
+  std::array<int64_t, kDimensions>& items = kernel.items;
+  std::array<int64_t, kDimensions> bounds{};
+  for (int d = 0; d < kDimensions; ++d) {
+    const Stmt* loop = MainLoop(kernel.body, kernel.has_groups ? LocalAxis(d) : d);
+    if (loop == nullptr) continue;
+    const std::optional<int64_t> trips = loop->loop.trips.constant();
+    if (trips && kernel.has_groups) {
+      items[d] = std::clamp<int64_t>(*trips, 1, kMostItems);
+    } else {
+      bounds[d] = trips.value_or(kUsualItems);
+    }
+  }
+  Grow(items, bounds);
+  while (Product(items) > kMostItems) {
+    int64_t& most = *std::ranges::max_element(items);
+    most = (most + 1) / 2;
+  }
+  return status;
+}
+
+void DeriveRange(Kernel& kernel) {
+  Axes met;
+  ForEachStmt(kernel.body, [&](const Stmt& stmt) {
+    const int axis = AxisOf(stmt);
+    if (axis < 0 || !kGroupAxes[axis]) return;
+    const Size& reach = stmt.loop.end.last_index() < 0 ? stmt.loop.end : stmt.loop.trips;
+    kernel.range[axis] = met[axis] ? Max(kernel.range[axis], reach) : reach;
+    met.set(axis);
+  });
+}
+
+}  // namespace sketchsat::ir::opencl

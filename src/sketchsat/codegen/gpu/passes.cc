@@ -1,0 +1,85 @@
+#include "sketchsat/codegen/gpu/passes.h"
+
+#include <utility>
+
+#include "sketchsat/codegen/gpu/owners.h"
+#include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/lang/status_macros.h"
+
+namespace sketchsat::ir::opencl {
+namespace {
+
+// A mapVec as long as this is written out, as several vectors.
+constexpr int kWidestVector = 64;
+
+// Runs a pass on a block at a place where `facts` hold.
+void RunOn(Block& block, const Facts& facts, VarId& next_var, void (*pass)(Function&)) {
+  Function part;
+  part.facts = facts;
+  part.body = std::move(block);
+  part.next_var = next_var;
+  pass(part);
+  block = std::move(part.body);
+  next_var = part.next_var;
+}
+
+// Gives full tiles their own code within a work-item, so that no OpenCL loop is written twice.
+void SeparateInnerEdges(Block& block, Position& position, VarId& next_var) {
+  for (Stmt& stmt : std::exchange(block, {})) {
+    if (AxesOf(stmt.body).any() || AxesOf(stmt.otherwise).any()) {
+      position.Inside(stmt, [&] { SeparateInnerEdges(stmt.body, position, next_var); });
+      SeparateInnerEdges(stmt.otherwise, position, next_var);
+      block.push_back(std::move(stmt));
+      continue;
+    }
+    Block nest;
+    nest.push_back(std::move(stmt));
+    if (!nest[0].buffer) RunOn(nest, position.facts(), next_var, SeparateEdges);
+    for (Stmt& part : nest) block.push_back(std::move(part));
+  }
+}
+
+// An index that can only be 0 would hide which work-item an element belongs to.
+void DropSingleSteps(Block& block) {
+  for (Stmt& stmt : block) {
+    if (stmt.is(Stmt::Kind::kLoop) && stmt.loop.trips == 1 && AxisOf(stmt) < 0) {
+      Substitute(stmt.body, stmt.loop.var, 0);
+    }
+    DropSingleSteps(stmt.body);
+    DropSingleSteps(stmt.otherwise);
+  }
+}
+
+absl::Status Complete(Kernel& kernel, VarId& next_var) {
+  SKETCHSAT_RETURN_IF_ERROR(ChooseGroup(kernel));
+  SKETCHSAT_RETURN_IF_ERROR(PlaceArrays(kernel));
+  GuardStores(kernel, next_var);
+  SKETCHSAT_RETURN_IF_ERROR(InsertBarriers(kernel));
+  DeriveRange(kernel);
+  ExposeBarriers(kernel);
+  RunOn(kernel.body, kernel.facts, next_var, ShareSubexpressions);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> MakePlan(Function function) {
+  SKETCHSAT_RETURN_IF_ERROR(CheckNest(function.body));
+  DropSingleSteps(function.body);
+  Simplify(function);
+  RemoveDeadCode(function);
+  SinkVectorLoops(function, kWidestVector);
+  Position start(function.facts);
+  SeparateInnerEdges(function.body, start, function.next_var);
+  RemoveDeadCode(function);
+  HoistSafeLoads(function);
+
+  Plan plan{std::move(function)};
+  SKETCHSAT_RETURN_IF_ERROR(SplitIntoKernels(plan));
+  for (Kernel& kernel : plan.kernels) {
+    SKETCHSAT_RETURN_IF_ERROR(Complete(kernel, plan.function.next_var));
+  }
+  return plan;
+}
+
+}  // namespace sketchsat::ir::opencl

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "sketchsat/codegen/gpu/plan.h"
+
+namespace sketchsat::ir::opencl {
+
+// All the passes, in the order in which they stand here.
+absl::StatusOr<Plan> MakePlan(Function function);
+
+// Refuses mapPar, a mapLocal outside a mapWorkGroup, and a dimension that is used twice.
+absl::Status CheckNest(const Block& body);
+
+// Moves the function's body into kernels: one for each nest of OpenCL loops, and one of a single
+// work-item for each stretch between them. Folds around such nests run on the host.
+absl::Status SplitIntoKernels(Plan& plan);
+
+// Sets the kernel's axes and the size of its work-groups.
+absl::Status ChooseGroup(Kernel& kernel);
+
+// Gives each array of the kernel a memory. One of which each work-item only uses what it wrote is
+// cut into private parts.
+absl::Status PlaceArrays(Kernel& kernel);
+
+// Puts a loop of one step around each store to shared memory that stands outside the loops of an
+// axis, so that the first work-item along it alone makes the store.
+void GuardStores(Kernel& kernel, VarId& next_var);
+
+// Puts a barrier between two accesses that may come from different work-items of a group, if one of
+// them writes. Fails if they may come from different groups.
+absl::Status InsertBarriers(Kernel& kernel);
+
+// Sets the kernel's range.
+void DeriveRange(Kernel& kernel);
+
+// Moves all conditions, such as those of partial tiles, from around barriers to the statements
+// between them. An OpenCL loop that holds a barrier no longer needs to test its index.
+void ExposeBarriers(Kernel& kernel);
+
+}  // namespace sketchsat::ir::opencl

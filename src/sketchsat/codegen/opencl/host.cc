@@ -1,0 +1,203 @@
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "sketchsat/codegen/c/print_c.h"
+#include "sketchsat/codegen/opencl/host_support.h"
+#include "sketchsat/codegen/opencl/names.h"
+#include "sketchsat/codegen/opencl/print.h"
+#include "sketchsat/codegen/print/printer.h"
+#include "sketchsat/lang/failure.h"
+#include "sketchsat/lang/status_macros.h"
+
+namespace sketchsat::ir::opencl {
+namespace {
+
+class HostPrinter : public Printer {
+ public:
+  explicit HostPrinter(const Plan& plan)
+      : Printer(plan.function, IsReserved),
+        plan_(plan),
+        signature_(plan.function.signature),
+        enqueue_(signature_.name + "_enqueue") {}
+
+  // The function on the caller's queue and buffers.
+  std::string Enqueue() {
+    const Scope scope(*this);
+    std::vector<std::string> parameters = {"cl_command_queue queue"};
+    for (size_t i = 0; i < argument_names().size(); ++i) {
+      const Argument& argument = signature_.arguments[i];
+      parameters.push_back(
+          absl::StrCat(argument.by_pointer() ? "cl_mem" : CType(argument.leaf.scalar), " ",
+                       argument_names()[i]));
+    }
+    const std::string body = Capture([&] {
+      PrintChecks();
+      Line("ocl_call call = ocl_begin(queue);");
+      for (const BufferRef& buffer : plan_.buffers) {
+        Allocate(NameBuffer(buffer), *buffer, "NULL");
+      }
+      PrintSteps(plan_.steps);
+      Line("return ocl_end(&call);");
+    });
+    std::string unused;
+    for (size_t i = 0; i < argument_names().size(); ++i) {
+      if (!IsUsed(i)) absl::StrAppend(&unused, "  (void)", argument_names()[i], ";\n");
+    }
+    return absl::StrCat("// Like ", signature_.name,
+                        ", for data that is on the device. It only enqueues the kernels.\n",
+                        Parenthesized("int " + enqueue_, parameters), " {\n", unused, body, "}\n");
+  }
+
+  // The function on the host's arrays.
+  std::string Copying() {
+    std::vector<std::string> handed = {"call.queue"};
+    const std::string body = Capture([&] {
+      PrintChecks();
+      Line("ocl_call call = ocl_begin(NULL);");
+      for (size_t i = 0; i < argument_names().size(); ++i) {
+        const std::string& name = argument_names()[i];
+        const Argument& argument = signature_.arguments[i];
+        handed.push_back(argument.by_pointer() ? AddName(name + "_mem") : name);
+        if (!argument.by_pointer()) continue;
+        const bool input = argument.role == Argument::Role::kInput;
+        Allocate(handed.back(), *function().arguments[i], input ? name : "NULL");
+      }
+      Append(Parenthesized("  if (call.status == 0) call.status = " + enqueue_, handed) + ";\n");
+      for (size_t i = 0; i < argument_names().size(); ++i) {
+        if (signature_.arguments[i].role != Argument::Role::kResult) continue;
+        Line(absl::StrCat("ocl_read(&call, ", argument_names()[i], ", ", handed[i + 1], ", ",
+                          Bytes(*function().arguments[i]).text, ");"));
+      }
+      Line("return ocl_end(&call);");
+    });
+    return absl::StrCat(Documentation(signature_, argument_names()),
+                        Prototype(signature_, argument_names()), " {\n", body, "}\n");
+  }
+
+ private:
+  void Allocate(const std::string& name, const Buffer& buffer, const std::string& data) {
+    Line(absl::StrCat("cl_mem ", name, " = ocl_buffer(&call, ", Bytes(buffer).text, ", ", data,
+                      ");"));
+  }
+
+  void PrintSteps(const std::vector<Step>& steps) {
+    for (const Step& step : steps) {
+      if (step.kernel) {
+        PrintLaunch(*step.kernel);
+      } else if (step.head.is(Stmt::Kind::kIf)) {
+        Braces(absl::StrCat("if (", Value(step.head.value).text, ")"),
+               [&] { PrintSteps(step.body); });
+        if (!step.otherwise.empty()) Braces("else", [&] { PrintSteps(step.otherwise); });
+      } else {
+        const Scope scope(*this);
+        const Loop& loop = step.head.loop;
+        const std::string var = NameIndex(loop);
+        Braces(absl::StrCat("for (int64_t ", var, " = ", Index(loop.begin).text, "; ",
+                            Infix({var}, "<", Index(loop.end)).text, "; ", var, "++)"),
+               [&] { PrintSteps(step.body); });
+      }
+    }
+  }
+
+  std::vector<std::string> ArgumentsOf(const Kernel& kernel) {
+    std::vector<std::string> arguments;
+    const auto add = [&](const std::string& name) {
+      arguments.push_back("OCL_VALUE(" + name + ")");
+    };
+    for (const BufferRef& buffer : kernel.buffers) add(NameOf(buffer));
+    for (const Argument& argument : signature_.arguments) {
+      if (argument.role == Argument::Role::kSize) add(Index(Size::Name(argument.source)).text);
+    }
+    for (const Loop& loop : kernel.host_loops) add(Index(Size::Index(loop.var)).text);
+    for (const Storage& array : kernel.arrays) {
+      if (!kernel.IsWorkspace(array)) continue;
+      const Axes copies = kernel.has_groups ? kernel.CopyAxes(array) >> kDimensions : kernel.axes;
+      arguments.push_back(absl::StrCat("{NULL, ", Bytes(*array.buffer).text, ", ",
+                                       array.space == Space::kLocal ? "true" : "false", ", ",
+                                       copies.to_ulong(), "}"));
+    }
+    return arguments;
+  }
+
+  void PrintLaunch(size_t number) {
+    constexpr size_t kColumns = 80;
+    const Kernel& kernel = plan_.kernels[number];
+    const std::vector<std::string> arguments = ArgumentsOf(kernel);
+    std::string head = absl::StrCat("ocl_launch(&call, ", number, ", ");
+    for (const Size& side : kernel.range) absl::StrAppend(&head, Index(side).text, ", ");
+    if (arguments.empty()) {
+      Line(head + "0, NULL);");
+      return;
+    }
+    Line(absl::StrCat(head, arguments.size(), ", (const ocl_argument[]){"));
+    std::string line;
+    for (const std::string& argument : arguments) {
+      if (!line.empty() && line.size() + argument.size() > kColumns)
+        Line("   " + std::exchange(line, ""));
+      absl::StrAppend(&line, " ", argument, &argument == &arguments.back() ? "});" : ",");
+    }
+    Line("   " + line);
+  }
+
+  const Plan& plan_;
+  const Signature& signature_;
+  std::string enqueue_;
+};
+
+// The kernels' text, and what the support code has to know of them.
+std::string Tables(const Plan& plan, absl::string_view source) {
+  std::string text = "static const char ocl_source[] =";
+  for (const absl::string_view line : absl::StrSplit(absl::StripSuffix(source, "\n"), '\n')) {
+    absl::StrAppend(&text, "\n    \"", absl::CEscape(line), "\\n\"");
+  }
+  text += ";\n\nstatic const ocl_kernel ocl_kernels[] = {\n";
+  size_t buffers = plan.function.arguments.size();
+  for (const Kernel& kernel : plan.kernels) {
+    double local_bytes = 0;
+    size_t workspaces = 0;
+    for (const Storage& array : kernel.arrays) {
+      if (kernel.IsWorkspace(array)) {
+        ++workspaces;
+      } else if (array.space == Space::kLocal) {
+        local_bytes += static_cast<double>(array.buffer->bytes().value_or(0));
+      }
+    }
+    buffers = std::max(buffers, plan.buffers.size() + workspaces);
+    absl::StrAppendFormat(&text, "    {\"%s\", %s, {%s}, %.1f},\n", kernel.name,
+                          kernel.has_groups ? "true" : "false", absl::StrJoin(kernel.items, ", "),
+                          local_bytes);
+  }
+  return absl::StrCat(text, "};\n\nenum { OCL_BUFFERS = ", buffers,
+                      " };  // the most that a call holds\n");
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> PrintHost(const Plan& plan) {
+  const std::string& name = plan.function.signature.name;
+  if (IsTakenOnHost(name) || IsTakenOnHost(name + "_release")) {
+    return ErrorAt({}, "OpenCL host code cannot export a function called " + Quoted(name),
+                   "choose another name with --name");
+  }
+  SKETCHSAT_ASSIGN_OR_RETURN(const std::string source, PrintKernels(plan));
+  HostPrinter printer(plan);
+  const std::string enqueue = printer.Enqueue();
+  const std::string copying = printer.Copying();
+  SKETCHSAT_RETURN_IF_ERROR(printer.status());
+  return absl::StrCat(
+      "// Generated by Sketchsat. Link with -lOpenCL and -pthread. The functions to call are at "
+      "the end.\n\n",
+      kHostIncludes, "\n", Tables(plan, source), kHostSupport, "\n",
+      Paragraph(printer.helpers().text()), enqueue, "\n", copying,
+      "\n// Frees the programs and the queue that calls have kept. No call may be under "
+      "way.\nvoid ",
+      name, "_release(void) { ocl_release(); }\n");
+}
+
+}  // namespace sketchsat::ir::opencl

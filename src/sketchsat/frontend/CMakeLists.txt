@@ -1,0 +1,1 @@
+sketchsat_room(frontend sketchsat_lang)

@@ -1,0 +1,1 @@
+sketchsat_room(interpret sketchsat_lang)

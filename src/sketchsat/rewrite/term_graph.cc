@@ -1,0 +1,145 @@
+#include "sketchsat/rewrite/term_graph.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "sketchsat/lang/primitives.h"
+#include "sketchsat/rewrite/normalize.h"
+
+namespace sketchsat {
+
+using egraph::ClassId;
+using egraph::kNoId;
+using egraph::NodeId;
+
+TermGraph::TermGraph(const Term& term, Options options)
+    : own_pool_(options.pool == nullptr ? std::make_unique<TermPool>() : nullptr),
+      pool_(options.pool == nullptr ? own_pool_.get() : options.pool),
+      cost_(std::move(options.cost)),
+      explains_(options.explain),
+      graph_({.analysis = this}),
+      start_(pool_->FromTerm(term)),
+      root_(Add(start_)) {
+  graph_.Rebuild();
+  // Room for a few versions of the program, and for all the versions of a small one.
+  pool_->TrimConversions(4 * graph_.node_count() + 8192);
+}
+
+ClassId TermGraph::ClassOf(TermId term) const {
+  return term < classes_.size() && classes_[term] != kNoId ? graph_.Find(classes_[term]) : kNoId;
+}
+
+ClassId TermGraph::Add(TermId term) {
+  if (const ClassId known = ClassOf(term); known != kNoId) return known;
+  absl::InlinedVector<ClassId, 4> children(pool_->arity(term));
+  for (size_t i = 0; i < children.size(); ++i) children[i] = Add(pool_->child(term, i));
+  const HeadId head = pool_->head_of(term);
+  const ClassId id = graph_.Add(static_cast<egraph::Operator>(pool_->op(head)), head,
+                                std::span<const ClassId>(children));
+  Remember(term, id);
+  return id;
+}
+
+bool TermGraph::Merge(ClassId eclass, TermId from, TermId to, std::string_view rule) {
+  if (!graph_.Merge(eclass, Add(to))) return false;
+  if (explains_) equations_.push_back({from, to, std::string(rule)});
+  return true;
+}
+
+void TermGraph::MergeIntoRoot(const Term& term, std::string_view rule) {
+  Merge(root_, start_, pool_->FromTerm(term), rule);
+  graph_.Rebuild();
+}
+
+TermId TermGraph::TermOf(const egraph::Node& node) const {
+  absl::InlinedVector<TermId, 4> children;
+  for (const ClassId child : node) children.push_back(representative(child));
+  return pool_->Make(node.payload(), children);
+}
+
+TermId TermGraph::TermOf(const egraph::Expr& expr) const {
+  std::vector<TermId> terms;
+  terms.reserve(expr.nodes.size());
+  for (const egraph::Expr::Node& node : expr.nodes) {
+    absl::InlinedVector<TermId, 4> children;
+    for (const uint32_t child : node.children) children.push_back(terms[child]);
+    terms.push_back(pool_->Make(node.payload, children));
+  }
+  return terms.back();
+}
+
+Term TermGraph::Read(TermId term) const {
+  Term read = pool_->ToTerm(term, pool_->free(term).bound);
+  if (drops_variables_) read = ZeroStrayVariables(read);
+  return has_applications_ ? Normalize(read) : read;
+}
+
+Term TermGraph::ReadOpen(TermId term) const {
+  const int32_t depth = pool_->free(term).bound;
+  Term read = pool_->ToTerm(term, depth);
+  if (drops_variables_) read = ZeroStrayVariables(read, depth);
+  return has_applications_ ? Normalize(read, depth) : read;
+}
+
+std::string TermGraph::Label(const egraph::Node& node) const {
+  const Head& h = head(node);
+  std::string label(OpName(h.op));
+  if (h.op == Op::kVar) label = absl::StrCat("%", h.var);
+  if (h.op == Op::kInput) label = h.name;
+  if (h.op == Op::kLet && !h.name.empty()) absl::StrAppend(&label, " ", h.name);
+  if (h.op == Op::kLiteral) {
+    label = IsFloat(h.type.scalar()) ? absl::StrCat(h.real) : absl::StrCat(h.integer);
+  }
+  if (IsLoop(h.op) && h.loop.kind != LoopKind::kPlain) {
+    label = LoopKeyword(h.op != Op::kReduce && h.op != Op::kFold, h.loop);
+  }
+  if (h.op == Op::kReduce && !h.loop.associative) label = LoopKeyword(false, h.loop);
+  if (!h.sizes.empty()) {
+    const auto leaf = [](const Atom& atom) {
+      return atom.kind == Atom::Kind::kIndex ? absl::StrCat("%", atom.id) : atom.name;
+    };
+    const auto append = [&](std::string* out, const Size& size) { *out += size.ToString(leaf); };
+    absl::StrAppend(&label, "[", absl::StrJoin(h.sizes, ", ", append), "]");
+  }
+  if (h.axis != 0) absl::StrAppend(&label, " axis ", h.axis);
+  return absl::StrCat(label, " : ", h.type.ToString());
+}
+
+double TermGraph::CostOf(const egraph::Node& node) const {
+  absl::InlinedVector<double, 4> children;
+  double nodes = 1;
+  for (const ClassId child : node) nodes += children.emplace_back(best_[graph_.Find(child)].cost);
+  return cost_ ? cost_(head(node), children) : nodes;
+}
+
+void TermGraph::Remember(TermId term, ClassId id) {
+  if (term >= classes_.size()) classes_.resize(pool_->term_count() + 64, kNoId);
+  classes_[term] = id;
+}
+
+void TermGraph::OnAdd(const egraph::EGraph& /*graph*/, NodeId id, const egraph::Node& node) {
+  best_.push_back({CostOf(node), TermOf(node)});
+  Remember(best_.back().term, id);
+  has_applications_ = has_applications_ || static_cast<Op>(node.op()) == Op::kApply;
+}
+
+bool TermGraph::OnMerge(ClassId into, ClassId from) {
+  const FreeVariables a = pool_->free(best_[into].term);
+  const FreeVariables b = pool_->free(best_[from].term);
+  drops_variables_ = drops_variables_ || a.low != b.low || a.bound != b.bound || a.bound > 64;
+  if (best_[from].cost >= best_[into].cost) return false;
+  best_[into] = best_[from];
+  return true;
+}
+
+bool TermGraph::OnChildChange(const egraph::EGraph& /*graph*/, ClassId into, NodeId /*id*/,
+                              const egraph::Node& node) {
+  const double cost = CostOf(node);
+  if (cost >= best_[into].cost) return false;
+  best_[into] = {cost, TermOf(node)};
+  Remember(best_[into].term, into);
+  return true;
+}
+
+}  // namespace sketchsat

@@ -1,0 +1,1 @@
+sketchsat_room(schedule sketchsat_lang)

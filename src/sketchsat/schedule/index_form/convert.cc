@@ -1,0 +1,213 @@
+// Turns loops over arrays into loops over indices, and views into paths.
+
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "sketchsat/lang/reads.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/index_form.h"
+#include "sketchsat/schedule/index_form/slice.h"
+
+namespace sketchsat {
+namespace {
+
+constexpr bool IsResultView(Op op) { return op >= Op::kZip && op <= Op::kSplit; }
+
+// Whether `term` is result views of `var`, maybe under plain maps, and nothing else.
+bool Rearranges(const Term& term, VarId var) {
+  if (term->op == Op::kVar) return term->var == var;
+  if (term->op == Op::kMap) {
+    const Term& function = term->args[0];
+    return term->loop.kind == LoopKind::kPlain && Rearranges(function->args[0], function->var) &&
+           Rearranges(term->args[1], var);
+  }
+  return IsResultView(term->op) && term->args.size() == 1 && Rearranges(term->args[0], var);
+}
+
+// Such views, applied to `array` below `depth` of its dimensions.
+Term Rearranged(const Term& views, int depth, Term array) {
+  if (views->op == Op::kVar) return array;
+  array = Rearranged(views->args.back(), depth, std::move(array));
+  if (views->op == Op::kMap) return Rearranged(views->args[0]->args[0], depth + 1, array);
+  Head head = *views;
+  head.axis += depth;
+  return MakeTyped(std::move(head), {std::move(array)});
+}
+
+// Marks the work in `value` as part of the array `name`.
+Term Labelled(const Term& value, const std::string& name, bool is_element = true) {
+  const bool works = IsArithmetic(value->op) ||
+                     (is_element && (IsPathStep(value->op) || value->op == Op::kLiteral));
+  if (IsPath(value)) return works && value->name.empty() ? WithLabel(value, name) : value;
+  const bool passes_on =
+      is_element && !IsArithmetic(value->op) && value->op != Op::kFold && value->op != Op::kApply;
+  const Term inner = MapArgs(value, [&](const Term& arg) {
+    return Labelled(arg, name, passes_on && (value->op != Op::kLet || arg->op == Op::kLambda));
+  });
+  return works && inner->name.empty() ? WithLabel(inner, name) : inner;
+}
+
+// A copy that only starts an accumulator is no loop.
+Term AsStart(const Term& copy) {
+  Term start = MapArgs(copy, AsStart);
+  if (start->op != Op::kGenerate) return start;
+  Head head = *start;
+  head.loop.auxiliary = true;
+  return MakeTerm(std::move(head), start->args, start->place);
+}
+
+// Whether `step` is one primitive of the accumulator and the element.
+bool IsPrimitive(const Term& step) {
+  return IsArithmetic(step->op) && step->args.size() == 2 && step->args[0]->op == Op::kVar &&
+         step->args[1]->op == Op::kVar && step->args[0]->var != step->args[1]->var;
+}
+
+class Converter {
+ public:
+  explicit Converter(Fresh& fresh) : fresh_(fresh) {}
+
+  // Every binder of `term` must have a number of its own.
+  Term Convert(const Term& term) {
+    switch (term->op) {
+      case Op::kVar: {
+        const auto copy = copies_.find(term->var);
+        return copy == copies_.end() ? term : Substitute(copy->second, {}, fresh_);
+      }
+      case Op::kLet:
+        return ConvertLet(term);
+      case Op::kMap:
+        return ConvertMap(term);
+      case Op::kReduce:
+        return ConvertReduce(term);
+      case Op::kStore: {
+        Bindings lets(fresh_);
+        return lets.Around(lets.Add(Stored(term, lets)));
+      }
+      case Op::kNeg:
+        if (term->args[0]->op != Op::kLiteral || !IsFloat(term->type.scalar())) break;
+        return MakeLiteral(term->type.scalar(), -term->args[0]->real);
+      default:
+        if (IsPathStep(term->op)) return ConvertPath(term);
+        if (IsView(term->op)) return ConvertView(term);
+    }
+    return MapArgs(term, [&](const Term& arg) { return Convert(arg); });
+  }
+
+ private:
+  Term Stored(const Term& store, Bindings& lets, const std::string& name = {}) {
+    Term value = Convert(store->args[0]);
+    if (!name.empty()) value = Labelled(value, name);
+    // A let that belongs to a nest, such as its accumulator, stays with it.
+    if (!Any(value, [](const Node& node) { return node.loop.auxiliary; })) {
+      value = lets.Float(std::move(value));
+    }
+    return WithArgs(store, {std::move(value)});
+  }
+
+  Term ConvertLet(const Term& let) {
+    Bindings lets(fresh_);
+    const Term& source = let->args[0];
+    const std::string label = source->type.HasArray() ? let->name : "";
+    Term value = source->op == Op::kStore ? Stored(source, lets, label) : Convert(source);
+    if (value->op != Op::kStore && !label.empty()) value = lets.Float(Labelled(value, label));
+    if (value->op == Op::kStore || !label.empty() || let->loop.associative || !IsCopy(value) ||
+        IsOvergrown(value)) {
+      return lets.Around(MakeLetLike(*let, let->bound(), std::move(value), Convert(let->body())));
+    }
+    copies_[let->bound()] = std::move(value);
+    return Convert(let->body());
+  }
+
+  Term ConvertMap(const Term& map) {
+    Bindings lets(fresh_);
+    const Term& function = map->args[0];
+    Term array = lets.Float(Convert(map->args[1]));
+    if (map->loop.kind == LoopKind::kPlain && Rearranges(function->args[0], function->var) &&
+        !IsCopy(array)) {
+      return lets.Around(Rearranged(function->args[0], 1, std::move(array)));
+    }
+    array = lets.Bind(std::move(array));
+    const auto element = [&](const Size& index) {
+      copies_[function->var] = Slice(array, {index}, fresh_);
+      return Convert(function->args[0]);
+    };
+    const Term loop = Tabulate(array->type.length(), fresh_, element, map->loop);
+    return lets.Around(MakeTerm(*loop, loop->args, map->place));
+  }
+
+  Term ConvertReduce(const Term& reduce) {
+    Bindings lets(fresh_);
+    const VarId accumulator = reduce->args[0]->var;
+    const Term& function = reduce->args[0]->args[0];
+    Term init = lets.Float(Convert(reduce->args[1]));
+    if (IsCopy(init)) init = AsStart(init);
+    const Term array = lets.Bind(Convert(reduce->args[2]));
+    const VarId index = fresh_();
+    Term element = Slice(array, {Size::Index(index)}, fresh_);
+    Term step;
+    if (reduce->loop.associative && !IsPrimitive(function->args[0]) && !element->type.HasArray()) {
+      step = MakeLetLike({.op = Op::kLet, .loop = {.associative = true}}, function->var,
+                         std::move(element), Convert(function->args[0]));
+    } else {
+      copies_[function->var] = std::move(element);
+      step = Convert(function->args[0]);
+    }
+    Head head = WholeLoop(Op::kFold, array->type.length());
+    head.loop = reduce->loop;
+    return lets.Around(MakeFold(head, std::move(init), index, accumulator, std::move(step)));
+  }
+
+  Term ConvertPath(const Term& path) {
+    const Term& root = RootOf(path);
+    if (root->op == Op::kInput || (root->op == Op::kVar && !copies_.contains(root->var))) {
+      return path;
+    }
+    Bindings lets(fresh_);
+    return lets.Around(Follow(path, 0, lets.Bind(Convert(root)), fresh_));
+  }
+
+  Term ConvertView(const Term& view) {
+    Bindings lets(fresh_);
+    std::vector<Term> args;
+    bool computed = false;
+    for (const Term& arg : view->args) {
+      args.push_back(lets.Float(Convert(arg)));
+      computed |= !IsCopy(args.back());
+    }
+    if (computed && IsResultView(view->op)) return lets.Around(WithArgs(view, std::move(args)));
+    for (Term& arg : args) arg = lets.Bind(std::move(arg));
+    return lets.Around(ViewAsCopy(*view, args, fresh_));
+  }
+
+  Fresh& fresh_;
+  absl::flat_hash_map<VarId, Term> copies_;  // what the variables that are gone stood for
+};
+
+// Gives a row that is copied into a result the loops that a sketch can name.
+Term SpellOutCopies(const Term& term, bool is_result, Fresh& fresh) {
+  if (IsPath(term)) {
+    if (!is_result || !term->type.is_array()) return term;
+    return Tabulate(term->type.length(), fresh, [&](const Size& i) {
+      return SpellOutCopies(Slice(term, {i}, fresh), true, fresh);
+    });
+  }
+  if (term->loop.auxiliary) return term;
+  return MapArgs(term, [&](const Term& arg) {
+    const bool named = term->op == Op::kLet && !term->name.empty();
+    const bool result =
+        term->op == Op::kGenerate || term->op == Op::kStore || (arg->op != Op::kLambda && named) ||
+        (is_result &&
+         (term->op == Op::kLambda || (term->op == Op::kLet && arg->op == Op::kLambda)));
+    return SpellOutCopies(arg, result, fresh);
+  });
+}
+
+}  // namespace
+
+Term ToUnfusedIndexForm(const Term& term) {
+  Fresh fresh(term);
+  const Term converted = Converter(fresh).Convert(Substitute(term, {}, fresh));
+  return SimplifyIndices(SpellOutCopies(converted, IsPath(converted), fresh));
+}
+
+}  // namespace sketchsat

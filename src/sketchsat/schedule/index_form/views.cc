@@ -1,0 +1,84 @@
+// The meaning of each view, as index arithmetic.
+
+#include <utility>
+
+#include "sketchsat/schedule/index_form/slice.h"
+
+namespace sketchsat {
+namespace {
+
+Term Padded(const Head& view, std::span<const Term> args, const Size& index, Fresh& fresh) {
+  const Size& length = args.back()->type.length();
+  const Size& left = view.sizes[0];
+  if (view.op == Op::kPadClamp) {
+    return Slice(args.back(), {Min(Max(index - left, 0), length - 1)}, fresh);
+  }
+  const Term inside =
+      MakeOp(Op::kAnd, {MakeOp(Op::kLe, {MakeSize(left), MakeSize(index)}),
+                        MakeOp(Op::kLt, {MakeSize(index), MakeSize(left + length)})});
+  return MakeOp(Op::kIf,
+                {inside, Slice(args.back(), {index - left}, fresh), Slice(args[0], {}, fresh)});
+}
+
+}  // namespace
+
+Term Tabulate(const Size& length, Fresh& fresh, absl::FunctionRef<Term(const Size&)> element,
+              const LoopInfo& loop) {
+  const VarId index = fresh();
+  Head head = WholeLoop(Op::kGenerate, length);
+  head.loop = loop;
+  return MakeLoop(std::move(head), index, element(Size::Index(index)));
+}
+
+Term ViewAsCopy(const Head& view, std::span<const Term> args, Fresh& fresh) {
+  const Term& array = args.back();
+  const auto at = [&](const Term& of, const Size& i) { return Slice(of, {i}, fresh); };
+  const auto each = [&](const Size& length, absl::FunctionRef<Term(const Size&)> element) {
+    return Tabulate(length, fresh, element);
+  };
+  if (view.axis > 0) {
+    Head inner = view;
+    inner.axis -= 1;
+    inner.type = view.type.element();
+    return each(array->type.length(), [&](const Size& i) {
+      std::vector<Term> rows;
+      rows.reserve(args.size());
+      for (const Term& arg : args) rows.push_back(at(arg, i));
+      return ViewAsCopy(inner, rows, fresh);
+    });
+  }
+  if (view.op == Op::kAt) return at(array, view.sizes[0]);
+  if (view.op == Op::kUnzip) {
+    const auto half = [&](Op op) {
+      return each(array->type.length(),
+                  [&](const Size& i) { return Project(op, at(array, i), fresh); });
+    };
+    return MakeOp(Op::kPair, {half(Op::kFst), half(Op::kSnd)});
+  }
+  return each(view.type.length(), [&](const Size& i) {
+    switch (view.op) {
+      case Op::kZip:
+        return MakeOp(Op::kPair, {at(args[0], i), at(array, i)});
+      case Op::kJoin: {
+        const Size& width = array->type.element().length();
+        return Slice(array, {FloorDiv(i, width), Mod(i, width)}, fresh);
+      }
+      case Op::kTranspose:
+        return each(array->type.length(), [&](const Size& j) {
+          return Slice(array, {j, i}, fresh);
+        });
+      case Op::kSplit:
+      case Op::kSlide:
+        return each(view.sizes[0],
+                    [&](const Size& j) { return at(array, i * view.sizes.back() + j); });
+      case Op::kTake:
+        return at(array, i);
+      case Op::kDrop:
+        return at(array, i + view.sizes[0]);
+      default:
+        return Padded(view, args, i, fresh);
+    }
+  });
+}
+
+}  // namespace sketchsat

@@ -1,0 +1,178 @@
+// Fission and its inverse: the rewrites that clear the way between two loops.
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "sketchsat/lang/reads.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/index_form/slice.h"
+#include "sketchsat/schedule/loops/loop_rules.h"
+#include "sketchsat/schedule/loops/mirror.h"
+
+namespace sketchsat::loops {
+namespace {
+
+// Subterms from a loop's body inwards, each an argument of the one before.
+using Trail = std::vector<Term>;
+
+// Extends the trail to a node that passes `test` and runs once whenever `term` does or, with
+// `in_branches`, at most once.
+bool FindTrail(const Term& term, NodeTest test, bool in_branches, Trail& trail) {
+  trail.push_back(term);
+  if (test(*term)) return true;
+  size_t open = term->args.size();
+  if (IsIndexLoop(term->op)) open -= 1;
+  if (term->op == Op::kAnd || term->op == Op::kOr) open = 1;
+  if (term->op == Op::kIf && (!in_branches || HasLoop(term->args[0]))) open = 1;
+  for (size_t i = 0; i < open; ++i) {
+    if (FindTrail(term->args[i], test, in_branches, trail)) return true;
+  }
+  trail.pop_back();
+  return false;
+}
+
+// A term with the loops of `term` that is equal to it if `test` holds, and else reads nothing.
+// `idle` is what it should then give, if anything in particular.
+Term Masked(const Term& term, const Term& test, const Term& idle, Fresh& fresh) {
+  if (term->op == Op::kLiteral || term->op == Op::kVar) return term;
+  if (term->op == Op::kFold) {
+    const Term accumulator = MakeVar(term->accumulator(), term->type);
+    const Term steps = WithBody(term, Masked(term->body(), test, accumulator, fresh));
+    return WithArgs(term, {Masked(term->args[0], test, idle, fresh), steps->args[1]});
+  }
+  if (IsIndexLoop(term->op)) return WithBody(term, Masked(term->body(), test, nullptr, fresh));
+  return MakeOp(Op::kIf,
+                {Substitute(test, {}, fresh), term, idle ? idle : ZeroOf(term->type, fresh)});
+}
+
+// The loop with the end of the trail computed before the innermost `if` in whose branch it stands.
+// Null if there is none.
+Term OutOfBranch(const Term& loop, const Trail& trail, Fresh& fresh) {
+  for (size_t i = trail.size() - 1; i-- > 0;) {
+    const Term& choice = trail[i];
+    if (choice->op != Op::kIf || trail[i + 1] == choice->args[0]) continue;
+    Term test = choice->args[0];
+    if (trail[i + 1] != choice->args[1]) test = MakeOp(Op::kNot, {test});
+    const Term result = MakeVar(fresh(), trail.back()->type);
+    const Term let = MakeLet(result->var, Masked(trail.back(), test, nullptr, fresh),
+                             ReplaceNode(choice, trail.back().get(), result));
+    return WithBody(loop, ReplaceNode(loop->body(), choice.get(), let));
+  }
+  return nullptr;
+}
+
+Term WithoutUnusedLets(const Term& term) {
+  if (IsIndexLoop(term->op)) return term;
+  Term inner = MapArgs(term, WithoutUnusedLets);
+  return inner->op == Op::kLet && !Mentions(inner->body(), inner->bound()) ? inner->body() : inner;
+}
+
+// `term` under a copy of `let`, if it needs it.
+Term Under(const Node& let, const Term& term, Fresh& fresh) {
+  if (!Mentions(term, let.bound())) return term;
+  const Term copy = IsCopy(let.args[0]) ? InlineReads(term, let.bound(), let.args[0], fresh)
+                                        : MakeLet(let.bound(), let.args[0], term, let.name);
+  return Substitute(copy, {}, fresh);
+}
+
+// Computes the end of the trail for all iterations of `loop` first. That run keeps the loop's
+// origin if it `is_main`.
+Term ComputeFirst(const Term& loop, const Trail& trail, bool is_main, Fresh& fresh) {
+  const Term& part = trail.back();
+  const bool is_fold = loop->op == Op::kFold;
+  if (part->op == Op::kStore || (is_fold && Mentions(part, loop->accumulator()))) return nullptr;
+  Head head = {.op = Op::kGenerate, .sizes = loop->sizes, .loop = loop->loop};
+  if (is_fold) head.loop = {};
+  if (!is_main) head.loop.origin = 0;
+  const Term each = Substitute(MakeLoop(std::move(head), loop->bound(), part), {}, fresh);
+  const Term all = MakeVar(fresh(), each->type);
+  const Term read = Slice(all, {Size::Index(loop->bound())}, fresh);
+
+  const Term let = trail.size() > 1 ? trail[trail.size() - 2] : nullptr;
+  const bool bound = let && let->op == Op::kLet && !let->loop.associative;
+  const Term rest = bound ? ReplaceNode(loop->body(), let.get(),
+                                        InlineReads(let->body(), let->bound(), read, fresh))
+                          : ReplaceNode(loop->body(), part.get(), read);
+  const Term body = WithoutUnusedLets(rest);
+
+  return MakeLet(all->var, each,
+                 is_main ? Mirror(*loop, loop->bound(), body) : WithBody(loop, body),
+                 bound && part->type.HasArray() ? let->name : "");
+}
+
+// One step towards computing the end of the trail apart from the rest of the loop's body. With
+// `into_loop`, lets go inside that end, which is a loop, instead of around it.
+Term Separate(const Term& loop, Trail trail, bool into_loop, Fresh& fresh) {
+  const Term part = trail.back();
+  for (size_t i = trail.size() - 1; i-- > 0;) {
+    const Node& let = *trail[i];
+    if (let.op != Op::kLet || !Mentions(part, let.bound())) continue;
+    const Term& value = let.args[0];
+    if (value->op == Op::kStore) return nullptr;
+    if (HasLoop(value)) {
+      trail.resize(i + 1);
+      trail.push_back(value);
+      return Separate(loop, std::move(trail), false, fresh);
+    }
+    Term moved =
+        into_loop ? WithBody(part, Under(let, part->body(), fresh)) : Under(let, part, fresh);
+    if (into_loop && part->op == Op::kFold) {
+      moved = WithArgs(moved, {Under(let, part->args[0], fresh), moved->args[1]});
+    }
+    return WithBody(loop, WithoutUnusedLets(ReplaceNode(loop->body(), part.get(), moved)));
+  }
+  if (Term unconditional = OutOfBranch(loop, trail, fresh)) return unconditional;
+  return into_loop && loop->op == Op::kFold ? nullptr : ComputeFirst(loop, trail, into_loop, fresh);
+}
+
+// The map inside the view that was its body.
+Term FloatView(const Term& map) {
+  const Term& view = map->body();
+  if (map->op == Op::kFold || view->op < Op::kJoin || view->op > Op::kSplit) return nullptr;
+  const int taken = view->op == Op::kSplit ? 1 : 2;  // dimensions, of which it makes `made`
+  const int made = view->op == Op::kJoin ? 1 : 2;
+  Head outer = *view;
+  Head inner = *map;
+  if (map->axis >= view->axis + made) {
+    inner.axis += taken - made;
+  } else if (map->op == Op::kGenerate && map->axis <= view->axis) {
+    outer.axis += 1;
+  } else if (map->axis >= view->axis) {
+    return nullptr;
+  }
+  return MakeTyped(std::move(outer), {MakeLoop(std::move(inner), map->bound(), view->args[0])});
+}
+
+}  // namespace
+
+Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh) {
+  if (is_inner(*outer->body())) return nullptr;
+  const Term loop = Substitute(outer, {}, fresh);
+  Trail trail;
+  if (!FindTrail(loop->body(), is_inner, false, trail) &&
+      !FindTrail(loop->body(), is_inner, true, trail)) {
+    return nullptr;
+  }
+  // Fission would leave the view behind as a copy.
+  if (std::ranges::any_of(trail, [](const Term& x) { return IsView(x->op); }))
+    return FloatView(loop);
+  return Separate(loop, std::move(trail), true, fresh);
+}
+
+Term HoistArray(const Term& loop, NodeTest is_let, Fresh& fresh) {
+  const Term copy = Substitute(loop, {}, fresh);
+  Trail trail;
+  if (!FindTrail(copy->body(), is_let, false, trail)) return nullptr;
+  trail.push_back(trail.back()->args[0]);
+  return Separate(copy, std::move(trail), false, fresh);
+}
+
+Term InlineArray(const Term& let, Fresh& fresh) {
+  if (let->op != Op::kLet) return nullptr;
+  const Term& value = let->args[0];
+  const Term array = Substitute(value->op == Op::kStore ? value->args[0] : value, {}, fresh);
+  return InlineReads(let->body(), let->bound(), array, fresh);
+}
+
+}  // namespace sketchsat::loops

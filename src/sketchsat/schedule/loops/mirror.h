@@ -1,0 +1,17 @@
+#pragma once
+
+#include <utility>
+
+#include "sketchsat/schedule/loops/loop_rules.h"
+
+namespace sketchsat::loops {
+
+// A second run of the loop `map`, which is auxiliary unless there is real work in it.
+// Then it is a loop of its own, and has no origin yet.
+inline Term Mirror(Head map, VarId index, Term body) {
+  map.loop.auxiliary = map.loop.auxiliary || !HasVisibleLoop(body);
+  if (!map.loop.auxiliary) map.loop.origin = 0;
+  return MakeLoop(std::move(map), index, std::move(body));
+}
+
+}  // namespace sketchsat::loops

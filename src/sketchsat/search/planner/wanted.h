@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "sketchsat/sketches/sketch.h"
+
+namespace sketchsat::planner {
+
+struct WantedStore;
+
+// A sketch in loop notation that has no alternatives left, laid out for planning.
+struct WantedNest {
+  std::vector<Sketch> loops{};      // outermost first
+  std::vector<WantedStore> stores;  // Clang refuses `{}` for an incomplete type
+  // Below the loops stands a sequence of further nests, or else the leaf.
+  std::vector<WantedNest> parts{};
+  Sketch leaf{};
+  std::vector<Sketch> inlined{};
+};
+
+struct WantedStore {
+  Sketch sketch;     // the `store` or, if a sequence calls for it, the first loop of its producer
+  size_t level = 0;  // the number of loops around it
+  WantedNest producer{};
+  std::string array{};  // empty if the sketch does not say
+  bool is_input = false;
+};
+
+// Whether the sketch speaks of loops and buffers, and not of the program's maps and views.
+bool IsLoopSketch(const Sketch& sketch);
+
+// One nest for each choice among the sketch's alternatives, up to a bound.
+std::vector<WantedNest> WantedNests(const Sketch& sketch);
+
+// The stores of `nest` and of all nests within it, in the order in which they are written.
+std::vector<WantedStore*> AllStores(WantedNest& nest);
+
+// The nest with, in place of each sequence, the last nest of it: the one that makes the result.
+WantedNest LastBranch(const WantedNest& nest);
+// Likewise with the first.
+WantedNest FirstBranch(const WantedNest& nest);
+
+// The nest with all but the last nest of its sequence read as producers of what that one reads.
+WantedNest WithProducers(const WantedNest& nest);
+
+// The names of the program's arrays that the sketch speaks of.
+std::vector<std::string> ArraysNamedIn(const Sketch& sketch);
+
+// The sketch with values in place of params.
+Sketch WithValues(const Sketch& sketch, const SizeValues& values);
+
+}  // namespace sketchsat::planner
