@@ -47,3 +47,7 @@ foreach(script IN LISTS scripts)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT SKETCHSAT_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+
+# Every test runs the verifiers of terms and of the loop IR.
+get_directory_property(all_tests TESTS)
+set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT SKETCHSAT_VERIFY=1)
