@@ -14,18 +14,13 @@
 #include "sketchsat/interpret/random_arguments.h"
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/term_ops.h"
+#include "tests/lang/loading.h"
 
 namespace sketchsat {
 namespace {
 
 using Cases = std::vector<std::pair<std::string, std::string>>;
 using testing::HasSubstr;
-
-Program Load(const std::string& text) {
-  absl::StatusOr<Program> program = LoadProgram({"test.rise", text});
-  if (!program.ok()) throw std::runtime_error(std::string(program.status().message()));
-  return *std::move(program);
-}
 
 std::string ValueText(const Program& program) {
   const absl::StatusOr<Tensors> value = Interpret(program.body, {});

@@ -133,7 +133,7 @@ ConditionFinder::Cases ConditionFinder::CasesOf(const Node& condition, bool trut
   if (op == Op::kNot) return CasesOf(*args[0], !truth);
   if (IsComparison(op) && args[0]->op == Op::kSize && args[1]->op == Op::kSize) {
     const Size gap = args[0]->sizes[0] - args[1]->sizes[0];
-    if (op <= Op::kNe)
+    if (!IsOrdering(op))
       return truth == (op == Op::kEq) ? Cases{{gap, -gap}} : Cases{{gap - 1}, {-gap - 1}};
     const Size holds = Margin(op, args[0]->sizes[0], args[1]->sizes[0]);
     return {{truth ? holds : -1 - holds}};

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace sketchsat {
 
 // What a node of a term is. Primitives are always applied to all their arguments, and a function
 // argument is always a lambda. Each comment gives [the node's sizes] and (its arguments).
+// The values are promised, so a new op goes at the end, with a row at the end of the table below.
 enum class Op : uint8_t {
   // The calculus. kLambda is the only binder.
   kVar,
@@ -64,7 +68,7 @@ enum class Op : uint8_t {
   kTiles,     // (\i -> e): lays the e, `step` long at `axis`, end to end, and trims them to `span`
   kFold,      // (init, \i -> \acc -> e)
 
-  // Views. In index form the first five act below `axis` dimensions; elsewhere `axis` is 0.
+  // Views. In index form kZip to kSplit act below `axis` dimensions; elsewhere `axis` is 0.
   kZip,        // (xs, ys)
   kUnzip,      // (xs)
   kJoin,       // (xs)
@@ -79,6 +83,101 @@ enum class Op : uint8_t {
 
   kStore,  // (x), kept in the memory `space`
 };
+
+// No part of the library's interface. It is here so that predicates such as IsView are constexpr.
+namespace op_table {
+
+// Each trait is explained at the predicate that tests it, in term.h or primitives.h.
+enum Trait : uint16_t {
+  kArithmetic = 1U << 0U,
+  kLogical = 1U << 1U,
+  kComparison = 1U << 2U,
+  kOrdering = 1U << 3U,
+  kLibraryCall = 1U << 4U,
+  kSizeOperator = 1U << 5U,
+  kCommutes = 1U << 6U,
+  kLoop = 1U << 7U,
+  kIndexLoop = 1U << 8U,
+  kView = 1U << 9U,
+  kResultView = 1U << 10U,
+  kMovesData = 1U << 11U,
+};
+
+inline constexpr int kAnyNumber = -1;
+
+struct Row {
+  Op op;
+  std::string_view name;
+  int arguments;
+  int sizes;
+  uint32_t traits;
+};
+
+// In the order of Op.
+inline constexpr auto kRows = std::to_array<Row>({
+    {Op::kVar, "variable", 0, 0, kMovesData},
+    {Op::kLambda, "lambda", 1, 0, kMovesData},
+    {Op::kApply, "apply", 2, 0, 0},
+    {Op::kLet, "let", 2, 0, 0},
+    {Op::kInput, "input", 0, 0, kMovesData},
+    {Op::kHole, "hole", 0, 0, kMovesData},
+    {Op::kLiteral, "literal", 0, 0, kMovesData},
+    {Op::kSize, "size", 0, 1, kMovesData},
+    {Op::kArray, "array", kAnyNumber, 0, kMovesData},
+    {Op::kPair, "pair", 2, 0, kMovesData},
+    {Op::kFst, "fst", 1, 0, kMovesData},
+    {Op::kSnd, "snd", 1, 0, kMovesData},
+    {Op::kIf, "if", 3, 0, 0},
+    {Op::kCast, "cast", 1, 0, kArithmetic},
+    {Op::kNeg, "neg", 1, 0, kArithmetic},
+    {Op::kNot, "!", 1, 0, kArithmetic | kLogical},
+    {Op::kAbs, "abs", 1, 0, kArithmetic},
+    {Op::kFloor, "floor", 1, 0, kArithmetic},
+    {Op::kSqrt, "sqrt", 1, 0, kArithmetic | kLibraryCall},
+    {Op::kExp, "exp", 1, 0, kArithmetic | kLibraryCall},
+    {Op::kLog, "log", 1, 0, kArithmetic | kLibraryCall},
+    {Op::kSin, "sin", 1, 0, kArithmetic | kLibraryCall},
+    {Op::kCos, "cos", 1, 0, kArithmetic | kLibraryCall},
+    {Op::kTanh, "tanh", 1, 0, kArithmetic | kLibraryCall},
+    {Op::kAdd, "add", 2, 0, kArithmetic | kSizeOperator | kCommutes},
+    {Op::kSub, "sub", 2, 0, kArithmetic | kSizeOperator},
+    {Op::kMul, "mul", 2, 0, kArithmetic | kSizeOperator | kCommutes},
+    {Op::kDiv, "div", 2, 0, kArithmetic | kSizeOperator},
+    {Op::kRem, "%", 2, 0, kArithmetic | kSizeOperator},
+    {Op::kMin, "min", 2, 0, kArithmetic | kSizeOperator | kCommutes},
+    {Op::kMax, "max", 2, 0, kArithmetic | kSizeOperator | kCommutes},
+    {Op::kPow, "pow", 2, 0, kArithmetic | kLibraryCall},
+    {Op::kEq, "==", 2, 0, kArithmetic | kComparison},
+    {Op::kNe, "!=", 2, 0, kArithmetic | kComparison},
+    {Op::kLt, "<", 2, 0, kArithmetic | kComparison | kOrdering},
+    {Op::kLe, "<=", 2, 0, kArithmetic | kComparison | kOrdering},
+    {Op::kGt, ">", 2, 0, kArithmetic | kComparison | kOrdering},
+    {Op::kGe, ">=", 2, 0, kArithmetic | kComparison | kOrdering},
+    {Op::kAnd, "&&", 2, 0, kArithmetic | kLogical | kCommutes},
+    {Op::kOr, "||", 2, 0, kArithmetic | kLogical | kCommutes},
+    {Op::kMap, "map", 2, 0, kLoop},
+    {Op::kReduce, "reduce", 3, 0, kLoop},
+    {Op::kGenerate, "generate", 1, 3, kLoop | kIndexLoop},
+    {Op::kTiles, "tiles", 1, 3, kLoop | kIndexLoop},
+    {Op::kFold, "fold", 2, 3, kLoop | kIndexLoop},
+    {Op::kZip, "zip", 2, 0, kView | kResultView | kMovesData},
+    {Op::kUnzip, "unzip", 1, 0, kView | kResultView | kMovesData},
+    {Op::kJoin, "join", 1, 0, kView | kResultView | kMovesData},
+    {Op::kTranspose, "transpose", 1, 0, kView | kResultView | kMovesData},
+    {Op::kSplit, "split", 1, 1, kView | kResultView | kMovesData},
+    {Op::kSlide, "slide", 1, 2, kView | kMovesData},
+    {Op::kTake, "take", 1, 1, kView | kMovesData},
+    {Op::kDrop, "drop", 1, 1, kView | kMovesData},
+    {Op::kPadClamp, "padClamp", 1, 2, kView | kMovesData},
+    {Op::kPadCst, "padCst", 2, 2, kView | kMovesData},
+    {Op::kAt, "at", 1, 1, kView | kMovesData},
+    {Op::kStore, "toMem", 1, 0, 0},
+});
+
+constexpr const Row& RowOf(Op op) { return kRows[static_cast<size_t>(op)]; }
+constexpr bool Has(Op op, Trait trait) { return (RowOf(op).traits & trait) != 0; }
+
+}  // namespace op_table
 
 enum class LoopKind : uint8_t {
   kPlain,  // map, reduce, reduceSeq, generate: sequential, and free to be fused

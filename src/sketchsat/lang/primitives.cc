@@ -96,6 +96,12 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {.name = "require", .type = "", .parameters = "dd", .kind = Primitive::Kind::kRequire},
 });
 
+static_assert(std::ranges::all_of(op_table::kRows,
+                                  [](const op_table::Row& row) {
+                                    return &op_table::RowOf(row.op) == &row;
+                                  }),
+              "the table of ops must be in the order of Op");
+
 }  // namespace
 
 std::span<const Primitive> Primitives() { return kPrimitives; }
@@ -116,6 +122,12 @@ std::optional<Scalar> FindScalar(std::string_view name) {
   return std::nullopt;
 }
 
+bool HasPrimitive(Op op) {
+  return std::ranges::any_of(kPrimitives, [&](const Primitive& primitive) {
+    return primitive.op == op && primitive.kind == Primitive::Kind::kNode;
+  });
+}
+
 const Primitive& PrimitiveOf(const Head& head) {
   // Operators come after the names that mean the same, and a lowered loop after the plain one.
   const Primitive* best = &*std::ranges::find(kPrimitives, head.op, &Primitive::op);
@@ -130,15 +142,7 @@ const Primitive& PrimitiveOf(const Head& head) {
   return *best;
 }
 
-std::string_view OpName(Op op) {
-  // In the order of Op.
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"variable", "lambda", "apply", "let", "input", "hole", "literal", "size", "array", "pair",
-       "fst", "snd", "if", "cast"});
-  if (op <= Op::kCast) return kWords[static_cast<size_t>(op)];
-  if (op == Op::kAt) return "at";
-  return std::ranges::find(kPrimitives, op, &Primitive::op)->name;
-}
+std::string_view OpName(Op op) { return op_table::RowOf(op).name; }
 
 std::string LoopKeyword(bool is_map, const LoopInfo& loop) {
   if (!is_map && loop.kind <= LoopKind::kUnroll) {

@@ -10,18 +10,25 @@
 
 namespace sketchsat {
 
-inline constexpr int kOpCount = static_cast<int>(Op::kStore) + 1;
+inline constexpr int kOpCount = op_table::kRows.size();
 
-constexpr bool IsComparison(Op op) { return op >= Op::kEq && op <= Op::kGe; }
+// One of == != < <= > >=.
+constexpr bool IsComparison(Op op) { return op_table::Has(op, op_table::kComparison); }
+// One of < <= > >=.
+constexpr bool IsOrdering(Op op) { return op_table::Has(op, op_table::kOrdering); }
+// One of ! && ||.
+constexpr bool IsLogical(Op op) { return op_table::Has(op, op_table::kLogical); }
+// Whether it takes two operands and applies to sizes too: + - * / % min max.
+constexpr bool IsSizeOperator(Op op) { return op_table::Has(op, op_table::kSizeOperator); }
 // Whether a reduction by this operator may take its operands in any order.
-constexpr bool Commutes(Op op) {
-  return op == Op::kAdd || op == Op::kMul || op == Op::kMin || op == Op::kMax || op == Op::kAnd ||
-         op == Op::kOr;
-}
-// Whether it takes a function of C's library.
-constexpr bool IsLibraryCall(Op op) {
-  return (op >= Op::kSqrt && op <= Op::kTanh) || op == Op::kPow;
-}
+constexpr bool Commutes(Op op) { return op_table::Has(op, op_table::kCommutes); }
+// Whether it takes a slow function of C's library: sqrt, exp, log, sin, cos, tanh or pow.
+constexpr bool IsLibraryCall(Op op) { return op_table::Has(op, op_table::kLibraryCall); }
+// Whether it is a view that keeps each element just once, so that it can rearrange a result on its
+// way to memory: zip, unzip, join, transpose or split.
+constexpr bool IsResultView(Op op) { return op_table::Has(op, op_table::kResultView); }
+// Whether a node with this op does no work of its own: it names, groups or selects data.
+constexpr bool MovesData(Op op) { return op_table::Has(op, op_table::kMovesData); }
 
 // A predefined name or an operator.
 struct Primitive {
@@ -54,8 +61,10 @@ const Primitive* FindPrimitive(std::string_view name);
 const Primitive* FindOperator(std::string_view spelling, size_t operands);
 std::optional<Scalar> FindScalar(std::string_view name);
 
-// The operator or else the primitive that comes nearest to making a node with this head, whose op
-// is kFst, kSnd, or one after kCast other than kAt.
+// Whether a primitive makes nodes with this op. The other ops have a syntax of their own.
+bool HasPrimitive(Op op);
+// The operator or else the primitive that comes nearest to making a node with this head, for whose
+// op HasPrimitive must hold.
 const Primitive& PrimitiveOf(const Head& head);
 // The name of a primitive that makes this op, such as "add" or "transpose"; else a word for it.
 std::string_view OpName(Op op);

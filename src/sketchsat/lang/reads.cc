@@ -19,7 +19,7 @@ bool IsOrdinaryMap(const Node& node) {
 }
 
 bool ComparesSizes(const Term& term) {
-  return term->op == Op::kSize || (term->op >= Op::kEq && term->op <= Op::kOr &&
+  return term->op == Op::kSize || ((IsComparison(term->op) || IsLogical(term->op)) &&
                                    std::ranges::all_of(term->args, ComparesSizes));
 }
 
@@ -200,8 +200,7 @@ Term WithBody(const Term& binder, Term body) {
 }
 
 std::optional<Size> Margin(const Node& test) {
-  if (test.op < Op::kLt || test.op > Op::kGe || test.args[0]->op != Op::kSize ||
-      test.args[1]->op != Op::kSize) {
+  if (!IsOrdering(test.op) || test.args[0]->op != Op::kSize || test.args[1]->op != Op::kSize) {
     return std::nullopt;
   }
   return Margin(test.op, test.args[0]->sizes[0], test.args[1]->sizes[0]);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <iterator>
 
+#include "sketchsat/lang/interrupt.h"
 #include "sketchsat/lang/size_builder.h"
 
 namespace sketchsat {
@@ -160,6 +161,7 @@ void SizeBuilder::AddProduct(const Size& a, const Size& b) {
 }
 
 Size SizeBuilder::Build() && {
+  PollInterrupt();
   std::ranges::sort(monomials_, [](const Monomial& a, const Monomial& b) {
     return std::is_lt(OrderFactors(a.factors, b.factors));
   });

@@ -67,7 +67,8 @@ std::optional<int64_t> ValueOf(const Size& size, const SizeValues& values) {
 }
 
 Size Margin(Op op, const Size& a, const Size& b) {
-  return (op >= Op::kGt ? a - b : b - a) - (op == Op::kLt || op == Op::kGt ? 1 : 0);
+  return (op == Op::kGt || op == Op::kGe ? a - b : b - a) -
+         (op == Op::kLt || op == Op::kGt ? 1 : 0);
 }
 
 }  // namespace sketchsat

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "sketchsat/lang/interrupt.h"
+#include "sketchsat/lang/primitives.h"
+
 namespace sketchsat {
 namespace {
 
@@ -52,7 +55,7 @@ Type TypeOf(const Head& head, const std::vector<Term>& args) {
     return WithBelow(last, head.axis,
                      ViewType(head, first.Below(head.axis), last.Below(head.axis)));
   }
-  if (head.op >= Op::kEq && head.op <= Op::kOr) return Scalar::kBool;
+  if (IsComparison(head.op)) return Scalar::kBool;
   switch (head.op) {
     case Op::kLambda:
       return Type::Function(head.type.argument(), last);
@@ -99,6 +102,7 @@ Size Head::trips() const {
 }
 
 Term MakeTerm(Head head, std::vector<Term> args, Span place) {
+  PollInterrupt();
   auto node = std::make_shared<Node>();
   static_cast<Head&>(*node) = std::move(head);
   node->args = std::move(args);

@@ -31,9 +31,17 @@ struct Head {
   int64_t integer = 0;  // an integer or bool literal
   LoopInfo loop{};
   Space space = Space::kMemory;
-  // Of kInput, kHole and kLet. On kLambda it is a hint for printing. On reads and arithmetic in
-  // index form it names the array whose element this is part of, for sketches to refer to.
+  // What it means depends on the op, and only the first two change the term's value:
+  //  - kInput: which parameter of the entry it is;
+  //  - kHole: which variable of the pattern it is;
+  //  - kLet: the user's name for the variable, or empty if the let was not written;
+  //  - kLambda: a hint for printing the variable;
+  //  - arithmetic, literals and the steps of a path, in index form: a label. It names the array
+  //    whose element this node helps to compute, so that a sketch can still find a fused array.
   std::string name{};
+  // Of kLet: it is the step of an associative fold. Its value is the operand and its body is the
+  // operator, so the two are kept apart for the rules that regroup the fold.
+  bool binds_operand = false;
 
   // The sizes of kGenerate, kTiles and kFold.
   const Size& span() const { return sizes[0]; }
@@ -72,10 +80,14 @@ class Fresh {
   VarId next_;
 };
 
-constexpr bool IsIndexLoop(Op op) { return op >= Op::kGenerate && op <= Op::kFold; }
-constexpr bool IsLoop(Op op) { return op >= Op::kMap && op <= Op::kFold; }
-constexpr bool IsView(Op op) { return op >= Op::kZip && op <= Op::kAt; }
-constexpr bool IsArithmetic(Op op) { return op >= Op::kCast && op <= Op::kOr; }
+// kGenerate, kTiles or kFold.
+constexpr bool IsIndexLoop(Op op) { return op_table::Has(op, op_table::kIndexLoop); }
+// A loop over indices, kMap or kReduce.
+constexpr bool IsLoop(Op op) { return op_table::Has(op, op_table::kLoop); }
+// Whether it only selects or rearranges the elements of arrays.
+constexpr bool IsView(Op op) { return op_table::Has(op, op_table::kView); }
+// Whether it computes a scalar from scalars. That includes casts, comparisons and logic.
+constexpr bool IsArithmetic(Op op) { return op_table::Has(op, op_table::kArithmetic); }
 
 // A node with exactly this head. Nothing is checked.
 Term MakeTerm(Head head, std::vector<Term> args = {}, Span place = {});

@@ -75,7 +75,8 @@ bool Identical(const Term& a, const Term& b) {
   return a->op == b->op && a->type == b->type && a->sizes == b->sizes && a->var == b->var &&
          a->axis == b->axis && std::bit_cast<int64_t>(a->real) == std::bit_cast<int64_t>(b->real) &&
          a->integer == b->integer && a->loop == loop && a->space == b->space &&
-         (!named || a->name == b->name) && std::ranges::equal(a->args, b->args, Identical);
+         a->binds_operand == b->binds_operand && (!named || a->name == b->name) &&
+         std::ranges::equal(a->args, b->args, Identical);
 }
 
 }  // namespace

@@ -62,7 +62,8 @@ size_t TermPool::ByHead::operator()(const Head* head) const {
 bool TermPool::ByHead::operator()(const Head* a, const Head* b) const {
   return a->op == b->op && a->var == b->var && a->axis == b->axis && a->integer == b->integer &&
          std::bit_cast<int64_t>(a->real) == std::bit_cast<int64_t>(b->real) && a->loop == b->loop &&
-         a->space == b->space && a->name == b->name && a->type == b->type && a->sizes == b->sizes;
+         a->space == b->space && a->binds_operand == b->binds_operand && a->name == b->name &&
+         a->type == b->type && a->sizes == b->sizes;
 }
 
 bool TermPool::ByContent::operator()(Slot slot, const Wanted& wanted) const {

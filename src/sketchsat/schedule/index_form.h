@@ -17,6 +17,7 @@ namespace sketchsat {
 //    result on its way to where it is written;
 //  - kStore stands only as the value of a kLet;
 //  - a pad is a min and max in an index, or a kIf that compares kSize terms.
+// VerifyIndexForm, in lang/verify.h, checks this.
 
 // An equal term in index form, with its loops, their order and its storage kept. An array that is
 // neither named nor stored is fused into its reader if each element is read once or is cheap.

@@ -19,8 +19,7 @@ constexpr std::string_view kLevels = "levels in the expansion of defs and functi
 constexpr int kLargestCopy = 200;
 
 bool OnlyMovesData(const Head& head) {
-  return IsView(head.op) || (head.op <= Op::kSnd && head.op != Op::kApply && head.op != Op::kLet) ||
-         (head.op == Op::kMap && head.loop == LoopInfo{});
+  return MovesData(head.op) || (head.op == Op::kMap && head.loop == LoopInfo{});
 }
 
 void Classify(Draft& draft) {
@@ -28,7 +27,7 @@ void Classify(Draft& draft) {
                     IsArithmetic(draft.op);
   draft.may_be_size = draft.op == Op::kLiteral || draft.op == Op::kSize || draft.op == Op::kHole ||
                       draft.op == Op::kNeg || draft.op == Op::kAbs || draft.op == Op::kFloor ||
-                      (draft.op >= Op::kAdd && draft.op <= Op::kMax);
+                      IsSizeOperator(draft.op);
   bool has_cheap_parts = true;
   for (const Draft* arg : draft.args) {
     draft.is_static &= arg->is_static;

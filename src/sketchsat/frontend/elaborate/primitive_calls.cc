@@ -343,9 +343,8 @@ Value Elaborator::CallModifier(const Function& call, std::span<const Value> argu
   if (on_primitive) {
     result = *target;
     const Op op = result.head.op;
-    const bool is_view = op == Op::kZip || (op >= Op::kJoin && op <= Op::kSplit);
     const bool fits = name == "along"
-                          ? is_view || op == Op::kUnzip
+                          ? IsResultView(op)
                           : call.primitive->parameters[0] != 's' &&
                                 (op == Op::kReduce || (op == Op::kMap && name != "associative"));
     if (!fits) {

@@ -48,7 +48,7 @@ bool IsPlainSize(const Draft& draft) {
   if (draft.op == Op::kMul) return !draft.args[0]->has_index || !draft.args[1]->has_index;
   if (draft.op == Op::kDiv || draft.op == Op::kRem) return literal(*draft.args[1]) > 0;
   return draft.op == Op::kSize || draft.op == Op::kNeg || draft.op == Op::kAbs ||
-         (draft.op >= Op::kAdd && draft.op <= Op::kMax);
+         IsSizeOperator(draft.op);
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ Size Elaborator::SizeOf(const Draft& draft, Slash slash) {
       if (draft.args[0]->op != Op::kDiv) break;
       return Rounded(Atom::Kind::kFloor, *draft.args[0]->args[0], *draft.args[0]->args[1]);
     default:
-      if (draft.op >= Op::kAdd && draft.op <= Op::kMax) {
+      if (IsSizeOperator(draft.op)) {
         const Size left = arg(0);
         return Bounded(Arithmetic(draft, left, arg(1)), draft.place);
       }
@@ -189,19 +189,19 @@ Type Elaborator::EvaluateType(const Expr& type, const Env* env) {
 Size Elaborator::Truth(const Draft& condition) {
   const Op op = condition.op;
   const Span& place = condition.place;
-  if (op != Op::kNot && (op < Op::kEq || op > Op::kOr)) {
+  if (!IsComparison(op) && !IsLogical(op)) {
     Fail(place, "'require' takes comparisons of sizes", "write require(n >= 1 && n % 4 == 0, e)");
   }
   if (op == Op::kNot) return -1 - Truth(*condition.args[0]);
   const auto side = [&](size_t i) {
     const Draft* part = condition.args[i];
-    return op >= Op::kAnd ? Truth(*part)
-                          : ExtentOf({part->written != nullptr ? part->written : part}, place);
+    return IsLogical(op) ? Truth(*part)
+                         : ExtentOf({part->written != nullptr ? part->written : part}, place);
   };
   const Size a = side(0);
   const Size b = side(1);
-  if (op >= Op::kAnd) return Bounded(op == Op::kAnd ? Min(a, b) : Max(a, b), place);
-  if (op > Op::kNe) return Margin(op, a, b);
+  if (IsLogical(op)) return Bounded(op == Op::kAnd ? Min(a, b) : Max(a, b), place);
+  if (IsOrdering(op)) return Margin(op, a, b);
   const Size equal = Facts().Simplify(Min(a - b, b - a));
   return op == Op::kEq ? equal : -1 - equal;
 }

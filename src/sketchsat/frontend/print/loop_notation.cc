@@ -38,7 +38,7 @@ std::string Trips(const Head& loop) {
 
 // The outermost operations of a scalar, in parentheses if they bind less tightly than `context`.
 std::string Outline(const Node& term, int levels, int context = 0) {
-  if (levels == 0 || term.op < Op::kAdd || term.op > Op::kMax) return "?";
+  if (levels == 0 || !IsSizeOperator(term.op)) return "?";
   const std::string name(PrimitiveOf(term).name);
   const int precedence = syntax::Precedence(name);
   const std::string a = Outline(*term.args[0], levels - 1, precedence);

@@ -260,7 +260,7 @@ void Printer::Call(const Node& node) {
 void Printer::Operands(const Node& node, int precedence) {
   const Node& left = *node.args[0];
   const Node& right = *node.args[1];
-  const bool on_sizes = node.op >= Op::kEq && left.op == Op::kSize && right.op == Op::kSize &&
+  const bool on_sizes = IsComparison(node.op) && left.op == Op::kSize && right.op == Op::kSize &&
                         (FixesType(left) || FixesType(right));
   // Outside `size`, a bare `/` is not exact, and arithmetic on large numbers is taken to wrap.
   const auto compared = [&](const Node& side) {
@@ -328,8 +328,8 @@ std::string Printer::Shorthand(const Node& lambda) const {
     }
     return body->op == Op::kHole || body->op == Op::kInput ? names_.Of(*body) : "";
   }
-  if (body->op < Op::kFst || body->op == Op::kIf || !body->sizes.empty() || body->axis > 0 ||
-      !std::ranges::equal(body->args, parameters, is_parameter)) {
+  if ((body->op != Op::kCast && !HasPrimitive(body->op)) || !body->sizes.empty() ||
+      body->axis > 0 || !std::ranges::equal(body->args, parameters, is_parameter)) {
     return "";
   }
   if (body->op == Op::kCast) return body->type.ToString();

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form.h"
@@ -10,8 +11,6 @@
 
 namespace sketchsat {
 namespace {
-
-constexpr bool IsResultView(Op op) { return op >= Op::kZip && op <= Op::kSplit; }
 
 // Whether `term` is result views of `var`, maybe under plain maps, and nothing else.
 bool Rearranges(const Term& term, VarId var) {
@@ -110,7 +109,7 @@ class Converter {
     const std::string label = source->type.HasArray() ? let->name : "";
     Term value = source->op == Op::kStore ? Stored(source, lets, label) : Convert(source);
     if (value->op != Op::kStore && !label.empty()) value = lets.Float(Labelled(value, label));
-    if (value->op == Op::kStore || !label.empty() || let->loop.associative || !IsCopy(value) ||
+    if (value->op == Op::kStore || !label.empty() || let->binds_operand || !IsCopy(value) ||
         IsOvergrown(value)) {
       return lets.Around(MakeLetLike(*let, let->bound(), std::move(value), Convert(let->body())));
     }
@@ -146,8 +145,8 @@ class Converter {
     Term element = Slice(array, {Size::Index(index)}, fresh_);
     Term step;
     if (reduce->loop.associative && !IsPrimitive(function->args[0]) && !element->type.HasArray()) {
-      step = MakeLetLike({.op = Op::kLet, .loop = {.associative = true}}, function->var,
-                         std::move(element), Convert(function->args[0]));
+      step = MakeLetLike({.op = Op::kLet, .binds_operand = true}, function->var, std::move(element),
+                         Convert(function->args[0]));
     } else {
       copies_[function->var] = std::move(element);
       step = Convert(function->args[0]);

@@ -83,7 +83,7 @@ bool WouldNestKernels(const Term& value, std::span<const Read> reads) {
 }
 
 bool IsUnreadLet(const Node& node) {
-  return node.op == Op::kLet && !node.loop.associative && !Mentions(node.body(), node.bound());
+  return node.op == Op::kLet && !node.binds_operand && !Mentions(node.body(), node.bound());
 }
 
 class Fuser {
@@ -110,7 +110,7 @@ class Fuser {
         continue;
       }
       const Term value = Fuse(let->args[0]);
-      const bool stays = value->op == Op::kStore || let->loop.associative || IsOvergrown(value) ||
+      const bool stays = value->op == Op::kStore || let->binds_operand || IsOvergrown(value) ||
                          (value->type.HasArray() ? is_kept_(*let) : !let->name.empty());
       Term moved = stays ? nullptr : Move(*let, value);
       if (!moved) return MakeLetLike(*let, let->bound(), value, Fuse(let->body()));

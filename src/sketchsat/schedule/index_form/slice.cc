@@ -244,7 +244,7 @@ Term Bindings::Float(Term term) {
   while (term->op == Op::kLet) {
     Term value = term->args[0];
     // The let of a reduction's operand must stay next to its operator.
-    if (term->loop.associative) break;
+    if (term->binds_operand) break;
     bindings_.push_back({*term, term->bound(), std::move(value)});
     term = Term(term->body());
   }

@@ -90,7 +90,7 @@ Term ComputeFirst(const Term& loop, const Trail& trail, bool is_main, Fresh& fre
   const Term read = Slice(all, {Size::Index(loop->bound())}, fresh);
 
   const Term let = trail.size() > 1 ? trail[trail.size() - 2] : nullptr;
-  const bool bound = let && let->op == Op::kLet && !let->loop.associative;
+  const bool bound = let && let->op == Op::kLet && !let->binds_operand;
   const Term rest = bound ? ReplaceNode(loop->body(), let.get(),
                                         InlineReads(let->body(), let->bound(), read, fresh))
                           : ReplaceNode(loop->body(), part.get(), read);

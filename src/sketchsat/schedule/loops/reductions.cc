@@ -51,7 +51,7 @@ class FlaggedSteps {
       const Term body = Rewrite(step->body(), step->accumulator(), inner);
       return body ? MakeFold(*step, flagged, step->bound(), inner->var, body) : nullptr;
     }
-    if (step->op != Op::kLet || !step->loop.associative || Mentions(step->args[0], old)) {
+    if (step->op != Op::kLet || !step->binds_operand || Mentions(step->args[0], old)) {
       return nullptr;
     }
     found = {old, step->bound(), step->body()};
