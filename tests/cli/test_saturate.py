@@ -138,6 +138,21 @@ def test_extraction_with_sharing_pays_once(sketchsat):
     assert sketchsat("extract g.json --root b").stdout.endswith("cost: 10\n")
 
 
+@pytest.mark.parametrize("roots", [["stale"], "malformed"])
+def test_a_named_root_replaces_those_of_the_file(sketchsat, roots):
+    write_graph(roots, a=("r",))
+    assert "root" in sketchsat("extract g.json", exits=2).stderr
+    assert sketchsat("extract g.json --root r").stdout == "r = a  # a\ncost: 1\n"
+
+
+@pytest.mark.parametrize("kind", ["tree", "dag"])
+def test_huge_costs_are_told_truly(sketchsat, kind):
+    write_graph(dear=("r", 5e305), cheap=("r", 2e305))
+    assert sketchsat(f"extract g.json --cost {kind}").stdout == "r = cheap  # cheap\ncost: 2e+305\n"
+    write_graph(top=("r", 1e308, ["leaf"]), leaf=("l", 1e308))
+    assert sketchsat(f"extract g.json --cost {kind}").stdout.endswith("cost: more than 1e+308\n")
+
+
 def test_extraction_refuses_what_has_no_answer(sketchsat):
     write_graph(loop=("r", 1, ["loop"]))
     assert "no term" in sketchsat("extract g.json --cost dag", exits=1).stderr

@@ -52,23 +52,23 @@ class Names {
 // Reads the parser's events, since a tree of a large file would take ten times its size.
 class Reader final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  explicit Reader(std::string_view json) : json_(json), latest_(json.data()) {}
+  Reader(std::string_view json, bool reads_roots)
+      : json_(json), reads_roots_(reads_roots), latest_(json.data()) {}
 
-  absl::StatusOr<SerializedEGraph> Read() {
+  absl::StatusOr<SerializedEGraph> Read(size_t* error_offset) {
     const Cursor begin{json_.data(), &latest_};
     const Cursor end{json_.data() + json_.size(), &latest_};
-    if (!nlohmann::json::sax_parse(begin, end, this) || !Build()) {
-      return absl::InvalidArgumentError(error_);
-    }
+    const bool read = nlohmann::json::sax_parse(begin, end, this) && Build();
+    if (error_offset != nullptr) *error_offset = error_offset_;
+    if (!read) return absl::InvalidArgumentError(error_);
     return std::move(result_);
   }
-  size_t error_offset() const { return error_offset_; }
 
   bool null() override { return Other(); }
   bool binary(binary_t& /*value*/) override { return Other(); }
   bool boolean(bool value) override {
     if (Expected() != Field::kSubsumed) return Other();
-    drafts_.back().subsumed = value;
+    pending_.back().subsumed = value;
     return true;
   }
   bool number_integer(number_integer_t value) override { return Integer(value); }
@@ -83,14 +83,14 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
     switch (Expected()) {
       case Field::kOp:
         result_.nodes.back().op = value;
-        drafts_.back().has_op = true;
+        pending_.back().has_op = true;
         return true;
       case Field::kClass:
-        drafts_.back().eclass = classes_.Number(value);
+        pending_.back().eclass = classes_.Number(value);
         return true;
       case Field::kChild:
         children_.push_back(nodes_.Number(value));
-        drafts_.back().children_end = children_.size();
+        pending_.back().children_end = children_.size();
         return true;
       case Field::kRoot:
         roots_.emplace_back(classes_.Number(value), Offset());
@@ -112,10 +112,10 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
     next_ = FieldOf(open_.back(), name);
     if (next_ == Field::kNode) {
       result_.nodes.push_back({name, ""});
-      drafts_.push_back({nodes_.Number(name), Offset() - std::min(Offset(), name.size() + 1),
-                         children_.size(), children_.size()});
+      pending_.push_back({nodes_.Number(name), Offset() - std::min(Offset(), name.size() + 1),
+                          children_.size(), children_.size()});
     } else if (next_ == Field::kChildren) {
-      drafts_.back().children_begin = drafts_.back().children_end = children_.size();
+      pending_.back().children_begin = pending_.back().children_end = children_.size();
     }
     return true;
   }
@@ -146,7 +146,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
     kIgnored,
   };
 
-  struct Draft {
+  struct PendingNode {
     uint32_t name;
     size_t offset;
     size_t children_begin;
@@ -156,10 +156,10 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
     bool subsumed = false;
   };
 
-  static Field FieldOf(Field object, std::string_view key) {
+  Field FieldOf(Field object, std::string_view key) const {
     if (object == Field::kNodes) return Field::kNode;
     if (object == Field::kFile && key == "nodes") return Field::kNodes;
-    if (object == Field::kFile && key == "root_eclasses") return Field::kRoots;
+    if (object == Field::kFile && key == "root_eclasses" && reads_roots_) return Field::kRoots;
     if (object != Field::kNode) return Field::kIgnored;
     if (key == "op") return Field::kOp;
     if (key == "eclass") return Field::kClass;
@@ -218,14 +218,14 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
     error_ = std::move(message);
     return false;
   }
-  bool Fail(const Draft& node, const std::string& complaint) {
+  bool Fail(const PendingNode& node, const std::string& complaint) {
     return Fail(node.offset, absl::StrCat("node '", nodes_.names()[node.name], "' ", complaint));
   }
 
   bool Build() {
     if (!has_nodes_) return Fail(0, R"(the e-graph has no "nodes")");
     std::vector<ClassId> class_of(nodes_.names().size(), kNoId);
-    for (const Draft& node : drafts_) {
+    for (const PendingNode& node : pending_) {
       if (node.eclass == kNoId) return Fail(node, R"(has no "eclass")");
       if (!node.has_op) return Fail(node, R"(has no "op")");
       if (std::exchange(class_of[node.name], node.eclass) != kNoId) {
@@ -234,7 +234,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
     }
     result_.class_names = std::move(classes_.names());
     for (size_t i = 0; i < result_.class_names.size(); ++i) result_.graph.AddEmptyClass();
-    for (Payload position = 0; position < drafts_.size(); ++position) {
+    for (Payload position = 0; position < pending_.size(); ++position) {
       if (!AddNode(position, class_of)) return false;
     }
     result_.graph.Rebuild();
@@ -248,7 +248,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   bool AddNode(Payload position, const std::vector<ClassId>& class_of) {
-    const Draft& node = drafts_[position];
+    const PendingNode& node = pending_[position];
     const std::span children(children_.data() + node.children_begin,
                              children_.data() + node.children_end);
     if (children.size() > kMaxArity) {
@@ -266,6 +266,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   std::string_view json_;
+  bool reads_roots_;
   const char* latest_;
   std::vector<Field> open_;
   Field next_ = Field::kFile;
@@ -273,7 +274,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
 
   Names nodes_;
   Names classes_;
-  std::vector<Draft> drafts_;
+  std::vector<PendingNode> pending_;
   std::vector<uint32_t> children_;
   std::vector<std::pair<ClassId, size_t>> roots_;  // with their offsets
   SerializedEGraph result_;
@@ -285,10 +286,12 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
 }  // namespace
 
 absl::StatusOr<SerializedEGraph> ReadSerialized(std::string_view json, size_t* error_offset) {
-  Reader reader(json);
-  absl::StatusOr<SerializedEGraph> result = reader.Read();
-  if (error_offset != nullptr) *error_offset = reader.error_offset();
-  return result;
+  return Reader(json, /*reads_roots=*/true).Read(error_offset);
+}
+
+absl::StatusOr<SerializedEGraph> ReadSerializedWithoutRoots(std::string_view json,
+                                                            size_t* error_offset) {
+  return Reader(json, /*reads_roots=*/false).Read(error_offset);
 }
 
 }  // namespace sketchsat::egraph

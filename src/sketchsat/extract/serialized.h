@@ -29,4 +29,8 @@ struct SerializedEGraph {
 absl::StatusOr<SerializedEGraph> ReadSerialized(std::string_view json,
                                                 size_t* error_offset = nullptr);
 
+// The same for a caller that has roots of its own: the file's "root_eclasses" are not looked at.
+absl::StatusOr<SerializedEGraph> ReadSerializedWithoutRoots(std::string_view json,
+                                                            size_t* error_offset = nullptr);
+
 }  // namespace sketchsat::egraph

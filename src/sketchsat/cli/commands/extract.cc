@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <memory>
 #include <utility>
 
@@ -18,10 +19,11 @@ using egraph::SerializedEGraph;
 
 constexpr size_t kFileBytes = size_t{2} << 30;
 
-absl::StatusOr<SerializedEGraph> ReadEGraph(const std::string& path) {
+absl::StatusOr<SerializedEGraph> ReadEGraph(const std::string& path, bool with_roots) {
   SKETCHSAT_ASSIGN_OR_RETURN(std::string json, ReadFile(path, kFileBytes));
   size_t offset = 0;
-  absl::StatusOr<SerializedEGraph> graph = egraph::ReadSerialized(json, &offset);
+  const auto read = with_roots ? egraph::ReadSerialized : egraph::ReadSerializedWithoutRoots;
+  absl::StatusOr<SerializedEGraph> graph = read(json, &offset);
   if (graph.ok()) return graph;
   auto source = std::make_shared<Source>(Source{path == "-" ? "<stdin>" : path, std::move(json)});
   const auto place = static_cast<uint32_t>(offset);
@@ -41,6 +43,12 @@ std::string Describe(const SerializedEGraph& file, const egraph::Selection& sele
     absl::StrAppend(&text, "  # ", info.name, "\n");
   }
   return text;
+}
+
+// Sums stop at the largest double.
+std::string FormatCost(double cost) {
+  if (cost >= std::numeric_limits<double>::max()) return "more than 1e+308";
+  return absl::StrFormat("%.15g", cost);
 }
 
 class Extract : public Command {
@@ -65,7 +73,7 @@ class Extract : public Command {
 
   absl::Status Run() override {
     const ExitOnInterrupt exit_on_interrupt;
-    SKETCHSAT_ASSIGN_OR_RETURN(const SerializedEGraph file, ReadEGraph(path_));
+    SKETCHSAT_ASSIGN_OR_RETURN(const SerializedEGraph file, ReadEGraph(path_, root_names_.empty()));
     SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<egraph::ClassId> roots, Roots(file));
     const auto cost = [&](const egraph::Node& node) { return file.nodes[node.payload()].cost; };
     const auto select = cost_ == "dag" ? egraph::SelectDag : egraph::SelectTree;
@@ -75,7 +83,7 @@ class Extract : public Command {
           "a root class has no term: each of its nodes is subsumed, or needs a cycle");
     }
     const double total = cost_ == "dag" ? selection->dag_cost : selection->tree_cost;
-    return Print(absl::StrFormat("%scost: %.15g\n", Describe(file, *selection), total));
+    return Print(Describe(file, *selection) + "cost: " + FormatCost(total) + "\n");
   }
 
  private:

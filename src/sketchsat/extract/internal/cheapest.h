@@ -72,7 +72,7 @@ class ChoiceQueue {
 // A cost plus those of the children. It stays finite unless `own` is not, though a DAG of a few
 // thousand nodes may be a tree of more than a double can count.
 inline double TreeCost(double own, std::span<const double> children) {
-  constexpr double kMost = 1e300;
+  constexpr double kMost = std::numeric_limits<double>::max();
   if (own == kNoCost) return own;
   return std::min(std::accumulate(children.begin(), children.end(), own), kMost);
 }
