@@ -1,6 +1,7 @@
 #include "sketchsat/cli/search_flags.h"
 
 #include <algorithm>
+#include <span>
 
 #include "sketchsat/cli/console.h"
 #include "sketchsat/runtime/files.h"
@@ -31,11 +32,21 @@ absl::Status EngineFlags::Check(const std::vector<std::string>& inputs,
   if (std::ranges::count(inputs, "-") > 1) {
     return absl::InvalidArgumentError("only one file can be '-', standard input");
   }
-  outputs.insert(outputs.end(), {stats, report, dump_egraph});
-  for (const std::string& output : outputs) {
-    const auto is_it = [&](const std::string& input) { return IsSameFile(input, output); };
-    if (std::ranges::any_of(inputs, is_it)) {
-      return absl::InvalidArgumentError("writing '" + output + "' would destroy an input");
+  outputs.insert(outputs.end(), {stats, report, dump_egraph, explain ? "/dev/stderr" : ""});
+  std::erase(outputs, "");
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    for (const std::string& input : inputs) {
+      if (*output != "-" && IsSameFile(input == "-" ? "/dev/stdin" : input, *output)) {
+        return absl::InvalidArgumentError("writing '" + *output + "' would destroy an input");
+      }
+    }
+    for (const std::string& earlier : std::span(outputs.begin(), output)) {
+      if (!OutputsCollide(earlier, *output)) continue;
+      const auto name = [](const std::string& path) {
+        return path == "-" ? "standard output" : "'" + path + "'";
+      };
+      return absl::InvalidArgumentError("two outputs would go to one file, " + name(earlier) +
+                                        " and " + name(*output) + "; give each its own");
     }
   }
   if (dump_egraph.empty() || dump_egraph == "-" || dump_egraph.ends_with(".dot") ||

@@ -22,9 +22,9 @@ struct EngineFlags {
   void AddTo(std::vector<Flag>& flags);
 
   // Bad usage that can be told before the search. The command reads the files `inputs`, and writes
-  // `outputs` beside those named here.
+  // `outputs` beside those named here; "-" is among them if it prints a result.
   absl::Status Check(const std::vector<std::string>& inputs,
-                     std::vector<std::string> outputs = {}) const;
+                     std::vector<std::string> outputs = {"-"}) const;
   // `defaults` with the limits that were given, and with Ctrl-C as the cancellation.
   egraph::Limits Limits(egraph::Limits defaults) const;
   // For RunOptions::threads: 0, one for each core, unless the flag was given.

@@ -8,9 +8,11 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 
 namespace sketchsat {
@@ -23,14 +25,39 @@ int WriteAndClose(int descriptor, std::string_view bytes) {
   return close(descriptor) != 0 && error == 0 ? errno : error;
 }
 
-// Where a chain of symbolic links ends, whether or not a file is there yet.
+// Whether the path is in a process's table of open files, as /dev/fd/3 is. Its folder is canonical.
+bool IsOpenFile(const fs::path& path) {
+  return path.native().starts_with("/proc/") && path.parent_path().filename() == "fd";
+}
+
+// Where a path and its chain of symbolic links lead, whether or not a file is there yet. The chain
+// ends at an open file, since writing to that is not the same as writing to the file's name.
 fs::path FollowLinks(fs::path path) {
   constexpr int kMaxLinks = 40;
   std::error_code error;
-  for (int i = 0; i < kMaxLinks && fs::is_symlink(path, error); ++i) {
+  for (int i = 0; i < kMaxLinks; ++i) {
+    const fs::path folder = fs::canonical(path.has_parent_path() ? path.parent_path() : ".", error);
+    if (!error) path = folder / path.filename();
+    if (IsOpenFile(path) || !fs::is_symlink(path, error)) break;
     path = path.parent_path() / fs::read_symlink(path, error);
   }
   return path;
+}
+
+// The descriptor of this process that the result of FollowLinks stands for, if any.
+std::optional<int> OwnDescriptor(const fs::path& path) {
+  std::error_code ignored;
+  int descriptor = 0;
+  const bool own =
+      IsOpenFile(path) && path.parent_path() == fs::canonical("/proc/self/fd", ignored);
+  if (own && absl::SimpleAtoi(path.filename().native(), &descriptor)) return descriptor;
+  return std::nullopt;
+}
+
+// Whether writing to the result of FollowLinks adds to what is there, rather than replace it.
+bool IsStream(const fs::path& path) {
+  std::error_code ignored;
+  return IsOpenFile(path) || (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored));
 }
 
 // Writes beside `path` and renames. `old` describes the file that is there, if any.
@@ -49,20 +76,22 @@ int Replace(const fs::path& path, const struct stat* old, std::string_view bytes
   }
 }
 
-// Whether the path names one of this process's open descriptors, which must not be replaced.
-bool IsDescriptor(std::string_view path) {
-  return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/");
+fs::path Destination(const std::string& path) {
+  return FollowLinks(path == "-" ? "/proc/self/fd/1" : path);
 }
 
-int Write(const std::string& path, std::string_view bytes) {
-  if (path == "-") return WriteAll(STDOUT_FILENO, bytes);
-  struct stat old {};
-  if (stat(path.c_str(), &old) != 0) {
-    return errno == ENOENT ? Replace(FollowLinks(path), nullptr, bytes) : errno;
+int Write(const std::string& name, std::string_view bytes) {
+  if (name == "-") return WriteAll(STDOUT_FILENO, bytes);
+  const fs::path path = FollowLinks(name);
+  // Opened anew, it would not share its position with those who write before and after us.
+  if (const std::optional<int> descriptor = OwnDescriptor(path))
+    return WriteAll(*descriptor, bytes);
+  if (IsStream(path)) {
+    const int descriptor = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+    return descriptor < 0 ? errno : WriteAndClose(descriptor, bytes);
   }
-  if (S_ISREG(old.st_mode) && !IsDescriptor(path)) return Replace(FollowLinks(path), &old, bytes);
-  const int descriptor = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  return descriptor < 0 ? errno : WriteAndClose(descriptor, bytes);
+  if (struct stat old{}; stat(path.c_str(), &old) == 0) return Replace(path, &old, bytes);
+  return errno == ENOENT ? Replace(path, nullptr, bytes) : errno;
 }
 
 }  // namespace
@@ -135,6 +164,13 @@ absl::Status WriteFile(const std::string& path, std::string_view bytes) {
 bool IsSameFile(const std::string& a, const std::string& b) {
   std::error_code ignored;
   return fs::is_regular_file(a, ignored) && fs::equivalent(a, b, ignored);
+}
+
+bool OutputsCollide(const std::string& a, const std::string& b) {
+  const fs::path first = Destination(a);
+  const fs::path second = Destination(b);
+  if (IsStream(first) && IsStream(second)) return false;
+  return first == second || IsSameFile(first, second);
 }
 
 void MakeFolders(const std::string& path) {

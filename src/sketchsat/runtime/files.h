@@ -16,7 +16,7 @@ absl::Status SystemError(std::string_view action, int error);
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit);
 
 // Replaces a file all at once: after a failure it is as it was. "-" is standard output, and a
-// device or a pipe is simply written to.
+// device, a pipe or an open file such as /dev/stdout is simply written to.
 absl::Status WriteFile(const std::string& path, std::string_view bytes);
 
 // Writes all the bytes to a descriptor. Returns 0 or an errno.
@@ -24,6 +24,9 @@ int WriteAll(int descriptor, std::string_view bytes);
 
 // Whether both paths lead to one regular file.
 bool IsSameFile(const std::string& a, const std::string& b);
+
+// Whether WriteFile to both paths would lose what went to one. On a stream, one follows the other.
+bool OutputsCollide(const std::string& a, const std::string& b);
 
 // Makes a folder and those above it, as far as it can.
 void MakeFolders(const std::string& path);

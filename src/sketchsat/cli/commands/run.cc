@@ -88,7 +88,9 @@ class RunCommand : public Command {
   }
 
   absl::Status Run() override {
-    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, outputs_));
+    std::vector<std::string> written = outputs_;
+    if (check_ || bench_ || outputs_.empty()) written.emplace_back("-");
+    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, written));
     SKETCHSAT_ASSIGN_OR_RETURN(const Arguments arguments, run_.ArgumentsFor(job.source()));
     SKETCHSAT_RETURN_IF_ERROR(CheckOutputs(job.source()));
     SKETCHSAT_ASSIGN_OR_RETURN(const Call call, OptimizeAndCall(job, arguments));
