@@ -39,8 +39,10 @@ class HostPrinter : public Printer {
     const std::string body = Capture([&] {
       PrintChecks();
       Line("ocl_call call = ocl_begin(queue);");
-      for (const BufferRef& buffer : plan_.buffers) {
-        Allocate(NameBuffer(buffer), *buffer, "NULL");
+      for (size_t i = 0; i < plan_.buffers.size(); ++i) {
+        const std::string bytes = Bytes(*plan_.buffers[i]).text;
+        Line(absl::StrCat("cl_mem ", NameBuffer(plan_.buffers[i]), " = ocl_temporary(&call, ", i,
+                          ", ", bytes, ");"));
       }
       PrintSteps(plan_.steps);
       Line("return ocl_end(&call);");
@@ -66,7 +68,8 @@ class HostPrinter : public Printer {
         handed.push_back(argument.by_pointer() ? AddName(name + "_mem") : name);
         if (!argument.by_pointer()) continue;
         const bool input = argument.role == Argument::Role::kInput;
-        Allocate(handed.back(), *function().arguments[i], input ? name : "NULL");
+        Line(absl::StrCat("cl_mem ", handed.back(), " = ocl_buffer(&call, ",
+                          Bytes(*function().arguments[i]).text, ", ", input ? name : "NULL", ");"));
       }
       Append(Parenthesized("  if (call.status == 0) call.status = " + enqueue_, handed) + ";\n");
       for (size_t i = 0; i < argument_names().size(); ++i) {
@@ -81,11 +84,6 @@ class HostPrinter : public Printer {
   }
 
  private:
-  void Allocate(const std::string& name, const Buffer& buffer, const std::string& data) {
-    Line(absl::StrCat("cl_mem ", name, " = ocl_buffer(&call, ", Bytes(buffer).text, ", ", data,
-                      ");"));
-  }
-
   void PrintSteps(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
       if (step.kernel) {
@@ -157,7 +155,7 @@ std::string Tables(const Plan& plan, absl::string_view source) {
     absl::StrAppend(&text, "\n    \"", absl::CEscape(line), "\\n\"");
   }
   text += ";\n\nstatic const ocl_kernel ocl_kernels[] = {\n";
-  size_t buffers = plan.function.arguments.size();
+  size_t temporaries = 1;  // C has no empty arrays
   for (const Kernel& kernel : plan.kernels) {
     double local_bytes = 0;
     size_t workspaces = 0;
@@ -168,13 +166,17 @@ std::string Tables(const Plan& plan, absl::string_view source) {
         local_bytes += static_cast<double>(array.buffer->bytes().value_or(0));
       }
     }
-    buffers = std::max(buffers, plan.buffers.size() + workspaces);
+    temporaries = std::max(temporaries, plan.buffers.size() + workspaces);
     absl::StrAppendFormat(&text, "    {\"%s\", %s, {%s}, %.1f},\n", kernel.name,
                           kernel.has_groups ? "true" : "false", absl::StrJoin(kernel.items, ", "),
                           local_bytes);
   }
-  return absl::StrCat(text, "};\n\nenum { OCL_BUFFERS = ", buffers,
-                      " };  // the most that a call holds\n");
+  return absl::StrCat(text,
+                      "};\n\n// The temporaries are the arrays between kernels, and then the "
+                      "workspaces of a kernel.\n",
+                      "enum { OCL_ARGUMENTS = ", plan.function.arguments.size(),
+                      ", OCL_TEMPORARIES = ", temporaries,
+                      ", OCL_FIRST_WORKSPACE = ", plan.buffers.size(), " };\n");
 }
 
 }  // namespace
@@ -195,9 +197,8 @@ absl::StatusOr<std::string> PrintHost(const Plan& plan) {
       "the end.\n\n",
       kHostIncludes, "\n", Tables(plan, source), kHostSupport, "\n",
       Paragraph(printer.helpers().text()), enqueue, "\n", copying,
-      "\n// Frees the programs and the queue that calls have kept. No call may be under "
-      "way.\nvoid ",
-      name, "_release(void) { ocl_release(); }\n");
+      "\n// Frees all that calls have kept. No call may be under way.\nvoid ", name,
+      "_release(void) { ocl_release(); }\n");
 }
 
 }  // namespace sketchsat::ir::opencl

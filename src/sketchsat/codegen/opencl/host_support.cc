@@ -33,14 +33,24 @@ typedef struct {
 const char* const kHostSupport =
     R"c(enum { OCL_KERNELS = sizeof ocl_kernels / sizeof ocl_kernels[0] };
 
+// The buffers for temporary arrays. A driver frees a buffer only when the commands that use it are
+// done, so new ones for each launch or call would pile up. Commands of one queue may share these,
+// since they run in order.
+typedef struct {
+  cl_command_queue queue;  // retained; null if there are no buffers yet
+  cl_mem buffers[OCL_TEMPORARIES];
+  double bytes[OCL_TEMPORARIES];
+} ocl_scratch;
+
 // The kernels, built for one device of one context.
 typedef struct ocl_build {
   struct ocl_build *next;
-  cl_context context;
+  cl_context context;  // retained, so that its handle stays valid and no other context gets it
   cl_device_id device;
   cl_program program;
   size_t items[OCL_KERNELS][3];
   cl_ulong local_bytes;  // that the device has
+  ocl_scratch spare;     // what the last call left
 } ocl_build;
 
 // One call of a function. After its first failure, the steps that follow do nothing.
@@ -48,10 +58,11 @@ typedef struct {
   int status;
   cl_command_queue queue;
   cl_context context;
-  const ocl_build *build;
+  ocl_build *build;
   cl_kernel kernels[OCL_KERNELS];  // its own, since setting arguments is not thread-safe
-  cl_mem buffers[OCL_BUFFERS];
-  size_t buffer_count;
+  cl_mem copies[OCL_ARGUMENTS];    // of the host's arrays
+  size_t copy_count;
+  ocl_scratch scratch;
 } ocl_call;
 
 // A value, or else `bytes` of workspace for each work-item along the dimensions in the mask.
@@ -65,8 +76,9 @@ typedef struct {
 #define OCL_VALUE(x) {&(x), sizeof(x), false, 0}
 #define OCL_CHECK(call, f, ...) ocl_ok(call, #f, (call)->status ? CL_SUCCESS : f(__VA_ARGS__))
 
-static pthread_mutex_t ocl_lock = PTHREAD_MUTEX_INITIALIZER;  // guards the next two
+static pthread_mutex_t ocl_lock = PTHREAD_MUTEX_INITIALIZER;  // guards the next three
 static ocl_build *ocl_builds;
+static cl_context ocl_own_context;
 static cl_command_queue ocl_own_queue;
 
 static bool ocl_ok(ocl_call *call, const char *function, cl_int error) {
@@ -105,7 +117,7 @@ static cl_device_id ocl_find_device(void) {
       if (!first) first = devices[d];
     }
   }
-  if (!first) OCL_REPORT("there is no OpenCL device; install a driver, such as pocl-opencl-icd\n");
+  if (!first) OCL_REPORT("there is no OpenCL device: no driver, such as pocl-opencl-icd, was loaded\n");
   if (first && wanted) OCL_REPORT("no OpenCL device matches SKETCHSAT_DEVICE=%s\n", wanted);
   return wanted ? NULL : first;
 }
@@ -120,8 +132,11 @@ static void ocl_open_queue(ocl_call *call) {
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &error);
   if (!ocl_ok(call, "clCreateContext", error)) return;
   ocl_own_queue = clCreateCommandQueue(context, device, 0, &error);
-  ocl_ok(call, "clCreateCommandQueue", error);
-  ocl_ok(call, "clReleaseContext", clReleaseContext(context));  // the queue keeps it
+  if (ocl_ok(call, "clCreateCommandQueue", error)) {
+    ocl_own_context = context;  // on some drivers, the queue does not keep its handle valid
+  } else {
+    ocl_ok(call, "clReleaseContext", clReleaseContext(context));
+  }
 }
 
 static void ocl_report_log(const ocl_build *build) {
@@ -205,7 +220,7 @@ static void ocl_build_for_device(ocl_call *call, ocl_build *build) {
   while (call->status == 0 && !ocl_try_build(call, build, exact_division)) continue;
 }
 
-static const ocl_build *ocl_find_build(ocl_call *call) {
+static ocl_build *ocl_find_build(ocl_call *call) {
   cl_device_id device = NULL;
   OCL_CHECK(call, clGetCommandQueueInfo, call->queue, CL_QUEUE_CONTEXT, sizeof call->context,
             &call->context, NULL);
@@ -214,13 +229,31 @@ static const ocl_build *ocl_find_build(ocl_call *call) {
   ocl_build *build = ocl_builds;
   while (build && (build->context != call->context || build->device != device)) build = build->next;
   if (build) return build;
+  if (!OCL_CHECK(call, clRetainContext, call->context)) return NULL;
   build = malloc(sizeof *build);
-  if (!ocl_ok(call, "malloc", build ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY)) return NULL;
-  *build = (ocl_build){.next = ocl_builds, .context = call->context, .device = device};
-  ocl_build_for_device(call, build);
+  if (ocl_ok(call, "malloc", build ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY)) {
+    *build = (ocl_build){.next = ocl_builds, .context = call->context, .device = device};
+    ocl_build_for_device(call, build);
+  }
   if (call->status == 0) return ocl_builds = build;
   free(build);
+  ocl_ok(call, "clReleaseContext", clReleaseContext(call->context));
   return NULL;
+}
+
+static void ocl_swap_scratch(ocl_call *call) {
+  const ocl_scratch spare = call->build->spare;
+  call->build->spare = call->scratch;
+  call->scratch = spare;
+}
+
+static void ocl_release_buffer(ocl_call *call, cl_mem buffer) {
+  if (buffer) ocl_ok(call, "clReleaseMemObject", clReleaseMemObject(buffer));
+}
+
+static void ocl_release_scratch(ocl_call *call, const ocl_scratch *scratch) {
+  for (size_t i = 0; i < OCL_TEMPORARIES; i++) ocl_release_buffer(call, scratch->buffers[i]);
+  if (scratch->queue) ocl_ok(call, "clReleaseCommandQueue", clReleaseCommandQueue(scratch->queue));
 }
 
 // Starts a call on the queue, or on this file's own if that is null.
@@ -230,24 +263,29 @@ static ocl_call ocl_begin(cl_command_queue queue) {
   if (!queue && !ocl_own_queue) ocl_open_queue(&call);
   call.queue = queue ? queue : ocl_own_queue;
   call.build = ocl_find_build(&call);
+  if (queue && call.build && call.build->spare.queue == queue) ocl_swap_scratch(&call);
   pthread_mutex_unlock(&ocl_lock);
   return call;
 }
 
-// OpenCL keeps what is released here until the commands that use it are done.
+// Leaves the call's scratch for the next one, in place of any that is there. A call on the host's
+// arrays has none, so it leaves no memory taken. OpenCL keeps what is released here until the
+// commands that use it are done.
 static int ocl_end(ocl_call *call) {
+  pthread_mutex_lock(&ocl_lock);
+  if (call->status == 0) ocl_swap_scratch(call);
+  pthread_mutex_unlock(&ocl_lock);
+  ocl_release_scratch(call, &call->scratch);
   for (size_t k = 0; k < OCL_KERNELS; k++) {
     if (call->kernels[k]) ocl_ok(call, "clReleaseKernel", clReleaseKernel(call->kernels[k]));
   }
-  for (size_t i = 0; i < call->buffer_count; i++) {
-    ocl_ok(call, "clReleaseMemObject", clReleaseMemObject(call->buffers[i]));
-  }
+  for (size_t i = 0; i < call->copy_count; i++) ocl_release_buffer(call, call->copies[i]);
   return call->status;
 }
 
-// A buffer that lasts until ocl_end, and holds a copy of `data` unless that is null. Its size is a
-// double so that it cannot overflow. OpenCL has no empty buffers, so an empty one gets a byte.
-static cl_mem ocl_buffer(ocl_call *call, double bytes, const void *data) {
+// A buffer that holds a copy of `data` unless that is null. Its size is a double so that it cannot
+// overflow. OpenCL has no empty buffers, so an empty one gets a byte.
+static cl_mem ocl_allocate(ocl_call *call, double bytes, const void *data) {
   if (call->status != 0) return NULL;
   cl_int error = CL_INVALID_BUFFER_SIZE;
   cl_mem buffer = NULL;
@@ -256,8 +294,26 @@ static cl_mem ocl_buffer(ocl_call *call, double bytes, const void *data) {
     const cl_mem_flags flags = data ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE;
     buffer = clCreateBuffer(call->context, flags, (size_t)bytes, (void *)data, &error);
   }
-  if (ocl_ok(call, "clCreateBuffer", error)) call->buffers[call->buffer_count++] = buffer;
+  ocl_ok(call, "clCreateBuffer", error);
   return buffer;
+}
+
+// A buffer for one of the host's arrays, which lasts until ocl_end.
+static cl_mem ocl_buffer(ocl_call *call, double bytes, const void *data) {
+  return call->copies[call->copy_count++] = ocl_allocate(call, bytes, data);
+}
+
+// The scratch buffer of this number, with room for at least so many bytes.
+static cl_mem ocl_temporary(ocl_call *call, size_t number, double bytes) {
+  ocl_scratch *scratch = &call->scratch;
+  if (call->status != 0) return NULL;
+  if (!scratch->queue && OCL_CHECK(call, clRetainCommandQueue, call->queue)) scratch->queue = call->queue;
+  if (!scratch->buffers[number] || scratch->bytes[number] < bytes) {
+    ocl_release_buffer(call, scratch->buffers[number]);
+    scratch->buffers[number] = ocl_allocate(call, bytes, NULL);
+    scratch->bytes[number] = bytes;
+  }
+  return scratch->buffers[number];
 }
 
 static void ocl_read(ocl_call *call, void *data, cl_mem buffer, double bytes) {
@@ -288,7 +344,7 @@ static void ocl_launch(ocl_call *call, size_t k, int64_t x, int64_t y, int64_t z
     if (!ocl_kernels[k].has_groups) groups[d] = (groups[d] + items[d] - 1) / items[d];
     range[d] = groups[d] * items[d];
   }
-  const size_t lasting = call->buffer_count;
+  size_t next_workspace = OCL_FIRST_WORKSPACE;
   double local_bytes = ocl_kernels[k].local_bytes;
   for (cl_uint i = 0; i < count; i++) {
     const ocl_argument argument = arguments[i];
@@ -301,16 +357,13 @@ static void ocl_launch(ocl_call *call, size_t k, int64_t x, int64_t y, int64_t z
     if (argument.value || argument.is_local) {
       OCL_CHECK(call, clSetKernelArg, call->kernels[k], i, (size_t)bytes, argument.value);
     } else {
-      cl_mem workspace = ocl_buffer(call, bytes, NULL);
+      cl_mem workspace = ocl_temporary(call, next_workspace++, bytes);
       OCL_CHECK(call, clSetKernelArg, call->kernels[k], i, sizeof workspace, &workspace);
     }
   }
   ocl_keep_order(call);
   OCL_CHECK(call, clEnqueueNDRangeKernel, call->queue, call->kernels[k], 3, NULL, range, items, 0, NULL, NULL);
   ocl_keep_order(call);
-  while (call->buffer_count > lasting) {
-    ocl_ok(call, "clReleaseMemObject", clReleaseMemObject(call->buffers[--call->buffer_count]));
-  }
 }
 
 static void ocl_release(void) {
@@ -319,10 +372,15 @@ static void ocl_release(void) {
   while (ocl_builds) {
     ocl_build *build = ocl_builds;
     ocl_builds = build->next;
+    ocl_release_scratch(&call, &build->spare);
     ocl_ok(&call, "clReleaseProgram", clReleaseProgram(build->program));
+    ocl_ok(&call, "clReleaseContext", clReleaseContext(build->context));
     free(build);
   }
-  if (ocl_own_queue) ocl_ok(&call, "clReleaseCommandQueue", clReleaseCommandQueue(ocl_own_queue));
+  if (ocl_own_queue) {
+    ocl_ok(&call, "clReleaseCommandQueue", clReleaseCommandQueue(ocl_own_queue));
+    ocl_ok(&call, "clReleaseContext", clReleaseContext(ocl_own_context));
+  }
   ocl_own_queue = NULL;
   pthread_mutex_unlock(&ocl_lock);
 }

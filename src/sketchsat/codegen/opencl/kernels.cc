@@ -71,11 +71,14 @@ class KernelPrinter : public Printer {
       if (buffer->role == Buffer::Role::kScratch) NameBuffer(buffer);
       const bool written =
           AnyStmt(kernel().body, [&](const Stmt& x) { return x.buffer == buffer; });
+      // With `restrict`, a compiler may take it that a barrier leaves the buffer as it was, and so
+      // miss what other work-items wrote.
+      const char* pointer = written && kernel().fences_global ? " *" : " *restrict ";
       const std::string type = TypeName(buffer->scalar);
-      parameters.push_back(buffer->role == Buffer::Role::kInput && buffer->shape.empty()
-                               ? absl::StrCat(type, " ", NameOf(buffer))
-                               : absl::StrCat("global ", written ? "" : "const ", type,
-                                              " *restrict ", NameOf(buffer)));
+      parameters.push_back(
+          buffer->role == Buffer::Role::kInput && buffer->shape.empty()
+              ? absl::StrCat(type, " ", NameOf(buffer))
+              : absl::StrCat("global ", written ? "" : "const ", type, pointer, NameOf(buffer)));
     }
     for (size_t i = 0; i < argument_names().size(); ++i) {
       if (!function().arguments[i]) parameters.push_back("long " + argument_names()[i]);
