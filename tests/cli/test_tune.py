@@ -40,6 +40,15 @@ def test_all_of_few_choices_are_ranked_and_cached(sketchsat):
     assert "0 of them" in sketchsat(one, env={"CFLAGS": "-O0"}).stderr
 
 
+def test_a_cut_off_timing_is_taken_again(sketchsat):
+    one = f"{TUNE} --param rows=1 --param lanes=8"
+    sketchsat(one)
+    (entry,) = Path(os.environ["XDG_CACHE_HOME"], "sketchsat", "timings").iterdir()
+    entry.write_text(entry.read_text()[:4])
+    assert "0 of them" in sketchsat(one).stderr
+    assert "1 of them" in sketchsat(one).stderr
+
+
 def test_the_budget_ends_it(sketchsat):
     done = sketchsat(f"{TUNE} --budget 0")
     assert "tried 1 of 4" in done.stderr and done.stdout.endswith("rows=2 --param lanes=4\n")

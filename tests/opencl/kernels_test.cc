@@ -63,7 +63,7 @@ std::vector<Case> Cases() {
        1,
        2,
        {"  float acc[TURNS(16, ITEMS1_Y)][TURNS(16, ITEMS1_X)][16]", "#define ITEMS1_X 16\n",
-        "local float4"}},
+        "local float4", "global float *restrict out"}},
       {"Packed", kMatmul, "opencl/packed.sketch", mnk, 2, 0, {"vload16"}},
       {"Blur",
        "stencil/blur.rise",
@@ -98,6 +98,15 @@ std::vector<Case> Cases() {
        1,
        2,
        {"CLK_GLOBAL_MEM_FENCE", "get_group_id(0) * (2 * n + 2)"}},
+      {"AResultIsSharedAcrossABarrier",
+       R"(def f[m, n](x: [m][n+1]i32) = x |> mapWorkGroup(0)(\row ->
+            let y = toMem(row |> mapLocal(0)(\v -> v * v)) in
+            (y, y |> padClamp(1, 0) |> slide(2, 1) |> mapLocal(0)(\p -> p[0] - p[1]))))",
+       "",
+       mn,
+       1,
+       1,
+       {"CLK_GLOBAL_MEM_FENCE", "global int *out", "global const int *restrict x"}},
       {"TheHostRunsTheOuterFold",
        R"(def f[m, n](x: [n+1]i32, go: bool) =
             let total = x |> reduce(add, 0) in
@@ -148,6 +157,14 @@ TEST_P(Kernels, RunOnAnyDevice) {
   for (const std::string& part : test.has) EXPECT_NE(Count(*text, part), 0) << part;
   EXPECT_EQ(AgreesOnDevices(optimized->source, OpenClCode(optimized->result).value(), test.sizes,
                             {OnOclgrind(), OnOclgrind(6), OnPocl()}),
+            absl::OkStatus());
+}
+
+TEST_P(Kernels, RunOnOtherDrivers) {
+  if (OnOtherDrivers().empty()) GTEST_SKIP() << "only PoCL is installed; see CONTRIBUTING.md";
+  const Optimized optimized = Optimize(GetParam().program, GetParam().sketch).value();
+  EXPECT_EQ(AgreesOnDevices(optimized.source, OpenClCode(optimized.result).value(),
+                            GetParam().sizes, OnOtherDrivers()),
             absl::OkStatus());
 }
 

@@ -4,6 +4,7 @@
 #include "absl/strings/str_join.h"
 #include "sketchsat/interpret/random_arguments.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/runtime/opencl/devices.h"
 #include "sketchsat/runtime/reference.h"
 
 namespace sketchsat {
@@ -34,6 +35,16 @@ CallOptions OnPocl() {
   return {.process = {.environment = {"SKETCHSAT_DEVICE="}, .time_limit = 120}};
 }
 
+std::vector<CallOptions> OnOtherDrivers() {
+  static const DeviceList list = ListDevices().value();
+  std::vector<CallOptions> others;
+  for (size_t i = 0; i < list.devices.size(); ++i) {
+    if (i == ChooseDevice(list, "pocl").value()) continue;
+    others.push_back({.process = {.environment = {DeviceVariable(i)}, .time_limit = 120}});
+  }
+  return others;
+}
+
 absl::Status AgreesOnDevices(const Program& source, const KernelCode& code,
                              const std::vector<SizeValues>& sizes,
                              const std::vector<CallOptions>& devices) {
@@ -44,7 +55,7 @@ absl::Status AgreesOnDevices(const Program& source, const KernelCode& code,
       const absl::Status status = Agrees(source, kernel, values, device);
       if (status.ok()) continue;
       return {status.code(),
-              absl::StrCat(device.launcher.empty() ? "PoCL" : absl::StrJoin(device.launcher, " "),
+              absl::StrCat(device.process.environment[0], " ", absl::StrJoin(device.launcher, " "),
                            " at ", absl::StrJoin(values, ",", absl::PairFormatter("=")), ": ",
                            status.message())};
     }

@@ -12,6 +12,8 @@ namespace sketchsat {
 // group may have at most `items` work-items.
 CallOptions OnOclgrind(int items = 1024);
 CallOptions OnPocl();
+// Each installed device but PoCL's, which forgives what other drivers do not. There may be none.
+std::vector<CallOptions> OnOtherDrivers();
 
 // Compiles `code` and runs it on each device at each of the sizes. Fails unless it gives what the
 // interpreter gives for `source`, and prints nothing.

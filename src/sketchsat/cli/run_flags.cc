@@ -95,13 +95,15 @@ absl::StatusOr<KernelCode> RunFlags::CodeFor(const Program& result) const {
 }
 
 absl::StatusOr<ProcessOptions> RunFlags::ProcessFor(const Program& result,
-                                                    std::optional<int64_t> threads) const {
+                                                    std::optional<int64_t> threads,
+                                                    std::string* identity) const {
   ProcessOptions options{.is_cancelled = [] { return Interrupt().cancelled(); }};
   if (threads) options.environment.push_back(absl::StrCat("OMP_NUM_THREADS=", *threads));
   if (!OnOpenCl(result)) return options;
   if (threads) options.environment.push_back(absl::StrCat("POCL_MAX_PTHREAD_COUNT=", *threads));
-  SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Device> devices, ListDevices());
-  SKETCHSAT_ASSIGN_OR_RETURN(const size_t number, ChooseDevice(devices, device));
+  SKETCHSAT_ASSIGN_OR_RETURN(const DeviceList list, ListDevices(options));
+  SKETCHSAT_ASSIGN_OR_RETURN(const size_t number, ChooseDevice(list, device));
+  if (identity != nullptr) *identity = Identity(list.devices[number]);
   options.environment.push_back(DeviceVariable(number));
   return options;
 }

@@ -23,8 +23,8 @@ struct RunFlags {
   // The code for the target, which is not the interpreter.
   absl::StatusOr<KernelCode> CodeFor(const Program& result) const;
   // How to start that code. `threads` is the value of --threads.
-  absl::StatusOr<ProcessOptions> ProcessFor(const Program& result,
-                                            std::optional<int64_t> threads) const;
+  absl::StatusOr<ProcessOptions> ProcessFor(const Program& result, std::optional<int64_t> threads,
+                                            std::string* identity = nullptr) const;
   bool OnOpenCl(const Program& result) const;
 };
 

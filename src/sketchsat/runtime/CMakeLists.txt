@@ -1,2 +1,13 @@
 sketchsat_room(runtime sketchsat_codegen sketchsat_interpret absl::cleanup ${CMAKE_DL_LIBS})
 sketchsat_optimize_less(sketchsat_runtime)
+
+# The program that lists the OpenCL devices is kept inside the library.
+add_executable(sketchsat_lister opencl/lister.c)
+target_compile_options(sketchsat_lister PRIVATE -Wall -Wextra)
+target_link_libraries(sketchsat_lister PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(sketchsat_lister PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(embed ${CMAKE_CURRENT_SOURCE_DIR}/opencl/embed.cmake)
+add_custom_command(OUTPUT lister.cc DEPENDS sketchsat_lister ${embed} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DINPUT=$<TARGET_FILE:sketchsat_lister> -DOUTPUT=lister.cc -P ${embed})
+target_sources(sketchsat_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/lister.cc)

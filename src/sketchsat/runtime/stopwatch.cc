@@ -25,7 +25,7 @@ std::string Setting(const Program& source, const Arguments& arguments,
   std::string setting =
       absl::StrCat(PrintProgram(source), absl::StrJoin(options.compiler, " "),
                    RunProcess(ask_version, options.process).value_or(ProcessResult()).output,
-                   absl::StrJoin(options.process.environment, " "),
+                   absl::StrJoin(options.process.environment, " "), options.device,
                    absl::StrJoin(arguments.sizes, ",", absl::PairFormatter("=")));
   for (const auto& [name, tensors] : arguments.data) {
     for (const Tensor& tensor : tensors) {

@@ -61,7 +61,9 @@ std::string TimingCache::PathOf(std::string_view code) const {
 std::optional<double> TimingCache::Find(std::string_view code) const {
   if (folder_.empty()) return std::nullopt;
   double seconds = 0;
-  const bool read = absl::SimpleAtod(ReadFile(PathOf(code), 64).value_or(""), &seconds);
+  const std::string entry = ReadFile(PathOf(code), 64).value_or("");
+  // An entry that was cut off may still be a number, but it lacks its line end.
+  const bool read = entry.ends_with('\n') && absl::SimpleAtod(entry, &seconds);
   return read && std::isfinite(seconds) && seconds > 0 ? std::optional(seconds) : std::nullopt;
 }
 

@@ -20,9 +20,12 @@ class Devices : public Command {
   }
 
   absl::Status Run() override {
-    const ExitOnInterrupt exit_on_interrupt;
-    SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Device> devices, ListDevices());
-    const size_t chosen = ChooseDevice(devices, "").value_or(devices.size());
+    SKETCHSAT_ASSIGN_OR_RETURN(
+        const DeviceList list,
+        ListDevices({.is_cancelled = [] { return Interrupt().cancelled(); }}));
+    for (const std::string& failure : list.failures) Note("sketchsat: note: " + failure);
+    const std::vector<Device>& devices = list.devices;
+    const size_t chosen = ChooseDevice(list, "").value_or(devices.size());
     std::string text;
     for (size_t i = 0; i < devices.size(); ++i) {
       const Device& device = devices[i];

@@ -60,7 +60,7 @@ class TuneCommand : public Command {
   }
 
   absl::Status Run() override {
-    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, {csv_, json_}));
+    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, {"-", csv_, json_}));
     const std::vector<Knob> knobs = Knobs(job);
     if (knobs.empty()) {
       return absl::InvalidArgumentError(
@@ -75,7 +75,8 @@ class TuneCommand : public Command {
     }));
 
     Stopwatch::Options options{.cache_folder = no_cache_ ? "" : TimingCache::DefaultFolder()};
-    SKETCHSAT_ASSIGN_OR_RETURN(options.process, run_.ProcessFor(first, flags_.threads));
+    SKETCHSAT_ASSIGN_OR_RETURN(options.process,
+                               run_.ProcessFor(first, flags_.threads, &options.device));
     options.process.time_limit =
         std::clamp(budget_.value_or(kLongestPatience), kShortestPatience, kLongestPatience);
     SKETCHSAT_ASSIGN_OR_RETURN(Reference reference, ComputeReference(job.source(), arguments));

@@ -1,99 +1,122 @@
 #include "sketchsat/runtime/opencl/devices.h"
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include <algorithm>
-#include <array>
+#include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "sketchsat/lang/status_macros.h"
+#include "sketchsat/runtime/files.h"
+#include "sketchsat/runtime/opencl/lister.h"
 
 namespace sketchsat {
 namespace {
 
 constexpr char kVariable[] = "SKETCHSAT_DEVICE";
 constexpr char kPocl[] = "Portable Computing Language";
-// Of platforms, and of the devices of one, as in generated host code.
-constexpr cl_uint kMost = 32;
+constexpr char kInstallDriver[] =
+    "\nInstall your GPU's OpenCL driver, or PoCL for the CPU (`apt install pocl-opencl-icd`).";
 
-// The functions are looked up in the whole process, so that a simulator can stand in for them.
-struct Api {
-  template <typename Function>
-  static Function* Find(const char* name) {
-    return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+std::string VariableOr(const char* name, std::string otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : std::move(otherwise);
+}
+
+// The libraries that OpenCL's loader tries. It skips those that do not load, and says nothing.
+std::vector<std::string> InstalledDrivers() {
+  namespace fs = std::filesystem;
+  const fs::path usual = VariableOr("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors");
+  // A folder of .icd files, one such file, or a library.
+  const fs::path vendors = VariableOr("OCL_ICD_VENDORS", usual);
+  std::vector<std::string> drivers;
+  const auto add = [&](const fs::path& file) {
+    const std::string text = ReadFile(file, size_t{1} << 20).value_or("");
+    if (!text.empty()) drivers.emplace_back(absl::StripAsciiWhitespace(text));
+  };
+  std::error_code error;
+  if (fs::is_directory(vendors, error)) {
+    for (fs::directory_iterator at(vendors, error), end; at != end; at.increment(error)) {
+      if (at->path().extension() == ".icd") add(at->path());
+    }
+  } else if (vendors.extension() == ".icd") {
+    add(fs::exists(usual / vendors, error) ? usual / vendors : vendors);
+  } else if (absl::StrContains(vendors.filename().native(), ".so")) {
+    drivers.push_back(vendors);
   }
-
-  decltype(clGetPlatformIDs)* platforms = Find<decltype(clGetPlatformIDs)>("clGetPlatformIDs");
-  decltype(clGetPlatformInfo)* platform = Find<decltype(clGetPlatformInfo)>("clGetPlatformInfo");
-  decltype(clGetDeviceIDs)* devices = Find<decltype(clGetDeviceIDs)>("clGetDeviceIDs");
-  decltype(clGetDeviceInfo)* device = Find<decltype(clGetDeviceInfo)>("clGetDeviceInfo");
-};
-
-using Text = std::array<char, 1024>;
-
-// What the driver does not tell is zero.
-template <typename Value, typename Query, typename Id>
-Value Ask(Query* query, Id id, cl_uint what) {
-  Value value{};
-  return query(id, what, sizeof value, &value, nullptr) == CL_SUCCESS ? value : Value{};
+  return drivers;
 }
 
-Device Describe(const Api& api, cl_platform_id platform, cl_device_id id) {
-  const auto type = Ask<cl_device_type>(api.device, id, CL_DEVICE_TYPE);
-  const auto is = [&](cl_device_type bit) { return (type & bit) != 0; };
-  return {.name = Ask<Text>(api.device, id, CL_DEVICE_NAME).data(),
-          .platform = Ask<Text>(api.platform, platform, CL_PLATFORM_NAME).data(),
-          .kind = is(CL_DEVICE_TYPE_CPU)   ? "CPU"
-                  : is(CL_DEVICE_TYPE_GPU) ? "GPU"
-                                           : "other",
-          .compute_units = Ask<cl_uint>(api.device, id, CL_DEVICE_MAX_COMPUTE_UNITS),
-          .group_items = Ask<size_t>(api.device, id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
-          .local_bytes = Ask<cl_ulong>(api.device, id, CL_DEVICE_LOCAL_MEM_SIZE),
-          .global_bytes = Ask<cl_ulong>(api.device, id, CL_DEVICE_GLOBAL_MEM_SIZE),
-          .has_doubles = Ask<cl_device_fp_config>(api.device, id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0};
+// The lister runs from memory, so that the library has no file to find.
+absl::StatusOr<ProcessResult> RunLister(const ProcessOptions& options) {
+  const int file = memfd_create("sketchsat-lister", MFD_CLOEXEC);
+  if (file < 0) return SystemError("list the OpenCL devices", errno);
+  const absl::Cleanup closer = [&] { close(file); };
+  if (const int error = WriteAll(file, ListerProgram())) {
+    return SystemError("list the OpenCL devices", error);
+  }
+  std::vector<std::string> command = InstalledDrivers();
+  command.insert(command.begin(), absl::StrCat("/proc/self/fd/", file));
+  return RunProcess(command, options);
 }
 
-absl::Status NoDriver(absl::string_view why) {
-  return absl::UnavailableError(absl::StrCat(
-      why,
-      "\nInstall your GPU's OpenCL driver, or PoCL for the CPU (`apt install pocl-opencl-icd`). "
-      "`--emit opencl` and `--target interp` need none."));
+uint64_t NumberIn(const std::string& field) { return std::strtoull(field.c_str(), nullptr, 10); }
+
+std::string Failures(const DeviceList& list) {
+  std::string text;
+  for (const std::string& failure : list.failures) absl::StrAppend(&text, "\n", failure);
+  return text;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Device>> ListDevices() {
-  // It stays loaded: drivers do not all survive being closed.
-  dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_GLOBAL);
-  const Api api;
-  if (api.platforms == nullptr || api.platform == nullptr || api.devices == nullptr ||
-      api.device == nullptr) {
-    return NoDriver("OpenCL is not installed: there is no libOpenCL.so.1");
+absl::StatusOr<DeviceList> ListDevices(const ProcessOptions& options) {
+  SKETCHSAT_ASSIGN_OR_RETURN(const ProcessResult result, RunLister(options));
+  if (!result.ok()) {
+    return absl::UnavailableError(absl::StrCat("an OpenCL driver ",
+                                               result.signal != 0 ? "crashed" : "failed",
+                                               " when asked for its devices\n", result.output));
   }
-  std::array<cl_platform_id, kMost> platforms{};
-  cl_uint platform_count = 0;
-  if (api.platforms(kMost, platforms.data(), &platform_count) != CL_SUCCESS) platform_count = 0;
-  std::vector<Device> devices;
-  for (cl_platform_id platform : std::span(platforms).first(std::min(platform_count, kMost))) {
-    std::array<cl_device_id, kMost> ids{};
-    cl_uint count = 0;
-    if (api.devices(platform, CL_DEVICE_TYPE_ALL, kMost, ids.data(), &count) != CL_SUCCESS)
-      continue;
-    for (cl_device_id id : std::span(ids).first(std::min(count, kMost))) {
-      devices.push_back(Describe(api, platform, id));
+  DeviceList list;
+  for (const absl::string_view line : absl::StrSplit(result.output, '\n')) {
+    const std::vector<std::string> fields = absl::StrSplit(line, '\t');
+    if (fields[0] == "no-loader" && fields.size() == 2) {
+      return absl::UnavailableError("OpenCL is not installed: " + fields[1] + kInstallDriver);
+    }
+    if (fields[0] == "failure" && fields.size() == 3) {
+      list.failures.push_back("the OpenCL driver '" + fields[1] + "' does not load: " + fields[2]);
+    } else if (fields[0] == "device" && fields.size() == 10) {
+      list.devices.push_back({.name = fields[1],
+                              .platform = fields[2],
+                              .driver_version = fields[3],
+                              .kind = fields[4],
+                              .compute_units = NumberIn(fields[5]),
+                              .group_items = NumberIn(fields[6]),
+                              .local_bytes = NumberIn(fields[7]),
+                              .global_bytes = NumberIn(fields[8]),
+                              .has_doubles = NumberIn(fields[9]) != 0});
     }
   }
-  if (devices.empty()) return NoDriver("there is no OpenCL device");
-  return devices;
+  if (!list.devices.empty()) return list;
+  return absl::UnavailableError("there is no OpenCL device" +
+                                (list.failures.empty() ? kInstallDriver : Failures(list)));
 }
 
-absl::StatusOr<size_t> ChooseDevice(std::span<const Device> devices, std::string wanted) {
-  if (const char* set = std::getenv(kVariable); wanted.empty() && set != nullptr) wanted = set;
+std::string Identity(const Device& device) {
+  return absl::StrCat(device.name, "\n", device.platform, "\n", device.driver_version, "\n",
+                      device.compute_units, " ", device.group_items, " ", device.local_bytes);
+}
+
+absl::StatusOr<size_t> ChooseDevice(const DeviceList& list, std::string wanted) {
+  const std::vector<Device>& devices = list.devices;
+  if (wanted.empty()) wanted = VariableOr(kVariable, "");
   size_t number = 0;
   const bool by_number = absl::SimpleAtoi(wanted, &number);
   const std::string part = absl::AsciiStrToLower(wanted.empty() ? "pocl" : wanted);
@@ -108,7 +131,7 @@ absl::StatusOr<size_t> ChooseDevice(std::span<const Device> devices, std::string
   }
   if (wanted.empty() && !devices.empty()) return 0;
   return absl::UnavailableError(
-      absl::StrCat("no OpenCL device matches '", wanted, "'; there are:", known));
+      absl::StrCat("no OpenCL device matches '", wanted, "'; there are:", known, Failures(list)));
 }
 
 std::string DeviceVariable(size_t number) { return absl::StrCat(kVariable, "=", number); }
