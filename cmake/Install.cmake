@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sketchsat)
 
 set(libraries sketchsat_api sketchsat_extract)
-foreach(room egraph lang frontend interpret schedule rewrite sketches search codegen)
+foreach(room egraph lang frontend interpret schedule rewrite sketches search codegen runtime)
   set_target_properties(sketchsat_${room} PROPERTIES EXPORT_NAME internal_${room})
   list(APPEND libraries sketchsat_${room})
 endforeach()
@@ -16,7 +16,7 @@ install(FILES cmake/sketchsatConfig.cmake cmake/AddKernel.cmake
   ${PROJECT_BINARY_DIR}/sketchsatConfigVersion.cmake DESTINATION ${package_folder})
 
 foreach(header
-    sketchsat builder
+    sketchsat builder optimization runner interpret/tensor runtime/types
     lang/op lang/program lang/size lang/source lang/term lang/type
     egraph/analysis egraph/dump egraph/egraph egraph/explain egraph/limits egraph/node egraph/rule
     egraph/runner extract/dag extract/extract extract/serialized extract/sketch)

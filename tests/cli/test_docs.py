@@ -71,6 +71,11 @@ def test_links_lead_somewhere(page):
         assert (page.parent / link).exists(), link
 
 
+def test_the_manual_quotes_the_host_that_tunes():
+    blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    assert any(block in (ROOT / "examples/embed/tuner/main.cc").read_text() for block in blocks)
+
+
 @pytest.mark.parametrize("command", ["opt", "run", "tune"])
 def test_the_manual_has_every_flag(sketchsat, command):
     manual = (ROOT / "docs" / "command-line.md").read_text()

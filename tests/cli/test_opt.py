@@ -41,6 +41,10 @@ def test_help_and_version(sketchsat):
         (f"opt {MATMUL} --size q=1", "'q'"),
         (f"opt {MATMUL} --threads 0", "at least 1"),
         (f"opt {MATMUL} --time-limit soon", "a number"),
+        (f"opt {MATMUL} --time-limit nan", "a number"),
+        (f"opt {MATMUL} --time-limit inf", "a number"),
+        (f"opt {MATMUL} --node-limit 1.5", "a whole number"),
+        (f"opt {MATMUL} --node-limit 99999999999999999999", "a whole number"),
         (f"opt {MATMUL} --entry nothing", "nothing"),
         (f"opt {MATMUL} --name main", "main"),
         (f"opt {MATMUL} --name a;b", "a;b"),
@@ -55,6 +59,11 @@ def test_bad_usage_is_named(sketchsat, words, says):
     done = sketchsat(words, exits=2)
     assert says in done.stderr
     assert done.stdout == ""
+
+
+def test_numbers_are_decimal_and_the_last_value_counts(sketchsat):
+    said = sketchsat(f"opt {BLIS} --node-limit 100000 --node-limit 010", exits=1).stderr
+    assert "10 e-nodes" in said
 
 
 def test_output_is_the_same_by_any_route(sketchsat):

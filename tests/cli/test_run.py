@@ -126,7 +126,7 @@ def test_bad_data_is_named(sketchsat, says):
 @pytest.mark.parametrize(
     ("text", "flags", "says"),
     [
-        (COPY.format("f32"), "--size m=2", "add --size n=64"),
+        (COPY.format("f32"), "--size m=2", "as in n=64"),
         (COPY.format("f32"), "--size m=2,n=2,o=2", "no size 'o'; it has m, n"),
         (COPY.format("f32"), "--in y=x.npy", "no parameter 'y'; it has x"),
         (COPY.format("f32"), "--in x.npy", "a=a.npy"),

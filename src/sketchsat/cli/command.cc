@@ -1,12 +1,12 @@
 #include "sketchsat/cli/command.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/lang/failure.h"
@@ -15,52 +15,66 @@ namespace sketchsat::cli {
 namespace {
 
 bool IsPositional(const Flag& flag) { return !flag.name.starts_with('-'); }
-bool IsList(const Flag& flag) {
-  return std::holds_alternative<std::vector<std::string>*>(flag.target);
+
+// CLI11's check, with a complaint in our words.
+CLI::Validator Expecting(const std::string& expected, const CLI::Validator& check) {
+  const auto complain = [=](std::string& word) {
+    return check(word).empty() ? "" : "it takes " + expected + ", not '" + word + "'";
+  };
+  return {complain, ""};
 }
 
-// Converts what was typed for a flag and stores it. Returns what was expected instead, or nothing.
-struct Setter {
-  const Flag& flag;
-  const std::vector<std::string>& words;
+// CLI11 would read 010 as octal.
+std::string WithoutLeadingZeros(std::string word) {
+  while (word.size() > 1 && word[0] == '0') word.erase(0, 1);
+  return word;
+}
 
-  std::string operator()(bool* target) const {
-    *target = true;
-    return "";
+// Tells CLI11 of a flag that sets a variable of each type.
+struct Declarer {
+  CLI::App& app;
+  const Flag& flag;
+
+  CLI::Option* operator()(bool* target) const {
+    return app.add_flag_callback(flag.name, [=] { *target = true; })->disable_flag_override();
   }
-  std::string operator()(std::vector<std::string>* target) const {
-    *target = words;
-    return "";
+  CLI::Option* operator()(std::vector<std::string>* target) const {
+    return app.add_option(flag.name, *target)->allow_extra_args(IsPositional(flag));
   }
-  std::string operator()(std::string* target) const {
-    *target = words.back();
-    if (flag.choices.empty()) return target->empty() ? "a value" : "";
-    if (std::ranges::count(flag.choices, *target) > 0) return "";
-    return "one of " + absl::StrJoin(flag.choices, ", ");
-  }
-  std::string operator()(std::optional<int64_t>* target) const {
-    if (absl::SimpleAtoi(words.back(), &target->emplace()) && **target >= flag.minimum) return "";
-    return absl::StrCat("a whole number of at least ", flag.minimum);
-  }
-  std::string operator()(std::optional<double>* target) const {
-    if (absl::SimpleAtod(words.back(), &target->emplace()) && std::isfinite(**target) &&
-        **target >= static_cast<double>(flag.minimum)) {
-      return "";
+  CLI::Option* operator()(std::string* target) const {
+    CLI::Option* option = app.add_option(flag.name, *target);
+    if (!IsPositional(flag)) option->take_last();
+    if (flag.choices.empty()) {
+      return option->check(
+          [](const std::string& word) { return word.empty() ? "it takes a value" : ""; });
     }
-    return absl::StrCat("a number of at least ", flag.minimum);
+    return option->check(
+        Expecting("one of " + absl::StrJoin(flag.choices, ", "), CLI::IsMember(flag.choices)));
+  }
+  CLI::Option* operator()(std::optional<int64_t>* target) const {
+    return app.add_option_function<int64_t>(flag.name, [=](int64_t value) { *target = value; })
+        ->take_last()
+        ->transform(WithoutLeadingZeros)
+        ->check(Expecting(absl::StrCat("a whole number of at least ", flag.minimum),
+                          CLI::Range(flag.minimum, INT64_MAX)));
+  }
+  CLI::Option* operator()(std::optional<double>* target) const {
+    const auto set = [target, name = flag.name](double value) {
+      if (std::isnan(value)) throw CLI::ValidationError(name, "it takes a number, not NaN");
+      *target = value;
+    };
+    return app.add_option_function<double>(flag.name, set)
+        ->take_last()
+        ->check(Expecting(absl::StrCat("a number of at least ", flag.minimum),
+                          CLI::Range(static_cast<double>(flag.minimum), DBL_MAX)));
   }
 };
 
-CLI::Option* Declare(CLI::App& app, const Flag& flag) {
-  if (std::holds_alternative<bool*>(flag.target)) {
-    return app.add_flag(flag.name)->description(flag.help)->disable_flag_override();
-  }
-  CLI::Option* option = app.add_option(flag.name)->description(flag.help)->required(flag.required);
-  option->type_name(flag.choices.empty() ? flag.value : absl::StrJoin(flag.choices, "|"));
-  if (IsList(flag) && IsPositional(flag)) option->expected(-1)->allow_extra_args();
-  if (IsList(flag)) option->take_all();
-  if (!IsList(flag) && !IsPositional(flag)) option->take_last();
-  return option;
+void Declare(CLI::App& app, const Flag& flag) {
+  std::visit(Declarer{app, flag}, flag.target)
+      ->description(flag.help)
+      ->required(flag.required)
+      ->type_name(flag.choices.empty() ? flag.value : absl::StrJoin(flag.choices, "|"));
 }
 
 // "; did you mean '--emit'?", if one of the words is near a flag.
@@ -90,9 +104,7 @@ absl::StatusOr<std::optional<std::string>> ParseFlags(Command& command, const st
   app.footer(command.Examples());
   app.get_formatter()->label("REQUIRED", "");
   const std::vector<Flag> flags = command.Flags();
-  std::vector<const CLI::Option*> options;
-  options.reserve(flags.size());
-  for (const Flag& flag : flags) options.push_back(Declare(app, flag));
+  for (const Flag& flag : flags) Declare(app, flag);
 
   std::ranges::reverse(arguments);  // the order that CLI11 wants
   try {
@@ -103,15 +115,6 @@ absl::StatusOr<std::optional<std::string>> ParseFlags(Command& command, const st
     return misuse(error.what() + Guess(app.remaining(), flags));
   } catch (const CLI::Error& error) {
     return misuse(error.what());
-  }
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const std::vector<std::string>& words = options[i]->results();
-    if (words.empty()) continue;
-    const std::string expected = std::visit(Setter{flags[i], words}, flags[i].target);
-    if (!expected.empty()) {
-      return misuse(
-          absl::StrCat(options[i]->get_name(), " takes ", expected, ", not '", words.back(), "'"));
-    }
   }
   return std::nullopt;
 }

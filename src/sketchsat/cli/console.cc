@@ -5,7 +5,6 @@
 
 #include <csignal>
 
-#include "absl/strings/str_format.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::cli {
@@ -50,16 +49,6 @@ absl::StatusOr<std::vector<Source>> ReadSources(const std::vector<std::string>& 
 
 void Note(std::string_view text) {
   WriteAll(STDERR_FILENO, std::string(text) + (text.ends_with('\n') ? "" : "\n"));
-}
-
-std::string FormatSeconds(double seconds) {
-  const char* unit = "s";
-  for (const char* smaller : {"ms", "us", "ns"}) {
-    if (seconds >= 1) break;
-    seconds *= 1000;
-    unit = smaller;
-  }
-  return absl::StrFormat("%.*f %s", seconds < 10 ? 2 : seconds < 100 ? 1 : 0, seconds, unit);
 }
 
 void HandleSignals() {

@@ -21,9 +21,6 @@ inline absl::Status Print(std::string_view text) { return WriteFile("-", text); 
 // Writes anything else, and a line end if it has none, to standard error.
 void Note(std::string_view text);
 
-// With three significant digits and a unit: "12.3 ms".
-std::string FormatSeconds(double seconds);
-
 // From now on Ctrl-C cancels Interrupt(), and a second one ends the process. A closed pipe or a
 // full quota fails the write instead of killing us.
 void HandleSignals();

@@ -2,19 +2,10 @@
 
 #include <unistd.h>
 
-#include <algorithm>
+#include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
-#include "sketchsat/cli/console.h"
-#include "sketchsat/frontend/load.h"
-#include "sketchsat/frontend/loop_notation.h"
+#include "sketchsat/cli/advice.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/schedule/index_form.h"
-#include "sketchsat/sketches/parse.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -49,100 +40,34 @@ std::vector<Flag> JobFlags::Around(std::vector<Flag> own) {
   return own;
 }
 
-absl::StatusOr<SizeValues> ParseValues(const std::string& flag,
-                                       const std::vector<std::string>& words) {
-  SizeValues values;
-  for (const std::string& word : words) {
-    for (const absl::string_view item : absl::StrSplit(word, ',')) {
-      const std::pair<std::string, std::string> sides =
-          absl::StrSplit(item, absl::MaxSplits('=', 1));
-      const std::string name(absl::StripAsciiWhitespace(sides.first));
-      int64_t value = 0;
-      if (name.empty() || !absl::SimpleAtoi(sides.second, &value) || value < 0) {
-        return absl::InvalidArgumentError(
-            absl::StrCat(flag, " takes a name and a whole number, as in n=64, not '", item, "'"));
-      }
-      values[name] = value;
-    }
-  }
-  return values;
-}
-
 absl::StatusOr<Job> Job::Load(const JobFlags& flags, const std::vector<std::string>& outputs) {
   const ExitOnInterrupt exit_on_interrupt;
   SKETCHSAT_RETURN_IF_ERROR(CheckFiles(flags, outputs));
   Job job(flags);
-  SKETCHSAT_ASSIGN_OR_RETURN(job.overrides_, ParseValues("--param", flags.params));
   SKETCHSAT_ASSIGN_OR_RETURN(job.text_, ReadSource(flags.program));
-  SKETCHSAT_ASSIGN_OR_RETURN(job.source_, LoadProgram(job.text_, flags.entry));
-  SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Source> sketches, ReadSources(flags.sketches));
-  SKETCHSAT_ASSIGN_OR_RETURN(job.schedule_, ParseSchedule(sketches, job.source_, job.overrides_));
-  SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Source> rules, ReadSources(flags.rules));
-  SKETCHSAT_ASSIGN_OR_RETURN(job.rules_, RuleBook::Load(rules));
+  SKETCHSAT_ASSIGN_OR_RETURN(job.source_, Parse(job.text_, flags.entry));
+  SKETCHSAT_ASSIGN_OR_RETURN(job.sketches_, ReadSources(flags.sketches));
+  SKETCHSAT_ASSIGN_OR_RETURN(job.options_, flags.ReadOptions());
   return job;
 }
 
-SearchResult Job::RunSearch(const Schedule& schedule, bool recorded) const {
-  ProgressLine line;
-  SearchOptions options;
-  options.rules = &rules_;
-  options.guides = !flags_->no_guides;
-  options.limits = flags_->Limits(options.limits);
-  options.threads = flags_->Threads();
-  options.progress = [&](const std::string& stage, const egraph::Progress& progress) {
-    line.Show(absl::StrFormat("stage %s: iteration %d, %d e-nodes, %.1f s", stage,
-                              progress.iteration, progress.nodes, progress.seconds));
-  };
-  if (recorded) {
-    options.explain = flags_->explain || !flags_->report.empty();
-    options.dump_nodes = flags_->DumpNodes();
-  }
-  return Search(source_, schedule, options);
+absl::StatusOr<Optimization> Job::Search(ProgressLine& line) const {
+  Options options = options_;
+  options.progress = ProgressOn(line);
+  absl::StatusOr<Optimization> optimization =
+      Optimization::Search(source_, sketches_, std::move(options), flags_->Settings());
+  line.Erase();
+  if (!optimization.ok() || optimization->report().status().ok()) return optimization;
+  const Report& report = optimization->report();
+  const absl::Status failure = flags_->Publish(report, text_);
+  if (!absl::IsNotFound(failure) || report.Stages().empty()) return failure;
+  const absl::Status advised = WithAdvice(failure, report.Stages().back().stop);
+  return flags_->no_guides ? WithNote(advised, "--no-guides forbids derived guides") : advised;
 }
 
-SearchRecord Job::Record(absl::Status status, std::string code) const {
-  SearchRecord record{text_.name,      text_.text, std::move(status),
-                      result_.seconds, {},         std::move(code)};
-  Term start = source_.body;
-  for (size_t i = 0; i < result_.stages.size(); ++i) {
-    const StageReport& report = result_.stages[i];
-    StageRecord& stage = record.stages.emplace_back(StageRecord{report});
-    if (!flags_->report.empty()) {
-      stage.sketch = PrintSketch(schedule_.stages[i].sketch);
-      if (report.reached) stage.reached = NestText(ToIndexForm(report.reached));
-    }
-    if (!report.derivation.empty()) stage.steps = RecordSteps(start, report.derivation);
-    start = report.reached;
-  }
-  return record;
-}
-
-absl::Status Job::Optimize(absl::FunctionRef<absl::StatusOr<std::string>(const Program&)> emit) {
-  result_ = RunSearch(schedule_, /*recorded=*/true);
-  absl::StatusOr<std::string> code = "";
-  if (result_.status.ok()) {
-    const ExitOnInterrupt exit_on_interrupt;
-    code = emit(Specialize(result_.program, schedule_.ParamValues()));
-  } else {
-    code = result_.status;
-  }
-  const absl::Status published = Publish(*flags_, Record(code.status(), code.value_or("")));
-  if (code.ok()) return published;
-  if (!published.ok()) Note("sketchsat: error: " + std::string(published.message()));
-  return code.status();
-}
-
-absl::StatusOr<Program> Job::ResultFor(const SizeValues& values) const {
-  Schedule schedule = schedule_;
-  for (Param& param : schedule.params) {
-    if (const auto found = values.find(param.name); found != values.end()) {
-      param.value = found->second;
-    }
-  }
-  if (result_.general_in_params) return Specialize(result_.program, schedule.ParamValues());
-  SearchResult again = RunSearch(schedule, /*recorded=*/false);
-  SKETCHSAT_RETURN_IF_ERROR(again.status);
-  return Specialize(std::move(again.program), schedule.ParamValues());
+absl::Status Job::Publish(const Optimization& optimization,
+                          absl::StatusOr<std::string> code) const {
+  return flags_->Publish(optimization.report().WithCode(std::move(code)), text_);
 }
 
 }  // namespace sketchsat::cli

@@ -3,12 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "sketchsat/cli/reports/record.h"
+#include "sketchsat/cli/console.h"
 #include "sketchsat/cli/search_flags.h"
-#include "sketchsat/rewrite/rule_book.h"
-#include "sketchsat/search/search.h"
+#include "sketchsat/optimization.h"
 
 namespace sketchsat::cli {
 
@@ -21,42 +19,30 @@ struct JobFlags : SearchFlags {
   std::vector<Flag> Around(std::vector<Flag> own);
 };
 
-// The values of a flag that takes NAME=NUMBER, any number of times or with commas between.
-absl::StatusOr<SizeValues> ParseValues(const std::string& flag,
-                                       const std::vector<std::string>& words);
-
-// A program with its sketches and rules.
+// The files that the flags name, and the search on them.
 class Job {
  public:
   // The flags must outlive it. `outputs` are the files that the command itself will write.
   static absl::StatusOr<Job> Load(const JobFlags& flags, const std::vector<std::string>& outputs);
 
   const Program& source() const { return source_; }
-  const std::vector<Param>& params() const { return schedule_.params; }
-  // The values given with --param.
-  const SizeValues& overrides() const { return overrides_; }
 
-  // Searches, and has `emit` make code of the result, in which the params have their values.
-  // Whether or not that works, it writes what the flags ask to be told.
-  absl::Status Optimize(absl::FunctionRef<absl::StatusOr<std::string>(const Program&)> emit);
+  // If the search fails, this writes what the flags ask to be told. It shows its progress, and that
+  // of any later search for other params, on `line`.
+  absl::StatusOr<Optimization> Search(ProgressLine& line) const;
 
-  // After Optimize: the result for other values of the params. It searches again only if the first
-  // search depended on their values.
-  absl::StatusOr<Program> ResultFor(const SizeValues& values) const;
+  // Writes what the flags ask to be told of a search and of the code that was made of its result.
+  // It fails if there is no code.
+  absl::Status Publish(const Optimization& optimization, absl::StatusOr<std::string> code) const;
 
  private:
   explicit Job(const JobFlags& flags) : flags_(&flags) {}
 
-  SearchResult RunSearch(const Schedule& schedule, bool recorded) const;
-  SearchRecord Record(absl::Status status, std::string code) const;
-
   const JobFlags* flags_;
   Source text_;
   Program source_;
-  SizeValues overrides_;
-  Schedule schedule_;
-  RuleBook rules_;
-  SearchResult result_;
+  std::vector<Source> sketches_;
+  Options options_;
 };
 
 }  // namespace sketchsat::cli

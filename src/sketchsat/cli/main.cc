@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "sketchsat/cli/advice.h"
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/lang/failure.h"
@@ -90,7 +91,7 @@ int ExitStatus(absl::StatusCode code) {
   try {
     std::vector<std::string> arguments;
     while (*++argv != nullptr) arguments.emplace_back(*argv);
-    status = Dispatch(std::move(arguments));
+    status = WithAdvice(Dispatch(std::move(arguments)));
   } catch (const std::bad_alloc&) {
     status = absl::ResourceExhaustedError("out of memory");
   }

@@ -5,14 +5,11 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "sketchsat/cli/console.h"
-#include "sketchsat/cli/job.h"
-#include "sketchsat/codegen/opencl/opencl.h"
+#include "sketchsat/cli/search_flags.h"
+#include "sketchsat/lang/leaves.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/runtime/inputs.h"
 #include "sketchsat/runtime/npy.h"
-#include "sketchsat/runtime/opencl/code.h"
-#include "sketchsat/runtime/opencl/devices.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -57,6 +54,12 @@ absl::StatusOr<Tensor> ReadValue(const std::string& text, std::optional<Scalar> 
       absl::StrCat("cannot read '", text, "': ", tensor.status().message()));
 }
 
+Target TargetNamed(const std::string& name) {
+  if (name == "c") return Target::kC;
+  if (name == "opencl") return Target::kOpenCl;
+  return name == "interp" ? Target::kInterpreter : Target::kAutomatic;
+}
+
 }  // namespace
 
 std::vector<Flag> RunFlags::Flags(std::vector<std::string> targets) {
@@ -70,10 +73,16 @@ std::vector<Flag> RunFlags::Flags(std::vector<std::string> targets) {
   };
 }
 
-absl::StatusOr<Arguments> RunFlags::ArgumentsFor(const Program& program) const {
+absl::StatusOr<Runner> RunFlags::MakeRunner(const Program& source, const Optimization& optimization,
+                                            int threads, std::string cache_folder) const {
   const ExitOnInterrupt exit_on_interrupt;
-  SKETCHSAT_ASSIGN_OR_RETURN(SizeValues values, ParseValues("--size", sizes));
-  std::vector<GivenInput> given;
+  RunnerOptions options{.seed = static_cast<uint64_t>(seed.value_or(1)),
+                        .target = TargetNamed(target),
+                        .device = device,
+                        .threads = threads,
+                        .cache_folder = std::move(cache_folder)};
+  SKETCHSAT_ASSIGN_OR_RETURN(options.sizes, ParseValues("--size", sizes));
+  std::vector<GivenInput>& given = options.inputs;
   for (const std::string& word : inputs) {
     const size_t equals = word.find('=');
     if (equals == std::string::npos) {
@@ -82,34 +91,10 @@ absl::StatusOr<Arguments> RunFlags::ArgumentsFor(const Program& program) const {
     }
     const std::string name = word.substr(0, equals);
     const std::string text = word.substr(equals + 1);
-    SKETCHSAT_ASSIGN_OR_RETURN(Tensor tensor, ReadValue(text, NextScalar(program, name, given)));
-    given.push_back({name, text, std::move(tensor)});
+    SKETCHSAT_ASSIGN_OR_RETURN(Tensor tensor, ReadValue(text, NextScalar(source, name, given)));
+    given.push_back({name, std::move(tensor), text});
   }
-  // A default budget is half of the machine.
-  const auto fits = [](size_t bytes) { return !egraph::Budget().Check(bytes); };
-  return BindInputs(program, std::move(values), std::move(given), seed.value_or(1), fits);
-}
-
-absl::StatusOr<KernelCode> RunFlags::CodeFor(const Program& result) const {
-  return OnOpenCl(result) ? OpenClCode(result) : CCode(result);
-}
-
-absl::StatusOr<ProcessOptions> RunFlags::ProcessFor(const Program& result,
-                                                    std::optional<int64_t> threads,
-                                                    std::string* identity) const {
-  ProcessOptions options{.is_cancelled = [] { return Interrupt().cancelled(); }};
-  if (threads) options.environment.push_back(absl::StrCat("OMP_NUM_THREADS=", *threads));
-  if (!OnOpenCl(result)) return options;
-  if (threads) options.environment.push_back(absl::StrCat("POCL_MAX_PTHREAD_COUNT=", *threads));
-  SKETCHSAT_ASSIGN_OR_RETURN(const DeviceList list, ListDevices(options));
-  SKETCHSAT_ASSIGN_OR_RETURN(const size_t number, ChooseDevice(list, device));
-  if (identity != nullptr) *identity = Identity(list.devices[number]);
-  options.environment.push_back(DeviceVariable(number));
-  return options;
-}
-
-bool RunFlags::OnOpenCl(const Program& result) const {
-  return target.empty() ? !device.empty() || UsesOpenCl(result) : target == "opencl";
+  return Runner::Create(optimization, std::move(options));
 }
 
 }  // namespace sketchsat::cli

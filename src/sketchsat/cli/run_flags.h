@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "sketchsat/cli/command.h"
-#include "sketchsat/runtime/kernel.h"
+#include "sketchsat/runner.h"
 
 namespace sketchsat::cli {
 
@@ -19,13 +19,9 @@ struct RunFlags {
 
   std::vector<Flag> Flags(std::vector<std::string> targets);
 
-  absl::StatusOr<Arguments> ArgumentsFor(const Program& program) const;
-  // The code for the target, which is not the interpreter.
-  absl::StatusOr<KernelCode> CodeFor(const Program& result) const;
-  // How to start that code. `threads` is the value of --threads.
-  absl::StatusOr<ProcessOptions> ProcessFor(const Program& result, std::optional<int64_t> threads,
-                                            std::string* identity = nullptr) const;
-  bool OnOpenCl(const Program& result) const;
+  // It reads the files of data. `threads` is the value of --threads.
+  absl::StatusOr<Runner> MakeRunner(const Program& source, const Optimization& optimization,
+                                    int threads, std::string cache_folder = {}) const;
 };
 
 }  // namespace sketchsat::cli

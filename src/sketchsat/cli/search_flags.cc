@@ -3,10 +3,51 @@
 #include <algorithm>
 #include <span>
 
-#include "sketchsat/cli/console.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/files.h"
 
 namespace sketchsat::cli {
+namespace {
+
+absl::Status WriteReports(const EngineFlags& flags, const Report& report, const Source& program) {
+  if (!flags.stats.empty())
+    SKETCHSAT_RETURN_IF_ERROR(WriteFile(flags.stats, report.StatisticsJson()));
+  if (const std::string& path = flags.dump_egraph; !path.empty()) {
+    const std::string text = path.ends_with(".dot") ? report.EGraphDot() : report.EGraphJson();
+    if (text.empty()) {
+      Note("sketchsat: note: no e-graph was built, so '" + path + "' is not written");
+    } else {
+      SKETCHSAT_RETURN_IF_ERROR(WriteFile(path, text));
+    }
+  }
+  return flags.report.empty() ? absl::OkStatus() : WriteFile(flags.report, report.Html(program));
+}
+
+}  // namespace
+
+absl::StatusOr<SizeValues> ParseValues(const std::string& flag,
+                                       const std::vector<std::string>& words) {
+  SizeValues values;
+  for (const std::string& word : words) {
+    for (const absl::string_view item : absl::StrSplit(word, ',')) {
+      const std::pair<std::string, std::string> sides =
+          absl::StrSplit(item, absl::MaxSplits('=', 1));
+      const std::string name(absl::StripAsciiWhitespace(sides.first));
+      int64_t value = 0;
+      if (name.empty() || !absl::SimpleAtoi(sides.second, &value) || value < 0) {
+        return absl::InvalidArgumentError(
+            absl::StrCat(flag, " takes a name and a whole number, as in n=64, not '", item, "'"));
+      }
+      values[name] = value;
+    }
+  }
+  return values;
+}
 
 void EngineFlags::AddTo(std::vector<Flag>& flags) {
   const auto positive = [](Flag flag) {
@@ -70,9 +111,12 @@ int EngineFlags::Threads() const {
   return static_cast<int>(std::min(threads.value_or(0), kMostThreads));
 }
 
-size_t EngineFlags::DumpNodes() const {
-  if (!dump_egraph.empty()) return SIZE_MAX;
-  return report.empty() ? 0 : kMostNodesDrawn;
+absl::Status EngineFlags::Publish(const Report& told, const Source& program) const {
+  if (const std::string steps = explain ? told.Derivation() : ""; !steps.empty()) Note(steps);
+  absl::Status written = WriteReports(*this, told, program);
+  if (told.status().ok()) return written;
+  if (!written.ok()) Note("sketchsat: error: " + std::string(written.message()));
+  return told.status();
 }
 
 void SearchFlags::AddTo(std::vector<Flag>& flags) {
@@ -84,6 +128,29 @@ void SearchFlags::AddTo(std::vector<Flag>& flags) {
                    {"--no-guides", "", &no_guides, "Derive no intermediate sketches"},
                });
   EngineFlags::AddTo(flags);
+}
+
+absl::StatusOr<Options> SearchFlags::ReadOptions() const {
+  Options options;
+  SKETCHSAT_ASSIGN_OR_RETURN(options.params, ParseValues("--param", params));
+  SKETCHSAT_ASSIGN_OR_RETURN(options.rules, ReadSources(rules));
+  options.limits = Limits(options.limits);
+  options.threads = Threads();
+  return options;
+}
+
+SearchSettings SearchFlags::Settings() const {
+  return {.guides = !no_guides,
+          .derivation = explain,
+          .egraph = !dump_egraph.empty(),
+          .page = !report.empty()};
+}
+
+decltype(Options::progress) ProgressOn(ProgressLine& line) {
+  return [&line](const std::string& stage, const egraph::Progress& now) {
+    line.Show(absl::StrFormat("stage %s: iteration %d, %d e-nodes, %.1f s", stage, now.iteration,
+                              now.nodes, now.seconds));
+  };
 }
 
 }  // namespace sketchsat::cli

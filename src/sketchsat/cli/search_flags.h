@@ -1,12 +1,15 @@
 #pragma once
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "sketchsat/cli/command.h"
-#include "sketchsat/egraph/limits.h"
+#include "sketchsat/cli/console.h"
+#include "sketchsat/optimization.h"
 
 namespace sketchsat::cli {
 
-inline constexpr size_t kMostNodesDrawn = 300;
+// The values of a flag that takes NAME=NUMBER, any number of times or with commas between.
+absl::StatusOr<SizeValues> ParseValues(const std::string& flag,
+                                       const std::vector<std::string>& words);
 
 // The flags of every command that grows an e-graph.
 struct EngineFlags {
@@ -29,8 +32,11 @@ struct EngineFlags {
   egraph::Limits Limits(egraph::Limits defaults) const;
   // For RunOptions::threads: 0, one for each core, unless the flag was given.
   int Threads() const;
-  // The largest e-graph that must be dumped, for --dump-egraph or to be drawn in the report.
-  size_t DumpNodes() const;
+
+  // Writes what --stats, --dump-egraph and --report ask for, and for --explain prints the
+  // derivation to standard error. Returns the report's failure if it has one, and else any in
+  // writing.
+  absl::Status Publish(const Report& told, const Source& program) const;
 };
 
 // Those, and the flags of a search on programs.
@@ -41,6 +47,13 @@ struct SearchFlags : EngineFlags {
   bool no_guides = false;
 
   void AddTo(std::vector<Flag>& flags);
+
+  // It reads the files of rules.
+  absl::StatusOr<Options> ReadOptions() const;
+  SearchSettings Settings() const;
 };
+
+// What shows a search's progress on the line.
+decltype(Options::progress) ProgressOn(ProgressLine& line);
 
 }  // namespace sketchsat::cli

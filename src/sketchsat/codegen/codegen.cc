@@ -15,7 +15,7 @@ absl::Status RefuseDeviceLoops(const ir::Function& function) {
   ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
     if (!status.ok() || stmt.loop.info.kind < LoopKind::kGlobal) return;
     status = ErrorAt(stmt.place, "mapGlobal, mapWorkGroup and mapLocal do not run in plain C",
-                     "use --emit opencl or opencl-host, or run with --target opencl");
+                     "generate OpenCL instead");
   });
   return status;
 }

@@ -22,7 +22,7 @@ absl::StatusOr<Signature> SignatureOf(const Program& program, const CodegenOptio
   Signature signature{options.name.empty() ? program.name : options.name, {}};
   if (!CanExport(signature.name)) {
     return ErrorAt({}, "C cannot export a function called " + Quoted(signature.name),
-                   "choose another name with --name");
+                   "give the function another name");
   }
   if (!IsData(program.body->type)) {
     return ErrorAt(program.body->place, "cannot generate code that returns a function",

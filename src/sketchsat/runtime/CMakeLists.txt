@@ -1,4 +1,4 @@
-sketchsat_room(runtime sketchsat_codegen sketchsat_interpret absl::cleanup ${CMAKE_DL_LIBS})
+sketchsat_room(runtime sketchsat_codegen sketchsat_interpret absl::cleanup)
 sketchsat_optimize_less(sketchsat_runtime)
 
 # The program that lists the OpenCL devices is kept inside the library.

@@ -1,6 +1,7 @@
 #include "sketchsat/runtime/inputs.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -25,10 +26,22 @@ struct Binding {
 };
 
 absl::Status Mismatch(const Binding& binding, const std::string& detail) {
+  const std::string& origin = binding.given->origin;
   return absl::InvalidArgumentError(
-      absl::StrCat("'", binding.given->origin, "' holds ", TypeName(binding.given->tensor),
-                   ", but ", binding.given->parameter, " takes ",
+      absl::StrCat(origin.empty() ? "the data" : "'" + origin + "'", " holds ",
+                   TypeName(binding.given->tensor), ", but ", binding.given->parameter, " takes ",
                    Type::Array(binding.leaf.shape, binding.leaf.scalar).ToString(), detail));
+}
+
+// A host fills in a tensor's shape and its bytes apart.
+absl::Status CheckBytes(const GivenInput& input) {
+  const Tensor& tensor = input.tensor;
+  double bytes = ScalarBytes(tensor.scalar);
+  for (const int64_t length : tensor.shape) bytes *= length < 0 ? NAN : static_cast<double>(length);
+  if (bytes == static_cast<double>(tensor.bytes.size())) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("the data for ", input.parameter, " has ",
+                                                 tensor.bytes.size(), " bytes, which is no ",
+                                                 TypeName(tensor)));
 }
 
 absl::StatusOr<std::vector<Binding>> Match(const Program& program, std::vector<GivenInput>& given) {
@@ -119,9 +132,10 @@ absl::Status CheckAllKnown(const Program& program, const SizeValues& sizes) {
   std::vector<std::string> missing = program.sizes;
   std::erase_if(missing, [&](const std::string& name) { return sizes.contains(name); });
   if (missing.empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      "no value for the size", missing.size() > 1 ? "s " : " ", absl::StrJoin(missing, ", "),
-      "; add --size ", absl::StrJoin(missing, "=64,"), "=64"));
+  return absl::InvalidArgumentError(
+      absl::StrCat("no value for the size", missing.size() > 1 ? "s " : " ",
+                   absl::StrJoin(missing, ", "), "; give ", missing.size() > 1 ? "each" : "it",
+                   " one, as in ", absl::StrJoin(missing, "=64,"), "=64"));
 }
 
 // The arrays are held twice: here, and in the process that runs the code. Allocating them would
@@ -158,6 +172,7 @@ absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
     return absl::InvalidArgumentError("cannot run " + program.name + ": its result is a function");
   }
   SKETCHSAT_RETURN_IF_ERROR(CheckSizeNames(program, sizes));
+  for (const GivenInput& input : given) SKETCHSAT_RETURN_IF_ERROR(CheckBytes(input));
   SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Binding> bindings, Match(program, given));
   for (const Binding& binding : bindings) {
     const Tensor& tensor = binding.given->tensor;

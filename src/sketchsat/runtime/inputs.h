@@ -7,15 +7,9 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "sketchsat/interpret/interpreter.h"
+#include "sketchsat/runtime/types.h"
 
 namespace sketchsat {
-
-// Data for a parameter. A parameter that holds pairs takes one for each leaf, left to right.
-struct GivenInput {
-  std::string parameter;
-  std::string origin;  // for messages: the file that it was read from
-  Tensor tensor;
-};
 
 // Whether there is memory for two copies of this many bytes.
 using MemoryTest = absl::FunctionRef<bool(size_t bytes)>;

@@ -124,10 +124,9 @@ absl::StatusOr<Kernel> Kernel::Compile(const KernelCode& code, std::vector<std::
 
   const absl::StatusOr<ProcessResult> result = RunProcess(compiler, options);
   if (absl::IsUnavailable(result.status())) {
-    return absl::UnavailableError(
-        absl::StrCat(result.status().message(),
-                     "\nRunning code takes a C compiler: install gcc or clang, or name one in $CC. "
-                     "`--target interp` needs none."));
+    return absl::UnavailableError(absl::StrCat(
+        result.status().message(),
+        "\nRunning code takes a C compiler: install gcc or clang, or name one in $CC."));
   }
   SKETCHSAT_RETURN_IF_ERROR(result.status());
   if (!result->ok()) {

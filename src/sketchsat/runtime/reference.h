@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "sketchsat/interpret/interpreter.h"
+#include "sketchsat/runtime/types.h"
 
 namespace sketchsat {
 
@@ -13,13 +14,6 @@ namespace sketchsat {
 // its results are not all NaN.
 absl::StatusOr<Arguments> RandomInputs(const Program& program, const SizeValues& sizes,
                                        uint64_t seed);
-
-struct Agreement {
-  int64_t compared = 0;  // elements, of `total`
-  int64_t total = 0;
-  int64_t not_finite = 0;    // of those compared
-  double largest_error = 0;  // in proportion to the size of the elements
-};
 
 // What the interpreter makes of a program: all of the result, or a sample where that is slow.
 // docs/command-line.md states the tolerance.

@@ -20,6 +20,12 @@ double Seconds(const Trial& trial) {
   return trial.outcome.ok() ? trial.outcome->seconds : kInfinity;
 }
 
+double CountChoices(const std::vector<Knob>& knobs) {
+  double count = 1;
+  for (const Knob& knob : knobs) count *= static_cast<double>(knob.values.size());
+  return count;
+}
+
 class Tuner {
  public:
   Tuner(const std::vector<Knob>& knobs, const Measure& measure, const TuneOptions& options)
@@ -43,7 +49,7 @@ class Tuner {
 
   // Nothing if the failure is not this choice's alone.
   std::optional<Trial> Try(const SizeValues& values, bool thorough) {
-    if (options_.progress) options_.progress(values, tuning_.trials);
+    if (options_.progress) options_.progress(values, tuning_);
     Trial trial{values, measure_(values, thorough)};
     const absl::Status& status = trial.outcome.status();
     if (absl::IsCancelled(status) || (absl::IsUnavailable(status) && tuning_.trials.empty())) {
@@ -110,16 +116,10 @@ class Tuner {
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::set<SizeValues> tried_;
   size_t turn_ = 0;
-  Tuning tuning_;
+  Tuning tuning_{.knobs = knobs_, .choices = CountChoices(knobs_)};
 };
 
 }  // namespace
-
-double CountChoices(const std::vector<Knob>& knobs) {
-  double count = 1;
-  for (const Knob& knob : knobs) count *= static_cast<double>(knob.values.size());
-  return count;
-}
 
 Tuning Tune(const std::vector<Knob>& knobs, const Measure& measure, const TuneOptions& options) {
   return Tuner(knobs, measure, options).Run();

@@ -1,9 +1,8 @@
-#include "sketchsat/runtime/opencl/devices.h"
-
 #include "absl/strings/str_format.h"
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/runner.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -20,12 +19,9 @@ class Devices : public Command {
   }
 
   absl::Status Run() override {
-    SKETCHSAT_ASSIGN_OR_RETURN(
-        const DeviceList list,
-        ListDevices({.is_cancelled = [] { return Interrupt().cancelled(); }}));
+    SKETCHSAT_ASSIGN_OR_RETURN(const DeviceList list, OpenClDevices(&Interrupt()));
     for (const std::string& failure : list.failures) Note("sketchsat: note: " + failure);
     const std::vector<Device>& devices = list.devices;
-    const size_t chosen = ChooseDevice(list, "").value_or(devices.size());
     std::string text;
     for (size_t i = 0; i < devices.size(); ++i) {
       const Device& device = devices[i];
@@ -33,7 +29,7 @@ class Devices : public Command {
           &text,
           "%d: %s (%s)%s\n   %s, %d compute units, %d MiB; work-groups of up to %d "
           "work-items and %d KiB of local memory; %s\n",
-          i, device.name, device.platform, i == chosen ? ", the default" : "", device.kind,
+          i, device.name, device.platform, i == list.preferred ? ", the default" : "", device.kind,
           device.compute_units, device.global_bytes >> 20U, device.group_items,
           device.local_bytes >> 10U, device.has_doubles ? "f64" : "no f64");
     }

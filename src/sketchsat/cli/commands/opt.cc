@@ -6,7 +6,7 @@
 #include "sketchsat/cli/job.h"
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/sketchsat.h"
+#include "sketchsat/optimization.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -41,13 +41,14 @@ class Opt : public Command {
     EmitOptions options{.name = name_};
     SKETCHSAT_ASSIGN_OR_RETURN(options.sizes, ParseValues("--size", sizes_));
 
-    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, {output_}));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Job job, Job::Load(flags_, {output_}));
     SKETCHSAT_RETURN_IF_ERROR(CheckSizeNames(job.source(), options.sizes));
     const auto format =
         static_cast<Format>(std::ranges::find(kFormatNames, emit_) - kFormatNames.begin());
-    absl::StatusOr<std::string> code;
-    SKETCHSAT_RETURN_IF_ERROR(
-        job.Optimize([&](const Program& result) { return code = Emit(result, format, options); }));
+    ProgressLine line;
+    SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization, job.Search(line));
+    const absl::StatusOr<std::string> code = optimization.Emit(format, options);
+    SKETCHSAT_RETURN_IF_ERROR(job.Publish(optimization, code));
     return WriteFile(output_, *code);
   }
 

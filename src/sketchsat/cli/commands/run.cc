@@ -1,18 +1,17 @@
 #include <algorithm>
-#include <chrono>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "sketchsat/api/reports/record.h"
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/job.h"
 #include "sketchsat/cli/run_flags.h"
-#include "sketchsat/lang/conditions.h"
+#include "sketchsat/lang/leaves.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/inputs.h"
 #include "sketchsat/runtime/npy.h"
-#include "sketchsat/runtime/reference.h"
-#include "sketchsat/runtime/work.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -20,21 +19,9 @@ namespace {
 constexpr double kBenchSeconds = 1;
 constexpr int64_t kMostElementsShown = 1000;
 
-absl::StatusOr<Call> CallInterpreter(const Program& program, const Arguments& arguments) {
+absl::StatusOr<std::string> Check(const Runner& runner, const Tensors& results) {
   const ExitOnInterrupt exit_on_interrupt;
-  const auto start = std::chrono::steady_clock::now();
-  Call call;
-  SKETCHSAT_ASSIGN_OR_RETURN(call.results, Interpret(program.body, arguments));
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  call.timing = {.best = elapsed.count(), .median = elapsed.count(), .calls = 1};
-  return call;
-}
-
-absl::StatusOr<std::string> Check(const Program& source, const Arguments& arguments,
-                                  const Tensors& results) {
-  const ExitOnInterrupt exit_on_interrupt;
-  SKETCHSAT_ASSIGN_OR_RETURN(Reference reference, Reference::Compute(source, arguments));
-  SKETCHSAT_ASSIGN_OR_RETURN(const Agreement agreement, reference.Check(results));
+  SKETCHSAT_ASSIGN_OR_RETURN(const Agreement agreement, runner.Check(results));
   std::string text =
       absl::StrFormat("check: ok, %d of %d elements compared, largest relative error %.1e",
                       agreement.compared, agreement.total, agreement.largest_error);
@@ -44,12 +31,12 @@ absl::StatusOr<std::string> Check(const Program& source, const Arguments& argume
   return text + "\n";
 }
 
-std::string DescribeTiming(const Timing& timing, const Work& work) {
+std::string DescribeTiming(const Execution& call, double float_operations) {
   std::string text =
-      absl::StrFormat("time: %s (best of %d call%s; median %s)", FormatSeconds(timing.best),
-                      timing.calls, timing.calls == 1 ? "" : "s", FormatSeconds(timing.median));
-  if (work.float_operations > 0 && timing.best > 0) {
-    absl::StrAppendFormat(&text, ", %.2f GFLOP/s", work.float_operations / timing.best / 1e9);
+      absl::StrFormat("time: %s (best of %d call%s; median %s)", FormatSeconds(call.best_seconds),
+                      call.calls, call.calls == 1 ? "" : "s", FormatSeconds(call.median_seconds));
+  if (float_operations > 0 && call.best_seconds > 0) {
+    absl::StrAppendFormat(&text, ", %.2f GFLOP/s", float_operations / call.best_seconds / 1e9);
   }
   return text + "\n";
 }
@@ -90,17 +77,21 @@ class RunCommand : public Command {
   absl::Status Run() override {
     std::vector<std::string> written = outputs_;
     if (check_ || bench_ || outputs_.empty()) written.emplace_back("-");
-    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, written));
-    SKETCHSAT_ASSIGN_OR_RETURN(const Arguments arguments, run_.ArgumentsFor(job.source()));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Job job, Job::Load(flags_, written));
+    ProgressLine line;
+    SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization, job.Search(line));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Runner runner,
+                               run_.MakeRunner(job.source(), optimization, flags_.Threads()));
     SKETCHSAT_RETURN_IF_ERROR(CheckOutputs(job.source()));
-    SKETCHSAT_ASSIGN_OR_RETURN(const Call call, OptimizeAndCall(job, arguments));
+    SKETCHSAT_RETURN_IF_ERROR(job.Publish(optimization, runner.Code()));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Execution call, Execute(runner));
     if (!call.output.empty()) Note(call.output);
 
     std::string text;
     if (check_) {
-      SKETCHSAT_ASSIGN_OR_RETURN(text, Check(job.source(), arguments, call.results));
+      SKETCHSAT_ASSIGN_OR_RETURN(text, Check(runner, call.results));
     }
-    if (bench_) text += DescribeTiming(call.timing, CountWork(job.source(), arguments.sizes));
+    if (bench_) text += DescribeTiming(call, runner.FloatOperations());
     if (text.empty() && outputs_.empty()) text = DescribeResults(call.results);
     for (size_t i = 0; i < outputs_.size(); ++i) {
       SKETCHSAT_RETURN_IF_ERROR(WriteFile(outputs_[i], FormatNpy(call.results[i])));
@@ -121,26 +112,11 @@ class RunCommand : public Command {
                                                    outputs_.size()));
   }
 
-  absl::StatusOr<Call> OptimizeAndCall(Job& job, const Arguments& arguments) const {
-    const bool interpreted = run_.target == "interp";
-    Program result;
-    KernelCode code;
-    SKETCHSAT_RETURN_IF_ERROR(
-        job.Optimize([&](const Program& program) -> absl::StatusOr<std::string> {
-          result = program;
-          if (interpreted) return "";
-          SKETCHSAT_ASSIGN_OR_RETURN(code, run_.CodeFor(program));
-          return code.text;
-        }));
-    // A user's rule may have brought in a condition.
-    SKETCHSAT_RETURN_IF_ERROR(CheckSizes(result, arguments.sizes));
-    if (interpreted) return CallInterpreter(result, arguments);
-
-    CallOptions options{.bench_seconds = bench_ ? kBenchSeconds : 0};
-    SKETCHSAT_ASSIGN_OR_RETURN(options.process, run_.ProcessFor(result, flags_.threads));
-    SKETCHSAT_ASSIGN_OR_RETURN(const Kernel kernel,
-                               Kernel::Compile(code, DefaultCompiler(), options.process));
-    return kernel.Run(arguments, options);
+  absl::StatusOr<Execution> Execute(const Runner& runner) const {
+    // The interpreter does not watch for Ctrl-C.
+    std::optional<ExitOnInterrupt> exit_on_interrupt;
+    if (run_.target == "interp") exit_on_interrupt.emplace();
+    return runner.Run({}, bench_ ? kBenchSeconds : 0);
   }
 
   JobFlags flags_;

@@ -6,8 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "sketchsat/api/reports/record.h"
 #include "sketchsat/cli/console.h"
-#include "sketchsat/cli/reports/record.h"
+#include "sketchsat/cli/search_flags.h"
 #include "sketchsat/cli/untyped.h"
 #include "sketchsat/egraph/dump.h"
 #include "sketchsat/egraph/explain.h"
@@ -100,9 +101,10 @@ class Saturate : public Command {
       record_.status = RunStage(goals_[i], budget);
     }
     record_.seconds = budget.elapsed_seconds();
-    if (record_.status.ok()) record_.code = record_.stages.back().reached + "\n";
-    SKETCHSAT_RETURN_IF_ERROR(Publish(flags_, record_));
-    return record_.status.ok() ? Print(record_.code) : record_.status;
+    const std::string result = record_.stages.back().reached + "\n";
+    const Report report(std::make_shared<SearchRecord>(std::move(record_)));
+    SKETCHSAT_RETURN_IF_ERROR(flags_.Publish(report.WithCode(result), start_));
+    return Print(result);
   }
 
  private:
@@ -115,11 +117,11 @@ class Saturate : public Command {
   absl::Status Load() {
     const ExitOnInterrupt exit_on_interrupt;
     SKETCHSAT_ASSIGN_OR_RETURN(Source rules, ReadSource(rules_path_));
-    record_.title = rules.name;
+    start_.name = rules.name;
     SKETCHSAT_ASSIGN_OR_RETURN(rules_, language_.ReadRules(std::move(rules)));
     SKETCHSAT_ASSIGN_OR_RETURN(Source term, TextOrFile(term_text_, "<term>"));
     SKETCHSAT_ASSIGN_OR_RETURN(term_, language_.ReadTerm(std::move(term)));
-    record_.source = language_.Print(term_);
+    start_.text = language_.Print(term_);
     for (const std::string& text : sketch_texts_) {
       SKETCHSAT_ASSIGN_OR_RETURN(const Source source, TextOrFile(text, "<sketch>"));
       SKETCHSAT_ASSIGN_OR_RETURN(egraph::Sketch sketch, language_.ReadSketch(source));
@@ -230,6 +232,7 @@ class Saturate : public Command {
   std::vector<egraph::Rule> rules_;
   std::vector<Goal> goals_;
   egraph::Expr term_;
+  Source start_;  // the term as it was given, under the name of the rules
   SearchRecord record_;
 };
 

@@ -1,43 +1,26 @@
-#include "sketchsat/runtime/tune.h"
-
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "sketchsat/api/reports/record.h"
+#include "sketchsat/api/reports/tuning.h"
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/job.h"
-#include "sketchsat/cli/reports/tuning_table.h"
 #include "sketchsat/cli/run_flags.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/runtime/stopwatch.h"
-#include "sketchsat/runtime/work.h"
+#include "sketchsat/runtime/timing_cache.h"
 
 namespace sketchsat::cli {
 namespace {
 
-// For a compile, and for the first run.
-constexpr double kShortestPatience = 10;
-constexpr double kLongestPatience = 300;
-
-// Each param that has choices, starting from its own value. One given with --param keeps that.
-std::vector<Knob> Knobs(const Job& job) {
-  std::vector<Knob> knobs;
-  for (const Param& param : job.params()) {
-    const bool pinned = job.overrides().contains(param.name);
-    if (param.choices.empty() && !pinned) continue;
-    Knob& knob = knobs.emplace_back(Knob{param.name, {}});
-    if (pinned || std::ranges::count(param.choices, param.value) > 0) knob.values = {param.value};
-    for (const int64_t value : param.choices) {
-      if (!pinned && std::ranges::count(knob.values, value) == 0) knob.values.push_back(value);
-    }
-  }
-  return knobs;
-}
-
-absl::StatusOr<Reference> ComputeReference(const Program& source, const Arguments& arguments) {
-  const ExitOnInterrupt exit_on_interrupt;
-  return Reference::Compute(source, arguments);
+// "--param mr=6 --param nr=16"
+std::string ParamFlags(const std::vector<Knob>& knobs, const SizeValues& values) {
+  return absl::StrJoin(knobs, " ", [&](std::string* text, const Knob& knob) {
+    absl::StrAppend(text, "--param ", knob.name, "=", values.at(knob.name));
+  });
 }
 
 class TuneCommand : public Command {
@@ -60,68 +43,50 @@ class TuneCommand : public Command {
   }
 
   absl::Status Run() override {
-    SKETCHSAT_ASSIGN_OR_RETURN(Job job, Job::Load(flags_, {"-", csv_, json_}));
-    const std::vector<Knob> knobs = Knobs(job);
-    if (knobs.empty()) {
-      return absl::InvalidArgumentError(
-          "there is nothing to tune; list a param's choices in the sketch, as in "
-          "`param tile = 16 in {8, 16, 32}`");
-    }
-    SKETCHSAT_ASSIGN_OR_RETURN(const Arguments arguments, run_.ArgumentsFor(job.source()));
-    Program first;
-    SKETCHSAT_RETURN_IF_ERROR(job.Optimize([&](const Program& result) {
-      first = result;
-      return absl::StatusOr<std::string>("");
-    }));
-
-    Stopwatch::Options options{.cache_folder = no_cache_ ? "" : TimingCache::DefaultFolder()};
-    SKETCHSAT_ASSIGN_OR_RETURN(options.process,
-                               run_.ProcessFor(first, flags_.threads, &options.device));
-    options.process.time_limit =
-        std::clamp(budget_.value_or(kLongestPatience), kShortestPatience, kLongestPatience);
-    SKETCHSAT_ASSIGN_OR_RETURN(Reference reference, ComputeReference(job.source(), arguments));
-    Stopwatch stopwatch(job.source(), arguments, reference, std::move(options));
-    Tuning tuning = TuneWithProgress(job, knobs, stopwatch);
-    SKETCHSAT_RETURN_IF_ERROR(Report({knobs, std::move(tuning.trials),
-                                      CountWork(job.source(), arguments.sizes).float_operations}));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Job job, Job::Load(flags_, {"-", csv_, json_}));
+    ProgressLine line;
+    SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization, job.Search(line));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Runner runner,
+                               run_.MakeRunner(job.source(), optimization, flags_.Threads(),
+                                               no_cache_ ? "" : TimingCache::DefaultFolder()));
+    SKETCHSAT_RETURN_IF_ERROR(job.Publish(optimization, ""));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Tuning tuning, TuneWithProgress(runner, line));
+    line.Erase();
+    SKETCHSAT_RETURN_IF_ERROR(Tell(tuning));
     return tuning.status;
   }
 
  private:
-  Tuning TuneWithProgress(const Job& job, const std::vector<Knob>& knobs,
-                          Stopwatch& stopwatch) const {
-    const auto measure = [&](const SizeValues& values,
-                             bool thorough) -> absl::StatusOr<Measurement> {
-      if (Interrupt().cancelled()) return absl::CancelledError("interrupted");
-      SKETCHSAT_ASSIGN_OR_RETURN(const Program result, job.ResultFor(values));
-      SKETCHSAT_ASSIGN_OR_RETURN(const KernelCode code, run_.CodeFor(result));
-      return stopwatch.Time(code, thorough);
-    };
-    ProgressLine line;
-    const auto progress = [&](const SizeValues& next, const std::vector<Trial>& trials) {
+  absl::StatusOr<Tuning> TuneWithProgress(const Runner& runner, ProgressLine& line) const {
+    // Before the first trial comes the interpreter, which does not watch for Ctrl-C.
+    std::optional<ExitOnInterrupt> exit_on_interrupt(std::in_place);
+    const auto progress = [&](const SizeValues& next, const Tuning& so_far) {
+      exit_on_interrupt.reset();
+      const std::vector<Trial>& trials = so_far.trials;
       const bool any = !trials.empty() && trials[0].outcome.ok();
-      line.Show(absl::StrFormat(
-          "%d of %.0f timed, best %s; now %s", trials.size(), CountChoices(knobs),
-          any ? FormatSeconds(trials[0].outcome->seconds) : "none", ParamFlags(knobs, next)));
+      line.Show(absl::StrFormat("%d of %.0f timed, best %s; now %s", trials.size(), so_far.choices,
+                                any ? FormatSeconds(trials[0].outcome->seconds) : "none",
+                                ParamFlags(so_far.knobs, next)));
     };
-    return Tune(knobs, measure, {.budget = budget_, .progress = progress});
+    return runner.Tune({.budget = budget_, .progress = progress});
   }
 
   // Prints the table and the best choice. Fails if there are choices and none of them works.
-  absl::Status Report(const TuningTable& table) const {
+  absl::Status Tell(const Tuning& table) const {
     if (table.trials.empty()) return absl::OkStatus();
     const Trial& best = table.trials.front();
     const auto cached = std::ranges::count_if(table.trials, [](const Trial& trial) {
       return trial.outcome.ok() && trial.outcome->cached;
     });
     Note(absl::StrFormat("tried %d of %.0f choices, %d of them from the cache", table.trials.size(),
-                         CountChoices(table.knobs), cached));
+                         table.choices, cached));
     if (csv_ != "-" && json_ != "-") {
-      SKETCHSAT_RETURN_IF_ERROR(Print(
-          table.Text() + (best.outcome.ok() ? ParamFlags(table.knobs, best.values) + "\n" : "")));
+      SKETCHSAT_RETURN_IF_ERROR(
+          Print(TuningText(table) +
+                (best.outcome.ok() ? ParamFlags(table.knobs, best.values) + "\n" : "")));
     }
-    if (!csv_.empty()) SKETCHSAT_RETURN_IF_ERROR(WriteFile(csv_, table.Csv()));
-    if (!json_.empty()) SKETCHSAT_RETURN_IF_ERROR(WriteFile(json_, table.Json()));
+    if (!csv_.empty()) SKETCHSAT_RETURN_IF_ERROR(WriteFile(csv_, TuningCsv(table)));
+    if (!json_.empty()) SKETCHSAT_RETURN_IF_ERROR(WriteFile(json_, TuningJson(table)));
     if (best.outcome.ok()) return absl::OkStatus();
     const absl::Status& why = best.outcome.status();
     return {why.code(), absl::StrCat("no choice works; the first: ", why.message())};

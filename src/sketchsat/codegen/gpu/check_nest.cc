@@ -3,7 +3,7 @@
 #include "sketchsat/codegen/gpu/passes.h"
 #include "sketchsat/lang/status_macros.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 namespace {
 
 absl::Status CheckLoop(const Stmt& stmt, const Position& position) {
@@ -47,4 +47,4 @@ absl::Status CheckNest(const Block& body) {
   return Check(body, position, /*auxiliary=*/true);
 }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

@@ -3,7 +3,7 @@
 
 #include "sketchsat/codegen/gpu/passes.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 namespace {
 
 Expr Both(const Expr& a, const Expr& b) { return Operation(Op::kAnd, Scalar::kBool, {a, b}); }
@@ -90,4 +90,4 @@ void ExposeBarriers(Kernel& kernel) {
   Exposer(kernel).Visit(std::exchange(kernel.body, {}), Literal(Scalar::kBool, 0, 1), kernel.body);
 }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

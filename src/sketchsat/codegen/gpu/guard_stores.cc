@@ -4,7 +4,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "sketchsat/codegen/gpu/passes.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 namespace {
 
 using Counts = absl::flat_hash_map<const Buffer*, int>;
@@ -101,4 +101,4 @@ void GuardStores(Kernel& kernel, VarId& next_var) {
   }
 }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

@@ -4,7 +4,7 @@
 #include "sketchsat/codegen/gpu/owners.h"
 #include "sketchsat/codegen/gpu/passes.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 namespace {
 
 // An access to shared memory, with all that tells it from others.
@@ -179,4 +179,4 @@ absl::Status InsertBarriers(Kernel& kernel) {
   return absl::OkStatus();
 }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

@@ -4,7 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "sketchsat/codegen/gpu/passes.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 namespace {
 
 constexpr int64_t kMostItems = 1024;
@@ -94,4 +94,4 @@ void DeriveRange(Kernel& kernel) {
   });
 }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

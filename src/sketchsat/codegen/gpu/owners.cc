@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 namespace {
 
 // What an index holds beside `stride * step`: `fine`, which is to be less than the stride, and the
@@ -124,4 +124,4 @@ Owner Position::OwnerOf(std::span<const Size> indices, int axis) const {
   return {loop.trips.constant() == 1 ? Owner::Kind::kFirst : Owner::Kind::kUnknown};
 }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

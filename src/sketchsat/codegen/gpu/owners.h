@@ -9,7 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "sketchsat/codegen/gpu/plan.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 
 // Which step of a loop an access to an element comes from. If two accesses have the same known
 // owner along an axis, then wherever they meet, they come from the same work-item along it.
@@ -53,4 +53,4 @@ class Position {
   std::array<const Stmt*, kAxes> loops_{};
 };
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

@@ -6,7 +6,7 @@
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/lang/status_macros.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 namespace {
 
 // A mapVec as long as this is written out, as several vectors.
@@ -82,4 +82,4 @@ absl::StatusOr<Plan> MakePlan(Function function) {
   return plan;
 }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

@@ -3,7 +3,7 @@
 #include "absl/status/statusor.h"
 #include "sketchsat/codegen/gpu/plan.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 
 // All the passes, in the order in which they stand here.
 absl::StatusOr<Plan> MakePlan(Function function);
@@ -37,4 +37,4 @@ void DeriveRange(Kernel& kernel);
 // between them. An OpenCL loop that holds a barrier no longer needs to test its index.
 void ExposeBarriers(Kernel& kernel);
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

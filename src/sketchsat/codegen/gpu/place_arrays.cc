@@ -5,7 +5,7 @@
 #include "sketchsat/codegen/gpu/owners.h"
 #include "sketchsat/codegen/gpu/passes.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 namespace {
 
 // The most private memory for a work-item, and for a group: a CPU device keeps all of it on one
@@ -105,8 +105,9 @@ class Placer {
     const std::optional<int64_t> part = array.buffer->bytes();
     const std::optional<int64_t> bytes = part ? (turns * *part).constant() : std::nullopt;
     if (!bytes) {
-      return ErrorAt(place, "a private store needs a constant size",
-                     "store a tile of it, fix the sizes with --size, or make it a plain store");
+      return ErrorAt(
+          place, "a private store needs a constant size",
+          "store a tile of it, specialise the code for fixed sizes, or make it a plain store");
     }
     if (*bytes > private_left_) {
       return ErrorAt(place,
@@ -177,4 +178,4 @@ class Placer {
 
 absl::Status PlaceArrays(Kernel& kernel) { return Placer(kernel).status(); }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

@@ -4,11 +4,11 @@
 
 #include "sketchsat/lang/primitives.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 
 int AxisOf(const Stmt& stmt) {
   const LoopInfo& info = stmt.loop.info;
-  if (!stmt.is(Stmt::Kind::kLoop) || info.kind < LoopKind::kGlobal) return -1;
+  if (!stmt.is(Stmt::Kind::kLoop) || !SpreadsOverDevice(info.kind)) return -1;
   return info.kind == LoopKind::kLocal ? LocalAxis(info.dimension) : info.dimension;
 }
 
@@ -46,4 +46,4 @@ bool Kernel::IsWorkspace(const Storage& array) const {
   return !array.buffer->bytes() || CopyAxes(array).any();
 }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

@@ -10,8 +10,8 @@
 
 #include "sketchsat/codegen/ir/ir.h"
 
-// A function as OpenCL runs it: kernels, and the steps by which the host launches them.
-namespace sketchsat::ir::opencl {
+// A function as a device runs it: kernels, and the steps by which the host launches them.
+namespace sketchsat::ir::gpu {
 
 // Work-items differ along six axes. The first three count work-groups in each dimension, or
 // work-items in a kernel without work-group loops: nothing can synchronise along these. The last
@@ -22,6 +22,11 @@ using Axes = std::bitset<kAxes>;
 constexpr Axes kGroupAxes{0b000111};
 constexpr Axes kLocalAxes{0b111000};
 constexpr int LocalAxis(int dimension) { return kDimensions + dimension; }
+
+// Whether it is a mapGlobal, mapWorkGroup or mapLocal.
+constexpr bool SpreadsOverDevice(LoopKind kind) {
+  return kind == LoopKind::kGlobal || kind == LoopKind::kWorkGroup || kind == LoopKind::kLocal;
+}
 
 // The axis over which a loop spreads its steps; -1 for any other statement.
 int AxisOf(const Stmt& stmt);
@@ -86,4 +91,4 @@ struct Plan {
   std::vector<Step> steps{};
 };
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

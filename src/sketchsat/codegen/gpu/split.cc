@@ -7,7 +7,7 @@
 #include "sketchsat/codegen/gpu/owners.h"
 #include "sketchsat/codegen/gpu/passes.h"
 
-namespace sketchsat::ir::opencl {
+namespace sketchsat::ir::gpu {
 namespace {
 
 bool Spreads(const Stmt& stmt) { return AxesOf({&stmt, 1}).any(); }
@@ -163,4 +163,4 @@ class Splitter {
 
 absl::Status SplitIntoKernels(Plan& plan) { return Splitter(plan).status(); }
 
-}  // namespace sketchsat::ir::opencl
+}  // namespace sketchsat::ir::gpu

@@ -20,7 +20,7 @@ namespace {
 
 class HostPrinter : public Printer {
  public:
-  explicit HostPrinter(const Plan& plan)
+  explicit HostPrinter(const gpu::Plan& plan)
       : Printer(plan.function, IsReserved),
         plan_(plan),
         signature_(plan.function.signature),
@@ -84,8 +84,8 @@ class HostPrinter : public Printer {
   }
 
  private:
-  void PrintSteps(const std::vector<Step>& steps) {
-    for (const Step& step : steps) {
+  void PrintSteps(const std::vector<gpu::Step>& steps) {
+    for (const gpu::Step& step : steps) {
       if (step.kernel) {
         PrintLaunch(*step.kernel);
       } else if (step.head.is(Stmt::Kind::kIf)) {
@@ -103,7 +103,7 @@ class HostPrinter : public Printer {
     }
   }
 
-  std::vector<std::string> ArgumentsOf(const Kernel& kernel) {
+  std::vector<std::string> ArgumentsOf(const gpu::Kernel& kernel) {
     std::vector<std::string> arguments;
     const auto add = [&](const std::string& name) {
       arguments.push_back("OCL_VALUE(" + name + ")");
@@ -113,9 +113,10 @@ class HostPrinter : public Printer {
       if (argument.role == Argument::Role::kSize) add(Index(Size::Name(argument.source)).text);
     }
     for (const Loop& loop : kernel.host_loops) add(Index(Size::Index(loop.var)).text);
-    for (const Storage& array : kernel.arrays) {
+    for (const gpu::Storage& array : kernel.arrays) {
       if (!kernel.IsWorkspace(array)) continue;
-      const Axes copies = kernel.has_groups ? kernel.CopyAxes(array) >> kDimensions : kernel.axes;
+      const gpu::Axes copies =
+          kernel.has_groups ? kernel.CopyAxes(array) >> gpu::kDimensions : kernel.axes;
       arguments.push_back(absl::StrCat("{NULL, ", Bytes(*array.buffer).text, ", ",
                                        array.space == Space::kLocal ? "true" : "false", ", ",
                                        copies.to_ulong(), "}"));
@@ -125,7 +126,7 @@ class HostPrinter : public Printer {
 
   void PrintLaunch(size_t number) {
     constexpr size_t kColumns = 80;
-    const Kernel& kernel = plan_.kernels[number];
+    const gpu::Kernel& kernel = plan_.kernels[number];
     const std::vector<std::string> arguments = ArgumentsOf(kernel);
     std::string head = absl::StrCat("ocl_launch(&call, ", number, ", ");
     for (const Size& side : kernel.range) absl::StrAppend(&head, Index(side).text, ", ");
@@ -143,23 +144,23 @@ class HostPrinter : public Printer {
     Line("   " + line);
   }
 
-  const Plan& plan_;
+  const gpu::Plan& plan_;
   const Signature& signature_;
   std::string enqueue_;
 };
 
 // The kernels' text, and what the support code has to know of them.
-std::string Tables(const Plan& plan, absl::string_view source) {
+std::string Tables(const gpu::Plan& plan, absl::string_view source) {
   std::string text = "static const char ocl_source[] =";
   for (const absl::string_view line : absl::StrSplit(absl::StripSuffix(source, "\n"), '\n')) {
     absl::StrAppend(&text, "\n    \"", absl::CEscape(line), "\\n\"");
   }
   text += ";\n\nstatic const ocl_kernel ocl_kernels[] = {\n";
   size_t temporaries = 1;  // C has no empty arrays
-  for (const Kernel& kernel : plan.kernels) {
+  for (const gpu::Kernel& kernel : plan.kernels) {
     double local_bytes = 0;
     size_t workspaces = 0;
-    for (const Storage& array : kernel.arrays) {
+    for (const gpu::Storage& array : kernel.arrays) {
       if (kernel.IsWorkspace(array)) {
         ++workspaces;
       } else if (array.space == Space::kLocal) {
@@ -181,11 +182,11 @@ std::string Tables(const Plan& plan, absl::string_view source) {
 
 }  // namespace
 
-absl::StatusOr<std::string> PrintHost(const Plan& plan) {
+absl::StatusOr<std::string> PrintHost(const gpu::Plan& plan) {
   const std::string& name = plan.function.signature.name;
   if (IsTakenOnHost(name) || IsTakenOnHost(name + "_release")) {
     return ErrorAt({}, "OpenCL host code cannot export a function called " + Quoted(name),
-                   "choose another name with --name");
+                   "give the function another name");
   }
   SKETCHSAT_ASSIGN_OR_RETURN(const std::string source, PrintKernels(plan));
   HostPrinter printer(plan);

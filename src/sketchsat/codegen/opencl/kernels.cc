@@ -22,7 +22,7 @@ Code Query(absl::string_view what, int dimension) {
   return Call(absl::StrCat("get_", what), {absl::StrCat(dimension)});
 }
 
-bool UsesDoubles(const Kernel& kernel) {
+bool UsesDoubles(const gpu::Kernel& kernel) {
   const auto is_double = [](const ExprNode& node) { return node.type == Scalar::kF64; };
   return AnyStmt(kernel.body,
                  [&](const Stmt& x) { return x.value && AnyNode(x.value, is_double); });
@@ -32,14 +32,14 @@ Expr IsFull(const Loop& loop) { return NonNegative({{loop.EarlyEnd() - loop.trip
 
 class KernelPrinter : public Printer {
  public:
-  explicit KernelPrinter(const Plan& plan) : Printer(plan.function, IsReserved), plan_(plan) {}
+  explicit KernelPrinter(const gpu::Plan& plan) : Printer(plan.function, IsReserved), plan_(plan) {}
 
   std::string Text(size_t number) {
     number_ = number;
     const Scope scope(*this);
     const std::vector<std::string> parameters = Parameters();
     const std::string body = Capture([&] {
-      for (const Storage& array : kernel().arrays) {
+      for (const gpu::Storage& array : kernel().arrays) {
         if (array.space != Space::kLocal || kernel().IsWorkspace(array)) continue;
         Line(absl::StrCat("local ", Declaration(array.buffer)));
       }
@@ -54,8 +54,8 @@ class KernelPrinter : public Printer {
       return Prefix("*", {NameOf(buffer)});
     }
     Code element = Printer::Element(buffer, indices);
-    if (const Storage* array = kernel().StorageOf(buffer)) {
-      for (int d = 0; d < kDimensions; ++d) {
+    if (const gpu::Storage* array = kernel().StorageOf(buffer)) {
+      for (int d = 0; d < gpu::kDimensions; ++d) {
         if (array->parts[d] > 1) element.text.insert(NameOf(buffer).size(), "[" + turns_[d] + "]");
       }
     }
@@ -63,7 +63,7 @@ class KernelPrinter : public Printer {
   }
 
  private:
-  const Kernel& kernel() const { return plan_.kernels[number_]; }
+  const gpu::Kernel& kernel() const { return plan_.kernels[number_]; }
 
   std::vector<std::string> Parameters() {
     std::vector<std::string> parameters;
@@ -84,7 +84,7 @@ class KernelPrinter : public Printer {
       if (!function().arguments[i]) parameters.push_back("long " + argument_names()[i]);
     }
     for (const Loop& loop : kernel().host_loops) parameters.push_back("long " + NameIndex(loop));
-    for (const Storage& array : kernel().arrays) {
+    for (const gpu::Storage& array : kernel().arrays) {
       if (!kernel().IsWorkspace(array)) continue;
       const std::string& hint = array.buffer->name;
       const std::string& name = workspaces_[array.buffer] =
@@ -94,23 +94,23 @@ class KernelPrinter : public Printer {
     return parameters;
   }
 
-  static std::string Pointer(const Storage& array) {
+  static std::string Pointer(const gpu::Storage& array) {
     return absl::StrCat(array.space == Space::kLocal ? "local " : "global ",
                         TypeName(array.buffer->scalar), " *");
   }
 
   // What stands before the kernel: how to launch it, and the size of its groups.
   std::string Launch() {
-    const Kernel& k = kernel();
+    const gpu::Kernel& k = kernel();
     std::vector<std::string> range;
     std::vector<std::string> items;
     std::string macros;
     size_t dimensions = 1;
-    for (int d = 0; d < kDimensions; ++d) {
+    for (int d = 0; d < gpu::kDimensions; ++d) {
       range.push_back(k.range[d].ToString([&](const Atom& x) { return Index(Size::Of(x)).text; }));
-      items.push_back(k.axes[LocalAxis(d)] ? ItemsMacro(number_, d) : "1");
-      if (k.axes[d] || k.axes[LocalAxis(d)]) dimensions = d + 1;
-      if (!k.axes[LocalAxis(d)]) continue;
+      items.push_back(k.axes[gpu::LocalAxis(d)] ? ItemsMacro(number_, d) : "1");
+      if (k.axes[d] || k.axes[gpu::LocalAxis(d)]) dimensions = d + 1;
+      if (!k.axes[gpu::LocalAxis(d)]) continue;
       absl::StrAppend(&macros, "#ifndef ", items[d], "\n#define ", items[d], " ", k.items[d],
                       "\n#endif\n");
     }
@@ -123,7 +123,7 @@ class KernelPrinter : public Printer {
                            ? absl::StrCat(macros, "// Launch ", box(range), " work-groups of ",
                                           box(items), " work-items.\n")
                            : absl::StrCat("// Launch at least ", box(range), " work-items.\n");
-    for (const Storage& array : k.arrays) {
+    for (const gpu::Storage& array : k.arrays) {
       if (k.IsWorkspace(array)) text += WorkspaceComment(array);
     }
     if (!k.has_groups) return text;
@@ -131,10 +131,10 @@ class KernelPrinter : public Printer {
                         ")))\n");
   }
 
-  std::string WorkspaceComment(const Storage& array) {
+  std::string WorkspaceComment(const gpu::Storage& array) {
     Code length = Index(array.buffer->length());
-    for (int d = 0; d < kDimensions; ++d) {
-      if (kernel().CopyAxes(array)[LocalAxis(d)])
+    for (int d = 0; d < gpu::kDimensions; ++d) {
+      if (kernel().CopyAxes(array)[gpu::LocalAxis(d)])
         length = Infix(length, "*", {ItemsMacro(number_, d)});
     }
     const char* each = array.space == Space::kLocal ? ""
@@ -153,30 +153,30 @@ class KernelPrinter : public Printer {
   }
 
   // Which copy of a workspace is this work-item's; empty if there is just one.
-  Code CopyNumber(const Storage& array) {
+  Code CopyNumber(const gpu::Storage& array) {
     Code number;
     const auto refine = [&](const Code& count, const Code& id) {
       number = number.text.empty() ? id : Infix(Infix(number, "*", count), "+", id);
     };
     const bool groups = kernel().has_groups;
-    for (int d = kDimensions; d-- > 0;) {
+    for (int d = gpu::kDimensions; d-- > 0;) {
       if (array.space == Space::kMemory && kernel().axes[d]) {
         refine(Query(groups ? "num_groups" : "global_size", d),
                Query(groups ? "group_id" : "global_id", d));
       }
-      if (kernel().CopyAxes(array)[LocalAxis(d)])
+      if (kernel().CopyAxes(array)[gpu::LocalAxis(d)])
         refine({ItemsMacro(number_, d)}, Query("local_id", d));
     }
     return number;
   }
 
   void PrintDeclare(const Stmt& stmt) override {
-    const Storage* array = kernel().StorageOf(stmt.buffer);
+    const gpu::Storage* array = kernel().StorageOf(stmt.buffer);
     if (array == nullptr) {
       Printer::PrintDeclare(stmt);
     } else if (array->space == Space::kPrivate) {
       std::string turns;
-      for (int d = kDimensions; d-- > 0;) {
+      for (int d = gpu::kDimensions; d-- > 0;) {
         if (array->parts[d] > 1) absl::StrAppend(&turns, "[", Turns(array->parts[d], d), "]");
       }
       Line(Declaration(stmt.buffer, turns));
@@ -204,7 +204,7 @@ class KernelPrinter : public Printer {
 
   void PrintLoop(const Stmt& stmt) override {
     const Loop& loop = stmt.loop;
-    const int axis = AxisOf(stmt);
+    const int axis = gpu::AxisOf(stmt);
     const bool vectors = stmt.is_loop(LoopKind::kVec) &&
                          std::ranges::all_of(stmt.body, std::mem_fn(&Stmt::is_simple));
     if (axis >= 0) {
@@ -229,7 +229,7 @@ class KernelPrinter : public Printer {
   void PrintLanes(const Stmt& stmt) {
     bool lasts = false;
     ForEachAccess(stmt.body, [&](const Access& access) {
-      const Storage* array = kernel().StorageOf(access.buffer);
+      const gpu::Storage* array = kernel().StorageOf(access.buffer);
       lasts |= array != nullptr && std::ranges::max(array->parts) > 1;
     });
     if (lasts && stmt.loop.trips.constant_part() * copies_ <= kMostLanesUnrolled) {
@@ -274,9 +274,9 @@ class KernelPrinter : public Printer {
 
   void PrintSpread(const Stmt& stmt, int axis) {
     const Loop& loop = stmt.loop;
-    const int d = axis % kDimensions;
-    const bool local = kLocalAxes[axis];
-    const bool meets = HasBarrier(stmt.body);
+    const int d = axis % gpu::kDimensions;
+    const bool local = gpu::kLocalAxes[axis];
+    const bool meets = gpu::HasBarrier(stmt.body);
     const bool global = stmt.is_loop(LoopKind::kGlobal);
     const Code id = Query(local ? "local_id" : global ? "global_id" : "group_id", d);
     if (loop.end.constant() == 1 && !meets) {
@@ -303,17 +303,17 @@ class KernelPrinter : public Printer {
 
   std::string LibraryFunction(Op op, Scalar /*type*/) override { return std::string(Spelling(op)); }
 
-  const Plan& plan_;
+  const gpu::Plan& plan_;
   size_t number_ = 0;
   absl::flat_hash_map<BufferRef, std::string> workspaces_;
-  std::array<std::string, kDimensions> turns_;  // the counters of the mapLocal loops entered
+  std::array<std::string, gpu::kDimensions> turns_;  // the counters of the mapLocal loops entered
   int64_t copies_ = 1;
   const Stmt* never_full_ = nullptr;  // a mapVec that is the `else` of a test for just that
 };
 
 }  // namespace
 
-absl::StatusOr<std::string> PrintKernels(const Plan& plan) {
+absl::StatusOr<std::string> PrintKernels(const gpu::Plan& plan) {
   KernelPrinter printer(plan);
   std::string kernels;
   for (size_t i = 0; i < plan.kernels.size(); ++i) {

@@ -11,18 +11,19 @@
 namespace sketchsat {
 
 bool UsesOpenCl(const Program& program) {
-  return Any(program.body, [](const Node& node) { return node.loop.kind >= LoopKind::kGlobal; });
+  return Any(program.body,
+             [](const Node& node) { return ir::gpu::SpreadsOverDevice(node.loop.kind); });
 }
 
 absl::StatusOr<std::string> EmitOpenCl(const Program& program, const CodegenOptions& options) {
   SKETCHSAT_ASSIGN_OR_RETURN(ir::Function function, ir::Lower(program, options));
-  SKETCHSAT_ASSIGN_OR_RETURN(const auto plan, ir::opencl::MakePlan(std::move(function)));
+  SKETCHSAT_ASSIGN_OR_RETURN(const auto plan, ir::gpu::MakePlan(std::move(function)));
   return ir::opencl::PrintKernels(plan);
 }
 
 absl::StatusOr<std::string> EmitOpenClHost(const Program& program, const CodegenOptions& options) {
   SKETCHSAT_ASSIGN_OR_RETURN(ir::Function function, ir::Lower(program, options));
-  SKETCHSAT_ASSIGN_OR_RETURN(const auto plan, ir::opencl::MakePlan(std::move(function)));
+  SKETCHSAT_ASSIGN_OR_RETURN(const auto plan, ir::gpu::MakePlan(std::move(function)));
   return ir::opencl::PrintHost(plan);
 }
 

@@ -19,7 +19,7 @@ constexpr uint64_t kMostLanes = 16;
 // One vector's worth of the loop's steps. A vector of `bool` is one of `int`, -1 for true.
 class Piece {
  public:
-  Piece(const Stmt& loop, int64_t first, int width, const Kernel& kernel, Printer& printer)
+  Piece(const Stmt& loop, int64_t first, int width, const gpu::Kernel& kernel, Printer& printer)
       : loop_(loop),
         lanes_(loop),
         first_(first),
@@ -210,14 +210,14 @@ class Piece {
   Lanes lanes_;
   int64_t first_;
   int width_;
-  const Kernel& kernel_;
+  const gpu::Kernel& kernel_;
   Printer& printer_;
   std::vector<NamedValue> values_;  // those that are vectors
 };
 
 }  // namespace
 
-void PrintVectors(const Stmt& loop, int64_t trips, const Kernel& kernel, Printer& printer) {
+void PrintVectors(const Stmt& loop, int64_t trips, const gpu::Kernel& kernel, Printer& printer) {
   for (int64_t first = 0; first < trips;) {
     const auto width =
         static_cast<int>(std::bit_floor(std::min<uint64_t>(trips - first, kMostLanes)));
@@ -226,8 +226,8 @@ void PrintVectors(const Stmt& loop, int64_t trips, const Kernel& kernel, Printer
   }
 }
 
-int AlignedLanes(const Kernel& kernel, const BufferRef& buffer) {
-  const Storage* array = kernel.StorageOf(buffer);
+int AlignedLanes(const gpu::Kernel& kernel, const BufferRef& buffer) {
+  const gpu::Storage* array = kernel.StorageOf(buffer);
   if (array == nullptr || kernel.IsWorkspace(*array) || !kernel.has_vectors) return 1;
   const int64_t length = buffer->length().constant().value_or(0);
   return static_cast<int>(std::gcd<int64_t, int64_t>(length, kMostLanes));

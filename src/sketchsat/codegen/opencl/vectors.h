@@ -6,9 +6,9 @@
 namespace sketchsat::ir::opencl {
 
 // Prints the first `trips` steps of a kVec loop of simple statements as operations on vectors.
-void PrintVectors(const Stmt& loop, int64_t trips, const Kernel& kernel, Printer& printer);
+void PrintVectors(const Stmt& loop, int64_t trips, const gpu::Kernel& kernel, Printer& printer);
 
 // The widest vector that the kernel aligns the buffer for; 1 if it does not lay it out itself.
-int AlignedLanes(const Kernel& kernel, const BufferRef& buffer);
+int AlignedLanes(const gpu::Kernel& kernel, const BufferRef& buffer);
 
 }  // namespace sketchsat::ir::opencl

@@ -104,6 +104,7 @@ absl::StatusOr<DeviceList> ListDevices(const ProcessOptions& options) {
                               .has_doubles = NumberIn(fields[9]) != 0});
     }
   }
+  if (const auto number = ChooseDevice(list, ""); number.ok()) list.preferred = *number;
   if (!list.devices.empty()) return list;
   return absl::UnavailableError("there is no OpenCL device" +
                                 (list.failures.empty() ? kInstallDriver : Failures(list)));

@@ -1,30 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "sketchsat/runtime/process.h"
+#include "sketchsat/runtime/types.h"
 
 namespace sketchsat {
-
-struct Device {
-  std::string name;
-  std::string platform;
-  std::string driver_version;
-  std::string kind;  // "CPU", "GPU" or "other"
-  uint64_t compute_units = 0;
-  uint64_t group_items = 0;  // the most work-items in a work-group
-  uint64_t local_bytes = 0;
-  uint64_t global_bytes = 0;
-  bool has_doubles = false;
-};
-
-struct DeviceList {
-  std::vector<Device> devices;        // numbered as generated host code numbers them
-  std::vector<std::string> failures;  // for each driver that is installed but does not load, why
-};
 
 // Unavailable, with the cause, if there is no device. The drivers are loaded in another process.
 absl::StatusOr<DeviceList> ListDevices(const ProcessOptions& options = {});

@@ -1,11 +1,11 @@
-// All the JSON that the commands read and write, since its library is slow to compile.
+// All the JSON of the reports, since its library is slow to compile.
 #include "nlohmann/json.hpp"
 
-#include "sketchsat/cli/reports/drawing.h"
-#include "sketchsat/cli/reports/record.h"
-#include "sketchsat/cli/reports/tuning_table.h"
+#include "sketchsat/api/reports/record.h"
+#include "sketchsat/api/reports/tuning.h"
+#include "sketchsat/runner.h"
 
-namespace sketchsat::cli {
+namespace sketchsat {
 namespace {
 
 using Document = nlohmann::ordered_json;
@@ -49,24 +49,25 @@ Document StageJson(const StageReport& stage) {
 
 }  // namespace
 
-std::string StatsJson(const SearchRecord& record) {
+std::string Report::StatisticsJson() const {
+  const SearchRecord& record = *record_;
   const size_t peak = egraph::PeakResidentBytes();
   Document stages = Document::array();
   for (const StageRecord& stage : record.stages) stages.push_back(StageJson(stage.report));
-  return Dump({{"found", record.status.ok()},
+  return Dump({{"found", status().ok()},
                {"seconds", record.seconds},
                {"peak_rss_bytes", peak},
                {"stages", stages}});
 }
 
-std::string TuningTable::Json() const {
+std::string TuningJson(const Tuning& tuning) {
   Document rows = Document::array();
-  for (const Trial& trial : trials) {
+  for (const Trial& trial : tuning.trials) {
     Document row = {{"params", Document::object()}};
-    for (const Knob& knob : knobs) row["params"][knob.name] = trial.values.at(knob.name);
+    for (const Knob& knob : tuning.knobs) row["params"][knob.name] = trial.values.at(knob.name);
     if (trial.outcome.ok()) {
       row["seconds"] = trial.outcome->seconds;
-      row["gflops"] = GigaFlops(trial);
+      row["gflops"] = GigaFlops(tuning, trial);
       row["cached"] = trial.outcome->cached;
     } else {
       row["error"] = std::string(trial.outcome.status().message());
@@ -76,25 +77,4 @@ std::string TuningTable::Json() const {
   return Dump(rows);
 }
 
-std::vector<DrawnClass> ReadClasses(const std::string& egraph_json) {
-  const Document graph = Document::parse(egraph_json, nullptr, /*allow_exceptions=*/false);
-  if (graph.is_discarded()) return {};
-  std::map<std::string, int> numbers;
-  const auto number = [&](const Document& name) {
-    return numbers.try_emplace(name.get<std::string>(), numbers.size()).first->second;
-  };
-  for (const Document& root : graph.at("root_eclasses")) number(root);
-  const Document& nodes = graph.at("nodes");
-  for (const Document& node : nodes) number(node.at("eclass"));
-  std::vector<DrawnClass> classes(numbers.size());
-  for (const Document& node : nodes) {
-    DrawnNode drawn{node.at("op").get<std::string>(), {}};
-    for (const Document& child : node.value("children", Document::array())) {
-      drawn.children.push_back(number(nodes.at(child.get<std::string>()).at("eclass")));
-    }
-    classes[number(node.at("eclass"))].push_back(std::move(drawn));
-  }
-  return classes;
-}
-
-}  // namespace sketchsat::cli
+}  // namespace sketchsat

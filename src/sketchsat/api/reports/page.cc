@@ -1,15 +1,14 @@
-// The page that --report writes. It has no script, and all that comes from the user goes through
+// The page of Report::Html. It has no script, and all that comes from the user goes through
 // Escape.
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "sketchsat/cli/console.h"
-#include "sketchsat/cli/reports/drawing.h"
-#include "sketchsat/cli/reports/record.h"
+#include "sketchsat/api/reports/drawing.h"
+#include "sketchsat/api/reports/record.h"
 
-namespace sketchsat::cli {
+namespace sketchsat {
 namespace {
 
 constexpr char kHead[] = R"(<!DOCTYPE html>
@@ -132,7 +131,7 @@ std::string RuleTable(std::vector<egraph::RuleReport> rules, double whole) {
          Folded(absl::StrCat(rules.size() - kShown, " more"), table(kShown, rules.size()));
 }
 
-std::string Derivation(const std::vector<StepRecord>& steps) {
+std::string StepList(const std::vector<StepRecord>& steps) {
   if (steps.empty()) return "";
   std::string html = "<ol start=\"0\">";
   for (const StepRecord& step : steps) {
@@ -156,7 +155,7 @@ std::string EGraph(const StageReport& report) {
   return Folded(
       "The last e-graph",
       R"(<p class="faint">A dashed box is a class of equal nodes.</p><div class="scroll">)" +
-          DrawEGraph(ReadClasses(report.egraph_json)) + "</div>");
+          DrawEGraph(report.egraph_json) + "</div>");
 }
 
 std::string StageSection(const StageRecord& stage) {
@@ -173,7 +172,7 @@ std::string StageSection(const StageRecord& stage) {
   html += Pair(Column("Growth", total.iterations.empty() ? "" : DrawGrowth(total.iterations)),
                Column("Time", PhaseTable(total.phases, report.seconds) +
                                   RuleTable(total.rules, report.seconds)));
-  return absl::StrCat(html, Guides(report.guides), Derivation(stage.steps), EGraph(report),
+  return absl::StrCat(html, Guides(report.guides), StepList(stage.steps), EGraph(report),
                       "</section>\n");
 }
 
@@ -184,17 +183,18 @@ std::string Section(const char* id, const char* heading, std::string_view text) 
 
 }  // namespace
 
-std::string ReportHtml(const SearchRecord& record) {
-  const bool ok = record.status.ok();
+std::string Report::Html(const Source& program) const {
+  const SearchRecord& record = *record_;
+  const bool ok = status().ok();
   std::string html = absl::StrFormat(
       "%s<title>Sketchsat: %s</title></head><body>\n<h1>%s</h1>\n"
       "<p><b class=\"%s\">%s</b> in %s.</p>\n",
-      kHead, Escape(record.title), Escape(record.title), ok ? "good" : "bad",
+      kHead, Escape(program.name), Escape(program.name), ok ? "good" : "bad",
       ok ? "Found" : "Failed", FormatSeconds(record.seconds));
-  html += Section("diagnosis", "Diagnosis", std::string(record.status.message()));
-  html += Section("source", "Source", record.source);
+  html += Section("diagnosis", "Diagnosis", std::string(status().message()));
+  html += Section("source", "Source", program.text);
   for (const StageRecord& stage : record.stages) html += StageSection(stage);
-  return html + Section("code", "Result", record.code) + "</body></html>\n";
+  return html + Section("code", "Result", code_.value_or("")) + "</body></html>\n";
 }
 
-}  // namespace sketchsat::cli
+}  // namespace sketchsat

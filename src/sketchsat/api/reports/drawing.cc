@@ -1,4 +1,4 @@
-#include "sketchsat/cli/reports/drawing.h"
+#include "sketchsat/api/reports/drawing.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "sketchsat/extract/serialized.h"
 
-namespace sketchsat::cli {
+namespace sketchsat {
 namespace {
 
 constexpr int kRowHeight = 72;
@@ -15,6 +16,29 @@ constexpr int kNodeHeight = 22;
 constexpr int kPadding = 5;  // between a class's outline and its nodes
 constexpr int kGap = 16;     // between classes
 constexpr size_t kLabelBytes = 26;
+
+struct DrawnNode {
+  std::string label;
+  std::vector<int> children;  // classes, by their place
+};
+using DrawnClass = std::vector<DrawnNode>;
+
+// The root stands first.
+std::vector<DrawnClass> ReadClasses(std::string_view json) {
+  const absl::StatusOr<egraph::SerializedEGraph> file = egraph::ReadSerialized(json);
+  if (!file.ok() || file->roots.empty()) return {};
+  const egraph::ClassId root = file->roots[0];
+  const auto place = [&](egraph::ClassId id) {
+    return static_cast<int>(id == root ? 0 : id == 0 ? root : id);
+  };
+  std::vector<DrawnClass> classes(file->class_names.size());
+  for (const egraph::IndexedNode& node : file->graph.AllNodes()) {
+    DrawnNode drawn{file->nodes[node.payload()].op, {}};
+    for (const egraph::ClassId child : node) drawn.children.push_back(place(child));
+    classes[place(node.eclass)].push_back(std::move(drawn));
+  }
+  return classes;
+}
 
 // Without its type. The whole label shows when it is pointed at.
 std::string Shortened(std::string label) {
@@ -93,7 +117,8 @@ std::string Escape(std::string_view text) {
       {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
 }
 
-std::string DrawEGraph(const std::vector<DrawnClass>& classes) {
+std::string DrawEGraph(std::string_view json) {
+  const std::vector<DrawnClass> classes = ReadClasses(json);
   if (classes.empty()) return "";
   int width = 0;
   int height = 0;
@@ -165,4 +190,4 @@ std::string DrawGrowth(std::span<const egraph::IterationReport> iterations) {
   return svg + R"(<text x="256" y="222" text-anchor="middle">iteration</text></svg>)";
 }
 
-}  // namespace sketchsat::cli
+}  // namespace sketchsat

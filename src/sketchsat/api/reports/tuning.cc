@@ -1,14 +1,14 @@
-#include "sketchsat/cli/reports/tuning_table.h"
+#include "sketchsat/api/reports/tuning.h"
 
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "sketchsat/cli/console.h"
+#include "sketchsat/api/reports/record.h"
+#include "sketchsat/runner.h"
 
-namespace sketchsat::cli {
+namespace sketchsat {
 namespace {
 
 std::string FirstLine(const absl::Status& status) {
@@ -22,18 +22,19 @@ int Width(const Knob& knob) {
 
 }  // namespace
 
-std::string TuningTable::Text() const {
-  const bool has_floats = float_operations > 0;
+std::string TuningText(const Tuning& tuning) {
+  const bool has_floats = tuning.float_operations > 0;
   std::string text;
-  for (const Knob& knob : knobs) absl::StrAppendFormat(&text, "%*s  ", Width(knob), knob.name);
+  for (const Knob& knob : tuning.knobs)
+    absl::StrAppendFormat(&text, "%*s  ", Width(knob), knob.name);
   absl::StrAppendFormat(&text, "%8s%s\n", "time", has_floats ? "   GFLOP/s" : "");
-  for (const Trial& trial : trials) {
-    for (const Knob& knob : knobs) {
+  for (const Trial& trial : tuning.trials) {
+    for (const Knob& knob : tuning.knobs) {
       absl::StrAppendFormat(&text, "%*d  ", Width(knob), trial.values.at(knob.name));
     }
     if (trial.outcome.ok()) {
       absl::StrAppendFormat(&text, "%8s", FormatSeconds(trial.outcome->seconds));
-      if (has_floats) absl::StrAppendFormat(&text, "%10.2f", GigaFlops(trial));
+      if (has_floats) absl::StrAppendFormat(&text, "%10.2f", GigaFlops(tuning, trial));
     } else {
       text += "  failed: " + FirstLine(trial.outcome.status());
     }
@@ -42,14 +43,14 @@ std::string TuningTable::Text() const {
   return text;
 }
 
-std::string TuningTable::Csv() const {
+std::string TuningCsv(const Tuning& tuning) {
   std::string text;
-  for (const Knob& knob : knobs) text += knob.name + ",";
+  for (const Knob& knob : tuning.knobs) text += knob.name + ",";
   text += "seconds,gflops,error\n";
-  for (const Trial& trial : trials) {
-    for (const Knob& knob : knobs) absl::StrAppend(&text, trial.values.at(knob.name), ",");
+  for (const Trial& trial : tuning.trials) {
+    for (const Knob& knob : tuning.knobs) absl::StrAppend(&text, trial.values.at(knob.name), ",");
     if (trial.outcome.ok()) {
-      absl::StrAppend(&text, trial.outcome->seconds, ",", GigaFlops(trial), ",\n");
+      absl::StrAppend(&text, trial.outcome->seconds, ",", GigaFlops(tuning, trial), ",\n");
     } else {
       const std::string error = FirstLine(trial.outcome.status());
       absl::StrAppend(&text, ",,\"", absl::StrReplaceAll(error, {{"\"", "\"\""}}), "\"\n");
@@ -58,10 +59,4 @@ std::string TuningTable::Csv() const {
   return text;
 }
 
-std::string ParamFlags(const std::vector<Knob>& knobs, const SizeValues& values) {
-  return absl::StrJoin(knobs, " ", [&](std::string* text, const Knob& knob) {
-    absl::StrAppend(text, "--param ", knob.name, "=", values.at(knob.name));
-  });
-}
-
-}  // namespace sketchsat::cli
+}  // namespace sketchsat
