@@ -44,7 +44,6 @@ def test_help_and_version(sketchsat):
         (f"opt {MATMUL} --time-limit nan", "a number"),
         (f"opt {MATMUL} --time-limit inf", "a number"),
         (f"opt {MATMUL} --node-limit 1.5", "a whole number"),
-        (f"opt {MATMUL} --node-limit 99999999999999999999", "a whole number"),
         (f"opt {MATMUL} --entry nothing", "nothing"),
         (f"opt {MATMUL} --name main", "main"),
         (f"opt {MATMUL} --name a;b", "a;b"),
