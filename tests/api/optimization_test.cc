@@ -42,9 +42,10 @@ TEST(Optimization, SearchesOnceForManyParams) {
 }
 
 TEST(Optimization, DoesNotReuseASearchThatReliedOnAValue) {
-  const Optimization found = Searched("param t = 4\nmap n/t: mapVec 4: ?");
+  const Optimization found =
+      Searched("param t = 4\nmap t: mapVec 8: ?", {}, {}, "def f(x: [32]f32) = map(abs, x)");
   EXPECT_TRUE(found.ProgramFor().ok());
-  EXPECT_TRUE(absl::IsNotFound(found.ProgramFor({{"t", 8}}).status()));
+  EXPECT_TRUE(absl::IsNotFound(found.ProgramFor({{"t", 5}}).status()));
 }
 
 TEST(Optimization, ReportsWhatItWasAskedToRecord) {
