@@ -82,9 +82,18 @@ Term Monoid::Neutral(const Type& type) const {
     case Op::kMin:
     case Op::kMax:
       return Extreme(type.scalar(), op_ == Op::kMin);
+    case Op::kAdd:
+      // 0.0 + -0.0 is 0.0, so only the negative zero leaves every float as it is.
+      if (!IsFloat(type.scalar())) return MakeInteger(type.scalar(), 0);
+      return MakeTerm({.op = Op::kLiteral, .type = type, .real = -0.0});
     default:
       return MakeInteger(type.scalar(), op_ == Op::kMul || op_ == Op::kAnd ? 1 : 0);
   }
+}
+
+bool Monoid::IsNeutral(const Term& term) const {
+  const bool is_zero = op_ == Op::kAdd && AlphaEqual(term, MakeInteger(term->type.scalar(), 0));
+  return is_zero || AlphaEqual(term, Neutral(term->type));
 }
 
 Term Monoid::Combine(const Term& a, const Term& b) const {

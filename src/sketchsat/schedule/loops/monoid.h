@@ -16,6 +16,8 @@ class Monoid {
   static std::optional<Monoid> Of(const Node& fold);
 
   Term Neutral(const Type& type) const;
+  // Whether it is that element. A sum that starts from 0.0 counts as well as one from -0.0.
+  bool IsNeutral(const Term& term) const;
   // For two paths.
   Term Combine(const Term& a, const Term& b) const;
   Op op() const { return op_; }

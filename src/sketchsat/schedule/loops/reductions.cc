@@ -144,7 +144,7 @@ Term MergeReductions(const Term& outer, Fresh& fresh) {
   const Term& start = inner->args[0];
   const bool repeats_harmlessly = step->op != Op::kAdd && step->op != Op::kMul &&
                                   start->op == Op::kLiteral && AlphaEqual(start, outer->args[0]);
-  if (!repeats_harmlessly && !AlphaEqual(start, monoid->Neutral(inner->type))) return nullptr;
+  if (!repeats_harmlessly && !monoid->IsNeutral(start)) return nullptr;
   // Those further inside go first, while their start can still be compared with this one.
   const Term merged = MergeReductions(inner, fresh);
   return WithBody(outer,
