@@ -5,11 +5,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/library_names.h"
 
 namespace sketchsat {
 namespace {
-
-// Each list has a space before and after every word.
 
 // Keywords of C and C++, lower-case macros, and what generated code refers to.
 constexpr absl::string_view kReserved =
@@ -23,49 +22,17 @@ constexpr absl::string_view kReserved =
     " volatile while xor xor_eq errno i386 linux unix math_errhandling stdin stdout stderr complex"
     " imaginary noreturn aligned_alloc free fabs fabsf floor floorf sqrt sqrtf exp expf log logf"
     " sin sinf cos cosf tanh tanhf pow powf ceil_div floor_div floor_mod new_array finish_streams"
-    " prefetch_ahead ";
-
-// The mathematical functions of the C library, each also with the suffixes of other precisions.
-constexpr absl::string_view kMathematics =
-    " acos acosh asin asinh atan atan2 atanh cabs cacos cacosh carg casin casinh catan catanh cbrt"
-    " ccos ccosh ceil cexp cimag clog clog10 conj copysign cos cosh cpow cproj creal csin csinh"
-    " csqrt ctan ctanh drem erf erfc exp exp10 exp2 expm1 fabs fdim finite floor fma fmax fmin fmod"
-    " frexp gamma hypot ilogb isinf isnan j0 j1 jn ldexp lgamma llrint llround log log10 log1p log2"
-    " logb lrint lround modf nan nearbyint nextafter nexttoward pow pow10 remainder remquo rint"
-    " round roundeven scalb scalbln scalbn signbit significand sin sincos sinh sqrt tan tanh tgamma"
-    " trunc y0 y1 yn ";
-
-// Its other names that the headers declare, that compilers know, or that every program relies on.
-constexpr absl::string_view kLibrary =
-    " a64l abort abs alloca arc4random at_quick_exit atexit atof atoi atol atoll bcmp bcopy be16toh"
-    " be32toh be64toh brk bsearch bzero calloc clearenv clock close dcgettext dgettext div drand48"
-    " ecvt erand48 execl execle execlp execv execve execvp exit fclose fcvt feclearexcept fegetenv"
-    " fegetround feraiseexcept fesetenv fesetround fetestexcept fflush ffs ffsl ffsll fopen fork"
-    " fpclassify fprintf fputc fputs fread fscanf fwrite gcvt getenv getloadavg getsubopt gettext"
-    " htobe16 htobe32 htobe64 htole16 htole32 htole64 imaxabs index initstate isalnum isalpha"
-    " isascii isblank iscntrl isdigit isfinite isgraph isgreater isgreaterequal isless islessequal"
-    " islessgreater islower isnormal isprint ispunct isspace isunordered isupper isxdigit jrand48"
-    " l64a labs lcong48 ldiv le16toh le32toh le64toh llabs lldiv longjmp lrand48 main malloc mblen"
-    " mbstowcs mbtowc memchr memcmp memcpy memmove mempcpy memset mkdtemp mkstemp mkstemps mktemp"
-    " mmap mrand48 munmap nrand48 offsetof on_exit open posix_memalign printf pselect putc putchar"
-    " putenv puts qecvt qfcvt qgcvt qsort quick_exit raise rand rand_r random read realloc"
-    " reallocarray realpath remove rename rindex rpmatch sbrk scanf seed48 select setenv setjmp"
-    " setstate signal signgam snprintf sprintf srand srand48 srandom sscanf std stpcpy stpncpy"
-    " strcasecmp strcat strchr strcmp strcpy strcspn strdup strfmon strftime strlen strncasecmp"
-    " strncat strncmp strncpy strndup strnlen strpbrk strrchr strspn strstr strtod strtof strtok"
-    " strtol strtold strtoll strtoq strtoul strtoull strtouq syscall sysconf system time toascii"
-    " tolower toupper u_char u_int u_long u_short uint ulong unsetenv ushort va_arg va_copy va_end"
-    " va_start valloc vfork vfprintf vprintf vsnprintf vsprintf wcstombs wctomb write ";
+    " prefetch_ahead keep_scalar ";
 
 // How the macros of the included headers, and of generated code, begin.
 constexpr absl::string_view kMacroStarts[] = {
-    "BIG_ENDIAN", "BYTE_ORDER",   "CL_",      "EXIT_",      "FD_",           "FP_",
-    "HUGE_VAL",   "INFINITY",     "INT",      "LANES",      "LITTLE_ENDIAN", "MATH_",
-    "MAXFLOAT",   "MB_",          "M_",       "NAN",        "NFDBITS",       "NULL",
-    "PDP_ENDIAN", "PTRDIFF_",     "RAND_MAX", "SIG_",       "SIZE_",         "TILES",
-    "UINT",       "VECTOR_BYTES", "WCHAR_",   "WCONTINUED", "WEXIT",         "WIF",
-    "WINT_",      "WNO",          "WSTOP",    "WTERMSIG",   "WUNTRACED",     "omp_",
-    "pthread_"};
+    "BIG_ENDIAN", "BYTE_ORDER", "CL_",          "EXIT_",  "FD_",           "FP_",
+    "HUGE_VAL",   "INFINITY",   "INT",          "LANES",  "LITTLE_ENDIAN", "MATH_",
+    "MAXFLOAT",   "MB_",        "M_",           "NAN",    "NFDBITS",       "NULL",
+    "PDP_ENDIAN", "PTRDIFF_",   "RAND_MAX",     "SIG_",   "SIZE_",         "SNAN",
+    "TILES",      "UINT",       "VECTOR_BYTES", "WCHAR_", "WCONTINUED",    "WEXIT",
+    "WIF",        "WINT_",      "WNO",          "WSTOP",  "WTERMSIG",      "WUNTRACED",
+    "omp_",       "pthread_"};
 
 bool IsIdentifierCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
@@ -96,15 +63,8 @@ bool Listed(absl::string_view list, absl::string_view name) {
 }
 
 bool CanExport(absl::string_view name) {
-  if (!std::all_of(name.begin(), name.end(), IsIdentifierCharacter) || HasReservedStart(name))
-    return false;
-  for (const absl::string_view suffix : {"", "f", "l", "f32", "f64", "f128", "_r", "f_r", "l_r"}) {
-    if (absl::EndsWith(name, suffix) &&
-        Listed(kMathematics, name.substr(0, name.size() - suffix.size()))) {
-      return false;
-    }
-  }
-  return !IsReserved(name) && !Listed(kLibrary, name) && name != "fd_set" && name != "fd_mask";
+  return std::all_of(name.begin(), name.end(), IsIdentifierCharacter) && !HasReservedStart(name) &&
+         !IsReserved(name) && !IsNameOfCLibrary(name);
 }
 
 std::string NameTable::Add(absl::string_view hint) {
