@@ -51,6 +51,11 @@ function(sketchsat_add_kernel target)
     set(kernel_COMPILE_OPTIONS -O3 -march=native)
   endif()
   target_compile_options(${target} PRIVATE ${kernel_COMPILE_OPTIONS})
+  # The code refuses -ffast-math. A source's own options come after all that the host has set.
+  set_property(SOURCE ${stem}.c PROPERTY COMPILE_OPTIONS -fno-fast-math)
+  if(CMAKE_C_COMPILER_ID MATCHES Clang) # which warns when that undoes an earlier flag
+    target_compile_options(${target} PRIVATE -Wno-unknown-warning-option -Wno-overriding-t-option)
+  endif()
   if(kernel_OPENCL)
     find_package(OpenCL REQUIRED)
     find_package(Threads REQUIRED)

@@ -2,7 +2,7 @@
 //   # sizes: m=3,n=5 m=0,n=1    where it must agree with the interpreter
 //   # has: REGEX                something in the generated function
 //   # lacks: REGEX              something that is not
-// The code is built with gcc and the sanitizers, and then with clang for narrow vectors.
+// The code is built with gcc, with and without the sanitizers, and with clang for narrow vectors.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -79,6 +79,7 @@ TEST_P(Programs, CompileToWhatTheySay) {
   }
   const std::vector<SizeValues> sizes = SizesOf(text);
   ASSERT_FALSE(sizes.empty());
+  EXPECT_EQ(AgreesWithInterpreter(*program, *code, sizes), absl::OkStatus());
   EXPECT_EQ(AgreesWithInterpreter(*program, *code, sizes, {.sanitize = true}), absl::OkStatus());
   code->text.insert(0, "#define VECTOR_BYTES 16\n");
   EXPECT_EQ(AgreesWithInterpreter(*program, *code, sizes, {.compiler = "clang"}), absl::OkStatus());

@@ -2,7 +2,9 @@
 
 import ctypes
 import math
+import platform
 import re
+import shutil
 import struct
 import subprocess
 from array import array
@@ -81,9 +83,92 @@ def test_the_header_agrees_with_the_code_in_c_and_cpp(sketchsat):
     subprocess.run(["./a.out"], check=True)
 
 
-@pytest.mark.parametrize("name", ["main", "gamma", "sqrtf", "class", "_start", "2x", "a;b"])
-def test_a_name_that_c_cannot_export_is_refused(sketchsat, name):
-    assert "--name" in sketchsat(f"opt {MATMUL} --name", name, exits=2).stderr
+@pytest.mark.parametrize(
+    "names",
+    [
+        "main class _start 2x a;b",
+        "gamma sqrtf lgammaf_r iszero",
+        "fmul f32addf64 sinpif nextupf64x stdc_bit_width free_sized",  # C23
+        "stat pipe environ sched_yield posix_spawnp qsort_r GOMP_parallel",
+    ],
+)
+def test_a_name_that_c_cannot_export_is_refused(sketchsat, names):
+    for name in names.split():
+        assert "--name" in sketchsat(f"opt {MATMUL} --name", name, exits=2).stderr
+
+
+def test_a_name_that_only_resembles_one_of_the_library_is_kept(sketchsat):
+    for name in ("stats", "fmul2", "read64", "step", "gamma_correct"):
+        assert f"int {name}(" in sketchsat(f"opt {MATMUL} --name {name}").stdout
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_fast_math_is_refused_where_it_would_change_results(sketchsat, compiler):
+    def compile_with(file, flags):
+        command = [compiler, *flags.split(), "-fsyntax-only", file]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    Path("f.rise").write_text("def f[n](xs: [n]f32) = xs |> mapVec(exp)")
+    sketchsat("opt f.rise -o floats.c")
+    refused = ["-ffast-math", "-Ofast", "-ffinite-math-only"]
+    if compiler == "gcc" or platform.machine() == "x86_64":
+        associative = "-fassociative-math -fno-signed-zeros -fno-trapping-math"
+        refused += ["-funsafe-math-optimizations", "-freciprocal-math", associative]
+    for flags in refused:
+        done = compile_with("floats.c", flags)
+        assert done.returncode != 0 and "add -fno-fast-math" in done.stderr, flags
+        assert compile_with("floats.c", f"{flags} -fno-fast-math").returncode == 0, flags
+    for flags in ("-std=c11 -ffp-contract=fast", "-fno-math-errno -fno-trapping-math"):
+        assert compile_with("floats.c", flags).returncode == 0, flags
+
+    Path("f.rise").write_text("def f[n](xs: [n]i32) = xs |> mapVec(abs)")
+    sketchsat("opt f.rise -o integers.c")
+    assert compile_with("integers.c", "-ffast-math").returncode == 0
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_kernel_is_right_in_a_project_that_sets_fast_math(root, build, compiler):
+    Path("f.rise").write_text("def f[n](xs: [n]f32) = xs |> mapVec(exp)")
+    Path("main.c").write_text(
+        '#include "kernel.h"\n'
+        "int main(void) { float x = -0.264f, y; return f(&y, 1, &x) || y < 0.767f || y > 0.769f; }"
+    )
+    Path("CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(host C)
+        add_executable(sketchsat::program IMPORTED)
+        set_property(TARGET sketchsat::program PROPERTY IMPORTED_LOCATION {build}/bin/sketchsat)
+        include({root}/cmake/AddKernel.cmake)
+        add_compile_options(-Ofast -Werror)
+        add_library(flags INTERFACE)
+        target_compile_options(flags INTERFACE -ffast-math -ffinite-math-only -fassociative-math)
+        link_libraries(flags)
+        sketchsat_add_kernel(kernel PROGRAM f.rise)
+        add_executable(host main.c)
+        target_link_libraries(host kernel)""")
+    subprocess.run(["cmake", "-GNinja", "-Bbuilt", f"-DCMAKE_C_COMPILER={compiler}"], check=True)
+    subprocess.run(["cmake", "--build", "built"], check=True)
+    subprocess.run(["built/host"], check=True)
+
+
+@pytest.mark.parametrize("start", [0.0, -0.0])
+def test_a_sum_in_lanes_keeps_the_sign_of_zero(sketchsat, start):
+    Path("f.rise").write_text(f"def f[n](xs: [n]f32) = reduce(add, {start}, xs)")
+    Path("f.sketch").write_text("reduceSeq n/8: mapVec 8: ?")
+    f = load(sketchsat, "f.rise f.sketch", "f")
+    for n in (0, 3, 19):
+        out = array("f", [7])
+        assert f(out, n, array("f", [-0.0]) * n) == 0
+        assert out.tobytes() == array("f", [start]).tobytes()
+
+
+def test_the_compiler_and_its_flags_may_be_quoted(sketchsat):
+    Path("my tools").mkdir()
+    Path("my tools/cc").symlink_to(shutil.which("gcc"))
+    Path("my tools/first.h").write_text("#include <stdio.h>\n")
+    flags = "-std=c11 -Werror=implicit-function-declaration -include 'my tools/first.h'"
+    env = {"CC": '"my tools/cc" -O1', "CFLAGS": flags}
+    assert "check: ok" in sketchsat(f"run {MATMUL} --size m=2,n=3,k=4 --check", env=env).stdout
 
 
 @pytest.mark.parametrize(

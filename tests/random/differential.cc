@@ -24,6 +24,7 @@
 #include "sketchsat/sketches/parse.h"
 #include "sketchsat/sketches/satisfy.h"
 #include "tests/random/random_program.h"
+#include "tests/support/agrees.h"
 
 namespace sketchsat {
 namespace {
@@ -128,26 +129,17 @@ class Oracle {
     const std::string text = PrintProgram(program);
     const size_t variant = text.size() % 10;
     CodegenOptions codegen = {.name = kKernelName};
-    if (variant == 0 && !runs_.empty()) codegen.sizes = runs_[0].arguments.sizes;
+    if (variant <= 1 && !runs_.empty()) codegen.sizes = runs_[0].arguments.sizes;
     const KernelCode code = {Must(SignatureOf(program, codegen), step),
                              Must(EmitC(program, codegen), step, text)};
-    std::vector<std::string> compiler = {variant == 1 ? "clang" : "gcc",
-                                         variant <= 2 ? "-O3" : "-O1",
-                                         "-march=native",
-                                         "-fopenmp",
-                                         "-Wall",
-                                         "-Wextra",
-                                         "-Werror"};
-    if (variant == 3)
-      compiler.insert(compiler.end(),
-                      {"-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
+    const std::vector<std::string> compiler =
+        StrictCompiler({.compiler = variant == 2 ? "clang" : "gcc", .sanitize = variant == 3});
     const std::string context =
-        absl::StrJoin(compiler, " ") + (variant == 0 ? ", with --size\n" : "\n");
+        absl::StrJoin(compiler, " ") + (variant <= 1 ? ", with --size\n" : "\n");
     absl::StatusOr<Kernel> compiled = Kernel::Compile(code, compiler);
     const std::string problem = step + ": compiling " + Warning(compiled.status().ToString());
     const Kernel kernel = Must(std::move(compiled), problem, context + text);
     const CallOptions options{
-        .margin = variant == 3 ? 0 : 67,
         .process = {.environment = {"OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive"},
                     .time_limit = 20}};
     for (const Run& run : runs_) {

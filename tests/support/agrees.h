@@ -12,25 +12,30 @@ namespace sketchsat {
 
 struct AgreeOptions {
   std::string compiler = "gcc";
-  std::string optimization = "-O1";
-  bool sanitize = false;  // AddressSanitizer and UBSan
+  std::vector<std::string> flags{};  // after those that the manual recommends
+  bool sanitize = false;             // AddressSanitizer and UBSan
   uint64_t seed = 1;
 };
 
-// Compiles `code` once, with warnings as errors, and runs it on unaligned random data at each of
-// the sizes. Fails unless it gives what the interpreter gives for `source`.
+// The command that compiles as the manual recommends, with warnings as errors.
+inline std::vector<std::string> StrictCompiler(const AgreeOptions& options) {
+  std::vector<std::string> command = {options.compiler, "-O3",     "-march=native", "-fopenmp",
+                                      "-Wall",          "-Wextra", "-Werror"};
+  if (options.sanitize) {
+    command.insert(command.end(),
+                   {"-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
+  }
+  command.insert(command.end(), options.flags.begin(), options.flags.end());
+  return command;
+}
+
+// Compiles `code` once, and runs it on random data between guard pages at each of the sizes. Fails
+// unless it gives what the interpreter gives for `source`.
 inline absl::Status AgreesWithInterpreter(const Program& source, const KernelCode& code,
                                           const std::vector<SizeValues>& sizes,
                                           const AgreeOptions& options = {}) {
-  std::vector<std::string> compiler = {
-      options.compiler, options.optimization, "-march=native", "-fopenmp", "-Wall", "-Wextra",
-      "-Werror"};
-  if (options.sanitize) {
-    compiler.insert(compiler.end(), {"-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
-  }
-  SKETCHSAT_ASSIGN_OR_RETURN(const Kernel kernel, Kernel::Compile(code, compiler));
+  SKETCHSAT_ASSIGN_OR_RETURN(const Kernel kernel, Kernel::Compile(code, StrictCompiler(options)));
   const CallOptions call_options{
-      .margin = options.sanitize ? 0 : 67,
       .process = {.environment = {"OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive"},
                   .time_limit = 120}};
   const auto check = [&](const SizeValues& values) -> absl::Status {

@@ -15,6 +15,7 @@ constexpr char kHarness[] = R"(
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { sketchsat_count = $2, sketchsat_results = $3, sketchsat_samples = 4096 };
 static unsigned char *sketchsat_data[sketchsat_count];
@@ -42,9 +43,9 @@ static double sketchsat_time(long calls) {
   return (own > 0 ? own : sketchsat_now() - start) / (double)calls;
 }
 
-static void sketchsat_file(const char *folder, const char *name, void *data, size_t bytes, int out) {
+static void sketchsat_file(const char *folder, int number, void *data, size_t bytes, int out) {
   char path[8192];
-  snprintf(path, sizeof path, "%.8000s/%.20s", folder, name);
+  snprintf(path, sizeof path, "%.8000s/%d", folder, number);
   FILE *file = fopen(path, out ? "wb" : "rb");
   if (!file || (out ? fwrite(data, 1, bytes, file) : fread(data, 1, bytes, file)) != bytes ||
       fclose(file) != 0) {
@@ -57,24 +58,47 @@ static int sketchsat_order(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-int main(int argc, char **argv) {
-  if (argc != 3 + 2 * sketchsat_count) return 1;
-  prctl(PR_SET_PDEATHSIG, 9); /* so that it does not outlive a parent that is killed */
-  size_t bytes[sketchsat_count], margin[sketchsat_count];
-  char names[sketchsat_count][16];
-  for (int i = 0; i < sketchsat_count; ++i) {
-    bytes[i] = strtoull(argv[3 + 2 * i], NULL, 10);
-    margin[i] = strtoull(argv[4 + 2 * i], NULL, 10);
-    snprintf(names[i], sizeof names[i], "%d", i);
-    const size_t total = bytes[i] + 2 * margin[i];
-    void *block = NULL;
-    if (posix_memalign(&block, total < 4096 ? 64 : 4096, total ? total : 1) != 0) return $7;
+/* Each array has whole pages to itself, between pages that must not be touched. */
+static unsigned char *sketchsat_pages[sketchsat_count];
+static size_t sketchsat_room[sketchsat_count], sketchsat_bytes[sketchsat_count];
+
+static void sketchsat_allocate(int i, size_t bytes) {
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE), guard = 16 * page;
+  const size_t room = (bytes + page - 1) / page * page;
+  unsigned char *block = mmap(NULL, room + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED || mprotect(block + guard, room, PROT_READ | PROT_WRITE) != 0) exit($7);
 #ifdef MADV_HUGEPAGE
-    if (total >= 4 << 20) madvise(block, total, MADV_HUGEPAGE); /* as NumPy does */
+  if (room >= 4 << 20) madvise(block + guard, room, MADV_HUGEPAGE); /* as NumPy does */
 #endif
-    sketchsat_data[i] = (unsigned char *)memset(block, 0xff, total) + margin[i];
-    if (i >= sketchsat_results) sketchsat_file(argv[1], names[i], sketchsat_data[i], bytes[i], 0);
+  sketchsat_pages[i] = block + guard;
+  sketchsat_room[i] = room;
+  sketchsat_bytes[i] = bytes;
+}
+
+/* Puts every array at the start of its pages, or at their end, and poison in the rest. */
+static void sketchsat_place(const char *folder, int at_end) {
+  for (int i = 0; i < sketchsat_count; ++i) {
+    memset(sketchsat_pages[i], 0xff, sketchsat_room[i]);
+    sketchsat_data[i] = sketchsat_pages[i] + (at_end ? sketchsat_room[i] - sketchsat_bytes[i] : 0);
+    if (i >= sketchsat_results) sketchsat_file(folder, i, sketchsat_data[i], sketchsat_bytes[i], 0);
   }
+}
+
+static void sketchsat_check_poison(void) {
+  for (int i = 0; i < sketchsat_count; ++i) {
+    const int at_end = sketchsat_data[i] != sketchsat_pages[i];
+    const unsigned char *rest = sketchsat_pages[i] + (at_end ? 0 : sketchsat_bytes[i]);
+    for (size_t j = 0; j < sketchsat_room[i] - sketchsat_bytes[i]; ++j) {
+      if (rest[j] != 0xff) exit($5);
+    }
+  }
+}
+
+int main(int argc, char **argv) {
+  if (argc != 3 + sketchsat_count) return 1;
+  prctl(PR_SET_PDEATHSIG, 9); /* so that it does not outlive a parent that is killed */
+  for (int i = 0; i < sketchsat_count; ++i) sketchsat_allocate(i, strtoull(argv[3 + i], NULL, 10));
+  sketchsat_place(argv[1], 0);
 
   /* The first call warms up, unless it uses up the time. Short calls are timed in batches. */
   static double samples[sketchsat_samples];
@@ -94,16 +118,19 @@ int main(int argc, char **argv) {
   if (taken == 0) taken = 1;
   qsort(samples, (size_t)taken, sizeof samples[0], sketchsat_order);
   double times[3] = {samples[0], samples[taken / 2], (double)(taken * batch)};
+  sketchsat_check_poison();
 
-  for (int i = 0; i < sketchsat_count; ++i) {
-    unsigned char *block = sketchsat_data[i] - margin[i];
-    for (size_t j = 0; j < margin[i]; ++j) {
-      if (block[j] != 0xff || sketchsat_data[i][bytes[i] + j] != 0xff) exit($5);
-    }
-    if (i < sketchsat_results) sketchsat_file(argv[1], names[i], sketchsat_data[i], bytes[i], 1);
-    free(block);
+#ifndef SKETCHSAT_SECONDS /* a device works on copies of the arrays */
+  if (budget == 0) {
+    sketchsat_place(argv[1], 1);
+    sketchsat_time(1);
+    sketchsat_check_poison();
   }
-  sketchsat_file(argv[1], "times", times, sizeof times, 1);
+#endif
+  for (int i = 0; i < sketchsat_results; ++i) {
+    sketchsat_file(argv[1], i, sketchsat_data[i], sketchsat_bytes[i], 1);
+  }
+  sketchsat_file(argv[1], sketchsat_count, times, sizeof times, 1);
   return 0;
 }
 )";

@@ -18,15 +18,14 @@
 namespace sketchsat {
 namespace {
 
-std::vector<std::string> Split(const char* variable, const char* separators) {
-  const char* value = std::getenv(variable);
-  return absl::StrSplit(value == nullptr ? "" : value, absl::ByAnyChar(separators),
-                        absl::SkipEmpty());
+absl::string_view ValueOfVariable(const char* name) {
+  return absl::NullSafeStringView(std::getenv(name));
 }
 
 std::string InstalledCompiler() {
   for (const char* name : {"cc", "gcc", "clang"}) {
-    for (const std::string& folder : Split("PATH", ":")) {
+    for (const absl::string_view folder :
+         absl::StrSplit(ValueOfVariable("PATH"), ':', absl::SkipEmpty())) {
       if (access(absl::StrCat(folder, "/", name).c_str(), X_OK) == 0) return name;
     }
   }
@@ -106,10 +105,11 @@ absl::StatusOr<KernelCode> CCode(const Program& program) {
 }
 
 std::vector<std::string> DefaultCompiler() {
-  std::vector<std::string> command = Split("CC", " \t");
+  std::vector<std::string> command = ShellWords(ValueOfVariable("CC"));
   if (command.empty()) command.push_back(InstalledCompiler());
   command.insert(command.end(), {"-O3", "-march=native", "-fopenmp"});
-  for (std::string& flag : Split("CFLAGS", " \t")) command.push_back(std::move(flag));
+  for (std::string& flag : ShellWords(ValueOfVariable("CFLAGS")))
+    command.push_back(std::move(flag));
   return command;
 }
 
@@ -117,7 +117,9 @@ absl::StatusOr<Kernel> Kernel::Compile(const KernelCode& code, std::vector<std::
                                        ProcessOptions options) {
   SKETCHSAT_ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
   SKETCHSAT_RETURN_IF_ERROR(WriteFile(folder / "kernel.c", code.text + Harness(code.signature)));
-  compiler.insert(compiler.end(), {"-pipe", folder / "kernel.c", "-o", folder / "kernel", "-lm"});
+  // The harness needs POSIX, which a flag such as -std=c11 would hide.
+  compiler.insert(compiler.end(), {"-D_DEFAULT_SOURCE", "-pipe", folder / "kernel.c", "-o",
+                                   folder / "kernel", "-lm"});
   compiler.insert(compiler.end(), code.libraries.begin(), code.libraries.end());
   // If the compiler is killed, what it leaves goes away with the folder.
   options.environment.push_back("TMPDIR=" + folder.path());
@@ -147,7 +149,6 @@ absl::StatusOr<Call> Kernel::Run(const Arguments& arguments, const CallOptions& 
     Tensor storage;
     SKETCHSAT_ASSIGN_OR_RETURN(const Tensor* tensor, TensorFor(argument, arguments, storage));
     command.push_back(absl::StrCat(tensor->bytes.size()));
-    command.push_back(absl::StrCat(options.margin * ScalarBytes(tensor->scalar)));
     if (argument.role == Argument::Role::kResult) {
       call.results.push_back(std::move(storage));
     } else {
@@ -163,7 +164,8 @@ absl::StatusOr<Call> Kernel::Run(const Arguments& arguments, const CallOptions& 
     SKETCHSAT_RETURN_IF_ERROR(ReadInto(data / absl::StrCat(i), bytes.data(), bytes.size()));
   }
   std::array<double, 3> times{};
-  SKETCHSAT_RETURN_IF_ERROR(ReadInto(data / "times", times.data(), sizeof times));
+  SKETCHSAT_RETURN_IF_ERROR(
+      ReadInto(data / absl::StrCat(signature_.arguments.size()), times.data(), sizeof times));
   call.timing = {.best = times[0], .median = times[1], .calls = static_cast<int64_t>(times[2])};
   call.output = std::move(result.output);
   return call;

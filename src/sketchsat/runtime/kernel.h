@@ -26,15 +26,14 @@ struct KernelCode {
 absl::StatusOr<KernelCode> CCode(const Program& program);
 
 // The compiler and its flags: `$CC -O3 -march=native -fopenmp $CFLAGS`, where $CC is by default the
-// first of cc, gcc and clang that is installed.
+// first of cc, gcc and clang that is installed. Quotes and backslashes in the two work as in a
+// shell.
 std::vector<std::string> DefaultCompiler();
 
 struct CallOptions {
-  // Call it again and again for about this long, to time it.
+  // Call it again and again for about this long, to time it, on arrays that start a page. With 0 it
+  // is called twice: with a guard page before each array, and with one after.
   double bench_seconds = 0;
-  // Poisoned elements on each side of each array. The default keeps the arrays aligned, an odd
-  // number makes them not so, and 0 is for AddressSanitizer.
-  int margin = 64;
   std::vector<std::string> launcher{};  // a command to run under: {"oclgrind"}
   ProcessOptions process{};
 };

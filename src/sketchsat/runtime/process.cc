@@ -14,6 +14,8 @@
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "sketchsat/runtime/files.h"
 
@@ -79,7 +81,39 @@ absl::Status Collect(int descriptor, const ProcessOptions& options, std::string&
   return absl::CancelledError("interrupted");
 }
 
+// Moves what the quotes at the start of `text` hold to `word`. False if there are none.
+bool ConsumeQuoted(absl::string_view& text, std::string& word) {
+  const char quote = text[0];
+  if (quote != '"' && quote != '\'') return false;
+  std::string inside;
+  for (size_t i = 1; i < text.size(); ++i) {
+    if (text[i] == quote) {
+      word += inside;
+      text.remove_prefix(i + 1);
+      return true;
+    }
+    const bool escapes = quote == '"' && text[i] == '\\' && i + 1 < text.size() &&
+                         absl::StrContains("\"\\$`", text[i + 1]);
+    inside += text[escapes ? ++i : i];
+  }
+  return false;
+}
+
 }  // namespace
+
+std::vector<std::string> ShellWords(absl::string_view text) {
+  std::vector<std::string> words;
+  while (!(text = absl::StripLeadingAsciiWhitespace(text)).empty()) {
+    std::string& word = words.emplace_back();
+    while (!text.empty() && !absl::ascii_isspace(text[0])) {
+      if (ConsumeQuoted(text, word)) continue;
+      if (text[0] == '\\' && text.size() > 1) text.remove_prefix(1);
+      word += text[0];
+      text.remove_prefix(1);
+    }
+  }
+  return words;
+}
 
 absl::StatusOr<ProcessResult> RunProcess(const std::vector<std::string>& command,
                                          const ProcessOptions& options) {

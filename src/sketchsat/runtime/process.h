@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 
 namespace sketchsat {
 
@@ -27,5 +28,9 @@ struct ProcessResult {
 // it cannot start. On a time-out or a cancellation it is killed with all that it started.
 absl::StatusOr<ProcessResult> RunProcess(const std::vector<std::string>& command,
                                          const ProcessOptions& options = {});
+
+// The words of `text`, with quotes and backslashes taken as a shell takes them. Nothing is
+// expanded, unlike with wordexp, and a quote that is never closed is a character like any other.
+std::vector<std::string> ShellWords(absl::string_view text);
 
 }  // namespace sketchsat

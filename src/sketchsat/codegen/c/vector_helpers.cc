@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/ir/lanes.h"
 
 namespace sketchsat::ir {
@@ -38,24 +39,33 @@ static inline $V $N($V x) {
   for (int i = 0; i < $L; i++) lane[i] = ($SIGNED)i;
   return ($M)(lane < ($SIGNED)(count < 0 ? 0 : count < $L ? count : $L));
 })"},
-    // gcc makes masked moves of these loops, and clang does not.
+    // gcc may swap a masked move of AVX-512, even its intrinsic, for an instruction that touches
+    // the other lanes too: a blend, or an extraction into memory. So it gets assembly.
     {"load_lanes", R"(// The lanes from <= i < to from memory, and 0 in the others.
 static inline $V $N(const $T *p, int from, int to) {
-#if defined(__clang__) && defined(__AVX512BW__)
-  union { $BYTES64 bytes; $V x; } u = {{0}};
-  u.bytes = __builtin_ia32_loaddquqi512_mask((const void *)p, u.bytes,
-                                             $LOWBITS(to * $BYTES) & ~$LOWBITS(from * $BYTES));
+#if $MASKS == 512 && defined(__clang__)
+  union { $BYTES64 all; $V x; } u = {{0}};
+  u.all = __builtin_ia32_loaddquqi512_mask((const void *)p, u.all,
+                                           $LOWBITS(to * $BYTES) & ~$LOWBITS(from * $BYTES));
   return u.x;
-#elif defined(__clang__) && defined(__AVX2__) && $BYTES >= 4 && $L * $BYTES == 32
+#elif $MASKS == 512
+  union { char all __attribute__((vector_size(sizeof($V) < 16 ? 16 : sizeof($V)))); $V x; } u;
+  __asm__("vmovdqu$BITS {%1, %0%{%2%}%{z%}|%0%{%2%}%{z%}, %1}"
+          : "=v"(u.all) : "m"(*(const char (*)[])p), "Yk"($LOWBITS(to) & ~$LOWBITS(from)));
+  return u.x;
+#elif $MASKS == 256 && $BYTES >= 4 && $L * $BYTES == 32
   const $WORDS32 at = {0, 4, 8, 12, 16, 20, 24, 28};
-  return ($V)__builtin_ia32_maskloadd256((const void *)p, (at >= from * $BYTES) & (at < to * $BYTES));
+  return ($V)__builtin_ia32_maskloadps256((const void *)p, (at >= from * $BYTES) & (at < to * $BYTES));
+#elif $MASKS == 256 && $BYTES >= 4 && $L * $BYTES == 16
+  const $WORDS16 at = {0, 4, 8, 12};
+  return ($V)__builtin_ia32_maskloadps((const void *)p, (at >= from * $BYTES) & (at < to * $BYTES));
 #else
-  $T lanes[$L];
-#ifndef __clang__
-#pragma omp simd simdlen($L)
-#endif
-  for (int i = 0; i < $L; i++) lanes[i] = i >= from && i < to ? p[i] : 0;
-  return *($V *)lanes;
+  $V x = {0};
+  for (int i = 0; i < $L; i++) {
+    $KEEPSCALAR();
+    if (i >= from && i < to) x[i] = p[i];
+  }
+  return x;
 #endif
 })"},
     {"load_part", R"(static inline $V $N(const $T *p, int64_t count) {
@@ -71,21 +81,27 @@ static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
 })"},
     {"store_part", R"(static inline void $N($T *p, $V x, int64_t count) {
   const int to = count < $L ? (int)count : $L;
-#if defined(__clang__) && defined(__AVX512BW__)
-  union { $BYTES64 bytes; $V x; } u = {{0}};
+#if $MASKS == 512 && defined(__clang__)
+  union { $BYTES64 all; $V x; } u = {{0}};
   u.x = x;
-  __builtin_ia32_storedquqi512_mask((void *)p, u.bytes, $LOWBITS(to * $BYTES));
-#elif defined(__clang__) && defined(__AVX2__) && $BYTES >= 4 && $L * $BYTES == 32
+  __builtin_ia32_storedquqi512_mask((void *)p, u.all, $LOWBITS(to * $BYTES));
+#elif $MASKS == 512
+  union { char all __attribute__((vector_size(sizeof x < 16 ? 16 : sizeof x))); $V x; } u = {{0}};
+  u.x = x;
+  __asm__("vmovdqu$BITS {%1, %0%{%2%}|%0%{%2%}, %1}"
+          : "+m"(*(char (*)[])p) : "v"(u.all), "Yk"($LOWBITS(to)));
+#elif $MASKS == 256 && $BYTES >= 4 && $L * $BYTES == 32
+  typedef float Floats __attribute__((vector_size(32)));
   const $WORDS32 at = {0, 4, 8, 12, 16, 20, 24, 28};
-  __builtin_ia32_maskstored256((void *)p, at < to * $BYTES, ($WORDS32)x);
+  __builtin_ia32_maskstoreps256((void *)p, at < to * $BYTES, (Floats)x);
+#elif $MASKS == 256 && $BYTES >= 4 && $L * $BYTES == 16
+  typedef float Floats __attribute__((vector_size(16)));
+  const $WORDS16 at = {0, 4, 8, 12};
+  __builtin_ia32_maskstoreps((void *)p, at < to * $BYTES, (Floats)x);
 #else
-  $T lanes[$L];
-  *($V *)lanes = x;
-#ifndef __clang__
-#pragma omp simd simdlen($L)
-#endif
   for (int i = 0; i < $L; i++) {
-    if (i < to) p[i] = lanes[i];
+    $KEEPSCALAR();
+    if (i < to) p[i] = x[i];
   }
 #endif
 })"},
@@ -226,7 +242,19 @@ struct Shared {
 
 constexpr Shared kShared[] = {
     {"BYTES64", "raw_i8v64", "typedef char raw_i8v64 __attribute__((vector_size(64)));"},
+    {"WORDS16", "raw_i32v4", "typedef int raw_i32v4 __attribute__((vector_size(16)));"},
     {"WORDS32", "raw_i32v8", "typedef int raw_i32v8 __attribute__((vector_size(32)));"},
+    {"MASKS", "LANES_MASKED",
+     R"(// The masked moves to use: of AVX-512, of AVX, or none. A sanitizer cannot see into assembly.
+#if !defined(__x86_64__) || defined(__SANITIZE_ADDRESS__)
+#define LANES_MASKED 0
+#elif defined(__AVX512BW__) && defined(__AVX512VL__)
+#define LANES_MASKED 512
+#elif defined(__AVX__)
+#define LANES_MASKED 256
+#else
+#define LANES_MASKED 0
+#endif)"},
     {"LOWBITS", "low_bits_u64",
      "#define low_bits_u64(n) ((n) < 64 ? ((uint64_t)1 << (n)) - 1 : ~(uint64_t)0)"},
 };
@@ -278,14 +306,17 @@ std::string LogSeries(Scalar scalar) {
   return Horner(coefficients, scalar);
 }
 
-constexpr absl::string_view kVectorBytes = R"(#ifndef VECTOR_BYTES
-#if defined(__AVX512F__)
-#define VECTOR_BYTES 64
+constexpr absl::string_view kVectorBytes = R"(#if defined(__AVX512F__)
+#define VECTOR_BYTES_MOST 64
 #elif defined(__AVX__)
-#define VECTOR_BYTES 32
+#define VECTOR_BYTES_MOST 32
 #else
-#define VECTOR_BYTES 16
+#define VECTOR_BYTES_MOST 16
 #endif
+// On x86 the registers are known, and no wider vector is used.
+#if !defined(VECTOR_BYTES) || (defined(__SSE2__) && VECTOR_BYTES > VECTOR_BYTES_MOST)
+#undef VECTOR_BYTES
+#define VECTOR_BYTES VECTOR_BYTES_MOST
 #endif)";
 
 constexpr absl::string_view kSaturate = R"(static inline $TO $N($V x) {
@@ -333,7 +364,9 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
   if (shared != std::end(kShared)) {
     return helpers_.Use(shared->name, [&] { return shared->definition; });
   }
+  if (name == "KEEPSCALAR") return UseKeepScalar(helpers_);
   if (name == "BYTES") return absl::StrCat(bytes);
+  if (name == "BITS") return absl::StrCat(8 * bytes);
   if (name == "EXPSERIES") return Expand(ExpSeries(scalar), scalar);
   if (name == "LOGSERIES") return Expand(LogSeries(scalar), scalar);
   const Constant& constant = *std::ranges::find(kConstants, name, &Constant::name);

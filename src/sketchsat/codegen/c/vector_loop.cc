@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/ir/lanes.h"
 
@@ -153,7 +154,7 @@ class VectorLoop {
     if (!lanes_.IsContiguous(*stmt.buffer, stmt.indices)) {
       const BufferRef all = MakeBuffer({.role = Buffer::Role::kValue, .scalar = type});
       Name(all, value);
-      ForEachLane([&](const std::string& /*lane*/) {
+      ForEachLane(false, [&](const std::string& /*lane*/) {
         return absl::StrCat(printer_.Element(stmt.buffer, stmt.indices).text, " = ",
                             printer_.Value(Load(all)).text, ";");
       });
@@ -188,7 +189,8 @@ class VectorLoop {
   }
 
   // Runs for each lane the statement that `write` gives. Meanwhile the printer writes scalars.
-  void ForEachLane(absl::FunctionRef<std::string(const std::string&)> write) {
+  // `guarded` tells that it may load in some lanes only.
+  void ForEachLane(bool guarded, absl::FunctionRef<std::string(const std::string&)> write) {
     const Printer::Scope scope(printer_);
     const std::string lane = printer_.AddName("lane");
     printer_.SpellIndex(loop_.var, Infix({var_}, "+", {lane}));
@@ -202,7 +204,10 @@ class VectorLoop {
     const std::string also = partial_ ? absl::StrCat(" && ", lane, " < ", count_) : "";
     printer_.Braces(absl::StrCat("for (int ", lane, " = 0; ", lane, " < ", vectors_.Lanes(), also,
                                  "; ", lane, "++)"),
-                    [&] { printer_.Line(statement); });
+                    [&] {
+                      if (guarded) printer_.Line(UseKeepScalar(printer_.helpers()) + "();");
+                      printer_.Line(statement);
+                    });
   }
 
   // A load at the edge of a row that padClamp has padded.
@@ -249,7 +254,8 @@ class VectorLoop {
     }
     const std::string name = printer_.AddName("t");
     printer_.Line(absl::StrCat(Type(expr->type), " ", name, " = {0};"));
-    ForEachLane([&](const std::string& lane) {
+    const bool guarded = AnyNode(expr, [](const ExprNode& node) { return IsLazy(node, 1); });
+    ForEachLane(guarded, [&](const std::string& lane) {
       const Code value = printer_.Value(expr);
       const bool truth = expr->type == Scalar::kBool;
       return absl::StrCat(name, "[", lane,

@@ -273,7 +273,7 @@ void Printer::PrintLoop(const Stmt& stmt) {
   const std::string end = Index(stmt.loop.end).In(Code::kSum);
   const std::string var = NameIndex(stmt.loop);
   Braces(absl::StrCat("for (int64_t ", var, " = ", begin, "; ", var, " < ", end, "; ", var, "++)"),
-         [&] { Print(stmt.body); });
+         [&] { PrintLoopBody(stmt); });
 }
 
 std::string Printer::Declarator(const BufferRef& buffer, absl::string_view outer) {

@@ -95,6 +95,8 @@ class Printer {
  protected:
   virtual void PrintStmt(const Stmt& stmt);
   virtual void PrintLoop(const Stmt& stmt);
+  // What stands between the braces of a loop.
+  virtual void PrintLoopBody(const Stmt& loop) { Print(loop.body); }
   // By default every buffer is a local, so its size must be constant.
   virtual void PrintDeclare(const Stmt& stmt);
   // The library's function for kAbs, kFloor, kSqrt, kExp, kLog, kSin, kCos, kTanh or kPow.
