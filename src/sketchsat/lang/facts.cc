@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "sketchsat/lang/size_builder.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat {
 namespace {
@@ -71,7 +72,9 @@ class Prover {
   bool NonNegative(const Size& size) {
     if (size.constant()) return size.constant_part() >= 0;
     if (PlainlyNonNegative(size)) return true;
-    if (size.overflowed() || --steps_ < 0) return false;
+    if (size.overflowed() || steps_ <= 0) return false;
+    if ((SamplesOf(size, facts_.loops_).Negative() & facts_.points()) != 0) return false;
+    --steps_;
     const Atom& atom = *First(size);
     const std::optional<Size::Linear> linear = size.LinearIn(atom);
     if (!linear) return false;
@@ -109,7 +112,7 @@ class Prover {
   std::pair<int, int> Rank(const Atom& atom) const {
     std::pair<int, int> rank = {0, 0};
     if (atom.kind == Kind::kIndex) {
-      const auto loop = std::ranges::find(facts_.loops_, atom.id);
+      const auto loop = std::ranges::find(facts_.loops_, atom.id, &SampledIndex::var);
       rank.first =
           loop == facts_.loops_.end() ? 1 : 2 + static_cast<int>(loop - facts_.loops_.begin());
     }
@@ -127,15 +130,14 @@ class Prover {
   // Bounds that hold each by itself.
   std::vector<Bound> BoundsOf(const Atom& atom, bool upper) {
     std::vector<Bound> bounds;
-    for (size_t i = facts_.known_.size(); i-- > 0;) {
-      const Size& fact = facts_.known_[i];
-      if (fact.last_index() < atom.last_index || !(*First(fact) == atom)) continue;
-      const std::optional<Size::Linear> linear = fact.LinearIn(atom);
-      if (!linear) continue;
-      Size scale = upper ? -linear->coefficient : linear->coefficient;
+    const std::span<const Facts::Constraint> constraints = facts_.Constraints();
+    for (size_t i = constraints.size(); i-- > 0;) {
+      if (!(*constraints[i].atom == atom)) continue;
+      const auto& [coefficient, rest] = constraints[i].linear;
+      Size scale = upper ? -coefficient : coefficient;
       if (scale.monomials().size() > 1 || !PlainlyNonNegative(scale)) continue;
       if (scale.constant() || NonNegative(scale - 1)) {
-        bounds.push_back({std::move(scale), upper ? linear->rest : -linear->rest});
+        bounds.push_back({std::move(scale), upper ? rest : -rest});
       }
     }
     if (atom.is_leaf()) {
@@ -217,7 +219,9 @@ class Prover {
     for (size_t i = 0; i < operands.size(); ++i) {
       const std::vector<Size> ends = UpperBounds(upper ? operands[i] : -operands[i], vars);
       if (ends.empty()) return extremes;
-      const Size end = upper ? ends.back() : -ends.back();
+      // A clamp is only as tight as the best bound of each of its operands.
+      const Size best = quotient ? ends.back() : facts_.Simplify(Combine(Kind::kMin, ends));
+      const Size end = upper ? best : -best;
       if (quotient && i == 1 && end != operands[i]) return extremes;
       operands[i] = end;
     }
@@ -231,22 +235,42 @@ class Prover {
 
 void Facts::EnterLoop(VarId var, const Size& count) {
   Assume(count - 1);
-  loops_.push_back(var);
+  loops_.push_back({var, IndexSamples(SamplesOf(count, loops_))});
   Assume(count - 1 - Size::Index(var));
 }
 
 void Facts::Assume(const Size& size) {
   if (size.constant() || size.overflowed() || PlainlyNonNegative(size)) return;
-  for (const Monomial& monomial : size.monomials()) {
-    if (monomial.factors.size() != 1) continue;
-    const Atom& atom = *monomial.factors[0];
-    if (atom.kind == (monomial.coefficient > 0 ? Kind::kMin : Kind::kMax)) {
-      const Size rest = size - monomial.ToSize();
-      for (const Size& operand : atom.operands) Assume(rest + monomial.coefficient * operand);
-      return;
-    }
+  const Samples samples = SamplesOf(size, loops_);
+  assumed_.push_back({size, points() & samples.valid & ~samples.Negative()});
+}
+
+void Facts::Forget(size_t loops, size_t assumed) {
+  loops_.resize(loops);
+  assumed_.resize(assumed);
+  constrained_ = std::min(constrained_, assumed);
+  while (!constraints_.empty() && constraints_.back().assumption >= assumed) {
+    constraints_.pop_back();
   }
-  AddOnce(known_, size);
+}
+
+std::span<const Facts::Constraint> Facts::Constraints() const {
+  for (; constrained_ < assumed_.size(); ++constrained_)
+    AddConstraints(assumed_[constrained_].size);
+  return constraints_;
+}
+
+void Facts::AddConstraints(const Size& size) const {
+  if (size.constant() || size.overflowed() || PlainlyNonNegative(size)) return;
+  if (const std::vector<Size> parts = Conjuncts(size); !parts.empty()) {
+    for (const Size& part : parts) AddConstraints(part);
+    return;
+  }
+  if (std::ranges::find(constraints_, size, &Constraint::fact) != constraints_.end()) return;
+  const Atom* first = Prover(*this).First(size);
+  if (std::optional<Size::Linear> linear = size.LinearIn(*first)) {
+    constraints_.push_back({size, first, *std::move(linear), constrained_});
+  }
   // The same without the quotient: i < ceil(n/s) is s*i < n.
   for (const Monomial& monomial : size.monomials()) {
     const Atom& atom = *monomial.factors[0];
@@ -257,53 +281,57 @@ void Facts::Assume(const Size& size) {
     const Size& divisor = atom.operands[1];
     if (sign < 0 && atom.last_index < size.last_index()) continue;
     const Size slack = atom.kind == (sign > 0 ? Kind::kCeil : Kind::kFloor) ? divisor - 1 : 0;
-    Assume((size - monomial.ToSize()) * divisor + sign * atom.operands[0] + slack);
+    AddConstraints((size - monomial.ToSize()) * divisor + sign * atom.operands[0] + slack);
     return;
   }
 }
 
 bool Facts::ProvesNonNegative(const Size& size) const { return Prover(*this).NonNegative(size); }
 
-Size Facts::Simplify(const Size& size) const {
-  const auto simplify = [&](const Atom& atom) -> Size {
-    std::vector<Size> operands;
-    operands.reserve(atom.operands.size());
-    for (const Size& operand : atom.operands) operands.push_back(Simplify(operand));
-    if (atom.kind == Kind::kMin || atom.kind == Kind::kMax) {
-      for (size_t i = operands.size(); i-- > 0;) {
-        const bool beaten = std::ranges::any_of(operands, [&](const Size& other) {
-          return &other != &operands[i] &&
-                 ProvesNonNegative(atom.kind == Kind::kMin ? operands[i] - other
-                                                           : other - operands[i]);
-        });
-        if (beaten) operands.erase(operands.begin() + static_cast<ptrdiff_t>(i));
-      }
-    } else if (atom.kind == Kind::kFloor || atom.kind == Kind::kMod) {
-      const auto [quotient, remainder] = DivideMonomials(operands[0], operands[1]);
-      // Normal form moves whole multiples out of the constant, which may have put it one too high.
-      for (const int64_t carry : {0, 1}) {
-        const Size rest = remainder - carry * operands[1];
-        if (ProvesNonNegative(rest) && ProvesLess(rest, operands[1])) {
-          return atom.kind == Kind::kMod ? rest : quotient + carry;
-        }
+Size Facts::Simplify(const Size& size) const { return Simplified(size).value_or(size); }
+
+std::optional<Size> Facts::Simplified(const Size& size) const {
+  return ReplaceFactors(size, [&](const Atom& atom) { return Simplified(atom); });
+}
+
+std::optional<Size> Facts::Simplified(const Atom& atom) const {
+  if (atom.is_leaf()) return std::nullopt;
+  std::vector<Size> operands;
+  operands.reserve(atom.operands.size());
+  for (const Size& operand : atom.operands) operands.push_back(Simplify(operand));
+  if (atom.kind == Kind::kMin || atom.kind == Kind::kMax) {
+    DropBeatenOperands(atom.kind, operands);
+  } else if (atom.kind == Kind::kFloor || atom.kind == Kind::kMod) {
+    const auto [quotient, remainder] = DivideMonomials(operands[0], operands[1]);
+    // Normal form moves whole multiples out of the constant, which may have put it one too high.
+    for (const int64_t carry : {0, 1}) {
+      const Size rest = remainder - carry * operands[1];
+      if (ProvesNonNegative(rest) && ProvesLess(rest, operands[1])) {
+        return atom.kind == Kind::kMod ? rest : quotient + carry;
       }
     }
-    return Combine(atom.kind, operands);
-  };
-  const auto is_plain = [](const Monomial& monomial) {
-    return std::ranges::all_of(monomial.factors, [](const auto& x) { return x->is_leaf(); });
-  };
-  if (std::ranges::all_of(size.monomials(), is_plain)) return size;
-  SizeBuilder sum;
-  sum.Add(size.constant_part());
-  for (const Monomial& monomial : size.monomials()) {
-    Size product = monomial.coefficient;
-    for (const auto& factor : monomial.factors) {
-      product = product * (factor->is_leaf() ? Monomial{1, {factor}}.ToSize() : simplify(*factor));
-    }
-    sum.Add(product);
   }
-  return std::move(sum).Build();
+  if (operands == atom.operands) return std::nullopt;
+  return Combine(atom.kind, operands);
+}
+
+// Takes from a minimum each operand that is never below another; likewise for a maximum.
+void Facts::DropBeatenOperands(Kind kind, std::vector<Size>& operands) const {
+  std::vector<Samples> samples;
+  samples.reserve(operands.size());
+  for (const Size& operand : operands) samples.push_back(SamplesOf(operand, loops_));
+  const auto at_least = [&](size_t a, size_t b) {
+    return (samples[a].Below(samples[b]) & points()) == 0 &&
+           ProvesLessEqual(operands[b], operands[a]);
+  };
+  for (size_t i = operands.size(); i-- > 0;) {
+    for (size_t other = 0; other < operands.size(); ++other) {
+      if (other == i || !(kind == Kind::kMin ? at_least(i, other) : at_least(other, i))) continue;
+      operands.erase(operands.begin() + static_cast<ptrdiff_t>(i));
+      samples.erase(samples.begin() + static_cast<ptrdiff_t>(i));
+      break;
+    }
+  }
 }
 
 std::vector<Size> Facts::UpperBounds(const Size& size, std::span<const VarId> vars) const {

@@ -4,12 +4,14 @@
 #include <span>
 #include <vector>
 
+#include "sketchsat/lang/samples.h"
 #include "sketchsat/lang/size.h"
 
 namespace sketchsat {
 
 // What is known about sizes and loop indices at one place in a program, and what follows from it.
-// The reasoning is sound but not complete: "no" means "not shown".
+// The reasoning is sound but not complete: "no" means "not shown". Even its const methods must not
+// be called from two threads at once.
 class Facts {
  public:
   // Enters a loop: 0 <= var < count. The count may mention the indices of outer loops.
@@ -21,18 +23,15 @@ class Facts {
   class Scope {
    public:
     explicit Scope(Facts& facts)
-        : facts_(facts), loops_(facts.loops_.size()), known_(facts.known_.size()) {}
+        : facts_(facts), loops_(facts.loops_.size()), assumed_(facts.assumed_.size()) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
-    ~Scope() {
-      facts_.loops_.resize(loops_);
-      facts_.known_.resize(known_);
-    }
+    ~Scope() { facts_.Forget(loops_, assumed_); }
 
    private:
     Facts& facts_;
     size_t loops_;
-    size_t known_;
+    size_t assumed_;
   };
 
   bool ProvesNonNegative(const Size& size) const;
@@ -50,8 +49,36 @@ class Facts {
  private:
   friend class Prover;
 
-  std::vector<VarId> loops_;  // outermost first
-  std::vector<Size> known_;   // each is at least 0
+  struct Assumption {
+    Size size;              // at least 0
+    SamplePoints points{};  // at which it holds, as do all before it
+  };
+  // What `fact` says of the atom that a proof would eliminate from it first:
+  // linear.coefficient * atom + linear.rest >= 0.
+  struct Constraint {
+    Size fact;
+    const Atom* atom = nullptr;
+    Size::Linear linear;
+    size_t assumption = 0;  // that it comes from
+  };
+
+  void Forget(size_t loops, size_t assumed);
+  // The sample points at which all the facts hold.
+  SamplePoints points() const {
+    return assumed_.empty() ? kAllSamplePoints : assumed_.back().points;
+  }
+  // Most facts never take part in a proof, so they are made into constraints only on demand.
+  std::span<const Constraint> Constraints() const;
+  void AddConstraints(const Size& size) const;
+  // These two give nothing if there is nothing to simplify.
+  std::optional<Size> Simplified(const Size& size) const;
+  std::optional<Size> Simplified(const Atom& atom) const;
+  void DropBeatenOperands(Atom::Kind kind, std::vector<Size>& operands) const;
+
+  std::vector<SampledIndex> loops_;  // outermost first
+  std::vector<Assumption> assumed_;
+  mutable std::vector<Constraint> constraints_;
+  mutable size_t constrained_ = 0;  // how many of the assumptions they cover
 };
 
 }  // namespace sketchsat

@@ -40,39 +40,45 @@ Size LeafSize(Atom::Kind kind, int32_t id, std::string_view name) {
 
 using Replace = absl::FunctionRef<std::optional<Size>(const Atom&)>;
 
-// These two give nothing where nothing changes, which spares most of the arithmetic.
-std::optional<Size> Replaced(const Size& size, Replace replace);
-
-std::optional<Size> Replaced(const Atom& atom, Replace replace) {
-  if (atom.is_leaf()) return replace(atom);
-  std::vector<Size> operands;
-  for (size_t i = 0; i < atom.operands.size(); ++i) {
-    std::optional<Size> operand = Replaced(atom.operands[i], replace);
-    if (!operand) continue;
-    if (operands.empty()) operands = atom.operands;
-    operands[i] = *std::move(operand);
-  }
-  if (operands.empty()) return std::nullopt;
-  return Combine(atom.kind, operands);
+// It gives nothing where nothing changes, which spares most of the arithmetic.
+std::optional<Size> ReplaceLeaves(const Size& size, Replace replace) {
+  return ReplaceFactors(size, [&](const Atom& atom) -> std::optional<Size> {
+    if (atom.is_leaf()) return replace(atom);
+    std::vector<Size> operands;
+    for (size_t i = 0; i < atom.operands.size(); ++i) {
+      std::optional<Size> operand = ReplaceLeaves(atom.operands[i], replace);
+      if (!operand) continue;
+      if (operands.empty()) operands = atom.operands;
+      operands[i] = *std::move(operand);
+    }
+    if (operands.empty()) return std::nullopt;
+    return Combine(atom.kind, operands);
+  });
 }
 
-std::optional<Size> Replaced(const Size& size, Replace replace) {
+}  // namespace
+
+std::optional<Size> ReplaceFactors(const Size& size, Replace replace) {
+  if (const Atom* atom = size.atom()) return replace(*atom);
   const std::span<const Monomial> monomials = size.monomials();
   SizeBuilder sum;
   size_t added = 0;
   for (size_t i = 0; i < monomials.size(); ++i) {
+    const Factors& factors = monomials[i].factors;
     std::optional<Size> product;
     Monomial kept{monomials[i].coefficient, {}};
-    for (const auto& factor : monomials[i].factors) {
-      if (std::optional<Size> value = Replaced(*factor, replace)) {
+    for (auto factor = factors.begin(); factor != factors.end(); ++factor) {
+      if (std::optional<Size> value = replace(**factor)) {
+        if (!product) kept.factors.assign(factors.begin(), factor);
         product = product ? *product * *value : *std::move(value);
-      } else if (monomials[i].factors.size() > 1) {
-        kept.factors.push_back(factor);
+      } else if (product) {
+        kept.factors.push_back(*factor);
       }
     }
     if (!product) continue;
+    sum.Reserve(monomials.size());
     for (; added < i; ++added) sum.Add(monomials[added]);
-    sum.AddProduct(kept.ToSize(), *product);
+    sum.AddProduct(kept, *product);
     ++added;
   }
   if (added == 0) return std::nullopt;
@@ -80,8 +86,6 @@ std::optional<Size> Replaced(const Size& size, Replace replace) {
   sum.Add(size.constant_part());
   return std::move(sum).Build();
 }
-
-}  // namespace
 
 std::strong_ordering Order(const Atom& a, const Atom& b) {
   if (&a == &b) return std::strong_ordering::equal;
@@ -148,15 +152,19 @@ void SizeBuilder::Add(Monomial monomial) {
 void SizeBuilder::AddProduct(const Size& a, const Size& b) {
   overflowed_ |= a.overflowed();
   Add(b, a.constant_);
-  for (const Monomial& x : a.monomials()) {
-    if (b.constant_ != 0) monomials_.push_back({Times(x.coefficient, b.constant_), x.factors});
-    for (const Monomial& y : b.monomials()) {
-      Monomial product{Times(x.coefficient, y.coefficient), {}};
-      std::ranges::merge(x.factors, y.factors, std::back_inserter(product.factors),
-                         [](const auto& p, const auto& q) { return std::is_lt(Order(*p, *q)); });
-      overflowed_ |= product.factors.size() > kMaxDegree;
-      monomials_.push_back(std::move(product));
-    }
+  for (const Monomial& x : a.monomials()) AddProduct(x, b);
+}
+
+void SizeBuilder::AddProduct(const Monomial& a, const Size& b) {
+  overflowed_ |= b.overflowed();
+  if (b.constant_ != 0) Add({Times(a.coefficient, b.constant_), a.factors});
+  for (const Monomial& y : b.monomials()) {
+    Monomial product{Times(a.coefficient, y.coefficient), {}};
+    product.factors.reserve(a.factors.size() + y.factors.size());
+    std::ranges::merge(a.factors, y.factors, std::back_inserter(product.factors),
+                       [](const auto& p, const auto& q) { return std::is_lt(Order(*p, *q)); });
+    overflowed_ |= product.factors.size() > kMaxDegree;
+    monomials_.push_back(std::move(product));
   }
 }
 
@@ -177,18 +185,17 @@ Size SizeBuilder::Build() && {
   Size size(constant_);
   if (monomials_.empty()) return size;
   auto sum = std::make_shared<Size::Sum>();
-  bool may_cancel = false;
   for (const Monomial& monomial : monomials_) {
     sum->hash = Mix(sum->hash, static_cast<size_t>(monomial.coefficient));
     for (const auto& factor : monomial.factors) {
       sum->hash = Mix(sum->hash, factor->hash);
       sum->last_index = std::max(sum->last_index, factor->last_index);
-      may_cancel |= factor->kind == Atom::Kind::kExact || factor->kind == Atom::Kind::kMod;
+      sum->may_cancel |= factor->kind == Atom::Kind::kExact || factor->kind == Atom::Kind::kMod;
     }
   }
   sum->monomials = std::move(monomials_);
   size.sum_ = std::move(sum);
-  return may_cancel ? CancelQuotient(size).value_or(size) : size;
+  return size.sum_->may_cancel ? CancelQuotient(size).value_or(size) : size;
 }
 
 Size SizeBuilder::MakeAtom(Atom atom) {
@@ -203,6 +210,7 @@ Size SizeBuilder::MakeAtom(Atom atom) {
   auto sum = std::make_shared<Size::Sum>();
   sum->hash = Mix(Mix(0, 1), atom.hash);
   sum->last_index = atom.last_index;
+  sum->may_cancel = atom.kind == Atom::Kind::kExact || atom.kind == Atom::Kind::kMod;
   sum->monomials.push_back({1, {std::make_shared<const Atom>(std::move(atom))}});
   Size size;
   size.sum_ = std::move(sum);
@@ -213,6 +221,19 @@ Size SizeBuilder::Overflow() {
   Size size;
   size.sum_ = std::make_shared<Size::Sum>(Size::Sum{.monomials = {}, .overflowed = true});
   return size;
+}
+
+Size SizeBuilder::Shifted(Size size, int64_t by) {
+  if (size.overflowed()) return size;
+  const bool overflows = __builtin_add_overflow(size.constant_, by, &size.constant_);
+  return overflows || size.constant_ == INT64_MIN ? Overflow() : size;
+}
+
+bool SizeBuilder::DifferByConstant(const Size& a, const Size& b) {
+  if (a.overflowed() || b.overflowed()) return false;
+  if (!a.sum_ || !b.sum_) return a.sum_ == b.sum_;
+  if (a.sum_->hash != b.sum_->hash && !a.sum_->may_cancel && !b.sum_->may_cancel) return false;
+  return (a - b).constant().has_value();
 }
 
 Size Monomial::ToSize() const {
@@ -260,7 +281,7 @@ void Size::ForEachLeaf(absl::FunctionRef<void(const Atom&)> visit) const {
 
 Size Size::Substitute(Replace replace) const {
   if (!sum_) return *this;
-  return Replaced(*this, replace).value_or(*this);
+  return ReplaceLeaves(*this, replace).value_or(*this);
 }
 
 Size Size::Substitute(VarId var, const Size& value) const {
@@ -319,17 +340,19 @@ std::optional<Size::Linear> Size::LinearIn(VarId var) const {
 }
 
 Size operator+(const Size& a, const Size& b) {
-  if (a.constant() == 0) return b;
-  if (b.constant() == 0) return a;
+  if (a.constant()) return SizeBuilder::Shifted(b, a.constant_part());
+  if (b.constant()) return SizeBuilder::Shifted(a, b.constant_part());
   SizeBuilder sum;
+  sum.Reserve(a.monomials().size() + b.monomials().size());
   sum.Add(a);
   sum.Add(b);
   return std::move(sum).Build();
 }
 
 Size operator-(const Size& a, const Size& b) {
-  if (b.constant() == 0) return a;
+  if (b.constant() > INT64_MIN) return SizeBuilder::Shifted(a, -b.constant_part());
   SizeBuilder sum;
+  sum.Reserve(a.monomials().size() + b.monomials().size());
   sum.Add(a);
   sum.Add(b, -1);
   return std::move(sum).Build();

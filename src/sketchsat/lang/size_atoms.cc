@@ -46,6 +46,7 @@ std::vector<Size> Branches(Kind kind, const Size& size) {
   for (const Monomial& monomial : size.monomials()) {
     if (monomial.coefficient != 1 || monomial.factors.size() != 1) continue;
     if (monomial.factors[0]->kind != kind) continue;
+    if (size.atom() != nullptr) return size.atom()->operands;
     const Size rest = size - monomial.ToSize();
     std::vector<Size> branches;
     for (const Size& operand : monomial.factors[0]->operands) branches.push_back(operand + rest);
@@ -63,7 +64,7 @@ Size Extremum(Kind kind, std::span<const Size> operands) {
   for (const Size& operand : operands) {
     for (Size& branch : Branches(kind, operand)) {
       const auto twin = std::ranges::find_if(
-          kept, [&](const Size& other) { return (other - branch).constant().has_value(); });
+          kept, [&](const Size& other) { return SizeBuilder::DifferByConstant(other, branch); });
       if (twin == kept.end()) {
         kept.push_back(std::move(branch));
       } else if (better(branch.constant_part(), twin->constant_part())) {

@@ -10,6 +10,24 @@ std::optional<int64_t> Lookup(const Atom& leaf, const SizeValues& values) {
   return found == values.end() ? std::nullopt : std::optional(found->second);
 }
 
+// `size` with each operand in turn in the place of a term that is a positive multiple of an atom of
+// the kind `added`, or a negative one of the kind `subtracted`.
+std::vector<Size> Distributed(const Size& size, Atom::Kind added, Atom::Kind subtracted) {
+  std::vector<Size> parts;
+  for (const Monomial& monomial : size.monomials()) {
+    const Atom& atom = *monomial.factors[0];
+    if (monomial.factors.size() > 1 ||
+        atom.kind != (monomial.coefficient > 0 ? added : subtracted)) {
+      continue;
+    }
+    const Size rest = size - monomial.ToSize();
+    for (const Size& operand : atom.operands)
+      parts.push_back(rest + monomial.coefficient * operand);
+    break;
+  }
+  return parts;
+}
+
 }  // namespace
 
 bool AnyAtom(const Size& size, absl::FunctionRef<bool(const Atom&)> test) {
@@ -39,6 +57,14 @@ std::vector<Size> OperandsOf(Atom::Kind kind, const Size& size) {
 Size WithoutOperand(Atom::Kind kind, const Size& size, const Size& operand) {
   std::vector<Size> operands = OperandsOf(kind, size);
   return operands.size() > 1 && std::erase(operands, operand) > 0 ? Combine(kind, operands) : size;
+}
+
+std::vector<Size> Conjuncts(const Size& claim) {
+  return Distributed(claim, Atom::Kind::kMin, Atom::Kind::kMax);
+}
+
+std::vector<Size> Disjuncts(const Size& claim) {
+  return Distributed(claim, Atom::Kind::kMax, Atom::Kind::kMin);
 }
 
 Size RoundedUp(const Size& size) {

@@ -22,6 +22,11 @@ std::vector<Size> OperandsOf(Atom::Kind kind, const Size& size);
 // That minimum or maximum without this operand.
 Size WithoutOperand(Atom::Kind kind, const Size& size, const Size& operand);
 
+// A size can stand for the claim that it is at least 0. Then a minimum is an "and", and a maximum
+// an "or". These give the claims of which all, or any, must hold; none if it has no such form.
+std::vector<Size> Conjuncts(const Size& claim);
+std::vector<Size> Disjuncts(const Size& claim);
+
 // `size` with each exact quotient rounded up instead, as a trip count is.
 Size RoundedUp(const Size& size);
 
