@@ -51,11 +51,23 @@ TEST(Errors, KeepALongLineShortAndHarmless) {
   EXPECT_THAT(error, testing::Not(HasSubstr("\x1b")));
 }
 
+TEST(Errors, BlameThePadValueForItsType) {
+  EXPECT_THAT(
+      Body("a |> padCst(1, 1, 0.0)"),
+      testing::AllOf(
+          HasSubstr(
+              "p.rise:2:19: error: 'padCst' needs an element of its array to pad with, [n]f32"),
+          HasSubstr("generate(n, \\_ -> ...)")));
+  EXPECT_THAT(Body("a |> padCst(1, 1, generate(n, \\_ -> 0.0))"), testing::StartsWith("def f"));
+  EXPECT_THAT(Body("xs |> padCst(1, 1, k)"), HasSubstr("to pad with, f32, but is given i32"));
+  EXPECT_THAT(Body("x |> padCst(1, 1, x)"), HasSubstr("as its fourth argument"));
+}
+
 TEST(Errors, AnswerHabitsFromElsewhere) {
   for (const auto& [body, fix] : Cases{
            {"x // half", "starts with '#'"},
            {"a[0, 1]", "x[i][j]"},
-           {"k >> 1", "divide by a power of two"},
+           {"k >> 1", "write x / 8"},
            {"k >> k", "no shifts"},
            {"xs |> reduce(add, 0.0) / f32(n)", "(xs |> f) / y"},
            {"x ** 2", "pow(x, y)"},

@@ -72,6 +72,29 @@ TEST(Meaning, IntegersWrapAndTruncate) {
   });
 }
 
+// What follows the last `lead` in the error for this expression.
+std::string Advice(const std::string& expression, const std::string& lead) {
+  const std::string error(
+      LoadProgram({"test.rise", "def f(x: i32) = " + expression}).status().message());
+  return error.substr(error.rfind(lead) + lead.size());
+}
+
+TEST(Meaning, TheAdviceForAShiftShifts) {
+  const std::string advice = Advice("x >> 3", "negative, ");
+  EXPECT_EQ(Advice("x >> x", "negative, "), advice);
+  for (const int32_t x : {INT32_MIN, INT32_MIN + 1, -9, -8, -1, 0, 7, 8, INT32_MAX}) {
+    ExpectValues({{"let x = " + std::to_string(x) + " in " + advice, std::to_string(x >> 3)}});
+  }
+}
+
+TEST(Meaning, TheAdviceForConcatJoinsAnyLengths) {
+  const std::string concat =
+      "def concat[n, m](xs: [n]i32, ys: [m]i32) = " + Advice("concat(x, x)", "write ");
+  EXPECT_THAT(Load(concat).conditions, testing::IsEmpty());
+  EXPECT_EQ(ValueText(Load(concat + "\ndef f = concat([1, 2], [3, 4, 5])")), "[1, 2, 3, 4, 5]");
+  EXPECT_EQ(ValueText(Load(concat + "\ndef f = concat(take(0, [1]), [3])")), "[3]");
+}
+
 TEST(Meaning, ConversionsSaturateAndLiteralsTakeTheirContext) {
   ExpectValues({
       {"[i32(2.9), i32(-2.9), i32(1e20), i32(-inf), i32(0.0 / 0.0)]",

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -10,6 +11,10 @@
 
 // The untyped syntax of programs, sketches and rules. No name is resolved here.
 namespace sketchsat::syntax {
+
+// For those who take `>>` for a shift, which rounds down where a division truncates.
+inline constexpr std::string_view kInsteadOfShift =
+    "for x >> 3 write x / 8, or if x can be negative, x / 8 - (if x % 8 < 0 then 1 else 0)";
 
 // An expression, or a size, type, pattern or sketch. Each comment gives (its parts).
 struct Expr {

@@ -13,9 +13,20 @@
 namespace sketchsat::elaborate {
 namespace {
 
-// Past these, what a test says of the sizes is ignored: the cases would multiply.
-constexpr size_t kMostCases = 8;
-constexpr size_t kMostChoices = 3;
+// A need is worked out apart in at most this many cases of the tests around it. Tests of other
+// indices than its own get fewer, as they can only show that it is not reached.
+constexpr size_t kMostCases = 512;
+constexpr size_t kMostUnrelatedCases = 16;
+// Past this many choices the outermost are forgotten.
+constexpr size_t kMostChoices = 64;
+// The first and last steps of this many loops are tried in all combinations, to word an error.
+constexpr int kMostCornerLoops = 8;
+
+[[noreturn]] void FailUnproven(const Span& place, const std::string& reason) {
+  Fail(place, reason + ", which cannot be shown",
+       "check the index and the tests around it; a test of indices and sizes can guard a read, and "
+       "min and max can clamp its index");
+}
 
 void AssumeNotEmpty(const Type& type, Facts& facts) {
   if (type.is_array()) facts.Assume(type.length() - 1);
@@ -23,11 +34,32 @@ void AssumeNotEmpty(const Type& type, Facts& facts) {
   if (type.is_pair()) AssumeNotEmpty(type.second(), facts);
 }
 
-bool IsLiteral(const Node& node, bool truth) {
-  return node.op == Op::kLiteral && (node.integer != 0) == truth;
-}
-
 }  // namespace
+
+// Assumes a claim for as long as it lives.
+class ConditionFinder::Branch {
+ public:
+  Branch(ConditionFinder& finder, const Claim& claim)
+      : finder_(finder),
+        scope_(finder.local_),
+        guards_(finder.guards_.size()),
+        choices_(finder.choices_) {
+    finder.Assume(claim);
+    finder.NarrowChoices();
+  }
+  Branch(const Branch&) = delete;
+  Branch& operator=(const Branch&) = delete;
+  ~Branch() {
+    finder_.guards_.resize(guards_);
+    finder_.choices_ = std::move(choices_);
+  }
+
+ private:
+  ConditionFinder& finder_;
+  Facts::Scope scope_;
+  size_t guards_;
+  std::vector<Claim> choices_;
+};
 
 ConditionFinder::ConditionFinder(Term term, std::vector<Condition> known)
     : term_(std::move(term)), conditions_(std::move(known)) {
@@ -63,9 +95,10 @@ bool ConditionFinder::Follows(const Size& size) const {
          });
 }
 
-// `when_nonempty` is what `size` comes to if the loops around it all run.
+// `when_nonempty` is what `size` comes to if the loops around it all run. If `size` is only a
+// bound that is enough for a need that varies with the indices, that need is `needed_here`.
 void ConditionFinder::Add(const Size& size, const Size& when_nonempty, const Span& place,
-                          Reason reason) {
+                          Reason reason, const std::optional<Size>& needed_here) {
   if (unproven_ != nullptr || Follows(size)) return;
   Facts nonempty = global_;
   Walk(term_, [&](const Term& part) {
@@ -78,7 +111,9 @@ void ConditionFinder::Add(const Size& size, const Size& when_nonempty, const Spa
   }
   if (size.overflowed()) Fail(place, reason() + ", and that passes the limit on size arithmetic");
   if (nonempty.ProvesLess(when_nonempty, 0)) {
-    const bool never = global_.ProvesLess(size, 0);
+    if (needed_here && !SurelyFails(*needed_here, nonempty)) FailUnproven(place, reason());
+    const bool never =
+        needed_here ? SurelyFails(*needed_here, global_) : global_.ProvesLess(size, 0);
     Fail(place,
          reason() + (never ? ", which no sizes can meet" : ", which only empty arrays can meet"),
          "check the sizes here; a read can be guarded with if, or its array padded");
@@ -92,6 +127,40 @@ void ConditionFinder::Add(const Size& size, const Size& when_nonempty, const Spa
   });
   (weaker == conditions_.end() ? conditions_.emplace_back() : *weaker) = {size, reason()};
   global_.Assume(size);
+}
+
+// Whether the facts show that this place is reached with `needed_here` below 0, in some combination
+// of the first and last steps of its loops.
+bool ConditionFinder::SurelyFails(const Size& needed_here, const Facts& facts) const {
+  Size failure = -1 - needed_here;
+  for (const Guard& guard : guards_) {
+    if (guard.is_loop) failure = Min(failure, guard.size);
+  }
+  for (const Claim& test : tests_) failure = Min(failure, test.Certain());
+  std::vector<Size> corners = {failure};
+  for (size_t loop = indices_.size(); loop-- > 0;) {
+    for (size_t i = corners.size(); i-- > 0;) {
+      if (corners[i].Mentions(indices_[loop]) && corners.size() < 1U << kMostCornerLoops) {
+        corners.push_back(corners[i].Substitute(indices_[loop], counts_[loop] - 1));
+      }
+      corners[i] = corners[i].Substitute(indices_[loop], 0);
+    }
+  }
+  return std::ranges::any_of(corners, [&](const Size& x) { return facts.ProvesNonNegative(x); });
+}
+
+// A size that is at least 0 just when `claim` is, without the parts that the conditions decide. Of
+// n-1-max(0, n-1), which a clamp needs, it leaves n-1.
+Size ConditionFinder::Essence(const Size& claim) const {
+  std::vector<Size> parts = Conjuncts(claim);
+  const bool all = !parts.empty();
+  if (!all) parts = Disjuncts(claim);
+  if (parts.empty()) return claim;
+  for (Size& part : parts) part = Essence(part);
+  std::erase_if(
+      parts, [&](const Size& part) { return global_.ProvesNonNegative(all ? part : -1 - part); });
+  if (parts.empty()) return all ? 0 : -1;
+  return Combine(all ? Atom::Kind::kMin : Atom::Kind::kMax, parts);
 }
 
 void ConditionFinder::AtLeastZero(const Size& size, const Span& place, Reason reason) {
@@ -125,48 +194,14 @@ void ConditionFinder::CutsUp(const Size& piece, const Size& whole, const Span& p
   AtLeastZero(Max(piece - 1, -whole), place, reason);
 }
 
-ConditionFinder::Cases ConditionFinder::CasesOf(const Node& condition, bool truth) {
-  const Cases anything = {{}};
-  const std::vector<Term>& args = condition.args;
-  const Op op = condition.op;
-  if (op == Op::kLiteral) return IsLiteral(condition, truth) ? anything : Cases{};
-  if (op == Op::kNot) return CasesOf(*args[0], !truth);
-  if (IsComparison(op) && args[0]->op == Op::kSize && args[1]->op == Op::kSize) {
-    const Size gap = args[0]->sizes[0] - args[1]->sizes[0];
-    if (!IsOrdering(op))
-      return truth == (op == Op::kEq) ? Cases{{gap, -gap}} : Cases{{gap - 1}, {-gap - 1}};
-    const Size holds = Margin(op, args[0]->sizes[0], args[1]->sizes[0]);
-    return {{truth ? holds : -1 - holds}};
-  }
-  const bool is_and = op == Op::kAnd || (op == Op::kIf && IsLiteral(*args[2], false));
-  if (!is_and && op != Op::kOr && (op != Op::kIf || !IsLiteral(*args[1], true))) return anything;
-  Cases cases = CasesOf(*args[0], truth);
-  const Cases others = CasesOf(is_and ? *args[1] : *args.back(), truth);
-  if (is_and != truth) {
-    cases.insert(cases.end(), others.begin(), others.end());
-    return cases.size() > kMostCases || std::ranges::count(cases, anything[0]) > 0 ? anything
-                                                                                   : cases;
-  }
-  if (cases.size() * others.size() > kMostCases)
-    return cases.size() < others.size() ? cases : others;
-  Cases both;
-  for (const std::vector<Size>& one : cases) {
-    for (const std::vector<Size>& other : others) {
-      both.push_back(one);
-      both.back().insert(both.back().end(), other.begin(), other.end());
-    }
-  }
-  return both;
-}
-
 void ConditionFinder::Visit(const Node& node) {
   for (const Size& size : node.sizes) CheckQuotients(size, node);
   if (IsIndexLoop(node.op)) {
     VisitLoop(node);
   } else if (node.op == Op::kIf) {
     Visit(*node.args[0]);
-    VisitBranch(*node.args[1], CasesOf(*node.args[0], true));
-    VisitBranch(*node.args[2], CasesOf(*node.args[0], false));
+    VisitBranch(node, true);
+    VisitBranch(node, false);
   } else if (node.op == Op::kMap || node.op == Op::kReduce) {
     for (size_t i = node.args.size(); i-- > 1;) Visit(*node.args[i]);
     const Facts::Scope scope(local_);
@@ -180,20 +215,56 @@ void ConditionFinder::Visit(const Node& node) {
   }
 }
 
-void ConditionFinder::VisitBranch(const Node& branch, const Cases& cases) {
-  const Facts::Scope scope(local_);
-  const size_t guards = guards_.size();
-  if (cases.size() == 1) {
-    for (const Size& size : cases[0]) Assume(size);
-  } else {
-    choices_.push_back(cases);
-  }
-  Visit(branch);
-  if (cases.size() != 1) choices_.pop_back();
-  guards_.resize(guards);
+void ConditionFinder::VisitBranch(const Node& choice, bool taken) {
+  const Branch branch(*this, tests_.emplace_back(Claim::Of(*choice.args[0], taken)));
+  Visit(*choice.args[taken ? 1 : 2]);
+  tests_.pop_back();
 }
 
-void ConditionFinder::Assume(const Size& size) {
+void ConditionFinder::Assume(const Claim& claim) {
+  if (claim.kind == Claim::Kind::kNonNegative) {
+    AssumeSize(claim.size);
+    AddChoicesOf(claim.size);
+  } else if (claim.kind == Claim::Kind::kAll) {
+    for (const Claim& part : claim.parts) Assume(part);
+  } else if (claim.kind == Claim::Kind::kAny &&
+             std::ranges::count(claim.parts, Claim::Kind::kUnknown, &Claim::kind) == 0) {
+    choices_.push_back(claim);
+  }
+}
+
+// That max(i, j) >= 1 is a choice, just as i >= 1 || j >= 1 is.
+void ConditionFinder::AddChoicesOf(const Size& size) {
+  if (const std::vector<Size> parts = Conjuncts(size); !parts.empty()) {
+    for (const Size& part : parts) AddChoicesOf(part);
+    return;
+  }
+  Claim choice = {Claim::Kind::kAny};
+  for (Size& part : Disjuncts(size))
+    choice.parts.push_back({Claim::Kind::kNonNegative, std::move(part)});
+  if (!choice.parts.empty()) choices_.push_back(std::move(choice));
+}
+
+// Rules out the cases that cannot hold here, and assumes each that is the last of its choice. So
+// i != 1 && i != 0 comes to i >= 2, and a border needs no proof by cases.
+void ConditionFinder::NarrowChoices() {
+  if (choices_.size() > kMostChoices)
+    choices_.erase(choices_.begin(), choices_.end() - kMostChoices);
+  for (size_t i = 0; i < choices_.size();) {
+    std::vector<Claim>& cases = choices_[i].parts;
+    std::erase_if(cases, [&](const Claim& one) { return one.IsRefutedBy(local_); });
+    if (cases.size() > 1) {
+      ++i;
+      continue;
+    }
+    const Claim last = cases.empty() ? Claim{Claim::Kind::kNonNegative, -1} : std::move(cases[0]);
+    choices_.erase(choices_.begin() + static_cast<ptrdiff_t>(i));
+    Assume(last);
+    i = 0;
+  }
+}
+
+void ConditionFinder::AssumeSize(const Size& size) {
   guards_.push_back({size, false});
   // A test of an inner index tells of the outer ones too: j < i needs i to be at least 1.
   for (size_t inner = 1; inner < indices_.size(); ++inner) {
@@ -215,7 +286,9 @@ void ConditionFinder::VisitLoop(const Node& loop) {
   local_.EnterLoop(loop.bound(), loop.count());
   guards_.push_back({loop.limit() - 1, true});
   indices_.push_back(loop.bound());
+  counts_.push_back(loop.count());
   Visit(*loop.body());
+  counts_.pop_back();
   indices_.pop_back();
   guards_.pop_back();
 }
@@ -275,34 +348,52 @@ void ConditionFinder::CheckQuotients(const Size& size, const Node& node) {
   }
 }
 
-// Needs `size` to be at least 0 wherever the loops and branches around it lead to it. `choices` of
-// the innermost choices have been decided.
-void ConditionFinder::WhereReached(const Size& size, const Node& node, Reason reason,
-                                   size_t choices) {
-  if (local_.ProvesNonNegative(size) || std::ranges::count(guards_, size, &Guard::size) > 0) return;
-  if (choices < std::min(choices_.size(), kMostChoices)) {
-    for (const std::vector<Size>& facts : choices_[choices_.size() - 1 - choices]) {
-      const Facts::Scope scope(local_);
-      const size_t guards = guards_.size();
-      for (const Size& fact : facts) Assume(fact);
-      WhereReached(size, node, reason, choices + 1);
-      guards_.resize(guards);
+// Removes the choice whose cases are to be tried next for `size`, if there is room for more cases.
+std::optional<Claim> ConditionFinder::TakeChoice(const Size& size, size_t cases) {
+  for (const bool related : {true, false}) {
+    for (auto choice = choices_.end(); choice != choices_.begin();) {
+      --choice;
+      const auto is_shared = [&](VarId index) {
+        return size.Mentions(index) && choice->Mentions(index);
+      };
+      if (cases * choice->parts.size() > (related ? kMostCases : kMostUnrelatedCases) ||
+          (related && std::ranges::none_of(indices_, is_shared))) {
+        continue;
+      }
+      Claim taken = std::move(*choice);
+      choices_.erase(choice);
+      return taken;
     }
+  }
+  return std::nullopt;
+}
+
+// Needs `size` to be at least 0 wherever the loops and branches around it lead to it. This is one
+// of `cases` cases into which the tests have been split.
+void ConditionFinder::WhereReached(const Size& size, const Node& node, Reason reason,
+                                   size_t cases) {
+  if (local_.ProvesNonNegative(size) || std::ranges::count(guards_, size, &Guard::size) > 0) return;
+  const auto is_false = [&](const Guard& guard) { return local_.ProvesLess(guard.size, 0); };
+  if (std::ranges::any_of(guards_, is_false)) return;
+  std::vector<Claim> all_choices = choices_;
+  if (const std::optional<Claim> choice = TakeChoice(size, cases)) {
+    for (const Claim& one : choice->parts) {
+      const Branch branch(*this, one);
+      WhereReached(size, node, reason, cases * choice->parts.size());
+    }
+    choices_ = std::move(all_choices);
     return;
   }
-  if (std::ranges::any_of(guards_,
-                          [&](const Guard& guard) { return local_.ProvesLess(guard.size, 0); }))
-    return;
   const std::vector<Size> bounds = local_.LowerBounds(size, indices_);
-  const Size enough = bounds.empty() ? -1 : global_.Simplify(Combine(Atom::Kind::kMax, bounds));
+  const Size enough =
+      bounds.empty() ? -1 : Essence(global_.Simplify(Combine(Atom::Kind::kMax, bounds)));
   const auto [always, when_nonempty] = UnlessUnreached(enough);
   if (unproven_ != nullptr) {
     if (node.op == Op::kAt && !Follows(always)) unproven_->insert(&node);
   } else if (bounds.empty() && !Follows(always)) {
-    Fail(node.place, reason() + ", which cannot be shown",
-         "guard the read with if, or clamp its index with min and max");
+    FailUnproven(node.place, reason());
   }
-  Add(always, when_nonempty, node.place, reason);
+  Add(always, when_nonempty, node.place, reason, size);
 }
 
 // That `size` is at least 0 or this place is not reached; and the same given that its loops run.

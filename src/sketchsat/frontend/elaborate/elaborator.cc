@@ -286,7 +286,8 @@ Value Elaborator::Operator(const Expr& expr, const Env* env) {
     for (const Value value : values) {
       if (IsFunction(value) || (value.draft != nullptr && value.draft->op == Op::kHole)) continue;
       Fail(expr.place, "'>>' composes functions, but is given " + Describe(value),
-           "write 'x |> f' to apply a function; there are no shifts, so divide by a power of two");
+           "write 'x |> f' to apply a function; there are no shifts, so " +
+               std::string(syntax::kInsteadOfShift));
     }
     return {.function = &NewFunction(Kind::kComposition, expr.place, {values[0], values[1]})};
   }

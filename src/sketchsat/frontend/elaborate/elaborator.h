@@ -145,6 +145,7 @@ class Elaborator {
                       const Function& call);
   [[noreturn]] void Mismatch(const Function& call, size_t argument, std::string_view wanted,
                              Value given);
+  void CheckPadValue(const Draft& value, const Draft* array);
   [[noreturn]] void StepMismatch(const Function& call, const Type& start, const Draft& step);
 
   // sizes.cc

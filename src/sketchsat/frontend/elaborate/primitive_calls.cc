@@ -244,6 +244,7 @@ Value Elaborator::CallNode(const Function& call, std::span<const Value> argument
       const auto whole = [&] { return Type::Array(outer, signature.Instance(wanted)); };
       if (given == nullptr || !(outer.empty() ? signature.Match(wanted, given->type)
                                               : unifier_.Unify(whole(), given->type, call.place))) {
+        if (node.op == Op::kPadCst && !node.args.empty()) CheckPadValue(*node.args[0], given);
         Mismatch(call, i, unifier_.Describe(whole()), arguments[i]);
       }
       node.args.push_back(given);
@@ -265,6 +266,19 @@ Value Elaborator::CallNode(const Function& call, std::span<const Value> argument
   }
   node.type = Type::Array(outer, signature.Instance(*type));
   return {Complete(node, call.place)};
+}
+
+// Called when padCst does not take `array`. If that is an array at all, the value is at fault.
+void Elaborator::CheckPadValue(const Draft& value, const Draft* array) {
+  const Type type = array != nullptr ? unifier_.Outermost(array->type) : Type();
+  if (!type.is_array()) return;
+  const Type element = unifier_.Outermost(type.element());
+  Fail(value.place,
+       "'padCst' needs an element of its array to pad with, " + unifier_.Describe(element) +
+           ", but is given " + Describe({&value}),
+       element.is_array() ? "pad with a whole row: generate(" +
+                                unifier_.Resolve(element.length()).ToString() + ", \\_ -> ...)"
+                          : "give the value that type; nothing converts silently");
 }
 
 void Elaborator::StepMismatch(const Function& call, const Type& start, const Draft& step) {

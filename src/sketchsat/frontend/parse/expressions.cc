@@ -126,8 +126,7 @@ Expr ExpressionParser::Binary(int loosest) {
 
 void ExpressionParser::Extend(Expr& left, const Token& op, Expr right) {
   if (op.Is(">>") && right.kind == Kind::kNumber) {
-    Fail(tokens_.Place(op), "'>>' composes functions, and is no shift",
-         "divide by a power of two: x / 2");
+    Fail(tokens_.Place(op), "'>>' composes functions, and is no shift", kInsteadOfShift);
   }
   if (!op.Is("|>")) {
     left = Make(Kind::kOperator, op.text, tokens_.Place(op), std::move(left), std::move(right));
