@@ -8,6 +8,11 @@
 #include <array>
 #include <charconv>
 #include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "sketchsat/egraph/internal/control_groups.h"
 
 namespace sketchsat::egraph {
 namespace {
@@ -44,25 +49,20 @@ size_t ResidentBytes() {
   return pages ? *pages * PageBytes() : PeakResidentBytes();
 }
 
-// The least limit of the control groups that the process is in.
-size_t ContainerBytes() {
-  const auto limit_in = [](const std::string& path) {
-    return NumberAfter(ReadHead(path), "").value_or(SIZE_MAX);
-  };
-  size_t bytes = limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes");
-  const std::string groups = ReadHead("/proc/self/cgroup");
-  const size_t start = groups.find("0::/");
-  if (start == std::string::npos) return bytes;
-  std::string group = groups.substr(start + 3, groups.find('\n', start) - start - 3) + "/";
-  while (!group.empty()) {
+// The least of the numbers in `file` of a group and of those above it. A container sees only the
+// end of the path, so a folder that is missing does not end the search.
+size_t LeastOnPath(const std::string& hierarchy, std::string group, const std::string& file) {
+  size_t bytes = SIZE_MAX;
+  for (group += '/'; group.find('/') != std::string::npos;) {
     group.resize(group.rfind('/'));
-    bytes = std::min(bytes, limit_in("/sys/fs/cgroup" + group + "/memory.max"));
+    bytes = std::min(bytes, NumberAfter(ReadHead(hierarchy + group + file), "").value_or(SIZE_MAX));
   }
   return bytes;
 }
 
 size_t DefaultMemoryBytes() {
-  size_t bytes = std::min(sysconf(_SC_PHYS_PAGES) * PageBytes(), ContainerBytes());
+  size_t bytes = std::min(sysconf(_SC_PHYS_PAGES) * PageBytes(),
+                          ControlGroupBytes(ReadHead("/proc/self/cgroup")));
   // Growing arrays reserve up to twice the addresses that they use.
   if (rlimit addresses{}; getrlimit(RLIMIT_AS, &addresses) == 0) {
     bytes = std::min<size_t>(bytes, addresses.rlim_cur / 2);
@@ -71,6 +71,20 @@ size_t DefaultMemoryBytes() {
 }
 
 }  // namespace
+
+size_t ControlGroupBytes(std::string_view membership, const std::string& mount) {
+  std::string in_version_1;
+  std::string in_version_2;
+  // Each line is NUMBER:CONTROLLER,...:PATH, and that of version 2 has no controllers.
+  for (const absl::string_view line : absl::StrSplit(std::string(membership), '\n')) {
+    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (fields.size() < 3) continue;
+    if (fields[1].empty()) in_version_2 = fields[2];
+    if (absl::StrContains("," + fields[1] + ",", ",memory,")) in_version_1 = fields[2];
+  }
+  return std::min(LeastOnPath(mount + "/memory", in_version_1, "/memory.limit_in_bytes"),
+                  LeastOnPath(mount, in_version_2, "/memory.max"));
+}
 
 std::string_view Name(StopReason reason) {
   constexpr std::array<std::string_view, 8> kNames = {"found",           "saturated",  "impossible",
