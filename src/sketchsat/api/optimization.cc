@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "sketchsat/api/optimization_state.h"
 #include "sketchsat/api/reports/record.h"
+#include "sketchsat/api/within_limits.h"
 #include "sketchsat/frontend/loop_notation.h"
-#include "sketchsat/lang/failure.h"
-#include "sketchsat/lang/interrupt.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/rewrite/rule_book.h"
 #include "sketchsat/schedule/index_form.h"
@@ -57,24 +55,9 @@ Report MakeReport(Term start, const Schedule& schedule, SearchResult& found,
 
 absl::Status Optimization::State::WithinLimits(absl::FunctionRef<absl::Status()> generate) const {
   const double limit = options.limits.seconds;
-  egraph::Budget budget(options.limits);
-  budget.limits().seconds = std::max(limit - seconds, kLeastShareForCode * limit);
-  const auto check = [&] {
-    const std::optional<egraph::StopReason> stop = budget.Check();
-    if (!stop) return absl::OkStatus();
-    if (stop == egraph::StopReason::kCancelled) return absl::CancelledError("interrupted");
-    if (stop == egraph::StopReason::kMemoryLimit) {
-      return absl::AbortedError("generating the code reached the memory limit");
-    }
-    return absl::DeadlineExceededError(
-        absl::StrCat("generating the code reached the time limit of ", limit, " s"));
-  };
-  try {
-    const InterruptScope scope(check);
-    return generate();
-  } catch (const Failure& failure) {
-    return failure.status;
-  }
+  return sketchsat::WithinLimits(options.limits,
+                                 std::max(limit - seconds, kLeastShareForCode * limit),
+                                 "generating the code", generate);
 }
 
 Optimization::Optimization(std::shared_ptr<const State> state) : state_(std::move(state)) {}

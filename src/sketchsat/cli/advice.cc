@@ -18,6 +18,8 @@ constexpr std::pair<std::string_view, std::string_view> kNotes[] = {
     {"Running code takes a C compiler", "--target interp needs none"},
     {"there is no OpenCL device", "--emit opencl and --target interp need none"},
     {"OpenCL is not installed", "--emit opencl and --target interp do not need it"},
+    {"loading the program reached the time limit", kTimeNote},
+    {"loading the program reached the memory limit", kMemoryNote},
     {"generating the code reached the time limit", kTimeNote},
     {"generating the code reached the memory limit", kMemoryNote},
 };

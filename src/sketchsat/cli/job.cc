@@ -45,7 +45,7 @@ absl::StatusOr<Job> Job::Load(const JobFlags& flags, const std::vector<std::stri
   SKETCHSAT_RETURN_IF_ERROR(CheckFiles(flags, outputs));
   Job job(flags);
   SKETCHSAT_ASSIGN_OR_RETURN(job.text_, ReadSource(flags.program));
-  SKETCHSAT_ASSIGN_OR_RETURN(job.source_, Parse(job.text_, flags.entry));
+  SKETCHSAT_ASSIGN_OR_RETURN(job.source_, flags.LoadEntry(job.text_));
   SKETCHSAT_ASSIGN_OR_RETURN(job.sketches_, ReadSources(flags.sketches));
   SKETCHSAT_ASSIGN_OR_RETURN(job.options_, flags.ReadOptions());
   return job;

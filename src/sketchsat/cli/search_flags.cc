@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "sketchsat/api/within_limits.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/files.h"
 
@@ -128,6 +129,13 @@ void SearchFlags::AddTo(std::vector<Flag>& flags) {
                    {"--no-guides", "", &no_guides, "Derive no intermediate sketches"},
                });
   EngineFlags::AddTo(flags);
+}
+
+absl::StatusOr<Program> SearchFlags::LoadEntry(const Source& source) const {
+  absl::StatusOr<Program> program;
+  SKETCHSAT_RETURN_IF_ERROR(LoadWithinLimits(
+      Limits(Options().limits), [&] { return (program = Parse(source, entry)).status(); }));
+  return program;
 }
 
 absl::StatusOr<Options> SearchFlags::ReadOptions() const {

@@ -50,6 +50,8 @@ struct SearchFlags : EngineFlags {
 
   // It reads the files of rules.
   absl::StatusOr<Options> ReadOptions() const;
+  // The program in `source`, unless loading it reaches a limit.
+  absl::StatusOr<Program> LoadEntry(const Source& source) const;
   SearchSettings Settings() const;
 };
 

@@ -52,7 +52,7 @@ class ProveCommand : public Command {
 
     SKETCHSAT_ASSIGN_OR_RETURN(sources_, ReadSources({first_, second_}));
     for (const Source& source : sources_) {
-      SKETCHSAT_ASSIGN_OR_RETURN(programs_.emplace_back(), Parse(source, flags_.entry));
+      SKETCHSAT_ASSIGN_OR_RETURN(programs_.emplace_back(), flags_.LoadEntry(source));
     }
     SKETCHSAT_ASSIGN_OR_RETURN(options_, flags_.ReadOptions());
     return absl::OkStatus();

@@ -8,6 +8,7 @@
 #include "absl/hash/hash.h"
 #include "sketchsat/codegen/ir/ir.h"
 #include "sketchsat/lang/arithmetic.h"
+#include "sketchsat/lang/interrupt.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
 
@@ -21,6 +22,7 @@ Expr Make(ExprNode node) {
     node.hash = absl::HashOf(node.hash, arg->hash);
     node.height = std::max(node.height, arg->height + 1);
   }
+  PollInterrupt();
   return std::make_shared<const ExprNode>(std::move(node));
 }
 
