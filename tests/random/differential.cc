@@ -31,6 +31,8 @@ namespace {
 
 // The first bytes choose the rewriting and the sizes, so that they stay as the program shrinks.
 constexpr size_t kPlanBytes = 128;
+// Some draws of rules change nothing, and some of sketches are illegal. They are then drawn again.
+constexpr size_t kMostDraws = 16;
 constexpr double kMostWork = 50'000;
 constexpr std::array<uint32_t, 4> kLengths = {20, 5, 40, 10};
 
@@ -270,12 +272,16 @@ bool TryRules(const Program& program, Oracle oracle, Choices& choices, bool comp
 }
 
 // The program that the search finds, if the sketches are ones that it can reach.
-std::optional<Program> Searched(const Program& program, const std::vector<Source>& sketches) {
+std::optional<Program> Searched(const Program& program, const std::vector<Source>& sketches,
+                                absl::FunctionRef<void(const std::string&)> announce) {
   const absl::StatusOr<Schedule> schedule = ParseSchedule(sketches, program);
   if (!schedule.ok()) return std::nullopt;
   const SearchResult result =
       Search(program, *schedule, {.limits = {.seconds = 2, .nodes = 20'000}});
-  if (absl::IsNotFound(result.status)) return std::nullopt;
+  if (absl::IsNotFound(result.status)) {
+    announce("# not reached: " + result.status.ToString() + "\n");
+    return std::nullopt;
+  }
   if (!result.status.ok()) throw Fault{"search", result.status.ToString()};
   return Specialize(result.program, schedule->ParamValues());
 }
@@ -290,43 +296,73 @@ bool TrySketches(const Program& program, const Oracle& oracle, Choices& choices,
   };
   const int again = choices.Below(5);
   const Source first = draw();
-  std::optional<Program> result = Searched(program, {first});
-  if (result && again == 3) result = Searched(program, {first, draw()});
+  std::optional<Program> result = Searched(program, {first}, announce);
+  if (result && again == 3) result = Searched(program, {first, draw()}, announce);
   if (result && again == 4) {
     announce("# and then, on the printed result\n");
-    result = Searched(ReadBack(*result, "sketch"), {draw()});
+    result = Searched(ReadBack(*result, "sketch"), {draw()}, announce);
   }
   if (result) Check(oracle, *result, "sketch", compiles);
   return result.has_value();
 }
 
+// Sketches need a loop to change, and the library's rules one over an array.
+bool CanBeChanged(const Program& program, Rewriting rewriting) {
+  return rewriting == Rewriting::kNone || Any(program.body, [&](const Node& node) {
+           return IsLoop(node.op) && (rewriting == Rewriting::kSketch || !IsIndexLoop(node.op));
+         });
+}
+
+absl::StatusOr<Program> DrawProgram(Choices& choices, Rewriting rewriting,
+                                    absl::FunctionRef<void(const std::string&)> announce) {
+  for (size_t draw = 1;; ++draw) {
+    const std::string text = RandomProgram(choices);
+    announce(text);
+    absl::StatusOr<Program> program = LoadProgram({"drawn.rise", text});
+    if (!program.ok() || draw == kMostDraws || CanBeChanged(*program, rewriting)) return program;
+    announce("# which has no loop to change, so instead\n");
+  }
+}
+
 }  // namespace
 
-Outcome RunTrial(std::span<const uint8_t> bytes, const Trial& trial,
+Outcome RunTrial(std::span<const uint8_t> bytes, const Treatment& treatment,
                  absl::FunctionRef<void(const std::string&)> announce) {
   const size_t plan_bytes = std::min(bytes.size(), kPlanBytes);
   Choices plan(bytes.first(plan_bytes));
   Choices choices(bytes.subspan(plan_bytes));
-  const std::string text = RandomProgram(choices);
-  announce(text);
   try {
-    const absl::StatusOr<Program> loaded = LoadProgram({"drawn.rise", text});
+    const absl::StatusOr<Program> loaded = DrawProgram(choices, treatment.rewriting, announce);
     // The generator sees to the types, but not that the conditions on the sizes agree.
-    if (!loaded.ok() && loaded.status().message().find(" can meet") != std::string::npos) return {};
+    if (!loaded.ok() && loaded.status().message().find(" can meet") != std::string::npos) {
+      return {.skipped = "no sizes meet the program's conditions"};
+    }
     const Program program = Must(loaded, "load");
     const Oracle oracle(program, plan);
-    if (oracle.empty()) return {};
-    if (trial.rewriting == Rewriting::kRules)
-      return {TryRules(program, oracle, plan, trial.compiles)};
-    if (trial.rewriting == Rewriting::kSketch)
-      return {TrySketches(program, oracle, plan, trial.compiles, announce)};
-    const Term indexed = ToIndexForm(program.body);
-    Check(oracle, WithBody(program, indexed), "index form", false);
-    Check(oracle, WithBody(program, FuseArrays(indexed)), "fused", false);
-    Check(oracle, program, "source", trial.compiles);
-    return {true};
+    if (oracle.empty()) return {.skipped = "no small sizes give exact results"};
+    if (treatment.rewriting == Rewriting::kNone) {
+      const Term indexed = ToIndexForm(program.body);
+      Check(oracle, WithBody(program, indexed), "index form", false);
+      Check(oracle, WithBody(program, FuseArrays(indexed)), "fused", false);
+      Check(oracle, program, "source", treatment.compiles);
+      return {};
+    }
+    const bool by_rules = treatment.rewriting == Rewriting::kRules;
+    for (size_t draw = 0; draw < kMostDraws; ++draw) {
+      // Each draw starts at another of the bytes, and goes round.
+      std::vector<uint8_t> turned(bytes.begin(),
+                                  bytes.begin() + static_cast<ptrdiff_t>(plan_bytes));
+      const auto first = static_cast<ptrdiff_t>(draw * plan_bytes / kMostDraws);
+      std::ranges::rotate(turned, turned.begin() + first);
+      Choices again(turned);
+      if (by_rules ? TryRules(program, oracle, again, treatment.compiles)
+                   : TrySketches(program, oracle, again, treatment.compiles, announce)) {
+        return {};
+      }
+    }
+    return {.skipped = by_rules ? "no rules changed the program" : "no sketch could be reached"};
   } catch (const Fault& fault) {
-    return {true, fault.step, fault.details};
+    return {.step = fault.step, .details = fault.details};
   }
 }
 

@@ -16,19 +16,19 @@ enum class Rewriting : uint8_t {
   kSketch,  // the search for a random loop sketch
 };
 
-struct Trial {
+struct Treatment {
   Rewriting rewriting = Rewriting::kNone;
   bool compiles = false;  // whether the generated C is run too
 };
 
 struct Outcome {
-  bool compared = false;  // false if the draw gave nothing to compare, as an illegal sketch does
+  std::string skipped{};  // why there was nothing to compare, if so
   std::string step{};     // the one that went wrong, if any
   std::string details{};
 };
 
 // Runs the case that these bytes choose. `announce` is told its text before anything can crash.
-Outcome RunTrial(std::span<const uint8_t> bytes, const Trial& trial,
+Outcome RunTrial(std::span<const uint8_t> bytes, const Treatment& treatment,
                  absl::FunctionRef<void(const std::string&)> announce);
 
 }  // namespace sketchsat

@@ -17,6 +17,8 @@
 #include <set>
 #include <vector>
 
+#include "absl/strings/str_split.h"
+
 namespace sketchsat {
 namespace {
 
@@ -30,19 +32,19 @@ int FromEnvironment(const char* name, int otherwise) {
   return value == nullptr ? otherwise : std::atoi(value);
 }
 
-// Runs the trial in a process of its own, so that a crash or a hang is an outcome too.
-Outcome RunApart(const Bytes& bytes, const Trial& trial) {
+// Runs the case in a process of its own, so that a crash or a hang is an outcome too.
+Outcome RunApart(const Bytes& bytes, const Treatment& treatment) {
   std::array<int, 2> ends{};
-  if (pipe(ends.data()) != 0) return {true, "pipe", std::strerror(errno)};
+  if (pipe(ends.data()) != 0) return {.step = "pipe", .details = std::strerror(errno)};
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
     const auto send = [&](const std::string& text) {
       if (write(ends[1], text.data(), text.size()) < 0) _exit(2);
     };
-    const Outcome outcome = RunTrial(bytes, trial, send);
-    send(outcome.details + '\0' + outcome.step);
-    _exit(outcome.compared ? 0 : 1);
+    const Outcome outcome = RunTrial(bytes, treatment, send);
+    send(outcome.details + '\0' + outcome.step + '\0' + outcome.skipped);
+    _exit(0);
   }
   close(ends[1]);
   std::string text;
@@ -52,17 +54,18 @@ Outcome RunApart(const Bytes& bytes, const Trial& trial) {
   close(ends[0]);
   int status = 0;
   waitpid(child, &status, 0);
-  const size_t end = text.rfind('\0');
-  if (end == std::string::npos) return {true, "crash, status " + std::to_string(status), text};
-  return {status == 0, text.substr(end + 1), text.substr(0, end)};
+  const std::vector<std::string> parts = absl::StrSplit(text, '\0');
+  if (parts.size() != 3)
+    return {.step = "crash, status " + std::to_string(status), .details = text};
+  return {.skipped = parts[2], .step = parts[1], .details = parts[0]};
 }
 
 // Drops and zeroes runs of bytes for as long as the same step goes wrong.
-Outcome Shrink(Bytes bytes, const Trial& trial, Outcome outcome) {
+Outcome Shrink(Bytes bytes, const Treatment& treatment, Outcome outcome) {
   const auto deadline = std::chrono::steady_clock::now() + kTimeToShrink;
   const auto keep_if_it_fails = [&](const Bytes& smaller) {
     if (smaller == bytes || std::chrono::steady_clock::now() > deadline) return false;
-    const Outcome again = RunApart(smaller, trial);
+    const Outcome again = RunApart(smaller, treatment);
     if (again.step != outcome.step || again.details.size() > outcome.details.size()) return false;
     bytes = smaller;
     outcome = again;
@@ -82,7 +85,7 @@ Outcome Shrink(Bytes bytes, const Trial& trial, Outcome outcome) {
   return outcome;
 }
 
-void RunSeeds(const Trial& trial, int usual) {
+void RunSeeds(const Treatment& treatment, int usual) {
   const int first = FromEnvironment("SKETCHSAT_FIRST_SEED", 1);
   const int count = FromEnvironment("SKETCHSAT_SEEDS", usual);
   int compared = 0;
@@ -91,19 +94,23 @@ void RunSeeds(const Trial& trial, int usual) {
     std::mt19937 random(seed);
     Bytes bytes(kBytes);
     for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(random());
-    Outcome outcome = RunApart(bytes, trial);
-    compared += outcome.compared ? 1 : 0;
+    Outcome outcome = RunApart(bytes, treatment);
+    if (outcome.skipped.empty()) {
+      ++compared;
+    } else {
+      std::cout << "seed " << seed << " is skipped: " << outcome.skipped << std::endl;
+    }
     if (outcome.step.empty()) continue;
     // One small case for each step says more than many large ones.
     if (failed.insert(outcome.step).second) {
-      outcome = Shrink(bytes, trial, outcome);
+      outcome = Shrink(bytes, treatment, outcome);
       ADD_FAILURE() << "seed " << seed << ": " << outcome.step << "\n" << outcome.details;
     } else {
       std::cout << "seed " << seed << " too: " << outcome.step << std::endl;
     }
   }
   std::cout << "compared " << compared << " of " << count << std::endl;
-  EXPECT_GE(compared, count / 5);
+  EXPECT_GE(compared, count * 95 / 100) << "too many cases test nothing";
 }
 
 TEST(RandomPrograms, KeepTheirMeaningInIndexFormAndInPrint) { RunSeeds({Rewriting::kNone}, 300); }
