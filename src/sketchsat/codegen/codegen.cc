@@ -25,7 +25,7 @@ absl::Status RefuseDeviceLoops(const ir::Function& function) {
 absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& options) {
   SKETCHSAT_ASSIGN_OR_RETURN(ir::Function function, ir::Lower(program, options));
   SKETCHSAT_RETURN_IF_ERROR(RefuseDeviceLoops(function));
-  ir::OptimizeForC(function);
+  SKETCHSAT_RETURN_IF_ERROR(ir::OptimizeForC(function));
   return ir::PrintC(function);
 }
 

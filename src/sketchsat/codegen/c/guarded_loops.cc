@@ -118,7 +118,7 @@ std::string UseKeepScalar(Helpers& helpers) {
   return helpers.Use("keep_scalar", [] {
     return R"(// Keeps a loop's tests from becoming masks, under which gcc may touch memory past an array.
 #ifdef __clang__
-#define keep_scalar() (void)0  // a masked lane is never accessed in LLVM
+#define keep_scalar() (void)0  // clang keeps to its masks
 #else
 #define keep_scalar() __asm__ __volatile__("" :)
 #endif)";

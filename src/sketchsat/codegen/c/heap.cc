@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "sketchsat/cost/machine.h"
+
 namespace sketchsat::ir {
 namespace {
 
-// The most that one array, and all of a thread's, may take of the stack.
-constexpr int64_t kLocalBytes = 32 << 10;
-constexpr int64_t kStackBytes = 192 << 10;
+// The most that one array may take of the stack.
+constexpr int64_t kLocalBytes = kMachine.first_cache_bytes;
+// A few vectors stay on the stack in any case: they are meant for registers.
+constexpr int64_t kRegisterBytes = int64_t{4} * kMachine.widest_vector_bytes();
 
 class Planner {
  public:
@@ -17,9 +20,8 @@ class Planner {
  private:
   void Place(const BufferRef& buffer, bool per_thread) {
     const int64_t bytes = buffer->bytes().value_or(kLocalBytes + 1);
-    // A few vectors stay on the stack in any case: they are meant for registers.
-    if (buffer->shape.empty() || bytes <= 256 ||
-        (bytes <= kLocalBytes && stack_ + bytes <= kStackBytes)) {
+    if (buffer->shape.empty() || bytes <= kRegisterBytes ||
+        (bytes <= kLocalBytes && stack_ + bytes <= kMachine.stack_bytes)) {
       stack_ += bytes;
       return;
     }

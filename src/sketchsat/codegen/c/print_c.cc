@@ -6,12 +6,15 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/substitute.h"
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/heap.h"
 #include "sketchsat/codegen/c/rows.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/c/vector_loop.h"
 #include "sketchsat/codegen/print/printer.h"
+#include "sketchsat/cost/machine.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::ir {
@@ -19,8 +22,6 @@ namespace {
 
 // How far a loop is unrolled whose trips are not known, or are too many.
 constexpr int64_t kPartialUnrolling = 4;
-// A result of this size is taken not to fit in any cache.
-constexpr int64_t kCacheBytes = 32'000'000;
 
 constexpr absl::string_view kFinishStreams = R"(static inline void finish_streams(void) {
 #ifdef __SSE2__
@@ -28,9 +29,10 @@ constexpr absl::string_view kFinishStreams = R"(static inline void finish_stream
 #endif
 })";
 
+// $0 is the alignment.
 constexpr absl::string_view kNewArray = R"(// The size is a double so that it cannot overflow.
 static inline void *new_array(double bytes) {
-  return bytes < 0x1p52 ? aligned_alloc(64, (size_t)(bytes < 0 ? 0 : bytes) / 64 * 64 + 64) : NULL;
+  return bytes < 0x1p52 ? aligned_alloc($0, (size_t)(bytes < 0 ? 0 : bytes) / $0 * $0 + $0) : NULL;
 })";
 
 constexpr absl::string_view kPartlyFilled = R"(#ifndef __clang__
@@ -107,7 +109,7 @@ class CPrinter : public Printer {
 
  private:
   void DefineTilesAtOnce() {
-    for (const int bytes : {32, 64}) {
+    for (const int bytes : kMachine.vector_bytes) {
       const Size tiles = TilesAtOnce(bytes);
       if (!AnyStmt(function().body, [&](const Stmt& x) { return x.loop.trips == tiles; })) continue;
       UseVectorBytes(helpers());
@@ -124,7 +126,8 @@ class CPrinter : public Printer {
     for (const BufferRef& buffer : function().arguments) {
       if (!vectors_.streams.writes.contains(buffer)) continue;
       const std::string name = vectors_.is_large[buffer] = AddName(NameOf(buffer) + "_is_large");
-      Line(absl::StrCat("const bool ", name, " = ", Bytes(*buffer).text, " >= ", kCacheBytes, ";"));
+      Line(absl::StrCat("const bool ", name, " = ", Bytes(*buffer).text,
+                        " >= ", kMachine.last_cache_bytes, ";"));
     }
   }
 
@@ -143,12 +146,13 @@ class CPrinter : public Printer {
       Code bytes = Bytes(*buffer);
       if (per_thread) {
         helpers().Use("omp.h", [] { return std::string(kThreads); });
-        bytes =
-            Infix({"omp_get_max_threads()"}, "*", Infix(bytes, "+", {absl::StrCat(kCacheLine)}));
+        bytes = Infix({"omp_get_max_threads()"}, "*",
+                      Infix(bytes, "+", {absl::StrCat(kMachine.cache_line_bytes)}));
       }
       const std::string hint = buffer->name.empty() ? "buffer" : buffer->name;
       allocations_.push_back(AddName(per_thread ? hint + "_all" : hint));
-      helpers().Use("new_array", [] { return std::string(kNewArray); });
+      helpers().Use("new_array",
+                    [] { return absl::Substitute(kNewArray, kMachine.cache_line_bytes); });
       Line(absl::StrCat(CType(buffer->scalar), " *", per_thread ? "" : "restrict ",
                         allocations_.back(), " = new_array(", bytes.text, ");"));
       failures.push_back("!" + allocations_.back());
@@ -177,10 +181,10 @@ class CPrinter : public Printer {
     if (buffer.shape.empty()) {
       Printer::PrintDeclare(stmt);
     } else if (allocation == heap_.allocation_of.end()) {
-      Line(absl::StrCat("_Alignas(", kCacheLine, ") ", Declarator(stmt.buffer),
+      Line(absl::StrCat("_Alignas(", kMachine.cache_line_bytes, ") ", Declarator(stmt.buffer),
                         cleared ? " = {0};" : ";"));
     } else if (heap_.allocations[allocation->second].per_thread) {
-      const int line = kCacheLine / ScalarBytes(buffer.scalar);
+      const int line = kMachine.cache_line_bytes / ScalarBytes(buffer.scalar);
       const Code offset = Infix({"omp_get_thread_num()"}, "*",
                                 Cast("int64_t", Index(CeilDiv(buffer.length(), line) * line)));
       Line(absl::StrCat(CType(buffer.scalar), " *restrict ", NameBuffer(stmt.buffer), " = ",
@@ -314,7 +318,7 @@ std::string Includes(const Function& function, absl::string_view code) {
   bool mathematics = absl::StrContains(code, "INFINITY") || absl::StrContains(code, "NAN");
   ForEachStmt(function.body, [&](const Stmt& stmt) {
     mathematics |= stmt.value && AnyNode(stmt.value, [](const ExprNode& node) {
-                     return (node.op >= Op::kAbs && node.op <= Op::kTanh) || node.op == Op::kPow;
+                     return IsLibraryCall(node.op) || node.op == Op::kAbs || node.op == Op::kFloor;
                    });
   });
   const bool truths = absl::StrContains(code, "bool") || absl::StrContains(code, "true") ||

@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/ir/lanes.h"
+#include "sketchsat/cost/machine.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -130,7 +131,7 @@ static inline void $N($T *p, $V x, int64_t count, bool is_large) {
     return;
   }
 #endif
-  if (is_large) __builtin_prefetch((void *)((uintptr_t)p + 2048));
+  if (is_large) __builtin_prefetch((void *)((uintptr_t)p + $AHEAD));
   @store(p, x);
 })"},
     // Each compiler makes one instruction of one of these forms.
@@ -336,7 +337,8 @@ std::string VectorHelpers::Lanes() {
   const std::string name = absl::StrCat("LANES", most_);
   return helpers_.Use(name, [&] {
     const int bytes = most_ * widest_;
-    if (bytes <= 16) return absl::StrCat("#define ", name, " ", most_);
+    if (bytes <= kMachine.narrowest_vector_bytes())
+      return absl::StrCat("#define ", name, " ", most_);
     UseVectorBytes(helpers_);
     return absl::StrCat("#define ", name, " (VECTOR_BYTES < ", bytes, " ? VECTOR_BYTES / ", widest_,
                         " : ", most_, ")");
@@ -365,6 +367,7 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
     return helpers_.Use(shared->name, [&] { return shared->definition; });
   }
   if (name == "KEEPSCALAR") return UseKeepScalar(helpers_);
+  if (name == "AHEAD") return absl::StrCat(kMachine.prefetch_bytes / 2);
   if (name == "BYTES") return absl::StrCat(bytes);
   if (name == "BITS") return absl::StrCat(8 * bytes);
   if (name == "EXPSERIES") return Expand(ExpSeries(scalar), scalar);

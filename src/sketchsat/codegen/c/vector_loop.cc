@@ -7,13 +7,11 @@
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/ir/lanes.h"
+#include "sketchsat/cost/machine.h"
 
 namespace sketchsat::ir {
 namespace {
 
-// The sizes of the vector registers that generated code is written for.
-constexpr int kNarrowestBytes = 16;
-constexpr int kWidestBytes = 64;
 constexpr int64_t kMostUnrolledVectors = 32;
 
 // Whether it is computed one lane at a time, for want of a function on vectors or otherwise.
@@ -44,9 +42,10 @@ int Widest(const Stmt& loop, const Lanes& lanes) {
 int MostLanes(int64_t trips, int widest) {
   const auto count = static_cast<uint64_t>(std::max<int64_t>(trips, 2));
   const int64_t dividing = int64_t{1} << std::countr_zero(count);
-  const auto lanes =
-      dividing * widest >= kNarrowestBytes ? dividing : static_cast<int64_t>(std::bit_ceil(count));
-  return static_cast<int>(std::min<int64_t>(lanes, kWidestBytes / widest));
+  const auto lanes = dividing * widest >= kMachine.narrowest_vector_bytes()
+                         ? dividing
+                         : static_cast<int64_t>(std::bit_ceil(count));
+  return static_cast<int>(std::min<int64_t>(lanes, kMachine.widest_vector_bytes() / widest));
 }
 
 // A vector of `bool` is a mask: integers as wide as the loop's widest element, -1 for true.
@@ -70,7 +69,8 @@ class VectorLoop {
       accumulates |= access.buffer->role == Buffer::Role::kAccumulator;
     });
     // An accumulator can be in registers only if its indices become constants.
-    const int64_t vectors = (trips_ * context_.widest + kNarrowestBytes - 1) / kNarrowestBytes;
+    const int narrowest = kMachine.narrowest_vector_bytes();
+    const int64_t vectors = (trips_ * context_.widest + narrowest - 1) / narrowest;
     if (accumulates && vectors > 1 && vectors <= kMostUnrolledVectors) {
       printer_.Line(absl::StrCat("#pragma GCC unroll ", vectors));
     }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sketchsat/codegen/gpu/owners.h"
+#include "sketchsat/codegen/ir/verify.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/lang/status_macros.h"
 
@@ -50,34 +51,47 @@ void DropSingleSteps(Block& block) {
   }
 }
 
-absl::Status Complete(Kernel& kernel, VarId& next_var) {
+absl::Status Complete(Kernel& kernel, Function& function) {
+  const auto verify = [&](const char* pass) {
+    return VerifyAfter(pass, function, kernel.body, kernel.host_loops, kernel.buffers);
+  };
+  SKETCHSAT_RETURN_IF_ERROR(verify("SplitIntoKernels"));
   SKETCHSAT_RETURN_IF_ERROR(ChooseGroup(kernel));
   SKETCHSAT_RETURN_IF_ERROR(PlaceArrays(kernel));
-  GuardStores(kernel, next_var);
+  SKETCHSAT_RETURN_IF_ERROR(verify("PlaceArrays"));
+  GuardStores(kernel, function.next_var);
+  SKETCHSAT_RETURN_IF_ERROR(verify("GuardStores"));
   SKETCHSAT_RETURN_IF_ERROR(InsertBarriers(kernel));
+  SKETCHSAT_RETURN_IF_ERROR(verify("InsertBarriers"));
   DeriveRange(kernel);
   ExposeBarriers(kernel);
-  RunOn(kernel.body, kernel.facts, next_var, ShareSubexpressions);
-  return absl::OkStatus();
+  SKETCHSAT_RETURN_IF_ERROR(verify("ExposeBarriers"));
+  RunOn(kernel.body, kernel.facts, function.next_var, ShareSubexpressions);
+  return verify("ShareSubexpressions");
 }
 
 }  // namespace
 
 absl::StatusOr<Plan> MakePlan(Function function) {
   SKETCHSAT_RETURN_IF_ERROR(CheckNest(function.body));
-  DropSingleSteps(function.body);
-  Simplify(function);
-  RemoveDeadCode(function);
-  SinkVectorLoops(function, kWidestVector);
-  Position start(function.facts);
-  SeparateInnerEdges(function.body, start, function.next_var);
-  RemoveDeadCode(function);
-  HoistSafeLoads(function);
+  const auto drop = [](Function& f) { DropSingleSteps(f.body); };
+  const auto sink = [](Function& f) { SinkVectorLoops(f, kWidestVector); };
+  const auto separate = [](Function& f) {
+    Position start(f.facts);
+    SeparateInnerEdges(f.body, start, f.next_var);
+  };
+  SKETCHSAT_RETURN_IF_ERROR(RunPasses(function, {{"DropSingleSteps", drop},
+                                                 {"Simplify", Simplify},
+                                                 {"RemoveDeadCode", RemoveDeadCode},
+                                                 {"SinkVectorLoops", sink},
+                                                 {"SeparateInnerEdges", separate},
+                                                 {"RemoveDeadCode", RemoveDeadCode},
+                                                 {"HoistSafeLoads", HoistSafeLoads}}));
 
   Plan plan{std::move(function)};
   SKETCHSAT_RETURN_IF_ERROR(SplitIntoKernels(plan));
   for (Kernel& kernel : plan.kernels) {
-    SKETCHSAT_RETURN_IF_ERROR(Complete(kernel, plan.function.next_var));
+    SKETCHSAT_RETURN_IF_ERROR(Complete(kernel, plan.function));
   }
   return plan;
 }

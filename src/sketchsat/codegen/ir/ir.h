@@ -20,8 +20,6 @@
 // vector types either: a kVec loop stays a loop, which a printer writes with vectors.
 namespace sketchsat::ir {
 
-inline constexpr int kCacheLine = 64;
-
 struct ExprNode;
 // An immutable scalar expression without effects. Only a load can fail, by leaving its buffer.
 using Expr = std::shared_ptr<const ExprNode>;

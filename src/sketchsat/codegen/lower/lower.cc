@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sketchsat/codegen/ir/verify.h"
 #include "sketchsat/codegen/lower/body.h"
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/status_macros.h"
@@ -61,6 +62,7 @@ absl::StatusOr<Function> Lower(const Program& program, const CodegenOptions& opt
   SKETCHSAT_RETURN_IF_ERROR(AddConditions(fixed, options.sizes, function));
   AddArguments(fixed, function);
   LowerBody(FuseArrays(ToIndexForm(fixed.body)), function);
+  SKETCHSAT_RETURN_IF_ERROR(VerifyAfter("Lower", function));
   return function;
 }
 

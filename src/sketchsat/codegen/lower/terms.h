@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_set.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term.h"
 
@@ -11,8 +12,7 @@ namespace sketchsat::ir {
 
 // Whether the result of a term with this op is just its arguments, rearranged.
 constexpr bool Rearranges(Op op) {
-  return op == Op::kPair || op == Op::kArray || op == Op::kStore ||
-         (op >= Op::kZip && op <= Op::kSplit);
+  return op == Op::kPair || op == Op::kArray || op == Op::kStore || IsResultView(op);
 }
 // Whether the term is a variable, an input or a selection: data that already lies somewhere.
 bool IsRead(const Node& term);

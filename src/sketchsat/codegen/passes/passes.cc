@@ -1,22 +1,35 @@
 #include "sketchsat/codegen/passes/passes.h"
 
+#include "sketchsat/codegen/ir/verify.h"
+#include "sketchsat/cost/machine.h"
+#include "sketchsat/lang/status_macros.h"
+
 namespace sketchsat::ir {
 
-void OptimizeForC(Function& function) {
+absl::Status RunPasses(Function& function, std::initializer_list<Pass> passes) {
+  for (const Pass& pass : passes) {
+    pass.run(function);
+    SKETCHSAT_RETURN_IF_ERROR(VerifyAfter(pass.name, function));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status OptimizeForC(Function& function) {
   constexpr int kWidestVectorLoop = 256;
-  constexpr int kWidestRegisterBytes = 64;
-  Simplify(function);
-  RemoveDeadCode(function);
-  SlideWindows(function);
-  SinkVectorLoops(function, kWidestVectorLoop);
-  WidenVectorLoops(function, kWidestRegisterBytes);
-  PairTiles(function);
-  SeparateEdges(function);
-  HoistInvariantCalls(function);
-  UnrollMaps(function);
-  HoistSafeLoads(function);
-  ShareSubexpressions(function);
-  RemoveDeadCode(function);
+  const auto sink = [](Function& f) { SinkVectorLoops(f, kWidestVectorLoop); };
+  const auto widen = [](Function& f) { WidenVectorLoops(f, kMachine.widest_vector_bytes()); };
+  return RunPasses(function, {{"Simplify", Simplify},
+                              {"RemoveDeadCode", RemoveDeadCode},
+                              {"SlideWindows", SlideWindows},
+                              {"SinkVectorLoops", sink},
+                              {"WidenVectorLoops", widen},
+                              {"PairTiles", PairTiles},
+                              {"SeparateEdges", SeparateEdges},
+                              {"HoistInvariantCalls", HoistInvariantCalls},
+                              {"UnrollMaps", UnrollMaps},
+                              {"HoistSafeLoads", HoistSafeLoads},
+                              {"ShareSubexpressions", ShareSubexpressions},
+                              {"RemoveDeadCode", RemoveDeadCode}});
 }
 
 }  // namespace sketchsat::ir

@@ -1,56 +1,150 @@
 #pragma once
 
+#include <initializer_list>
+
+#include "absl/status/status.h"
 #include "sketchsat/codegen/ir/ir.h"
 
 // Each pass keeps the function's results. passes.cc lists them in the order in which they run.
+//
+// In the examples, `for i < n` is a plain loop and `for a <= i < b` one with a start. `vec`,
+// `unroll` and `par` are the other kinds of loop. `new` declares a buffer, and `let` a value.
 namespace sketchsat::ir {
 
 // Resolves the minima, quotients and conditions that the loops' ranges decide, and turns a guard
 // that is all of a loop's body into the loop's bounds.
+//
+//   for i < 8:                                  for i < min(8, n):
+//     if i < n:                          =>       out[i] = xs[i]
+//       out[i] = xs[min(i, 9)]
 void Simplify(Function& function);
 // The same for a block at a place where `facts` hold.
 void Simplify(Block& block, Facts& facts);
 
 // Removes buffers that nothing reads, with their stores and the loops that are then empty.
+//
+//   new unread[n]
+//   for i < n: unread[i] = xs[i]         =>     for i < n: out[i] = xs[i]
+//   for i < n: out[i] = xs[i]
 void RemoveDeadCode(Function& function);
 
-// Where nests in a row each read a sliding window of lines from kScratch buffers that the earlier
-// ones fill, runs them in one loop and keeps only the window's lines. If the last is
-// parallel, each thread does so for strips of it.
+// Runs a pipeline of nests in one loop, and keeps only those lines of its intermediate arrays that
+// are still to be read. This blur makes all of `rows` before it reads three lines at a time:
+//
+//   new rows[h+2][w]
+//   for y < h+2:
+//     for x < w: rows[y][x] = in[y][x] + in[y][x+1]
+//   for y < h:
+//     for x < w: out[y][x] = rows[y][x] + rows[y+1][x] + rows[y+2][x]
+//
+// Afterwards the producer runs two lines ahead of the consumer, into a ring of three lines. The
+// first two steps only warm up. Each line is still computed once:
+//
+//   new rows[3][w]
+//   for t < h+2:
+//     for x < w: rows[t%3][x] = in[t][x] + in[t][x+1]
+//     if t >= 2:
+//       for x < w: out[t-2][x] = rows[(t-2)%3][x] + rows[(t-1)%3][x] + rows[t%3][x]
+//
+// A pipeline grows backwards from its last nest. An earlier nest joins it if
+//  - it alone fills its arrays, which are kScratch, so that nobody asked for their layout;
+//  - each step of its outer loop makes the next few whole lines of them; and
+//  - only nests of the pipeline read them, each a window of lines that moves at a constant rate. A
+//    window may be clamped to the array's ends.
+// A nest whose readers take several lines in a step, as in downsampling, makes as many in each.
+// Nothing changes unless some windows overlap, since the nests could otherwise have been fused.
+// Steps side by side that have the same loops and do not depend on each other share those loops.
+//
+// If the last nest is parallel, its lines are cut into strips. Each strip has rings of its own and
+// warms up again, so it repeats the few lines above it:
+//
+//   par strip < ceil(h/64):
+//     new rows[3][w]
+//     for t < min(64, h - 64*strip) + 2: ...
 void SlideWindows(Function& function);
 
 // Leaves each kVec loop with constant trips of at most `widest`, and a body of kValue declarations
-// and stores alone. It moves the loop below the loops inside it, or makes it plain if it cannot.
+// and stores alone. It cuts a longer loop into pieces, and moves it below the loops inside it. A
+// loop that cannot move becomes a plain one.
+//
+//   vec j < 8:                                  new sum[8]
+//     new sum                                   vec j < 8: sum[j] = 0
+//     sum = 0                            =>     for p < k:
+//     for p < k: sum += b[p][j]                   vec j < 8: sum[j] += b[p][j]
+//     out[j] = sum                              vec j < 8: out[j] = sum[j]
 void SinkVectorLoops(Function& function, int widest);
 
 // Where a plain map holds just a kVec loop, and the two walk along one dimension, gives the kVec
-// loop enough of the steps to fill a vector of `bytes`.
+// loop enough of the steps to fill a vector of `bytes`. For f32 and 64 bytes:
+//
+//   for i < 64:                                 for i < 16:
+//     vec j < 4:                         =>       vec j < 16:
+//       out[4*i+j] = xs[4*i+j]                      out[16*i+j] = xs[16*i+j]
 void WidenVectorLoops(Function& function, int bytes);
 
 // A register tile of fewer vectors than it takes to hide the latency of its arithmetic is computed
-// together with a neighbour that reads some of the same data. Runs after SinkVectorLoops.
+// together with a neighbour that reads some of the same data. T is TilesAtOnce, 1 or 2 by the
+// machine. Runs after SinkVectorLoops.
+//
+//   for q < n:                                  for q < ceil(n/T):
+//     new acc[6][16]                              new acc[2][6][16]
+//     for p < k:                                  for p < k:
+//       unroll r < 6:                    =>         unroll r < 6:
+//         vec j < 16:                                 unroll s < min(T, n - T*q):
+//           acc[r][j] +=                                vec j < 16:
+//             a[r][p] * b[q][p][j]                        acc[s][r][j] += a[r][p] * b[T*q+s][p][j]
 void PairTiles(Function& function);
 
 // Gives full tiles and the interior of padded arrays code of their own, without guards or clamps.
 // The general code is not split any further, so the function grows by a sum and not a product.
+//
+//   for i < ceil(n/8):                          for i < floor(n/8):
+//     vec j < min(8, n - 8*i):           =>       vec j < 8: ...
+//       ...                                     for floor(n/8) <= i < ceil(n/8):
+//                                                 vec j < n - 8*i: ...
+//
+// A loop that cannot be split, such as a parallel one, tests in each step which code to run.
 void SeparateEdges(Function& function);
 
 // Moves library calls that are the same in all steps of a loop before it. C compilers do not, since
 // such a call may set errno.
+//
+//   for i < n:                                  let t = exp(scale)
+//     out[i] = xs[i] * exp(scale)        =>     for i < n: out[i] = xs[i] * t
 void HoistInvariantCalls(Function& function);
 
 // Replaces unrolled maps over straight-line code by copies of it, inside its kVec loop if it has
 // one, so that the copies can share what they have in common. The C compiler unrolls the others.
+//
+//   unroll r < 2:                               vec j < 8:
+//     vec j < 8:                         =>       out[0][j] = in[0][j] + in[1][j]
+//       out[r][j] = in[r][j] + in[r+1][j]         out[1][j] = in[1][j] + in[2][j]
 void UnrollMaps(Function& function);
 
 // In kVec loops, names the loads below a condition, clamping those that could otherwise leave their
 // buffer. A choice whose branches then load nothing can be made for all lanes at once.
+//
+//   vec j < 8:                                  vec j < 8:
+//     out[j] = j >= 1 ? xs[j-1] : 0      =>       let t = xs[max(j-1, 0)]
+//                                                 out[j] = j >= 1 ? t : 0
 void HoistSafeLoads(Function& function);
 
 // Computes once what a run of declarations and stores computes more than once.
+//
+//   out[0][j] = in[0][j] + in[1][j]             let t = in[1][j]
+//   out[1][j] = in[1][j] + in[2][j]      =>     out[0][j] = in[0][j] + t
+//                                               out[1][j] = t + in[2][j]
 void ShareSubexpressions(Function& function);
 
+struct Pass {
+  const char* name;
+  void (*run)(Function&);
+};
+
+// Runs the passes in order. In the tests, it fails at the first that leaves the IR malformed.
+absl::Status RunPasses(Function& function, std::initializer_list<Pass> passes);
+
 // All the passes for C.
-void OptimizeForC(Function& function);
+absl::Status OptimizeForC(Function& function);
 
 }  // namespace sketchsat::ir
