@@ -209,7 +209,11 @@ void Check(const Oracle& oracle, const Program& program, const std::string& step
   if (!Satisfies(FuseArrays(ToIndexForm(program.body)), schedule.stages[0].sketch)) {
     throw Fault{step + ", loops as a sketch", loops + PrintProgram(program)};
   }
-  if (compiles) oracle.CheckCompiled(program, step + ", C");
+  if (compiles) {
+    oracle.CheckCompiled(program, step + ", C");
+  } else {
+    Must(EmitC(program), step + ", C", PrintProgram(program));  // for the verifier of the loop IR
+  }
 }
 
 Program WithBody(Program program, Term body) {
