@@ -36,7 +36,7 @@ static inline void *new_array(double bytes) {
 })";
 
 constexpr absl::string_view kPartlyFilled = R"(#ifndef __clang__
-// gcc cannot always see that what is read of a partial tile is what was written.
+// gcc cannot always see that what is read of an array is what was written.
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif)";
 
@@ -64,18 +64,15 @@ constexpr absl::string_view kRefuseFastMath =
 
 )";
 
-// The buffers of the function's own that a partial tile, or a guarded step, fills only in part.
+// The buffers that a partial tile fills only in part.
 absl::flat_hash_set<const Buffer*> PartlyWritten(const Block& body) {
   absl::flat_hash_set<const Buffer*> buffers;
   ForEachStmt(body, [&](const Stmt& stmt) {
-    const bool guards = stmt.is(Stmt::Kind::kIf) && stmt.otherwise.empty();
-    if (!guards && stmt.loop.end == stmt.loop.trips) return;
+    if (stmt.loop.end == stmt.loop.trips) return;
     ForEachAccess(stmt.body, [&](const Access& access) {
-      const Buffer& buffer = *access.buffer;
-      if (!access.writes || buffer.role == Buffer::Role::kResult || buffer.shape.empty()) return;
-      const bool part = guards ? buffer.role != Buffer::Role::kAccumulator
-                               : Mentions(access.indices, stmt.loop.var);
-      if (part) buffers.insert(&buffer);
+      if (access.writes && Mentions(access.indices, stmt.loop.var)) {
+        buffers.insert(access.buffer.get());
+      }
     });
   });
   return buffers;
@@ -173,11 +170,12 @@ class CPrinter : public Printer {
     const Buffer& buffer = *stmt.buffer;
     const auto allocation = heap_.allocation_of.find(stmt.buffer);
     // Vector code reads all of a local accumulator, so the rest of it starts as zeros.
-    const bool partial = partly_written_.contains(&buffer);
-    const bool cleared = partial && buffer.role == Buffer::Role::kAccumulator &&
+    const bool cleared = partly_written_.contains(&buffer) &&
+                         buffer.role == Buffer::Role::kAccumulator &&
                          allocation == heap_.allocation_of.end();
-    if (partial && !cleared)
-      helpers().Use("partial tiles", [] { return std::string(kPartlyFilled); });
+    if (!buffer.shape.empty() && !cleared) {
+      helpers().Use("uninitialized", [] { return std::string(kPartlyFilled); });
+    }
     if (buffer.shape.empty()) {
       Printer::PrintDeclare(stmt);
     } else if (allocation == heap_.allocation_of.end()) {
