@@ -1,11 +1,11 @@
-"""The sketches' schedules in Halide. On one thread they have no parallel loop."""
+"""Our code's loops and tiles in Halide. On one thread they have no parallel loop."""
 
 from typing import Any
 
 import halide as hl
 
 from bench.halide_jit import contender, parameters
-from bench.kernels.workloads import VERSIONS
+from bench.kernels.workloads import REGISTER_COLUMNS, VERSIONS, columns_of
 from bench.timing import Array, Contender
 
 x, y, z, xo, yo, xm, ym, xi, yi = map(hl.Var, ("x", "y", "z", "xo", "yo", "xm", "ym", "xi", "yi"))
@@ -16,24 +16,24 @@ def published(version: str, a: Any, b: Any, depth: int, threads: int) -> Any:
     def has(step: str) -> bool:
         return list(VERSIONS).index(version) >= list(VERSIONS).index(step)
 
-    k = hl.RDom([(0, depth)])
+    k, columns = hl.RDom([(0, depth)]), columns_of(version)
     packed, product, result = hl.Func("packed"), hl.Func("product"), hl.Func("result")
-    packed[xi, y, xo] = b[xo * 32 + xi, y]
+    packed[xi, y, xo] = b[xo * columns + xi, y]
     product[x, y] = hl.f32(0)
     product[x, y] += a[k.x, y] * (
-        packed[x % 32, k.x, x // 32] if has("array-packing") else b[x, k.x]
+        packed[x % columns, k.x, x // columns] if has("array-packing") else b[x, k.x]
     )
     result[x, y] = product[x, y]
     if not has("blocking"):
         return result
     # Each tile accumulates in a buffer of its own, as in our code.
-    result.tile(x, y, xo, yo, xi, yi, 32, 32).vectorize(xi)
-    update = product.compute_at(result, xo).vectorize(x, 32).update().split(k.x, ko, ki, 4)
+    result.tile(x, y, xo, yo, xi, yi, columns, 32).vectorize(xi)
+    update = product.compute_at(result, xo).vectorize(x, columns).update().split(k.x, ko, ki, 4)
     update.reorder(*([x, ki, y, ko] if has("loop-perm") else [x, y, ki, ko]))
     if has("vectorization"):
-        update.vectorize(x, 32)
+        update.vectorize(x, columns)
     if has("array-packing"):
-        packed.compute_root().bound(xi, 0, 32).vectorize(xi)
+        packed.compute_root().bound(xi, 0, columns).vectorize(xi)
         if threads > 1:
             packed.parallel(xo)
     if has("cache-blocks"):
@@ -44,7 +44,8 @@ def published(version: str, a: Any, b: Any, depth: int, threads: int) -> Any:
 
 
 def blis(a: Any, b: Any, m: int, n: int, depth: int, threads: int) -> Any:
-    mr, nr, mc, kc, nc = 6, 16, 96, min(256, depth), min(1024, -(-n // 16) * 16)
+    mr, nr = 6, REGISTER_COLUMNS
+    mc, kc, nc = 96, min(256, depth), min(1024, -(-n // nr) * nr)
     step, block = hl.RDom([(0, kc)]), hl.RDom([(0, -(-depth // kc))])
     packed_a, packed_b, tile, result = (hl.Func(name) for name in ("pa", "pb", "tile", "result"))
     # Partial tiles are packed with zeros, as BLIS packs them.
@@ -89,7 +90,7 @@ def conv(out: Array, image: Array, weights: Array, threads: int, schedule: str) 
     total[z, x, y] = hl.f32(0)
     total[z, x, y] += pixels[r.x, x + r.y, y + r.z] * taps[z, r.x, r.y, r.z]
     result[z, x, y] = total[z, x, y]
-    result.tile(z, x, xm, xo, xi, yi, 16, 4).vectorize(xi).unroll(yi)
+    result.tile(z, x, xm, xo, xi, yi, REGISTER_COLUMNS, 4).vectorize(xi).unroll(yi)
     total.compute_at(result, xm).vectorize(z).unroll(x)
     total.update().reorder(z, x, r.x, r.y, r.z).vectorize(z).unroll(x)
     if threads > 1:

@@ -1,4 +1,4 @@
-"""The sketches' schedules in TVM. On one thread they have no parallel loop."""
+"""Our code's loops and tiles in TVM. On one thread they have no parallel loop."""
 
 import functools
 import os
@@ -7,7 +7,7 @@ from typing import Any
 import tvm
 from tvm import te
 
-from bench.kernels.workloads import VERSIONS
+from bench.kernels.workloads import REGISTER_COLUMNS, VERSIONS, columns_of
 from bench.timing import Array, Contender
 
 # Or TVM pins this thread to one core, for the other contenders too.
@@ -33,11 +33,11 @@ def published(version: str, a: Any, b: Any, threads: int) -> Any:
         return list(VERSIONS).index(version) >= list(VERSIONS).index(step)
 
     (m, depth), n = a.shape, b.shape[1]
-    k = te.reduce_axis((0, depth))
-    packed = te.compute((n // 32, depth, 32), lambda jo, z, ji: b[z, jo * 32 + ji], "packed")
+    k, nr = te.reduce_axis((0, depth)), columns_of(version)
+    packed = te.compute((n // nr, depth, nr), lambda jo, z, ji: b[z, jo * nr + ji], "packed")
 
     def element(i: Any, j: Any) -> Any:
-        other = packed[j // 32, k, j % 32] if has("array-packing") else b[k, j]
+        other = packed[j // nr, k, j % nr] if has("array-packing") else b[k, j]
         return te.sum(a[i, k] * other, k)
 
     s = schedule_of(a, b, te.compute((m, n), element, "product"))
@@ -45,7 +45,7 @@ def published(version: str, a: Any, b: Any, threads: int) -> Any:
         return s
     product = s.get_sblock("product")
     i, j, z = s.get_loops(product)
-    (io, ii), (jo, ji), (ko, ki) = (s.split(v, [None, by]) for v, by in ((i, 32), (j, 32), (z, 4)))
+    (io, ii), (jo, ji), (ko, ki) = (s.split(v, [None, by]) for v, by in ((i, 32), (j, nr), (z, 4)))
     s.reorder(io, jo, ko, *([ii, ki] if has("loop-perm") else [ki, ii]), ji)
     # Each tile accumulates in a buffer of its own, as in our code.
     copy = s.cache_write(product, 0, "local")
@@ -68,7 +68,8 @@ def published(version: str, a: Any, b: Any, threads: int) -> Any:
 
 def blis(a: Any, b: Any, threads: int) -> Any:
     m, depth, n = int(a.shape[0]), int(a.shape[1]), int(b.shape[1])
-    mr, nr, mc, kc, nc = 6, 16, 96, min(256, depth), min(1024, -(-n // 16) * 16)
+    mr, nr = 6, REGISTER_COLUMNS
+    mc, kc, nc = 96, min(256, depth), min(1024, -(-n // nr) * nr)
     blocks, rows, columns = -(-depth // kc), -(-m // mc) * mc // mr, -(-n // nc) * nc // nr
     step, block = te.reduce_axis((0, kc)), te.reduce_axis((0, blocks))
 
@@ -133,7 +134,7 @@ def conv(out: Array, image: Array, weights: Array, threads: int, schedule: str) 
     s = schedule_of(pixels, taps, result)
     total = s.get_sblock("sum")
     y, x, o, *steps = s.get_loops(total)
-    (xo, xi), (oo, oi) = s.split(x, [None, 4]), s.split(o, [None, 16])
+    (xo, xi), (oo, oi) = s.split(x, [None, 4]), s.split(o, [None, REGISTER_COLUMNS])
     s.reorder(xo, oo, *steps, xi, oi)
     copy = s.cache_write(total, 0, "local")
     s.reverse_compute_at(copy, oo)

@@ -26,6 +26,25 @@ VERSIONS = {
 }
 
 
+def tiles_at_once(least_vector_bytes: int) -> int:
+    """Our back end computes two neighbouring tiles at once if the vectors are at least this wide.
+
+    That doubles the columns of the sketch's tile, so the peers' tiles are doubled too.
+    """
+    flags = Path("/proc/cpuinfo").read_text().split()
+    vector_bytes = 64 if "avx512f" in flags else 32 if "avx" in flags else 16
+    return 2 if vector_bytes >= least_vector_bytes else 1
+
+
+def columns_of(version: str) -> int:
+    """The columns of the tile that our code of a published version really has."""
+    return 32 * (tiles_at_once(32) if version != "blocking" else 1)
+
+
+# The same for the sketches of BLIS and of the convolution, which both ask for 16.
+REGISTER_COLUMNS = 16 * tiles_at_once(64)
+
+
 @dataclass
 class Workload:
     kind: str  # the name of each peer's function for it
