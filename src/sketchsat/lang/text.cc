@@ -1,63 +1,60 @@
 #include "sketchsat/lang/text.h"
 
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <utility>
 
 namespace sketchsat::syntax {
 namespace {
 
-constexpr char32_t kByteOrderMark = 0xFEFF;
-constexpr char32_t kLastCharacter = 0x10FFFF;
-
-bool IsSurrogate(char32_t code) { return code >= 0xD800 && code < 0xE000; }
+using std::string_view_literals::operator""sv;
 
 struct WideEncoding {
-  size_t bytes;
-  bool big_endian;
+  const char* name;
+  std::string_view byte_order_mark;  // which is one unit long
 
-  char32_t UnitAt(std::string_view text, size_t at) const {
-    char32_t unit = 0;
-    for (size_t i = 0; i < bytes; ++i) {
-      unit = unit << 8U | static_cast<uint8_t>(text[at + (big_endian ? i : bytes - 1 - i)]);
-    }
-    return unit;
+  // Wide text starts with that mark, or with an ASCII character whose other bytes are 0.
+  bool Starts(std::string_view text) const {
+    if (text.size() < byte_order_mark.size()) return false;
+    const size_t low = byte_order_mark.find('\xFF');
+    std::string ascii(byte_order_mark.size(), '\0');
+    ascii[low] = text[low];
+    return text.starts_with(byte_order_mark) ||
+           (text.starts_with(ascii) && text[low] >= '\t' && text[low] <= '~');
   }
 };
 
-// Wide text starts with a byte order mark, or with ASCII whose other bytes are 0.
-std::optional<WideEncoding> WideEncodingOf(std::string_view text) {
-  for (const WideEncoding encoding : {WideEncoding{4, false}, {4, true}, {2, false}, {2, true}}) {
-    if (text.size() < encoding.bytes) continue;
-    const char32_t first = encoding.UnitAt(text, 0);
-    if (first == kByteOrderMark || (first >= '\t' && first <= '~')) return encoding;
-  }
-  return std::nullopt;
-}
+// The wider come first, as UTF-32LE starts like UTF-16LE.
+constexpr auto kWideEncodings = std::to_array<WideEncoding>({{"UTF-32LE", "\xFF\xFE\0\0"sv},
+                                                             {"UTF-32BE", "\0\0\xFE\xFF"sv},
+                                                             {"UTF-16LE", "\xFF\xFE"sv},
+                                                             {"UTF-16BE", "\xFE\xFF"sv}});
 
-void Append(std::string& text, char32_t code) {
-  if (code > kLastCharacter || IsSurrogate(code)) code = 0xFFFD;
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
+// A unit that is no character becomes U+FFFD, so that it is harmless in a comment and an error
+// elsewhere. Without a converter the text stays as it is, and the lexer asks for UTF-8.
+std::string ToUtf8(std::string wide, const WideEncoding& encoding) {
+  iconv_t opened = iconv_open("UTF-8", encoding.name);
+  if (reinterpret_cast<intptr_t>(opened) == -1) return wide;
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  const size_t unit = encoding.byte_order_mark.size();
+  std::string narrow(2 * wide.size(), '\0');
+  char* from = wide.data();
+  char* to = narrow.data();
+  size_t left = wide.size() - wide.size() % unit;
+  size_t room = narrow.size();
+  while (iconv(converter.get(), &from, &left, &to, &room) == static_cast<size_t>(-1)) {
+    const size_t written = "\uFFFD"sv.copy(to, room);
+    to += written;
+    room -= written;
+    from += unit;
+    left -= unit;
   }
-  const unsigned more = (std::bit_width(static_cast<uint32_t>(code)) - 2U) / 5U;
-  text += static_cast<char>(0xFF80U >> more | code >> 6U * more);
-  for (unsigned i = more; i-- > 0;) text += static_cast<char>(0x80U | (code >> 6U * i & 0x3FU));
-}
-
-std::string Narrowed(std::string_view text, WideEncoding encoding) {
-  std::string narrow;
-  for (size_t at = 0; at + encoding.bytes <= text.size(); at += encoding.bytes) {
-    char32_t code = encoding.UnitAt(text, at);
-    if (encoding.bytes == 2 && IsSurrogate(code) && at + 4 <= text.size() &&
-        IsSurrogate(encoding.UnitAt(text, at + 2))) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FFU) << 10U | (encoding.UnitAt(text, at) & 0x3FFU));
-    }
-    Append(narrow, code);
-  }
+  narrow.resize(narrow.size() - room);
   return narrow;
 }
 
@@ -72,13 +69,15 @@ Character FirstCharacter(std::string_view text) {
     if (std::countl_one(static_cast<uint8_t>(byte)) != 1) return {lead};
     code = code << 6U | (static_cast<uint8_t>(byte) & 0x3FU);
   }
-  std::string shortest;
-  Append(shortest, code);
-  return text.starts_with(shortest) ? Character{code, bytes} : Character{lead};
+  const size_t shortest = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+  const bool is_character = code < 0xD800 || (code >= 0xE000 && code <= 0x10FFFF);
+  return bytes == shortest && is_character ? Character{code, bytes} : Character{lead};
 }
 
 std::string Decode(std::string text) {
-  if (const auto encoding = WideEncodingOf(text)) text = Narrowed(text, *encoding);
+  const auto wide =
+      std::ranges::find_if(kWideEncodings, [&](const WideEncoding& x) { return x.Starts(text); });
+  if (wide != kWideEncodings.end()) text = ToUtf8(std::move(text), *wide);
   size_t kept = 0;
   for (size_t at = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; at < text.size(); ++at) {
     if (text[at] == '\r' && text[at + 1] == '\n') continue;
