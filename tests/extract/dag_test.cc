@@ -125,6 +125,18 @@ TEST(SelectDag, CopesWithATreeTooLargeToCount) {
   EXPECT_EQ(SelectDag(graph, {&root, 1}, CostOf).value().dag_cost, 5001);
 }
 
+TEST(SelectTree, OrdersAChainTooDeepForRecursion) {
+  constexpr int kLength = 1'000'000;
+  EGraph graph;
+  ClassId root = graph.Add(0, 1);
+  for (int i = 1; i < kLength; ++i) root = graph.Add(1, 1, {root});
+  graph.Rebuild();
+  const Selection selection = SelectTree(graph, {&root, 1}, CostOf).value();
+  ASSERT_EQ(selection.nodes.size(), kLength);
+  EXPECT_EQ(selection.nodes.front().arity(), 0);
+  EXPECT_EQ(selection.nodes.back().eclass, root);
+}
+
 TEST(Serialized, ReadsWhatIsDumped) {
   EGraph graph;
   const ClassId root = graph.Add(letters::Term(letters::Sum(5)));

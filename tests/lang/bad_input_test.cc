@@ -51,6 +51,14 @@ TEST(Errors, KeepALongLineShortAndHarmless) {
   EXPECT_THAT(error, testing::Not(HasSubstr("\x1b")));
 }
 
+TEST(Errors, BlameTheUseThatClosesARecursion) {
+  std::string defs;
+  for (int i = 0; i < 20'000; ++i)
+    defs += "def d" + std::to_string(i) + " = d" + std::to_string(i + 1) + "\n";
+  EXPECT_THAT(Loaded(defs + "def d20000 = 1 + d7"),
+              HasSubstr("p.rise:20001:18: error: 'd7' is used within itself"));
+}
+
 TEST(Errors, BlameThePadValueForItsType) {
   EXPECT_THAT(
       Body("a |> padCst(1, 1, 0.0)"),
@@ -220,11 +228,22 @@ TEST(SavedFiles, MeanTheSameAsCleanOnes) {
            Widened(u"\uFEFF" + wide, 2, false),
            Widened(u"\uFEFF" + wide, 2, true),
            Widened(wide, 2, false),
+           Widened(wide, 2, true),
            Widened(u"\uFEFF" + wide, 4, false),
+           Widened(u"\uFEFF" + wide, 4, true),
+           Widened(wide, 4, true),
+           // A pair of surrogates, halves of pairs in comments, and a file that was cut short.
+           Widened(u"#\U0001F600\n" + wide, 2, false),
+           Widened(u"#\xD83D\n" + wide + u"#\xD83D", 2, true),
+           Widened(u"#\xD83D\n" + wide, 4, false),
+           Widened(wide, 2, false) + "x",
        }) {
     EXPECT_EQ(Loaded(text), Loaded(clean));
   }
   EXPECT_THAT(Loaded("def f =\r\r  y"), HasSubstr("p.rise:3:3"));
+  EXPECT_THAT(Loaded(Widened(u"def f = \U0001F600", 2, false)), HasSubstr("U+1F600"));
+  EXPECT_THAT(Loaded(Widened(u"def f = 1\xDE00 ", 2, false)),
+              HasSubstr("1:10: error: unexpected character U+FFFD"));
   EXPECT_THAT(Loaded("\x89PNG"), HasSubstr("UTF-8"));
 }
 

@@ -20,7 +20,7 @@ inline constexpr double kNoCost = std::numeric_limits<double>::infinity();
 // The cheapest way known for a class to satisfy a part of a sketch.
 struct Choice {
   double cost = kNoCost;
-  uint32_t position = kNoId;  // of the node; kNoId if another part is satisfied in its stead
+  uint32_t position = kNoId;  // of the node; kNoId if the choice is that of an inner part
   uint16_t child = 0;         // for `contains`, the one that holds the subterm
 };
 

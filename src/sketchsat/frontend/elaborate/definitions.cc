@@ -4,6 +4,12 @@
 #include <array>
 #include <utility>
 
+// The search must see the adaptor for vectors before it is declared.
+// clang-format off
+#include <boost/graph/vector_as_graph.hpp>
+#include <boost/graph/depth_first_search.hpp>
+// clang-format on
+
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/primitives.h"
@@ -120,27 +126,26 @@ class NameChecker {
   bool in_type_ = false;
 };
 
-// A depth-first search that takes the uses away as it follows them.
-void CheckNoRecursion(std::span<const Def> defs, std::vector<std::vector<Use>> uses) {
-  std::vector<bool> is_open(defs.size());
-  for (size_t first = 0; first < defs.size(); ++first) {
-    for (std::vector<size_t> path = {first}; !path.empty();) {
-      std::vector<Use>& left = uses[path.back()];
-      is_open[path.back()] = !left.empty();
-      if (left.empty()) {
-        path.pop_back();
-        continue;
-      }
-      const Use use = left.back();
-      left.pop_back();
-      path.push_back(use.def - defs.data());
-      if (is_open[path.back()]) {
-        Fail(use.name->place,
-             Quoted(use.name->text) + " is used within itself, and there is no recursion",
-             "repeat a step with reduceSeq, or give one of two defs another name");
-      }
-    }
+// An edge that leads back to a def on the search's path is a recursion.
+struct RecursionReporter : boost::default_dfs_visitor {
+  template <typename Edge, typename Graph>
+  void back_edge(const Edge& edge, const Graph& /*graph*/) const {
+    const Expr& name = *std::ranges::find(uses[edge.first], &defs[edge.second], &Use::def)->name;
+    Fail(name.place, Quoted(name.text) + " is used within itself, and there is no recursion",
+         "repeat a step with reduceSeq, or give one of two defs another name");
   }
+
+  std::span<const Def> defs;
+  std::span<const std::vector<Use>> uses;
+};
+
+void CheckNoRecursion(std::span<const Def> defs, std::span<const std::vector<Use>> uses) {
+  std::vector<std::vector<size_t>> graph(defs.size());
+  for (size_t user = 0; user < defs.size(); ++user) {
+    for (const Use& use : uses[user]) graph[user].push_back(use.def - defs.data());
+  }
+  std::vector<boost::default_color_type> colors(defs.size());
+  boost::depth_first_search(graph, RecursionReporter{{}, defs, uses}, colors.data());
 }
 
 }  // namespace
@@ -160,7 +165,7 @@ Definitions::Definitions(std::span<const Def> defs) : defs_(defs) {
   std::vector<std::vector<Use>> uses;
   uses.reserve(defs.size());
   for (const Def& def : defs) uses.push_back(NameChecker(*this, def).uses);
-  CheckNoRecursion(defs, std::move(uses));
+  CheckNoRecursion(defs, uses);
 }
 
 const Def* Definitions::Find(std::string_view name, const Def* user) const {
