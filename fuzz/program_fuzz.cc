@@ -46,7 +46,7 @@ void Fuzz(const std::string& bytes) {
   const std::string text = PrintProgram(*program);
   const absl::StatusOr<Program> again = LoadProgram({"printed.rise", text});
   // The printed text may be deeper, and may show that the arrays must be empty.
-  for (const char* excuse : {"passes the limit", "can meet"}) {
+  for (const char* excuse : {"passes the limit", "can meet", "cannot be shown"}) {
     if (again.status().message().find(excuse) != std::string::npos) return;
   }
   Require(again.ok() && again->body->type == program->body->type,

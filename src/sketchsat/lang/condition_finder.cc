@@ -10,7 +10,7 @@
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 
-namespace sketchsat::elaborate {
+namespace sketchsat {
 namespace {
 
 // A need is worked out apart in at most this many cases of the tests around it. Tests of other
@@ -72,7 +72,7 @@ std::vector<Condition> ConditionFinder::Find() && {
   return std::move(conditions_);
 }
 
-Reads ConditionFinder::UnprovenReads() && {
+ConditionFinder::Reads ConditionFinder::UnprovenReads() && {
   Reads unproven;
   unproven_ = &unproven;
   std::move(*this).Find();
@@ -151,12 +151,12 @@ bool ConditionFinder::SurelyFails(const Size& needed_here, const Facts& facts) c
 
 // A size that is at least 0 just when `claim` is, without the parts that the conditions decide. Of
 // n-1-max(0, n-1), which a clamp needs, it leaves n-1.
-Size ConditionFinder::Essence(const Size& claim) const {
+Size ConditionFinder::WithoutDecidedParts(const Size& claim) const {
   std::vector<Size> parts = Conjuncts(claim);
   const bool all = !parts.empty();
   if (!all) parts = Disjuncts(claim);
   if (parts.empty()) return claim;
-  for (Size& part : parts) part = Essence(part);
+  for (Size& part : parts) part = WithoutDecidedParts(part);
   std::erase_if(
       parts, [&](const Size& part) { return global_.ProvesNonNegative(all ? part : -1 - part); });
   if (parts.empty()) return all ? 0 : -1;
@@ -184,8 +184,9 @@ void ConditionFinder::CheckInput(const Type& type, const Span& place) {
   CheckInput(type.first(), place);
 }
 
-// Pieces may be empty only if the whole is, which is how an empty loop is shared out.
-void ConditionFinder::CutsUp(const Size& piece, const Size& whole, const Span& place) {
+// Needs a step or divisor to be at least 1. It may be 0 if the whole is, since cutting an empty
+// loop into c equal pieces gives pieces of ceil(0/c) steps.
+void ConditionFinder::CheckStep(const Size& piece, const Size& whole, const Span& place) {
   if (piece.constant() > 0) return;
   const auto reason = [&] {
     return "the step or divisor " + piece.ToString() + " must be at least 1";
@@ -278,7 +279,7 @@ void ConditionFinder::AssumeSize(const Size& size) {
 void ConditionFinder::VisitLoop(const Node& loop) {
   AtLeastZero(loop.span(), loop.place,
               [&] { return "the length " + loop.span().ToString() + " must not be negative"; });
-  CutsUp(loop.step(), loop.span(), loop.place);
+  CheckStep(loop.step(), loop.span(), loop.place);
   if (loop.op == Op::kFold) Visit(*loop.args[0]);
   const Facts::Scope scope(local_);
   local_.Assume(loop.limit() - 1);
@@ -340,7 +341,7 @@ void ConditionFinder::CheckQuotients(const Size& size, const Node& node) {
       } else if (atom->kind == Atom::Kind::kExact) {
         Divides(b, a, node.place);
       } else if (atom->kind == Atom::Kind::kCeil) {
-        CutsUp(b, a, node.place);
+        CheckStep(b, a, node.place);
       } else {
         AtLeastZero(b - 1, node.place, reason);
       }
@@ -386,7 +387,8 @@ void ConditionFinder::WhereReached(const Size& size, const Node& node, Reason re
   }
   const std::vector<Size> bounds = local_.LowerBounds(size, indices_);
   const Size enough =
-      bounds.empty() ? -1 : Essence(global_.Simplify(Combine(Atom::Kind::kMax, bounds)));
+      bounds.empty() ? -1
+                     : WithoutDecidedParts(global_.Simplify(Combine(Atom::Kind::kMax, bounds)));
   const auto [always, when_nonempty] = UnlessUnreached(enough);
   if (unproven_ != nullptr) {
     if (node.op == Op::kAt && !Follows(always)) unproven_->insert(&node);
@@ -396,7 +398,8 @@ void ConditionFinder::WhereReached(const Size& size, const Node& node, Reason re
   Add(always, when_nonempty, node.place, reason, size);
 }
 
-// That `size` is at least 0 or this place is not reached; and the same given that its loops run.
+// Two conditions: that `size` is at least 0 or this place is not reached; and that `size` is at
+// least 0 or a test of the sizes alone leads elsewhere, which is what is left if no loop is empty.
 std::pair<Size, Size> ConditionFinder::UnlessUnreached(const Size& size) const {
   Size always = size;
   Size when_nonempty = size;
@@ -413,4 +416,4 @@ std::pair<Size, Size> ConditionFinder::UnlessUnreached(const Size& size) const {
   return {global_.Simplify(always), when_nonempty};
 }
 
-}  // namespace sketchsat::elaborate
+}  // namespace sketchsat

@@ -10,14 +10,13 @@
 #include "sketchsat/lang/facts.h"
 #include "sketchsat/lang/program.h"
 
-namespace sketchsat::elaborate {
-
-using Reads = absl::flat_hash_set<const Node*>;
+namespace sketchsat {
 
 // Gathers what a term needs of the sizes, leaving out what follows from the rest. It throws a
 // Failure for a need that it can meet only by making arrays empty or leaving loops out.
 class ConditionFinder {
  public:
+  using Reads = absl::flat_hash_set<const Node*>;
   using Reason = absl::FunctionRef<std::string()>;
 
   ConditionFinder(Term term, std::vector<Condition> known);
@@ -43,8 +42,8 @@ class ConditionFinder {
   void Add(const Size& size, const Size& when_nonempty, const Span& place, Reason reason,
            const std::optional<Size>& needed_here = {});
   bool SurelyFails(const Size& needed_here, const Facts& facts) const;
-  Size Essence(const Size& claim) const;
-  void CutsUp(const Size& piece, const Size& whole, const Span& place);
+  Size WithoutDecidedParts(const Size& claim) const;
+  void CheckStep(const Size& piece, const Size& whole, const Span& place);
   void Visit(const Node& node);
   void VisitBranch(const Node& choice, bool taken);
   void VisitLoop(const Node& loop);
@@ -72,4 +71,4 @@ class ConditionFinder {
   Reads* unproven_ = nullptr;
 };
 
-}  // namespace sketchsat::elaborate
+}  // namespace sketchsat

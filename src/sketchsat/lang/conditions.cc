@@ -13,7 +13,7 @@ namespace sketchsat {
 
 absl::StatusOr<std::vector<Condition>> SizeConditions(const Term& term,
                                                       std::vector<Condition> known) {
-  return Catching([&] { return elaborate::ConditionFinder(term, std::move(known)).Find(); });
+  return Catching([&] { return ConditionFinder(term, std::move(known)).Find(); });
 }
 
 absl::Status CheckSizeNames(const Program& program, const SizeValues& values) {

@@ -127,7 +127,7 @@ class Prover {
     return rank;
   }
 
-  // Bounds that hold each by itself.
+  // The upper or the lower bounds of an atom. Each holds without the others.
   std::vector<Bound> BoundsOf(const Atom& atom, bool upper) {
     std::vector<Bound> bounds;
     const std::span<const Facts::Constraint> constraints = facts_.Constraints();
@@ -162,13 +162,14 @@ class Prover {
     return bounds;
   }
 
-  static bool IsWorstOfOperands(const Atom& atom, bool upper) {
+  // Whether the atom is at this end just when one of its operands is, so that each must be tried.
+  static bool NeedsEveryOperand(const Atom& atom, bool upper) {
     return atom.kind == (upper ? Kind::kMax : Kind::kMin);
   }
 
-  // The end of a quotient of one index in a short loop. Unlike a fraction, it is tight in a sum of
-  // such quotients: i/3 + j/3 is at most 4 if both are below 9.
-  std::optional<Size> WholeEnd(const Atom& atom, bool upper) {
+  // The upper bound of a quotient of one index in a short loop. Unlike a fraction, it is tight in a
+  // sum of such quotients: i/3 + j/3 is at most 4 if both are below 9.
+  std::optional<Size> RoundedBound(const Atom& atom, bool upper) {
     const Atom* index = atom.kind == Kind::kFloor ? atom.operands[0].atom() : nullptr;
     if (!upper || index == nullptr || index->kind != Kind::kIndex) return std::nullopt;
     for (const auto& [scale, value] : BoundsOf(*index, true)) {
@@ -180,7 +181,7 @@ class Prover {
 
   // Whether `linear` is at least 0 with the atom at its upper or lower end.
   bool HoldsAtEnd(const Atom& atom, const Size::Linear& linear, bool upper) {
-    if (const std::optional<Size> end = WholeEnd(atom, upper)) {
+    if (const std::optional<Size> end = RoundedBound(atom, upper)) {
       if (NonNegative(linear.rest + linear.coefficient * *end)) return true;
     }
     for (const auto& [scale, value] : BoundsOf(atom, upper)) {
@@ -191,7 +192,7 @@ class Prover {
                              : scale * (linear.rest + 1) + linear.coefficient * value - 1;
       if (NonNegative(worst)) return true;
     }
-    return IsWorstOfOperands(atom, upper) &&
+    return NeedsEveryOperand(atom, upper) &&
            std::ranges::all_of(atom.operands, [&](const Size& operand) {
              return NonNegative(linear.rest + linear.coefficient * operand);
            });

@@ -30,7 +30,7 @@ bool IsUniform(const Term& term) {
   return term->op == Op::kLiteral || (IsPath(term) && term->op != Op::kAt);
 }
 
-// The operations that an element takes, as far as that is few.
+// The operations that an element takes. The count stops once it is past kCheapOperations.
 int Operations(const Term& term) {
   if (IsPath(term) || term->op == Op::kLiteral || ComparesSizes(term)) return 0;
   if (IsOrdinaryMap(*term)) return Operations(term->body());

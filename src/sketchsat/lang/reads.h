@@ -22,7 +22,8 @@ bool IsPath(const Term& term);
 // The indices that a path applies to its root before it takes a part of a pair.
 std::vector<Size> LeadingIndices(const Term& path);
 
-// Whether `term` only rearranges data, so that it may be repeated at no cost.
+// Whether `term` only rearranges data, so that it may be repeated at no cost. Such a term is called
+// a copy: plain maps, pairs and pads over paths and literals.
 bool IsCopy(const Term& term);
 // Whether each of its elements takes about as long to compute as to load.
 bool IsCheap(const Term& term);

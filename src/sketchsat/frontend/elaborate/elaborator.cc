@@ -22,23 +22,24 @@ bool OnlyMovesData(const Head& head) {
   return MovesData(head.op) || (head.op == Op::kMap && head.loop == LoopInfo{});
 }
 
-void Classify(Draft& draft) {
-  draft.is_static = draft.op == Op::kLiteral || draft.op == Op::kSize || draft.op == Op::kIf ||
-                    IsArithmetic(draft.op);
-  draft.may_be_size = draft.op == Op::kLiteral || draft.op == Op::kSize || draft.op == Op::kHole ||
-                      draft.op == Op::kNeg || draft.op == Op::kAbs || draft.op == Op::kFloor ||
-                      IsSizeOperator(draft.op);
+void Classify(Preterm& preterm) {
+  preterm.is_static = preterm.op == Op::kLiteral || preterm.op == Op::kSize ||
+                      preterm.op == Op::kIf || IsArithmetic(preterm.op);
+  preterm.may_be_size = preterm.op == Op::kLiteral || preterm.op == Op::kSize ||
+                        preterm.op == Op::kHole || preterm.op == Op::kNeg ||
+                        preterm.op == Op::kAbs || preterm.op == Op::kFloor ||
+                        IsSizeOperator(preterm.op);
   bool has_cheap_parts = true;
-  for (const Draft* arg : draft.args) {
-    draft.is_static &= arg->is_static;
-    draft.may_be_size &= arg->may_be_size;
-    draft.has_index |= arg->has_index;
+  for (const Preterm* arg : preterm.args) {
+    preterm.is_static &= arg->is_static;
+    preterm.may_be_size &= arg->may_be_size;
+    preterm.has_index |= arg->has_index;
     has_cheap_parts &= arg->is_cheap;
-    draft.nodes = std::min(draft.nodes + arg->nodes, kLargestCopy);
+    preterm.nodes = std::min(preterm.nodes + arg->nodes, kLargestCopy);
   }
-  draft.is_static &= draft.nodes < kLargestCopy;
-  draft.is_cheap =
-      has_cheap_parts && draft.nodes < kLargestCopy && (draft.is_static || OnlyMovesData(draft));
+  preterm.is_static &= preterm.nodes < kLargestCopy;
+  preterm.is_cheap = has_cheap_parts && preterm.nodes < kLargestCopy &&
+                     (preterm.is_static || OnlyMovesData(preterm));
 }
 
 // `_t`, `_t2` and so on are how the printer spells a let that has no name.
@@ -47,12 +48,12 @@ bool IsNoName(std::string_view name) {
          name.find_first_not_of("0123456789", 2) == std::string_view::npos;
 }
 
-bool TestsSizes(const Draft& condition, int depth = 8) {
+bool TestsSizes(const Preterm& condition, int depth = 8) {
   if (condition.args.empty() || depth == 0) return false;
   if (IsComparison(condition.op)) return condition.args[0]->op == Op::kSize;
   return condition.type == Scalar::kBool && condition.op != Op::kLet &&
          std::ranges::any_of(condition.args,
-                             [&](const Draft* arg) { return TestsSizes(*arg, depth - 1); });
+                             [&](const Preterm* arg) { return TestsSizes(*arg, depth - 1); });
 }
 
 }  // namespace
@@ -64,21 +65,22 @@ void Elaborator::Step(const Span& place) {
   }
 }
 
-const Draft* Elaborator::Complete(Draft& draft, const Span& place) {
+const Preterm* Elaborator::Complete(Preterm& preterm, const Span& place) {
   Step(place);
-  draft.type = unifier_.Resolve(draft.type, place);
-  draft.place = place;
-  Classify(draft);
-  return &draft;
+  preterm.type = unifier_.Resolve(preterm.type, place);
+  preterm.place = place;
+  Classify(preterm);
+  return &preterm;
 }
 
-Draft& Elaborator::NewDraft(Op op, Type type, std::vector<const Draft*> args, const Span& place) {
-  Draft& draft = drafts_.emplace_back();
-  draft.op = op;
-  draft.type = std::move(type);
-  draft.args = std::move(args);
-  Complete(draft, place);
-  return draft;
+Preterm& Elaborator::NewPreterm(Op op, Type type, std::vector<const Preterm*> args,
+                                const Span& place) {
+  Preterm& preterm = preterms_.emplace_back();
+  preterm.op = op;
+  preterm.type = std::move(type);
+  preterm.args = std::move(args);
+  Complete(preterm, place);
+  return preterm;
 }
 
 Function& Elaborator::NewFunction(Kind kind, const Span& place, std::vector<Value> parts) {
@@ -99,19 +101,19 @@ const Env* Elaborator::Declare(const Env* env, std::string_view name, Value valu
 }
 
 bool Elaborator::IsFunction(Value value) {
-  if (value.draft == nullptr) return value.function->kind < Kind::kPair;
-  return unifier_.Outermost(value.draft->type).is_function();
+  if (value.preterm == nullptr) return value.function->kind < Kind::kPair;
+  return unifier_.Outermost(value.preterm->type).is_function();
 }
 
 std::string Elaborator::Describe(Value value) {
-  if (value.draft != nullptr) return unifier_.Describe(value.draft->type);
+  if (value.preterm != nullptr) return unifier_.Describe(value.preterm->type);
   if (value.function->kind == Kind::kPair) return "a pair with a function in it";
   return value.function->kind == Kind::kRange ? "the range of a loop" : "a function";
 }
 
-const Draft* Elaborator::Data(Value value, const Span& place, std::string_view user) {
-  if (value.draft != nullptr && unifier_.Restrict(value.draft->type, TypeClass::kData))
-    return value.draft;
+const Preterm* Elaborator::Data(Value value, const Span& place, std::string_view user) {
+  if (value.preterm != nullptr && unifier_.Restrict(value.preterm->type, TypeClass::kData))
+    return value.preterm;
   std::string fix;
   if (IsFunction(value)) fix = "give the function all its arguments";
   const Function* function = value.function;
@@ -129,26 +131,29 @@ const Draft* Elaborator::Data(Value value, const Span& place, std::string_view u
 Value Elaborator::Block(absl::FunctionRef<Value()> body) {
   const auto outer = std::ssize(pending_);
   const Value result = body();
-  if (result.draft == nullptr || std::ssize(pending_) == outer || IsFunction(result)) return result;
-  Draft& let = NewDraft(Op::kLet, result.draft->type, {result.draft}, result.draft->place);
+  if (result.preterm == nullptr || std::ssize(pending_) == outer || IsFunction(result))
+    return result;
+  Preterm& let =
+      NewPreterm(Op::kLet, result.preterm->type, {result.preterm}, result.preterm->place);
   let.bindings.assign(pending_.begin() + outer, pending_.end());
   pending_.resize(outer);
   return {&let};
 }
 
 Value Elaborator::Bind(Value value, bool is_written, std::string_view name) {
-  if (value.draft == nullptr || value.draft->is_static || IsFunction(value)) return value;
-  Draft& variable = NewDraft(Op::kVar, value.draft->type, {}, value.draft->place);
+  if (value.preterm == nullptr || value.preterm->is_static || IsFunction(value)) return value;
+  Preterm& variable = NewPreterm(Op::kVar, value.preterm->type, {}, value.preterm->place);
   variable.var = fresh_();
   pending_.push_back(
-      &bindings_.emplace_back(Binding{variable.var, value.draft, is_written, std::string(name)}));
+      &bindings_.emplace_back(Binding{variable.var, value.preterm, is_written, std::string(name)}));
   variable.bindings = {pending_.back()};
   return {&variable};
 }
 
 Value Elaborator::Share(Value value) {
-  return holes_ != nullptr || value.draft == nullptr || value.draft->is_cheap ? value
-                                                                              : Bind(value, false);
+  return holes_ != nullptr || value.preterm == nullptr || value.preterm->is_cheap
+             ? value
+             : Bind(value, false);
 }
 
 const Env* Elaborator::Match(const Expr& pattern, Value value, const Env* env, bool is_let) {
@@ -158,10 +163,10 @@ const Env* Elaborator::Match(const Expr& pattern, Value value, const Env* env, b
         env, name,
         is_let ? Bind(value, true, KeepsNames(env) && !IsNoName(name) ? name : "") : Share(value));
   }
-  const bool is_written_out = value.draft != nullptr && value.draft->op == Op::kPair;
+  const bool is_written_out = value.preterm != nullptr && value.preterm->op == Op::kPair;
   if (!is_written_out) value = Share(value);
   for (const int i : {0, 1}) {
-    const Value half = is_written_out ? Value{value.draft->args[i]}
+    const Value half = is_written_out ? Value{value.preterm->args[i]}
                                       : Half(i == 0 ? Op::kFst : Op::kSnd, value, pattern.place);
     env = Match(pattern.parts[i], half, env, is_let);
   }
@@ -230,7 +235,7 @@ Value Elaborator::Name(const Expr& name, const Env* env) {
   }
   if (name.text == "inf") return Number(name.text, name.place);
   if (name.text == "true" || name.text == "false") {
-    Draft& literal = NewDraft(Op::kLiteral, Scalar::kBool, {}, name.place);
+    Preterm& literal = NewPreterm(Op::kLiteral, Scalar::kBool, {}, name.place);
     literal.integer = name.text == "true" ? 1 : 0;
     return {&literal};
   }
@@ -248,17 +253,17 @@ Value Elaborator::Hole(const Expr& hole) {
   if (const auto size = holes_->sizes.find(hole.text); size != holes_->sizes.end()) {
     return SizeValue(size->second, hole.place);
   }
-  const Draft*& first = holes_->terms[hole.text];
-  Draft& draft =
-      NewDraft(Op::kHole, first != nullptr ? first->type : unifier_.NewType({}), {}, hole.place);
-  draft.name = hole.text;
-  if (first == nullptr) first = &draft;
-  return {&draft};
+  const Preterm*& first = holes_->terms[hole.text];
+  Preterm& preterm =
+      NewPreterm(Op::kHole, first != nullptr ? first->type : unifier_.NewType({}), {}, hole.place);
+  preterm.name = hole.text;
+  if (first == nullptr) first = &preterm;
+  return {&preterm};
 }
 
 Value Elaborator::Number(std::string digits, const Span& place) {
   const bool is_float = digits.find_first_of(".eEi") != std::string::npos;
-  Draft& literal = NewDraft(
+  Preterm& literal = NewPreterm(
       Op::kLiteral, unifier_.NewType(is_float ? TypeClass::kFloat : TypeClass::kNumber), {}, place);
   literal.digits = std::move(digits);
   return {&literal};
@@ -269,8 +274,8 @@ Value Elaborator::Call(const Expr& call, const Env* env) {
   // The last argument first: it is the start of a pipeline, and so are its errors.
   values.back() = Evaluate(call.parts.back(), env);
   for (size_t i = 0; i + 1 < values.size(); ++i) values[i] = Evaluate(call.parts[i], env);
-  // A length can call no size and no input, so a signature with one named `max` still prints.
-  if (in_length_ && values[0].draft != nullptr && call.parts[0].kind == Expr::Kind::kName) {
+  // In the length of an array type, a size or an input called `max` does not hide the function.
+  if (in_length_ && values[0].preterm != nullptr && call.parts[0].kind == Expr::Kind::kName) {
     if (const Primitive* hidden = FindPrimitive(call.parts[0].text))
       values[0] = {.function = &PrimitiveValue(*hidden, call.parts[0].place)};
   }
@@ -284,14 +289,15 @@ Value Elaborator::Operator(const Expr& expr, const Env* env) {
   for (size_t i = 0; i < operands.size(); ++i) values[i] = Evaluate(operands[i], env);
   if (expr.text == ">>") {
     for (const Value value : values) {
-      if (IsFunction(value) || (value.draft != nullptr && value.draft->op == Op::kHole)) continue;
+      if (IsFunction(value) || (value.preterm != nullptr && value.preterm->op == Op::kHole))
+        continue;
       Fail(expr.place, "'>>' composes functions, but is given " + Describe(value),
            "write 'x |> f' to apply a function; there are no shifts, so " +
                std::string(syntax::kInsteadOfShift));
     }
     return {.function = &NewFunction(Kind::kComposition, expr.place, {values[0], values[1]})};
   }
-  const Draft* operand = values[0].draft;
+  const Preterm* operand = values[0].preterm;
   if (expr.text == "-" && operands.size() == 1 && operand != nullptr && !operand->digits.empty() &&
       operand->digits == operands[0].text) {
     return Number("-" + operand->digits, operand->place);
@@ -307,12 +313,12 @@ Value Elaborator::Logic(const Expr& expr, const Env* env) {
   const std::array<Value, 2> values = {Evaluate(expr.parts[0], env),
                                        Block([&] { return Evaluate(expr.parts[1], env); })};
   const Value plain = CallPrimitive(PrimitiveValue(*FindPrimitive(expr.text), expr.place), values);
-  if (!TestsSizes(*values[0].draft) || values[1].draft->is_static) return plain;
+  if (!TestsSizes(*values[0].preterm) || values[1].preterm->is_static) return plain;
   const bool is_and = expr.text == "&&";
-  Draft& decided = NewDraft(Op::kLiteral, Scalar::kBool, {}, expr.place);
+  Preterm& decided = NewPreterm(Op::kLiteral, Scalar::kBool, {}, expr.place);
   decided.integer = is_and ? 0 : 1;
-  return is_and ? Choose(values[0].draft, values[1], {&decided}, expr.place)
-                : Choose(values[0].draft, {&decided}, values[1], expr.place);
+  return is_and ? Choose(values[0].preterm, values[1], {&decided}, expr.place)
+                : Choose(values[0].preterm, {&decided}, values[1], expr.place);
 }
 
 Value Elaborator::Let(const Expr& let, const Env* env) {
@@ -322,7 +328,7 @@ Value Elaborator::Let(const Expr& let, const Env* env) {
 
 Value Elaborator::If(const Expr& choice, const Env* env) {
   const Span& place = choice.parts[0].place;
-  const Draft* condition = Data(Evaluate(choice.parts[0], env), place, "a condition");
+  const Preterm* condition = Data(Evaluate(choice.parts[0], env), place, "a condition");
   if (!unifier_.Unify(condition->type, Scalar::kBool, place)) {
     Fail(place, "a condition must be a bool, but this is " + Describe({condition}),
          "compare it: x != 0");
@@ -332,31 +338,31 @@ Value Elaborator::If(const Expr& choice, const Env* env) {
                 choice.place);
 }
 
-Value Elaborator::Choose(const Draft* condition, Value yes, Value no, const Span& place) {
+Value Elaborator::Choose(const Preterm* condition, Value yes, Value no, const Span& place) {
   if (IsFunction(yes) && IsFunction(no)) {
     return {.function = &NewFunction(Kind::kChoice, place, {Share({condition}), yes, no})};
   }
-  if (yes.draft == nullptr || no.draft == nullptr ||
-      !unifier_.Unify(yes.draft->type, no.draft->type, place)) {
+  if (yes.preterm == nullptr || no.preterm == nullptr ||
+      !unifier_.Unify(yes.preterm->type, no.preterm->type, place)) {
     Fail(place, "the branches of this if differ: " + Describe(yes) + " and " + Describe(no),
          "give both the same type; nothing converts silently");
   }
-  return {&NewDraft(Op::kIf, Data(yes, place, "a branch")->type, {condition, yes.draft, no.draft},
-                    place)};
+  return {&NewPreterm(Op::kIf, Data(yes, place, "a branch")->type,
+                      {condition, yes.preterm, no.preterm}, place)};
 }
 
 Value Elaborator::Pair(Value first, Value second, const Span& place) {
-  if (first.draft == nullptr || second.draft == nullptr || IsFunction(first) ||
+  if (first.preterm == nullptr || second.preterm == nullptr || IsFunction(first) ||
       IsFunction(second)) {
     return {.function = &NewFunction(Kind::kPair, place, {Share(first), Share(second)})};
   }
   constexpr std::string_view kHalf = "half of this pair";
   const Type type = Type::Pair(Data(first, place, kHalf)->type, Data(second, place, kHalf)->type);
-  return {&NewDraft(Op::kPair, type, {first.draft, second.draft}, place)};
+  return {&NewPreterm(Op::kPair, type, {first.preterm, second.preterm}, place)};
 }
 
 Value Elaborator::Array(const Expr& array, const Env* env) {
-  std::vector<const Draft*> elements;
+  std::vector<const Preterm*> elements;
   for (const Expr& part : array.parts) {
     elements.push_back(Data(Evaluate(part, env), part.place, "an element of an array"));
     if (!unifier_.Unify(elements[0]->type, elements.back()->type, part.place)) {
@@ -367,11 +373,11 @@ Value Elaborator::Array(const Expr& array, const Env* env) {
     }
   }
   const Type type = Type::Array(std::ssize(elements), elements[0]->type);
-  return {&NewDraft(Op::kArray, type, std::move(elements), array.place)};
+  return {&NewPreterm(Op::kArray, type, std::move(elements), array.place)};
 }
 
 Value Elaborator::Index(const Expr& index, const Env* env) {
-  const Draft* array = Data(Evaluate(index.parts[0], env), index.place, "what is indexed");
+  const Preterm* array = Data(Evaluate(index.parts[0], env), index.place, "what is indexed");
   Type type = unifier_.Outermost(array->type);
   if (!type.is_array()) {
     type = Type::Array(unifier_.NewSize(index.place), unifier_.NewType(TypeClass::kData));
@@ -385,21 +391,21 @@ Value Elaborator::Index(const Expr& index, const Env* env) {
 
 // An index that is a choice becomes a choice of reads, each guarded by the test.
 Value Elaborator::Read(Value array, const Type& element, Value at, const Expr& index) {
-  if (at.draft != nullptr && at.draft->op == Op::kIf && at.draft->is_static) {
-    const std::vector<const Draft*>& choice = at.draft->args;
+  if (at.preterm != nullptr && at.preterm->op == Op::kIf && at.preterm->is_static) {
+    const std::vector<const Preterm*>& choice = at.preterm->args;
     array = Share(array);
     const Value yes = Read(array, element, {choice[1]}, index);
     return Choose(choice[0], yes, Read(array, element, {choice[2]}, index), index.place);
   }
   Size size = IndexOf(at, index.parts[1].place);
-  Draft& read = NewDraft(Op::kAt, element, {array.draft}, index.place);
+  Preterm& read = NewPreterm(Op::kAt, element, {array.preterm}, index.place);
   read.sizes = {std::move(size)};
   return {&read};
 }
 
 Value Elaborator::Annotate(Value value, const Type& type, const Span& place) {
-  if (value.draft != nullptr) {
-    if (unifier_.Unify(value.draft->type, type, place)) return value;
+  if (value.preterm != nullptr) {
+    if (unifier_.Unify(value.preterm->type, type, place)) return value;
   } else if (IsFunction(value) && !type.is_scalar() && !type.is_array() && !type.is_pair()) {
     const Type arrow = Type::Function(unifier_.NewType({}), unifier_.NewType({}));
     if (unifier_.Unify(type, arrow, place)) {
@@ -421,7 +427,7 @@ Value Elaborator::Apply(Value function, std::span<const Value> arguments, const 
   while (!arguments.empty()) {
     const Function* callee = function.function;
     if (callee == nullptr || (callee->kind != Kind::kDef && callee->kind != Kind::kPrimitive)) {
-      function = callee == nullptr ? ApplyDraft(function.draft, arguments[0], place)
+      function = callee == nullptr ? ApplyPreterm(function.preterm, arguments[0], place)
                                    : ApplyOnce(*callee, arguments[0], place);
       arguments = arguments.subspan(1);
       continue;
@@ -431,7 +437,7 @@ Value Elaborator::Apply(Value function, std::span<const Value> arguments, const 
         is_def ? callee->def->parameters.size() : callee->primitive->parameters.size();
     const size_t missing = arity - callee->parts.size();
     if (arguments.size() < missing) {
-      // What is given now may serve many calls.
+      // A partly applied function may be called many times, so its arguments are computed here.
       Function& partial = NewFunction(callee->kind, place);
       partial = *callee;
       for (const Value argument : arguments) partial.parts.push_back(Share(argument));
@@ -460,7 +466,7 @@ Value Elaborator::ApplyOnce(const Function& function, Value argument, const Span
     case Kind::kChoice: {
       argument = Share(argument);
       const Value yes = Block([&] { return apply(1, argument); });
-      return Choose(function.parts[0].draft, yes, Block([&] { return apply(2, argument); }),
+      return Choose(function.parts[0].preterm, yes, Block([&] { return apply(2, argument); }),
                     function.place);
     }
     case Kind::kTyped:
@@ -472,7 +478,7 @@ Value Elaborator::ApplyOnce(const Function& function, Value argument, const Span
   }
 }
 
-Value Elaborator::ApplyDraft(const Draft* function, Value argument, const Span& place) {
+Value Elaborator::ApplyPreterm(const Preterm* function, Value argument, const Span& place) {
   const Type arrow = Type::Function(unifier_.NewType({}), unifier_.NewType({}));
   if (!unifier_.Unify(function->type, arrow, place)) {
     const bool is_array = unifier_.Outermost(function->type).is_array();
@@ -482,14 +488,14 @@ Value Elaborator::ApplyDraft(const Draft* function, Value argument, const Span& 
         is_array ? "check the number of arguments; an element is read with xs[i]"
                  : "check the number of arguments");
   }
-  const Draft* given = Reify(argument, place);
+  const Preterm* given = Reify(argument, place);
   if (!unifier_.Unify(arrow.argument(), given->type, place)) {
     Fail(place,
          "this function takes " + unifier_.Describe(arrow.argument()) + ", but is given " +
              Describe({given}),
          "change one to match the other; nothing converts silently");
   }
-  return {&NewDraft(Op::kApply, arrow.result(), {function, given}, place)};
+  return {&NewPreterm(Op::kApply, arrow.result(), {function, given}, place)};
 }
 
 Value Elaborator::Expand(const syntax::Def& def, std::span<const Value> arguments,
@@ -519,16 +525,16 @@ Value Elaborator::Expand(const syntax::Def& def, std::span<const Value> argument
   }
 }
 
-const Draft* Elaborator::Reify(Value value, const Span& place) {
+const Preterm* Elaborator::Reify(Value value, const Span& place) {
   if (!IsFunction(value)) return Data(value, place, "this argument");
   const Level level(depth_, limits::kTermDepth, place, kLevels);
   const Value parameter = {Variable(unifier_.NewType(TypeClass::kData), place)};
-  const Draft* body = Block([&] {
-                        return Value{Reify(Apply(value, {&parameter, 1}, place), place)};
-                      }).draft;
-  Draft& lambda =
-      NewDraft(Op::kLambda, Type::Function(parameter.draft->type, body->type), {body}, place);
-  lambda.var = parameter.draft->var;
+  const Preterm* body = Block([&] {
+                          return Value{Reify(Apply(value, {&parameter, 1}, place), place)};
+                        }).preterm;
+  Preterm& lambda =
+      NewPreterm(Op::kLambda, Type::Function(parameter.preterm->type, body->type), {body}, place);
+  lambda.var = parameter.preterm->var;
   return &lambda;
 }
 

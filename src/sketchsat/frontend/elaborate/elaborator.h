@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "sketchsat/frontend/elaborate/definitions.h"
-#include "sketchsat/frontend/elaborate/draft.h"
+#include "sketchsat/frontend/elaborate/preterm.h"
 #include "sketchsat/frontend/elaborate/unifier.h"
 #include "sketchsat/frontend/syntax.h"
 #include "sketchsat/lang/facts.h"
@@ -21,9 +21,9 @@ namespace sketchsat::elaborate {
 struct Function;
 
 // What an expression comes to: data, or something that exists only until it is applied. An input or
-// a pattern variable that is a function is a draft too.
+// a pattern variable that is a function is a preterm too.
 struct Value {
-  const Draft* draft = nullptr;
+  const Preterm* preterm = nullptr;
   const Function* function = nullptr;
 };
 
@@ -61,14 +61,14 @@ struct Function {
 
 // The pattern variables of a rule, by what they stand for.
 struct Holes {
-  std::map<std::string, const Draft*, std::less<>> terms;
+  std::map<std::string, const Preterm*, std::less<>> terms;
   std::map<std::string, Size, std::less<>> sizes;
   std::map<std::string, Type, std::less<>> types;
 };
 
-// Turns syntax into drafts by running it on symbolic values. A def or a lambda is expanded where it
-// is applied and typed there, which makes it generic and leaves the result beta-normal; a function
-// given to a primitive is run on a new variable, which makes the result eta-long.
+// Turns syntax into preterms by running it on symbolic values. A def or a lambda is expanded where
+// it is applied and typed there, which makes it generic and leaves the result beta-normal; a
+// function given to a primitive is run on a new variable, which makes the result eta-long.
 class Elaborator {
  public:
   // With `holes` it reads a rule: pattern variables are allowed, and no argument is shared.
@@ -87,10 +87,10 @@ class Elaborator {
   bool IsFunction(Value value);
   std::string Describe(Value value);
   // `value` as data, or an error that says that `user` needs data.
-  const Draft* Data(Value value, const Span& place, std::string_view user);
-  // `value` as a draft; a function as lambdas.
-  const Draft* Reify(Value value, const Span& place);
-  Draft& NewDraft(Op op, Type type, std::vector<const Draft*> args, const Span& place);
+  const Preterm* Data(Value value, const Span& place, std::string_view user);
+  // `value` as a preterm; a function as lambdas.
+  const Preterm* Reify(Value value, const Span& place);
+  Preterm& NewPreterm(Op op, Type type, std::vector<const Preterm*> args, const Span& place);
   // Runs `body`, and if that gives data, puts the bindings that it made around it.
   Value Block(absl::FunctionRef<Value()> body);
 
@@ -103,7 +103,7 @@ class Elaborator {
   class Signature;
 
   void Step(const Span& place);
-  const Draft* Complete(Draft& draft, const Span& place);
+  const Preterm* Complete(Preterm& preterm, const Span& place);
   Function& NewFunction(Function::Kind kind, const Span& place, std::vector<Value> parts = {});
   Value Name(const syntax::Expr& name, const Env* env);
   Value Hole(const syntax::Expr& hole);
@@ -113,7 +113,7 @@ class Elaborator {
   Value Logic(const syntax::Expr& expr, const Env* env);
   Value Let(const syntax::Expr& let, const Env* env);
   Value If(const syntax::Expr& choice, const Env* env);
-  Value Choose(const Draft* condition, Value yes, Value no, const Span& place);
+  Value Choose(const Preterm* condition, Value yes, Value no, const Span& place);
   Value Pair(Value first, Value second, const Span& place);
   Value Array(const syntax::Expr& array, const Env* env);
   Value Index(const syntax::Expr& index, const Env* env);
@@ -126,7 +126,7 @@ class Elaborator {
   Value Share(Value value);
   const Env* Match(const syntax::Expr& pattern, Value value, const Env* env, bool is_let);
   Value ApplyOnce(const Function& function, Value argument, const Span& place);
-  Value ApplyDraft(const Draft* function, Value argument, const Span& place);
+  Value ApplyPreterm(const Preterm* function, Value argument, const Span& place);
   Value Expand(const syntax::Def& def, std::span<const Value> arguments, const Span& place);
 
   // primitive_calls.cc
@@ -135,30 +135,30 @@ class Elaborator {
   bool HasOneType(Value start, Value array, const Span& place);
   Value CallNode(const Function& call, std::span<const Value> arguments);
   Value CallIndexLoop(const Function& call, std::span<const Value> arguments);
-  Type ResultOfLoop(const Head& loop, const Draft& body, const Span& place);
+  Type ResultOfLoop(const Head& loop, const Preterm& body, const Span& place);
   Value CallModifier(const Function& call, std::span<const Value> arguments);
   Value Cast(Scalar type, Value value, const Span& place);
   Value Half(Op op, Value pair, const Span& place);
   Function& Range(Value value, const Span& place);
-  const Draft* Variable(Type type, const Span& place);
-  const Draft* Lambda(Value function, std::span<const Draft* const> parameters,
-                      const Function& call);
+  const Preterm* Variable(Type type, const Span& place);
+  const Preterm* Lambda(Value function, std::span<const Preterm* const> parameters,
+                        const Function& call);
   [[noreturn]] void Mismatch(const Function& call, size_t argument, std::string_view wanted,
                              Value given);
-  void CheckPadValue(const Draft& value, const Draft* array);
-  [[noreturn]] void StepMismatch(const Function& call, const Type& start, const Draft& step);
+  void CheckPadValue(const Preterm& value, const Preterm* array);
+  [[noreturn]] void StepMismatch(const Function& call, const Type& start, const Preterm& step);
 
   // sizes.cc
-  Size SizeOf(const Draft& draft, Slash slash = Slash::kExact);
-  Size Quotient(const Draft& draft, Slash slash);
-  Size Divisor(const Draft& draft, Slash slash = Slash::kExact);
+  Size SizeOf(const Preterm& preterm, Slash slash = Slash::kExact);
+  Size Quotient(const Preterm& preterm, Slash slash);
+  Size Divisor(const Preterm& preterm, Slash slash = Slash::kExact);
   Size IndexOf(Value value, const Span& place);
   Size ExtentOf(Value value, const Span& place);
   int Constant(Value value, int most, const Span& place);
-  Size Truth(const Draft& condition);
-  void Require(const Draft& condition);
+  Size Truth(const Preterm& condition);
+  void Require(const Preterm& condition);
   Size SizeHole(const std::string& name, const Span& place);
-  Size Rounded(Atom::Kind kind, const Draft& dividend, const Draft& divisor);
+  Size Rounded(Atom::Kind kind, const Preterm& dividend, const Preterm& divisor);
   Size Limit(const Size& wanted, const Size& span) const;
   Facts LoopFacts() const;
   std::optional<Value> CallOnSizes(const Function& call, std::span<const Value> arguments);
@@ -168,7 +168,7 @@ class Elaborator {
   Unifier unifier_;
   std::vector<Need> needs_;
 
-  std::deque<Draft> drafts_;
+  std::deque<Preterm> preterms_;
   std::deque<Function> functions_;
   std::deque<Env> envs_;
   std::deque<Binding> bindings_;

@@ -36,7 +36,7 @@ class Loader {
     Program program;
     program.name = entry.name.text;
     const Env* env = Signature(entry, program);
-    const Draft& body = *elaborator_.Block([&] { return Body(entry, env); }).draft;
+    const Preterm& body = *elaborator_.Block([&] { return Body(entry, env); }).preterm;
     for (const auto& [zero, place] : unifier().Settle(&elaborator_.needs())) {
       Fail(place, "the sizes here do not match: " + Solved(zero, place).ToString() + " is not 0",
            "give both arrays the same size");
@@ -70,8 +70,8 @@ class Loader {
           0) {
         Fail(name.place, "each parameter of the entry needs a name of its own");
       }
-      Draft& input =
-          elaborator_.NewDraft(Op::kInput, elaborator_.EvaluateType(*type, env), {}, name.place);
+      Preterm& input =
+          elaborator_.NewPreterm(Op::kInput, elaborator_.EvaluateType(*type, env), {}, name.place);
       if (!input.type.is_function() && !InClass(input.type, TypeClass::kData)) {
         Fail(type->place, "a parameter of the entry is data or a function, not both",
              "give each function a parameter of its own");
@@ -121,7 +121,7 @@ class Loader {
     ConditionFinder finder(program.body, {});
     for (const Need& need : elaborator_.needs()) {
       const Size size = unifier().Resolve(need.size);
-      // Such a size is in code that was left out.
+      // A size that is still unknown belongs to code that the result does not use.
       if (HasUnknown(size) || HasUnknown(unifier().Resolve(need.divisor.value_or(1)))) continue;
       if (need.divisor) {
         finder.Divides(unifier().Resolve(*need.divisor), size, need.place);

@@ -72,7 +72,8 @@ class Elaborator::Signature {
     sizes_.emplace_back(variable.text[0], std::move(size));
   }
 
-  // Unifies `pattern` with `type`, but makes no unknown for a variable that can just take a part.
+  // Unifies `pattern` with `type`. A variable met for the first time is bound to the matching part
+  // of `type`, which spares an unknown.
   bool Match(const Expr& pattern, const Type& type) {
     const Type outer = unifier_.Outermost(type);
     if (pattern.kind == Expr::Kind::kHole && Find(types_, pattern) == nullptr) {
@@ -143,11 +144,12 @@ Value Elaborator::CallPrimitive(const Function& call, std::span<const Value> arg
   return IsIndexLoop(op) ? CallIndexLoop(call, arguments) : CallNode(call, arguments);
 }
 
-// Whether `start` can be an element of `array`, or else one of them is amiss altogether.
+// Whether `start` can be an element of `array`. It is also true if they are not data and an array,
+// which CallNode then reports.
 bool Elaborator::HasOneType(Value start, Value array, const Span& place) {
-  if (start.draft == nullptr || array.draft == nullptr) return true;
-  const Type type = unifier_.Outermost(array.draft->type);
-  return !type.is_array() || unifier_.Unify(start.draft->type, type.element(), place);
+  if (start.preterm == nullptr || array.preterm == nullptr) return true;
+  const Type type = unifier_.Outermost(array.preterm->type);
+  return !type.is_array() || unifier_.Unify(start.preterm->type, type.element(), place);
 }
 
 void Elaborator::Mismatch(const Function& call, size_t argument, std::string_view wanted,
@@ -160,7 +162,7 @@ void Elaborator::Mismatch(const Function& call, size_t argument, std::string_vie
   const bool takes_function =
       primitive.parameters[argument] == 'f' || primitive.parameters[argument] == 'g';
   if (!takes_function) Data(given, call.place, "the " + which + " of " + who);
-  const Type type = given.draft != nullptr ? unifier_.Outermost(given.draft->type) : Type();
+  const Type type = given.preterm != nullptr ? unifier_.Outermost(given.preterm->type) : Type();
   std::string fix = "the type of " + who + " is " + std::string(primitive.type);
   if (IsArithmetic(primitive.op)) {
     fix = "nothing converts silently: write f32(x), i32(x) or the like";
@@ -177,19 +179,19 @@ void Elaborator::Mismatch(const Function& call, size_t argument, std::string_vie
        fix);
 }
 
-const Draft* Elaborator::Variable(Type type, const Span& place) {
-  Draft& variable = NewDraft(Op::kVar, std::move(type), {}, place);
+const Preterm* Elaborator::Variable(Type type, const Span& place) {
+  Preterm& variable = NewPreterm(Op::kVar, std::move(type), {}, place);
   variable.var = fresh_();
   return &variable;
 }
 
 // A parameter is a kVar, or the kSize of a loop index.
-const Draft* Elaborator::Lambda(Value function, std::span<const Draft* const> parameters,
-                                const Function& call) {
+const Preterm* Elaborator::Lambda(Value function, std::span<const Preterm* const> parameters,
+                                  const Function& call) {
   std::array<Value, 2> arguments;
   std::ranges::transform(parameters, arguments.begin(),
-                         [](const Draft* draft) { return Value{draft}; });
-  const Draft* body =
+                         [](const Preterm* preterm) { return Value{preterm}; });
+  const Preterm* body =
       Block([&] {
         const Value result =
             Apply(function, std::span(arguments).first(parameters.size()), call.place);
@@ -201,11 +203,11 @@ const Draft* Elaborator::Lambda(Value function, std::span<const Draft* const> pa
                "take a pair apart with a pattern: \\(x, y) -> ...");
         }
         return Value{Data(result, call.place, "the result of the function given here")};
-      }).draft;
+      }).preterm;
   for (size_t i = parameters.size(); i-- > 0;) {
-    const Draft& parameter = *parameters[i];
-    Draft& lambda =
-        NewDraft(Op::kLambda, Type::Function(parameter.type, body->type), {body}, call.place);
+    const Preterm& parameter = *parameters[i];
+    Preterm& lambda =
+        NewPreterm(Op::kLambda, Type::Function(parameter.type, body->type), {body}, call.place);
     lambda.var = parameter.op == Op::kVar ? parameter.var : parameter.sizes[0].last_index();
     if (function.function != nullptr && KeepsNames(function.function->env))
       lambda.name = ParameterName(*function.function, i);
@@ -216,7 +218,7 @@ const Draft* Elaborator::Lambda(Value function, std::span<const Draft* const> pa
 
 Value Elaborator::CallNode(const Function& call, std::span<const Value> arguments) {
   const std::string_view letters = call.primitive->parameters;
-  Draft& node = drafts_.emplace_back();
+  Preterm& node = preterms_.emplace_back();
   static_cast<Head&>(node) = call.head;
   Signature signature(unifier_, call.place);
   // The dimensions that a view acts below.
@@ -240,7 +242,7 @@ Value Elaborator::CallNode(const Function& call, std::span<const Value> argument
     } else if (i == function) {
       function_type = &wanted;
     } else {
-      const Draft* given = arguments[i].draft;
+      const Preterm* given = arguments[i].preterm;
       const auto whole = [&] { return Type::Array(outer, signature.Instance(wanted)); };
       if (given == nullptr || !(outer.empty() ? signature.Match(wanted, given->type)
                                               : unifier_.Unify(whole(), given->type, call.place))) {
@@ -253,12 +255,12 @@ Value Elaborator::CallNode(const Function& call, std::span<const Value> argument
   if (function_type != nullptr) {
     if (!IsFunction(arguments[function]) && holes_ == nullptr)
       Mismatch(call, function, "a function", arguments[function]);
-    std::vector<const Draft*> parameters;
+    std::vector<const Preterm*> parameters;
     for (; function_type->kind == Expr::Kind::kFunctionType;
          function_type = &function_type->parts[1]) {
       parameters.push_back(Variable(signature.Instance(function_type->parts[0]), call.place));
     }
-    const Draft* body = Lambda(arguments[function], parameters, call);
+    const Preterm* body = Lambda(arguments[function], parameters, call);
     node.args.insert(node.args.begin(), body);
     for (size_t i = 0; i < parameters.size(); ++i) body = body->args[0];
     if (!signature.Match(*function_type, body->type))
@@ -269,7 +271,7 @@ Value Elaborator::CallNode(const Function& call, std::span<const Value> argument
 }
 
 // Called when padCst does not take `array`. If that is an array at all, the value is at fault.
-void Elaborator::CheckPadValue(const Draft& value, const Draft* array) {
+void Elaborator::CheckPadValue(const Preterm& value, const Preterm* array) {
   const Type type = array != nullptr ? unifier_.Outermost(array->type) : Type();
   if (!type.is_array()) return;
   const Type element = unifier_.Outermost(type.element());
@@ -281,7 +283,7 @@ void Elaborator::CheckPadValue(const Draft& value, const Draft* array) {
                           : "give the value that type; nothing converts silently");
 }
 
-void Elaborator::StepMismatch(const Function& call, const Type& start, const Draft& step) {
+void Elaborator::StepMismatch(const Function& call, const Type& start, const Preterm& step) {
   Fail(call.place,
        "this reduction starts from " + unifier_.Describe(start) + ", but its step gives " +
            Describe({&step}),
@@ -301,7 +303,7 @@ Function& Elaborator::Range(Value value, const Span& place) {
 
 Value Elaborator::CallIndexLoop(const Function& call, std::span<const Value> arguments) {
   const Span& place = call.place;
-  Draft& loop = drafts_.emplace_back();
+  Preterm& loop = preterms_.emplace_back();
   static_cast<Head&>(loop) = Range(arguments[0], place).head;
   loop.op = call.head.op;
   const bool is_fold = loop.op == Op::kFold;
@@ -311,7 +313,7 @@ Value Elaborator::CallIndexLoop(const Function& call, std::span<const Value> arg
   if (!IsFunction(arguments.back()) && holes_ == nullptr)
     Mismatch(call, arguments.size() - 1, "a function", arguments.back());
   const VarId index = fresh_();
-  std::vector<const Draft*> parameters = {SizeValue(Size::Index(index), place).draft};
+  std::vector<const Preterm*> parameters = {SizeValue(Size::Index(index), place).preterm};
   if (is_fold) {
     loop.args.push_back(Data(arguments[1], place, "the start of a fold"));
     parameters.push_back(Variable(loop.args[0]->type, place));
@@ -319,7 +321,7 @@ Value Elaborator::CallIndexLoop(const Function& call, std::span<const Value> arg
   loops_.emplace_back(index, loop.count());
   loop.args.push_back(Lambda(arguments.back(), parameters, call));
   loops_.pop_back();
-  const Draft* body = loop.args.back()->args[0];
+  const Preterm* body = loop.args.back()->args[0];
   if (is_fold) {
     loop.type = loop.args[0]->type;
     if (!unifier_.Unify(loop.type, body->args[0]->type, place))
@@ -330,7 +332,7 @@ Value Elaborator::CallIndexLoop(const Function& call, std::span<const Value> arg
   return {Complete(loop, place)};
 }
 
-Type Elaborator::ResultOfLoop(const Head& loop, const Draft& body, const Span& place) {
+Type Elaborator::ResultOfLoop(const Head& loop, const Preterm& body, const Span& place) {
   std::vector<Size> shape;
   shape.reserve(loop.axis + 1);
   for (int i = 0; i < loop.axis; ++i) shape.push_back(unifier_.NewSize(place));
@@ -393,20 +395,20 @@ Value Elaborator::Half(Op op, Value pair, const Span& place) {
   const bool is_first = op == Op::kFst;
   if (pair.function != nullptr && pair.function->kind == Kind::kPair)
     return pair.function->parts[is_first ? 0 : 1];
-  Type type = pair.draft != nullptr ? unifier_.Outermost(pair.draft->type) : Type();
+  Type type = pair.preterm != nullptr ? unifier_.Outermost(pair.preterm->type) : Type();
   if (!type.is_pair()) {
     const Type first = unifier_.NewType(TypeClass::kData);
     type = Type::Pair(first, unifier_.NewType(TypeClass::kData));
-    if (pair.draft == nullptr || !unifier_.Unify(pair.draft->type, type, place)) {
+    if (pair.preterm == nullptr || !unifier_.Unify(pair.preterm->type, type, place)) {
       Fail(place, "this takes a pair apart, but is given " + Describe(pair),
            "a function of two arguments is \\x y -> e; zip makes an array of pairs");
     }
   }
-  return {&NewDraft(op, is_first ? type.first() : type.second(), {pair.draft}, place)};
+  return {&NewPreterm(op, is_first ? type.first() : type.second(), {pair.preterm}, place)};
 }
 
 Value Elaborator::Cast(Scalar type, Value value, const Span& place) {
-  const Draft* scalar = Data(value, place, "what is converted");
+  const Preterm* scalar = Data(value, place, "what is converted");
   if (!unifier_.Restrict(scalar->type, TypeClass::kScalar)) {
     Fail(place, "only a scalar or a size converts, but this is " + Describe(value),
          "convert each element: map(" + std::string(ScalarName(type)) + ")");
@@ -414,12 +416,12 @@ Value Elaborator::Cast(Scalar type, Value value, const Span& place) {
   // The conversion is the context of a literal, so f64(0.1) loses no digits.
   if (Head unused; !scalar->digits.empty() && !unifier_.Outermost(scalar->type).is_scalar() &&
                    ReadLiteral(scalar->digits, type, unused)) {
-    Draft& literal = NewDraft(Op::kLiteral, type, {}, scalar->place);
+    Preterm& literal = NewPreterm(Op::kLiteral, type, {}, scalar->place);
     literal.digits = scalar->digits;
     return {&literal};
   }
   if (unifier_.Outermost(scalar->type) == type) return value;
-  return {&NewDraft(Op::kCast, type, {scalar}, place)};
+  return {&NewPreterm(Op::kCast, type, {scalar}, place)};
 }
 
 }  // namespace sketchsat::elaborate

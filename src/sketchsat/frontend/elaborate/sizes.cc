@@ -1,5 +1,5 @@
 // Sizes, indices and types. They are elaborated like any expression, so that a def's parameter may
-// stand for one, and then read off the draft.
+// stand for one, and then read off the preterm.
 
 #include <algorithm>
 #include <array>
@@ -25,74 +25,75 @@ constexpr std::string_view kWhatSizesAre =
     "a size or an index is made of integers, size names and the indices of generate, "
     "under + - * /; it cannot depend on data";
 
-Size Arithmetic(const Draft& draft, const Size& a, const Size& b) {
-  if (draft.op == Op::kAdd) return a + b;
-  if (draft.op == Op::kSub) return a - b;
-  if (draft.op != Op::kMul) return draft.op == Op::kMin ? Min(a, b) : Max(a, b);
+Size Arithmetic(const Preterm& preterm, const Size& a, const Size& b) {
+  if (preterm.op == Op::kAdd) return a + b;
+  if (preterm.op == Op::kSub) return a - b;
+  if (preterm.op != Op::kMul) return preterm.op == Op::kMin ? Min(a, b) : Max(a, b);
   if (a.last_index() >= 0 && b.last_index() >= 0) {
-    Fail(draft.place, "an array index is affine, so it cannot multiply two loop indices",
+    Fail(preterm.place, "an array index is affine, so it cannot multiply two loop indices",
          "multiply a loop index only by a size or an integer");
   }
   return a * b;
 }
 
-// Whether the static `draft` means the same as a size as it does as an i64, which would wrap.
-bool IsPlainSize(const Draft& draft) {
+// Whether the static `preterm` means the same as a size as it does as an i64, which would wrap.
+bool IsPlainSize(const Preterm& preterm) {
   constexpr int64_t kLargest = int64_t{1} << 24;
-  const auto literal = [](const Draft& number) {
+  const auto literal = [](const Preterm& number) {
     return syntax::IntegerOf(number.digits).value_or(-kLargest);
   };
-  if (draft.op == Op::kLiteral) return literal(draft) > -kLargest && literal(draft) < kLargest;
-  if (!std::ranges::all_of(draft.args, [](const Draft* arg) { return IsPlainSize(*arg); }))
+  if (preterm.op == Op::kLiteral)
+    return literal(preterm) > -kLargest && literal(preterm) < kLargest;
+  if (!std::ranges::all_of(preterm.args, [](const Preterm* arg) { return IsPlainSize(*arg); }))
     return false;
-  if (draft.op == Op::kMul) return !draft.args[0]->has_index || !draft.args[1]->has_index;
-  if (draft.op == Op::kDiv || draft.op == Op::kRem) return literal(*draft.args[1]) > 0;
-  return draft.op == Op::kSize || draft.op == Op::kNeg || draft.op == Op::kAbs ||
-         IsSizeOperator(draft.op);
+  if (preterm.op == Op::kMul) return !preterm.args[0]->has_index || !preterm.args[1]->has_index;
+  if (preterm.op == Op::kDiv || preterm.op == Op::kRem) return literal(*preterm.args[1]) > 0;
+  return preterm.op == Op::kSize || preterm.op == Op::kNeg || preterm.op == Op::kAbs ||
+         IsSizeOperator(preterm.op);
 }
 
 }  // namespace
 
 Value Elaborator::SizeValue(const Size& size, const Span& place) {
-  Draft& draft = NewDraft(Op::kSize, Scalar::kI64, {}, place);
-  draft.sizes = {Bounded(size, place)};
-  draft.has_index = size.last_index() >= 0;
-  return {&draft};
+  Preterm& preterm = NewPreterm(Op::kSize, Scalar::kI64, {}, place);
+  preterm.sizes = {Bounded(size, place)};
+  preterm.has_index = size.last_index() >= 0;
+  return {&preterm};
 }
 
-Size Elaborator::SizeOf(const Draft& draft, Slash slash) {
-  const Level level(depth_, limits::kTermDepth, draft.place, "levels in a size");
-  Step(draft.place);
-  const auto arg = [&](size_t i) { return SizeOf(*draft.args[i], slash); };
-  switch (draft.op) {
+Size Elaborator::SizeOf(const Preterm& preterm, Slash slash) {
+  const Level level(depth_, limits::kTermDepth, preterm.place, "levels in a size");
+  Step(preterm.place);
+  const auto arg = [&](size_t i) { return SizeOf(*preterm.args[i], slash); };
+  switch (preterm.op) {
     case Op::kSize:
-      return unifier_.Resolve(draft.sizes[0]);
+      return unifier_.Resolve(preterm.sizes[0]);
     case Op::kLiteral:
-      if (const std::optional<int64_t> value = syntax::IntegerOf(draft.digits))
-        return Bounded(*value, draft.place);
-      Fail(draft.place, "a size or an index is an integer of at most 64 bits");
+      if (const std::optional<int64_t> value = syntax::IntegerOf(preterm.digits))
+        return Bounded(*value, preterm.place);
+      Fail(preterm.place, "a size or an index is an integer of at most 64 bits");
     case Op::kHole:
-      return SizeHole(draft.name, draft.place);
+      return SizeHole(preterm.name, preterm.place);
     case Op::kNeg:
       return -arg(0);
     case Op::kAbs: {
       const Size size = arg(0);
       // The 0 adds nothing to the value, but shows that it is not negative.
-      return Bounded(Max(Max(size, -size), 0), draft.place);
+      return Bounded(Max(Max(size, -size), 0), preterm.place);
     }
     case Op::kDiv:
     case Op::kRem:
-      return Bounded(Quotient(draft, slash), draft.place);
+      return Bounded(Quotient(preterm, slash), preterm.place);
     case Op::kFloor:
-      if (draft.args[0]->op != Op::kDiv) break;
-      return Rounded(Atom::Kind::kFloor, *draft.args[0]->args[0], *draft.args[0]->args[1]);
+      if (preterm.args[0]->op != Op::kDiv) break;
+      return Rounded(Atom::Kind::kFloor, *preterm.args[0]->args[0], *preterm.args[0]->args[1]);
     default:
-      if (IsSizeOperator(draft.op)) {
+      if (IsSizeOperator(preterm.op)) {
         const Size left = arg(0);
-        return Bounded(Arithmetic(draft, left, arg(1)), draft.place);
+        return Bounded(Arithmetic(preterm, left, arg(1)), preterm.place);
       }
   }
-  Fail(draft.place, "this is no size", kWhatSizesAre);
+  Fail(preterm.place, "this is no size", kWhatSizesAre);
 }
 
 Size Elaborator::SizeHole(const std::string& name, const Span& place) {
@@ -101,28 +102,28 @@ Size Elaborator::SizeHole(const std::string& name, const Span& place) {
   return unifier_.Resolve(size->second);
 }
 
-Size Elaborator::Divisor(const Draft& draft, Slash slash) {
-  Size divisor = SizeOf(draft, slash);
+Size Elaborator::Divisor(const Preterm& preterm, Slash slash) {
+  Size divisor = SizeOf(preterm, slash);
   if (divisor.constant().value_or(1) < 1 || divisor.last_index() >= 0) {
-    Fail(draft.place, "a size or an index can only be divided by a positive size");
+    Fail(preterm.place, "a size or an index can only be divided by a positive size");
   }
   return divisor;
 }
 
-Size Elaborator::Rounded(Atom::Kind kind, const Draft& dividend, const Draft& divisor) {
+Size Elaborator::Rounded(Atom::Kind kind, const Preterm& dividend, const Preterm& divisor) {
   const std::array<Size, 2> operands = {SizeOf(dividend), Divisor(divisor)};
   return Bounded(Combine(kind, operands), divisor.place);
 }
 
 // `/` on sizes is exact. With a loop index in it, it truncates as it does on any integer.
-Size Elaborator::Quotient(const Draft& draft, Slash slash) {
-  const Size a = SizeOf(*draft.args[0], slash);
-  const Size b = Divisor(*draft.args[1], slash);
-  if (draft.op == Op::kDiv && slash == Slash::kExact && !draft.args[0]->has_index) {
-    needs_.push_back({a, b, draft.place});
+Size Elaborator::Quotient(const Preterm& preterm, Slash slash) {
+  const Size a = SizeOf(*preterm.args[0], slash);
+  const Size b = Divisor(*preterm.args[1], slash);
+  if (preterm.op == Op::kDiv && slash == Slash::kExact && !preterm.args[0]->has_index) {
+    needs_.push_back({a, b, preterm.place});
     return ExactDiv(a, b);
   }
-  const auto divide = draft.op == Op::kDiv ? FloorDiv : Mod;
+  const auto divide = preterm.op == Op::kDiv ? FloorDiv : Mod;
   if (LoopFacts().ProvesNonNegative(a)) return divide(a, b);
   return divide(Max(a, 0), b) - divide(Max(-a, 0), b);
 }
@@ -139,11 +140,11 @@ Size Elaborator::Limit(const Size& wanted, const Size& span) const {
 }
 
 Size Elaborator::IndexOf(Value value, const Span& place) {
-  const Draft* draft = Data(value, place, "a size or an index");
-  if (!draft->may_be_size)
+  const Preterm* preterm = Data(value, place, "a size or an index");
+  if (!preterm->may_be_size)
     Fail(place, "a size or an index is needed here, but this is data: " + Describe(value),
          kWhatSizesAre);
-  return SizeOf(*draft);
+  return SizeOf(*preterm);
 }
 
 Size Elaborator::ExtentOf(Value value, const Span& place) {
@@ -156,7 +157,7 @@ Size Elaborator::ExtentOf(Value value, const Span& place) {
 }
 
 int Elaborator::Constant(Value value, int most, const Span& place) {
-  const bool is_static = value.draft != nullptr && value.draft->is_static;
+  const bool is_static = value.preterm != nullptr && value.preterm->is_static;
   const int64_t constant = is_static ? IndexOf(value, place).constant().value_or(-1) : -1;
   if (constant < 0 || constant > most) {
     Fail(place, "the first argument must be a constant from 0 to " + std::to_string(most));
@@ -186,7 +187,7 @@ Type Elaborator::EvaluateType(const Expr& type, const Env* env) {
 }
 
 // A size that is at least 0 just when `condition` holds.
-Size Elaborator::Truth(const Draft& condition) {
+Size Elaborator::Truth(const Preterm& condition) {
   const Op op = condition.op;
   const Span& place = condition.place;
   if (!IsComparison(op) && !IsLogical(op)) {
@@ -194,7 +195,7 @@ Size Elaborator::Truth(const Draft& condition) {
   }
   if (op == Op::kNot) return -1 - Truth(*condition.args[0]);
   const auto side = [&](size_t i) {
-    const Draft* part = condition.args[i];
+    const Preterm* part = condition.args[i];
     return IsLogical(op) ? Truth(*part)
                          : ExtentOf({part->written != nullptr ? part->written : part}, place);
   };
@@ -206,9 +207,9 @@ Size Elaborator::Truth(const Draft& condition) {
   return op == Op::kEq ? equal : -1 - equal;
 }
 
-void Elaborator::Require(const Draft& condition) {
+void Elaborator::Require(const Preterm& condition) {
   if (condition.op == Op::kAnd) {
-    for (const Draft* part : condition.args) Require(*part);
+    for (const Preterm* part : condition.args) Require(*part);
     return;
   }
   const Size truth = Truth(condition);
@@ -220,7 +221,7 @@ std::optional<Value> Elaborator::CallOnSizes(const Function& call,
                                              std::span<const Value> arguments) {
   const Primitive& primitive = *call.primitive;
   const Span& place = call.place;
-  const Draft* first = arguments[0].draft;
+  const Preterm* first = arguments[0].preterm;
   if (primitive.kind == Primitive::Kind::kRequire) {
     Require(*Data(arguments[0], place, "a condition"));
     return arguments[1];
@@ -228,13 +229,13 @@ std::optional<Value> Elaborator::CallOnSizes(const Function& call,
   if (primitive.name == "size") return SizeValue(IndexOf(arguments[0], place), place);
   if (primitive.name == "mod") {
     for (const Value argument : arguments) {
-      if (argument.draft == nullptr || !argument.draft->may_be_size)
+      if (argument.preterm == nullptr || !argument.preterm->may_be_size)
         Fail(place, "'mod' is for sizes and indices", "write x % y");
     }
-    return SizeValue(Rounded(Atom::Kind::kMod, *first, *arguments[1].draft), place);
+    return SizeValue(Rounded(Atom::Kind::kMod, *first, *arguments[1].preterm), place);
   }
-  const auto is_i64 = [&](const Draft* draft) {
-    return unifier_.Outermost(draft->type) == Scalar::kI64;
+  const auto is_i64 = [&](const Preterm* preterm) {
+    return unifier_.Outermost(preterm->type) == Scalar::kI64;
   };
   const bool is_ceil = primitive.name == "ceil";
   if ((is_ceil || primitive.op == Op::kFloor) && first != nullptr && first->op == Op::kDiv &&
@@ -248,21 +249,21 @@ std::optional<Value> Elaborator::CallOnSizes(const Function& call,
 
   // A comparison of sizes is kept as one, since it can show that a read is in bounds.
   if (!IsComparison(primitive.op)) return std::nullopt;
-  const Draft* second = arguments[1].draft;
-  const auto is_plain = [](const Draft* draft) {
-    return draft != nullptr && draft->is_static && IsPlainSize(*draft);
+  const Preterm* second = arguments[1].preterm;
+  const auto is_plain = [](const Preterm* preterm) {
+    return preterm != nullptr && preterm->is_static && IsPlainSize(*preterm);
   };
   if (!is_plain(first) || !is_plain(second) || (!is_i64(first) && !is_i64(second)) ||
       !unifier_.Unify(first->type, second->type, place)) {
     return std::nullopt;
   }
-  const auto folded = [&](const Draft* draft) {
-    Draft& side = NewDraft(Op::kSize, Scalar::kI64, {}, draft->place);
-    side.sizes = {SizeOf(*draft, Slash::kTruncates)};
-    side.written = draft;
+  const auto folded = [&](const Preterm* preterm) {
+    Preterm& side = NewPreterm(Op::kSize, Scalar::kI64, {}, preterm->place);
+    side.sizes = {SizeOf(*preterm, Slash::kTruncates)};
+    side.written = preterm;
     return &side;
   };
-  return Value{&NewDraft(primitive.op, Scalar::kBool, {folded(first), folded(second)}, place)};
+  return Value{&NewPreterm(primitive.op, Scalar::kBool, {folded(first), folded(second)}, place)};
 }
 
 }  // namespace sketchsat::elaborate

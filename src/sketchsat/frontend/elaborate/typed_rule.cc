@@ -15,9 +15,9 @@ namespace {
 
 using syntax::Expr;
 
-struct DraftPremise {
+struct PretermPremise {
   std::string predicate;
-  std::vector<const Draft*> arguments;
+  std::vector<const Preterm*> arguments;
   Span place;
 };
 
@@ -67,8 +67,8 @@ class Numbering {
 
   bool Has(const Type& unknown) const { return std::ranges::count(types_, unknown.unknown()) > 0; }
 
-  Term Finished(const Draft& draft) {
-    return Finish(draft, [&](Head& head, const Span& place) {
+  Term Finished(const Preterm& preterm) {
+    return Finish(preterm, [&](Head& head, const Span& place) {
       for (Size& size : head.sizes) size = Renumbered(size);
       head.type = Renumbered(unifier_.Resolve(head.type, place));
     });
@@ -176,20 +176,20 @@ class RuleTyper {
   }
 
   bool MayBeFunction(Value value) {
-    if (value.draft == nullptr || elaborator_.IsFunction(value))
+    if (value.preterm == nullptr || elaborator_.IsFunction(value))
       return elaborator_.IsFunction(value);
-    const Type type = unifier().Outermost(value.draft->type);
+    const Type type = unifier().Outermost(value.preterm->type);
     return type.kind() == Type::Kind::kUnknown && !unifier().ClassOf(type);
   }
 
-  DraftPremise ReadPremise(const Expr& condition, const Env* env) {
+  PretermPremise ReadPremise(const Expr& condition, const Env* env) {
     const auto read = [&](const Expr& expr) {
       return elaborator_
           .Block(
               [&] { return Value{elaborator_.Reify(elaborator_.Evaluate(expr, env), expr.place)}; })
-          .draft;
+          .preterm;
     };
-    DraftPremise premise{.predicate = "", .arguments = {}, .place = condition.place};
+    PretermPremise premise{.predicate = "", .arguments = {}, .place = condition.place};
     if (condition.kind == Expr::Kind::kCall && condition.parts[0].kind == Expr::Kind::kName) {
       const std::string& name = condition.parts[0].text;
       if (!IsPredefined(name) && definitions_.Find(name, nullptr) == nullptr)
@@ -233,9 +233,9 @@ class RuleTyper {
 
     const std::string where =
         backwards ? "the right side, which '<=>' also matches" : "the left side";
-    const auto finish = [&](const Draft& draft) {
-      DefaultLiterals(draft, numbering);
-      Term term = numbering.Finished(draft);
+    const auto finish = [&](const Preterm& preterm) {
+      DefaultLiterals(preterm, numbering);
+      Term term = numbering.Finished(preterm);
       Walk(term, [&](const Term& part) {
         if (part->op == Op::kHole &&
             std::ranges::count(typed.holes, part->name, &Input::name) == 0) {
@@ -245,26 +245,27 @@ class RuleTyper {
         return true;
       });
       if (typed.size_names.size() > bound_sizes) {
-        Refuse(draft.place, "the size '?" + typed.size_names.back() + "' is not bound by " + where,
+        Refuse(preterm.place,
+               "the size '?" + typed.size_names.back() + "' is not bound by " + where,
                "make it a parameter, without the '?': rule " + typed.name + "(s): ...");
       }
       if (typed.type_names.size() > bound_types) {
-        Refuse(draft.place, "a type here is not fixed by " + where, "state it: (e :: f32)");
+        Refuse(preterm.place, "a type here is not fixed by " + where, "state it: (e :: f32)");
       }
       return term;
     };
     typed.right = finish(*sides_[backwards ? 0 : 1]);
     for (const auto& [predicate, arguments, place] : premises_) {
       typed.premises.push_back({predicate, {}, place});
-      for (const Draft* argument : arguments)
+      for (const Preterm* argument : arguments)
         typed.premises.back().arguments.push_back(finish(*argument));
     }
     return typed;
   }
 
   // Gives the literals whose types the matched side leaves open the types that a program would.
-  void DefaultLiterals(const Draft& draft, const Numbering& numbering) {
-    Finish(draft, [&](Head& head, const Span& place) {
+  void DefaultLiterals(const Preterm& preterm, const Numbering& numbering) {
+    Finish(preterm, [&](Head& head, const Span& place) {
       const Type type = unifier().Outermost(head.type);
       if (head.op == Op::kLiteral && !type.is_scalar() && !numbering.Has(type)) {
         unifier().Unify(type,
@@ -279,8 +280,8 @@ class RuleTyper {
   Holes holes_;
   Elaborator elaborator_;
   std::vector<Size> parameters_;
-  std::array<const Draft*, 2> sides_{};
-  std::vector<DraftPremise> premises_;
+  std::array<const Preterm*, 2> sides_{};
+  std::vector<PretermPremise> premises_;
 };
 
 }  // namespace

@@ -115,7 +115,8 @@ bool Unifier::UnifyParts(const Type& a, const Type& b, const Span& place) {
 bool Unifier::Restrict(const Type& type, TypeClass type_class) {
   const Type outer = Outermost(type);
   if (IsUnknown(outer)) {
-    // Each class lies within those before it, but no integer is a float.
+    // Each type class is a subset of those listed before it, except that integers and floats are
+    // disjoint.
     std::optional<TypeClass>& known = types_[outer.unknown()].type_class;
     if (known >= TypeClass::kInteger && type_class >= TypeClass::kInteger)
       return known == type_class;

@@ -16,7 +16,7 @@ namespace {
 constexpr int kWidth = 100;
 
 // `term` with a test around each path that has one of the reads `unproven`.
-Term Guarded(const Term& term, const elaborate::Reads& unproven, Fresh& fresh) {
+Term Guarded(const Term& term, const ConditionFinder::Reads& unproven, Fresh& fresh) {
   Term test;
   const auto inside = [&](const auto& self, const Term& step) -> Term {
     if (!IsPathStep(step->op))
@@ -38,8 +38,8 @@ Term Guarded(const Term& term, const elaborate::Reads& unproven, Fresh& fresh) {
 // read gets a test that is always true, so that the text needs no more of the sizes than its
 // source.
 Term Provable(const Program& program) {
-  const elaborate::Reads unproven =
-      elaborate::ConditionFinder(program.body, program.conditions).UnprovenReads();
+  const ConditionFinder::Reads unproven =
+      ConditionFinder(program.body, program.conditions).UnprovenReads();
   Fresh fresh(program.body);
   return unproven.empty() ? program.body : Guarded(program.body, unproven, fresh);
 }

@@ -17,7 +17,7 @@
 namespace sketchsat::print {
 namespace {
 
-// How tightly an expression holds together. Those of the binary operators lie between.
+// Precedences of expressions. Those of the binary operators lie between these.
 constexpr int kLoosest = 0;
 constexpr int kPipe = 1;
 constexpr int kPrefix = 8;

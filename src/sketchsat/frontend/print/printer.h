@@ -16,8 +16,8 @@ class Printer {
  public:
   Printer(Names& names, Layout& out) : names_(names), out_(out) {}
 
-  // `context` is how tightly the text must hold together, and `typed` says that what stands around
-  // it gives a literal here its type.
+  // `context` is the precedence below which the text needs parentheses. `typed` says that the
+  // surrounding text already gives a literal here its type.
   void Print(const Node& node, int context = 0, bool typed = false);
 
  private:

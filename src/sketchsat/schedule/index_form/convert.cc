@@ -46,9 +46,9 @@ Term Labelled(const Term& value, const std::string& name, bool is_element = true
   return works && inner->name.empty() ? WithLabel(inner, name) : inner;
 }
 
-// A copy that only starts an accumulator is no loop.
-Term AsStart(const Term& copy) {
-  Term start = MapArgs(copy, AsStart);
+// Marks the loops of a copy as auxiliary, for one that only initialises an accumulator.
+Term AsAuxiliary(const Term& copy) {
+  Term start = MapArgs(copy, AsAuxiliary);
   if (start->op != Op::kGenerate) return start;
   Head head = *start;
   head.loop.auxiliary = true;
@@ -139,7 +139,7 @@ class Converter {
     const VarId accumulator = reduce->args[0]->var;
     const Term& function = reduce->args[0]->args[0];
     Term init = lets.Float(Convert(reduce->args[1]));
-    if (IsCopy(init)) init = AsStart(init);
+    if (IsCopy(init)) init = AsAuxiliary(init);
     const Term array = lets.Bind(Convert(reduce->args[2]));
     const VarId index = fresh_();
     Term element = Slice(array, {Size::Index(index)}, fresh_);
@@ -179,10 +179,10 @@ class Converter {
   }
 
   Fresh& fresh_;
-  absl::flat_hash_map<VarId, Term> copies_;  // what the variables that are gone stood for
+  absl::flat_hash_map<VarId, Term> copies_;  // what each eliminated variable stands for
 };
 
-// Gives a row that is copied into a result the loops that a sketch can name.
+// Writes the copy of a whole row into a result as explicit loops, so that a sketch can name them.
 Term SpellOutCopies(const Term& term, bool is_result, Fresh& fresh) {
   if (IsPath(term)) {
     if (!is_result || !term->type.is_array()) return term;

@@ -102,7 +102,7 @@ class Fuser {
   }
 
  private:
-  // A loop, so that a long pipeline does not keep every version of itself alive.
+  // It iterates rather than recurses, or a long pipeline would keep every version of itself alive.
   Term FuseLet(Term let) {
     while (let->op == Op::kLet) {
       if (IsUnreadLet(*let)) {

@@ -9,6 +9,7 @@
 namespace sketchsat {
 namespace {
 
+// How much a slice may cost: as for SliceIfFree, SliceIfSeparable and Slice.
 enum class Demand : uint8_t { kFree, kSeparable, kAlways };
 
 Term SliceAs(Demand demand, const Term& array, Coordinates at, Fresh& fresh);
@@ -148,8 +149,8 @@ class Slicer {
     return pointwise ? MakeFold(*fold, init, fold->bound(), part->var, body) : nullptr;
   }
 
-  // Dissolves the unnamed tiles that are computed from `accumulator`, of which a slice needs
-  // little.
+  // Inlines the unnamed arrays that are computed from `accumulator`, since a slice of the fold
+  // needs only a few of their elements.
   Term InlineAccumulators(const Term& term, VarId accumulator) {
     if (term->op == Op::kLet && term->name.empty() && term->args[0]->type.is_array() &&
         Mentions(term->args[0], accumulator)) {

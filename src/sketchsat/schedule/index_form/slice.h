@@ -17,8 +17,8 @@ using Coordinates = std::vector<std::optional<Size>>;
 
 // A copy of `array` without the dimensions for which there is an index.
 Term Slice(const Term& array, Coordinates at, Fresh& fresh);
-// Likewise, but null if the slices together would take more work than the whole, or if a loop that
-// somebody chose would be lost.
+// Likewise, but null if the slices together would take more work than the whole, or if that would
+// remove a loop that is lowered, tiled or auxiliary.
 Term SliceIfFree(const Term& array, Coordinates at, Fresh& fresh);
 // Likewise, but null if the whole would have to be computed for one slice.
 Term SliceIfSeparable(const Term& array, Coordinates at, Fresh& fresh);
