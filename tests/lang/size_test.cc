@@ -65,6 +65,18 @@ TEST_F(SizeTest, FactsFollowNestedPartialTiles) {
   EXPECT_THAT(facts.LowerBounds(t * j + k, std::array{1, 2}), Contains(Size(0)));
 }
 
+TEST_F(SizeTest, FactsAreForgottenWithTheirScope) {
+  Facts facts;
+  EXPECT_EQ(facts.Simplify(Min(n, 4)), Min(n, 4));
+  {
+    const Facts::Scope scope(facts);
+    facts.Assume(n - 4);
+    EXPECT_EQ(facts.Simplify(Min(n, 4)), 4);
+  }
+  EXPECT_EQ(facts.Simplify(Min(n, 4)), Min(n, 4));
+  EXPECT_FALSE(facts.ProvesLessEqual(4, n));
+}
+
 // A random size, and its values at a few points worked out on numbers.
 struct Sample {
   Size size;

@@ -242,11 +242,13 @@ void Facts::EnterLoop(VarId var, const Size& count) {
 
 void Facts::Assume(const Size& size) {
   if (size.constant() || size.overflowed() || PlainlyNonNegative(size)) return;
+  simplified_.clear();
   const Samples samples = SamplesOf(size, loops_);
   assumed_.push_back({size, points() & samples.valid & ~samples.Negative()});
 }
 
 void Facts::Forget(size_t loops, size_t assumed) {
+  if (assumed < assumed_.size()) simplified_.clear();
   loops_.resize(loops);
   assumed_.resize(assumed);
   constrained_ = std::min(constrained_, assumed);
@@ -289,10 +291,13 @@ void Facts::AddConstraints(const Size& size) const {
 
 bool Facts::ProvesNonNegative(const Size& size) const { return Prover(*this).NonNegative(size); }
 
-Size Facts::Simplify(const Size& size) const { return Simplified(size).value_or(size); }
-
-std::optional<Size> Facts::Simplified(const Size& size) const {
-  return ReplaceFactors(size, [&](const Atom& atom) { return Simplified(atom); });
+Size Facts::Simplify(const Size& size) const {
+  if (!AnyAtom(size, [](const Atom& atom) { return !atom.is_leaf(); })) return size;
+  if (const auto known = simplified_.find(size); known != simplified_.end()) return known->second;
+  Size simple =
+      ReplaceFactors(size, [&](const Atom& atom) { return Simplified(atom); }).value_or(size);
+  simplified_.emplace(size, simple);
+  return simple;
 }
 
 std::optional<Size> Facts::Simplified(const Atom& atom) const {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "sketchsat/lang/samples.h"
 #include "sketchsat/lang/size.h"
 
@@ -70,8 +71,7 @@ class Facts {
   // Most facts never take part in a proof, so they are made into constraints only on demand.
   std::span<const Constraint> Constraints() const;
   void AddConstraints(const Size& size) const;
-  // These two give nothing if there is nothing to simplify.
-  std::optional<Size> Simplified(const Size& size) const;
+  // Nothing if there is nothing to simplify.
   std::optional<Size> Simplified(const Atom& atom) const;
   void DropBeatenOperands(Atom::Kind kind, std::vector<Size>& operands) const;
 
@@ -79,6 +79,8 @@ class Facts {
   std::vector<Assumption> assumed_;
   mutable std::vector<Constraint> constraints_;
   mutable size_t constrained_ = 0;  // how many of the assumptions they cover
+  // Simplify's results since the facts last changed. Inlined stencils repeat a few indices often.
+  mutable absl::flat_hash_map<Size, Size> simplified_;
 };
 
 }  // namespace sketchsat
