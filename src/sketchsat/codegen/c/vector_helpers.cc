@@ -41,19 +41,25 @@ static inline $V $N($V x) {
   return ($M)(lane < ($SIGNED)(count < 0 ? 0 : count < $L ? count : $L));
 })"},
     // gcc may swap a masked move of AVX-512, even its intrinsic, for an instruction that touches
-    // the other lanes too: a blend, or an extraction into memory. So it gets assembly.
+    // the other lanes too: a blend if the mask is constant, or an extraction into memory if it is
+    // one of words. So the mask is one of bytes, and its value is hidden. Moves written in assembly
+    // would keep gcc from hoisting the loads of full tiles.
     {"load_lanes", R"(// The lanes from <= i < to from memory, and 0 in the others.
 static inline $V $N(const $T *p, int from, int to) {
-#if $MASKS == 512 && defined(__clang__)
-  union { $BYTES64 all; $V x; } u = {{0}};
-  u.all = __builtin_ia32_loaddquqi512_mask((const void *)p, u.all,
-                                           $LOWBITS(to * $BYTES) & ~$LOWBITS(from * $BYTES));
+#if $MASKS == 512
+  uint64_t bytes = $LOWBITS(to * $BYTES) & ~$LOWBITS(from * $BYTES);
+#ifndef __clang__
+  __asm__("" : "+r"(bytes));
+#endif
+#if $L * $BYTES == 64
+  return ($V)__builtin_ia32_loaddquqi512_mask((const void *)p, ($BYTES64){0}, bytes);
+#elif $L * $BYTES == 32
+  return ($V)__builtin_ia32_loaddquqi256_mask((const void *)p, ($BYTES32){0}, bytes);
+#else
+  union { $BYTES16 all; $V x; } u;
+  u.all = __builtin_ia32_loaddquqi128_mask((const void *)p, ($BYTES16){0}, bytes);
   return u.x;
-#elif $MASKS == 512
-  union { char all __attribute__((vector_size(sizeof($V) < 16 ? 16 : sizeof($V)))); $V x; } u;
-  __asm__("vmovdqu$BITS {%1, %0%{%2%}%{z%}|%0%{%2%}%{z%}, %1}"
-          : "=v"(u.all) : "m"(*(const char (*)[])p), "Yk"($LOWBITS(to) & ~$LOWBITS(from)));
-  return u.x;
+#endif
 #elif $MASKS == 256 && $BYTES >= 4 && $L * $BYTES == 32
   const $WORDS32 at = {0, 4, 8, 12, 16, 20, 24, 28};
   return ($V)__builtin_ia32_maskloadps256((const void *)p, (at >= from * $BYTES) & (at < to * $BYTES));
@@ -82,15 +88,20 @@ static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
 })"},
     {"store_part", R"(static inline void $N($T *p, $V x, int64_t count) {
   const int to = count < $L ? (int)count : $L;
-#if $MASKS == 512 && defined(__clang__)
-  union { $BYTES64 all; $V x; } u = {{0}};
+#if $MASKS == 512
+  uint64_t bytes = $LOWBITS(to * $BYTES);
+#ifndef __clang__
+  __asm__("" : "+r"(bytes));
+#endif
+#if $L * $BYTES == 64
+  __builtin_ia32_storedquqi512_mask((void *)p, ($BYTES64)x, bytes);
+#elif $L * $BYTES == 32
+  __builtin_ia32_storedquqi256_mask((void *)p, ($BYTES32)x, bytes);
+#else
+  union { $BYTES16 all; $V x; } u = {{0}};
   u.x = x;
-  __builtin_ia32_storedquqi512_mask((void *)p, u.all, $LOWBITS(to * $BYTES));
-#elif $MASKS == 512
-  union { char all __attribute__((vector_size(sizeof x < 16 ? 16 : sizeof x))); $V x; } u = {{0}};
-  u.x = x;
-  __asm__("vmovdqu$BITS {%1, %0%{%2%}|%0%{%2%}, %1}"
-          : "+m"(*(char (*)[])p) : "v"(u.all), "Yk"($LOWBITS(to)));
+  __builtin_ia32_storedquqi128_mask((void *)p, u.all, bytes);
+#endif
 #elif $MASKS == 256 && $BYTES >= 4 && $L * $BYTES == 32
   typedef float Floats __attribute__((vector_size(32)));
   const $WORDS32 at = {0, 4, 8, 12, 16, 20, 24, 28};
@@ -242,11 +253,13 @@ struct Shared {
 };
 
 constexpr Shared kShared[] = {
+    {"BYTES16", "raw_i8v16", "typedef char raw_i8v16 __attribute__((vector_size(16)));"},
+    {"BYTES32", "raw_i8v32", "typedef char raw_i8v32 __attribute__((vector_size(32)));"},
     {"BYTES64", "raw_i8v64", "typedef char raw_i8v64 __attribute__((vector_size(64)));"},
     {"WORDS16", "raw_i32v4", "typedef int raw_i32v4 __attribute__((vector_size(16)));"},
     {"WORDS32", "raw_i32v8", "typedef int raw_i32v8 __attribute__((vector_size(32)));"},
     {"MASKS", "LANES_MASKED",
-     R"(// The masked moves to use: of AVX-512, of AVX, or none. A sanitizer cannot see into assembly.
+     R"(// The masked moves to use: of AVX-512, of AVX, or none. gcc's sanitizer does not see them.
 #if !defined(__x86_64__) || defined(__SANITIZE_ADDRESS__)
 #define LANES_MASKED 0
 #elif defined(__AVX512BW__) && defined(__AVX512VL__)
@@ -369,7 +382,6 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
   if (name == "KEEPSCALAR") return UseKeepScalar(helpers_);
   if (name == "AHEAD") return absl::StrCat(kMachine.prefetch_bytes / 2);
   if (name == "BYTES") return absl::StrCat(bytes);
-  if (name == "BITS") return absl::StrCat(8 * bytes);
   if (name == "EXPSERIES") return Expand(ExpSeries(scalar), scalar);
   if (name == "LOGSERIES") return Expand(LogSeries(scalar), scalar);
   const Constant& constant = *std::ranges::find(kConstants, name, &Constant::name);
