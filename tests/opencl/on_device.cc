@@ -10,7 +10,7 @@
 namespace sketchsat {
 namespace {
 
-absl::Status Agrees(const Program& source, const Kernel& kernel, const SizeValues& sizes,
+absl::Status Agrees(const Program& source, const CompiledKernel& kernel, const SizeValues& sizes,
                     const CallOptions& device) {
   SKETCHSAT_ASSIGN_OR_RETURN(const Arguments inputs,
                              RandomArguments(source.inputs, sizes, 1, Numbers::kExact));
@@ -48,8 +48,8 @@ std::vector<CallOptions> OnOtherDrivers() {
 absl::Status AgreesOnDevices(const Program& source, const KernelCode& code,
                              const std::vector<SizeValues>& sizes,
                              const std::vector<CallOptions>& devices) {
-  SKETCHSAT_ASSIGN_OR_RETURN(const Kernel kernel,
-                             Kernel::Compile(code, {"gcc", "-Wall", "-Wextra", "-Werror"}));
+  SKETCHSAT_ASSIGN_OR_RETURN(const CompiledKernel kernel,
+                             CompiledKernel::Compile(code, {"gcc", "-Wall", "-Wextra", "-Werror"}));
   for (const CallOptions& device : devices) {
     for (const SizeValues& values : sizes) {
       const absl::Status status = Agrees(source, kernel, values, device);

@@ -138,9 +138,9 @@ class Oracle {
         StrictCompiler({.compiler = variant == 2 ? "clang" : "gcc", .sanitize = variant == 3});
     const std::string context =
         absl::StrJoin(compiler, " ") + (variant <= 1 ? ", with --size\n" : "\n");
-    absl::StatusOr<Kernel> compiled = Kernel::Compile(code, compiler);
+    absl::StatusOr<CompiledKernel> compiled = CompiledKernel::Compile(code, compiler);
     const std::string problem = step + ": compiling " + Warning(compiled.status().ToString());
-    const Kernel kernel = Must(std::move(compiled), problem, context + text);
+    const CompiledKernel kernel = Must(std::move(compiled), problem, context + text);
     const CallOptions options{
         .process = {.environment = {"OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive"},
                     .time_limit = 20}};

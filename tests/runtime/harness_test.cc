@@ -21,7 +21,8 @@ absl::Status CallWithBody(const std::string& body, const CallOptions& options = 
   KernelCode code = CCode(program).value();
   code.text = absl::StrCat("#include <stdint.h>\nint ", kKernelName,
                            "(float *out, int64_t n, const float *xs) {", body, "}");
-  const Kernel kernel = Kernel::Compile(code, {"gcc", "-std=c11", "-Wall", "-Werror"}).value();
+  const CompiledKernel kernel =
+      CompiledKernel::Compile(code, {"gcc", "-std=c11", "-Wall", "-Werror"}).value();
   return kernel.Run(RandomInputs(program, {{"n", 5}}, 1).value(), options).status();
 }
 

@@ -23,7 +23,7 @@ absl::Status RunBody(const std::string& body, double time_limit = 60) {
   KernelCode code = CCode(program).value();
   code.text = absl::StrCat("#include <stdint.h>\nint ", kKernelName,
                            "(float *out, int64_t m, int64_t n, const float *a) {", body, "}");
-  const Kernel kernel = Kernel::Compile(code, {"gcc"}).value();
+  const CompiledKernel kernel = CompiledKernel::Compile(code, {"gcc"}).value();
   const Arguments arguments = RandomInputs(program, {{"m", 3}, {"n", 2}}, 1).value();
   return kernel.Run(arguments, {.process = {.time_limit = time_limit}}).status();
 }
@@ -57,7 +57,7 @@ TEST(Reference, SamplesTheEndsOfALargeResult) {
       R"(def f[n](a: [n]i32) = generate(n, \i -> generate(n, \j -> reduce(add, a[i] + a[j], a))))");
   constexpr int64_t kSide = 400;
   const Arguments arguments = RandomInputs(program, {{"n", kSide}}, 1).value();
-  const Kernel kernel = Kernel::Compile(CCode(program).value(), {"gcc"}).value();
+  const CompiledKernel kernel = CompiledKernel::Compile(CCode(program).value(), {"gcc"}).value();
   Tensors results = kernel.Run(arguments).value().results;
   Reference reference = Reference::Compute(program, arguments).value();
   EXPECT_LT(reference.Check(results).value().compared, kSide * kSide);

@@ -34,7 +34,8 @@ inline std::vector<std::string> StrictCompiler(const AgreeOptions& options) {
 inline absl::Status AgreesWithInterpreter(const Program& source, const KernelCode& code,
                                           const std::vector<SizeValues>& sizes,
                                           const AgreeOptions& options = {}) {
-  SKETCHSAT_ASSIGN_OR_RETURN(const Kernel kernel, Kernel::Compile(code, StrictCompiler(options)));
+  SKETCHSAT_ASSIGN_OR_RETURN(const CompiledKernel kernel,
+                             CompiledKernel::Compile(code, StrictCompiler(options)));
   const CallOptions call_options{
       .process = {.environment = {"OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive"},
                   .time_limit = 120}};

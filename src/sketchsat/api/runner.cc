@@ -123,8 +123,8 @@ absl::StatusOr<Execution> Runner::Run(const SizeValues& params, double bench_sec
 
   SKETCHSAT_ASSIGN_OR_RETURN(const KernelCode code, state_->CodeOf(program));
   SKETCHSAT_ASSIGN_OR_RETURN(const Launch launch, state_->LaunchOf(program));
-  SKETCHSAT_ASSIGN_OR_RETURN(const Kernel kernel,
-                             Kernel::Compile(code, DefaultCompiler(), launch.process));
+  SKETCHSAT_ASSIGN_OR_RETURN(const CompiledKernel kernel,
+                             CompiledKernel::Compile(code, DefaultCompiler(), launch.process));
   SKETCHSAT_ASSIGN_OR_RETURN(Call call, kernel.Run(arguments, {.bench_seconds = bench_seconds,
                                                                .process = launch.process}));
   return Execution{std::move(call.results), call.timing.best, call.timing.median, call.timing.calls,

@@ -113,8 +113,9 @@ std::vector<std::string> DefaultCompiler() {
   return command;
 }
 
-absl::StatusOr<Kernel> Kernel::Compile(const KernelCode& code, std::vector<std::string> compiler,
-                                       ProcessOptions options) {
+absl::StatusOr<CompiledKernel> CompiledKernel::Compile(const KernelCode& code,
+                                                       std::vector<std::string> compiler,
+                                                       ProcessOptions options) {
   SKETCHSAT_ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
   SKETCHSAT_RETURN_IF_ERROR(WriteFile(folder / "kernel.c", code.text + Harness(code.signature)));
   // The harness needs POSIX, which a flag such as -std=c11 would hide.
@@ -135,10 +136,11 @@ absl::StatusOr<Kernel> Kernel::Compile(const KernelCode& code, std::vector<std::
     return absl::UnavailableError(
         absl::StrCat("the C compiler '", compiler[0], "' failed", Quote(*result)));
   }
-  return Kernel(code.signature, std::move(folder));
+  return CompiledKernel(code.signature, std::move(folder));
 }
 
-absl::StatusOr<Call> Kernel::Run(const Arguments& arguments, const CallOptions& options) const {
+absl::StatusOr<Call> CompiledKernel::Run(const Arguments& arguments,
+                                         const CallOptions& options) const {
   SKETCHSAT_ASSIGN_OR_RETURN(const TemporaryFolder data, TemporaryFolder::Create());
   std::vector<std::string> command = options.launcher;
   command.insert(command.end(),

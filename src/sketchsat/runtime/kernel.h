@@ -51,17 +51,18 @@ struct Call {
 };
 
 // Compiled code. Each call runs in a process of its own, so a crash or a hang is only a status.
-class Kernel {
+class CompiledKernel {
  public:
-  static absl::StatusOr<Kernel> Compile(const KernelCode& code, std::vector<std::string> compiler,
-                                        ProcessOptions options = {});
+  static absl::StatusOr<CompiledKernel> Compile(const KernelCode& code,
+                                                std::vector<std::string> compiler,
+                                                ProcessOptions options = {});
 
   // Sizes that the function refuses are InvalidArgument; a crash, or a write outside a result, is
   // FailedPrecondition.
   absl::StatusOr<Call> Run(const Arguments& arguments, const CallOptions& options = {}) const;
 
  private:
-  Kernel(Signature signature, TemporaryFolder folder)
+  CompiledKernel(Signature signature, TemporaryFolder folder)
       : signature_(std::move(signature)), folder_(std::move(folder)) {}
 
   Signature signature_;

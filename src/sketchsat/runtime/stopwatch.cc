@@ -53,8 +53,8 @@ absl::StatusOr<Measurement> Stopwatch::Time(const KernelCode& code, bool thoroug
   const bool cached = seconds.has_value();
   if (!cached) {
     if (fastest_) call_options.process.time_limit = kStartSeconds + kHangFactor * *fastest_;
-    SKETCHSAT_ASSIGN_OR_RETURN(const Kernel kernel,
-                               Kernel::Compile(code, options_.compiler, options_.process));
+    SKETCHSAT_ASSIGN_OR_RETURN(const CompiledKernel kernel,
+                               CompiledKernel::Compile(code, options_.compiler, options_.process));
     SKETCHSAT_ASSIGN_OR_RETURN(const Call call, kernel.Run(arguments_, call_options));
     SKETCHSAT_RETURN_IF_ERROR(reference_.Check(call.results).status());
     seconds = call.timing.best;
