@@ -12,7 +12,8 @@
 #include "bench/paper/lambda.h"
 #include "sketchsat/frontend/load.h"
 #include "sketchsat/lang/status_macros.h"
-#include "sketchsat/search/algebra/stage.h"
+#include "sketchsat/rewrite/rule_book.h"
+#include "sketchsat/search/search.h"
 #include "sketchsat/sketches/parse.h"
 
 namespace sketchsat::paper {
@@ -34,17 +35,15 @@ Source ReadSource(const std::string& path) {
 absl::StatusOr<Reports> Lockstep(std::span<const std::string> paths, egraph::Budget& budget) {
   std::vector<Source> files;
   for (const std::string& path : paths) files.push_back(ReadSource(path));
-  SKETCHSAT_ASSIGN_OR_RETURN(Program program, LoadProgram(files[0]));
+  SKETCHSAT_ASSIGN_OR_RETURN(const Program program, LoadProgram(files[0]));
   SKETCHSAT_ASSIGN_OR_RETURN(const RuleBook book, RuleBook::Load({&files[1], 1}));
   SKETCHSAT_ASSIGN_OR_RETURN(const Schedule schedule,
                              ParseSchedule(std::span(files).subspan(2), program));
+  const SearchResult result = sketchsat::Search(
+      program, schedule, {.rules = &book, .limits = budget.limits(), .lockstep = true});
+  if (absl::IsInvalidArgument(result.status)) return result.status;
   Reports reports;
-  for (const Stage& stage : schedule.stages) {
-    SKETCHSAT_ASSIGN_OR_RETURN(AlgebraicResult outcome,
-                               RunAlgebraicStage(program, stage, book, budget, {.lockstep = true}));
-    program = std::move(outcome.result.program);
-    if (reports.emplace_back(std::move(outcome.report)).stop != egraph::StopReason::kFound) break;
-  }
+  for (const StageReport& stage : result.stages) reports.push_back(stage.runs);
   return reports;
 }
 

@@ -16,7 +16,7 @@ namespace sketchsat {
 
 // What a search is to do besides what its Options say. Whatever it records takes time.
 struct SearchSettings {
-  bool guides = true;       // whether it may derive sketches on the way to those that are given
+  bool guides = true;       // whether planned moves are made one by one, or found by saturation
   bool derivation = false;  // record for Report::Derivation
   bool egraph = false;      // record for Report::EGraphJson and Report::EGraphDot
   bool page = false;        // record for Report::Html
@@ -34,6 +34,9 @@ class Report {
   const absl::Status& status() const { return code_.status(); }
   // Up to the first stage that failed.
   std::vector<StageStatistics> Stages() const;
+  // What a user should be told about a search that succeeded, such as alternatives of theirs that
+  // were too many to try.
+  std::vector<std::string> Notes() const;
 
   // This report with the code that was made of the result, or with the failure to make it.
   Report WithCode(absl::StatusOr<std::string> code) const;
@@ -41,7 +44,8 @@ class Report {
   std::string StatisticsJson() const;
   // One rule to a step, with the program after it.
   std::string Derivation() const;
-  // The last e-graph, for ReadSerialized and for Graphviz. Empty if none was built or recorded.
+  // The last stage's e-graph, for ReadSerialized and for Graphviz. Empty if none was built or
+  // recorded.
   std::string EGraphJson() const;
   std::string EGraphDot() const;
   // A page that needs no other file. It quotes `program`, the text that the search started from.

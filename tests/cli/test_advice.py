@@ -9,8 +9,6 @@ MATMUL = "examples/matmul/matmul.rise"
 BLIS = f"{MATMUL} examples/matmul/blis.sketch"
 RUN = f"run {MATMUL} --size m=1,n=1,k=1"
 STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
-# Their messages are still to be reworded.
-NOT_YET = {"search", "rewrite", "sketches"}
 
 
 def test_no_string_of_the_library_names_a_flag(sketchsat, root):
@@ -23,7 +21,7 @@ def test_no_string_of_the_library_names_a_flag(sketchsat, root):
         f"{file.relative_to(library)}: {string}"
         for file in library.rglob("*")
         if file.suffix in (".cc", ".h")
-        and file.relative_to(library).parts[0] not in {"cli", *NOT_YET}
+        and file.relative_to(library).parts[0] != "cli"
         for string in STRING.findall(file.read_text())
         if flag.search(string)
     ]

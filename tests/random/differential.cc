@@ -18,8 +18,10 @@
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rewrite/saturation.h"
+#include "sketchsat/rewrite/text/open_lets.h"
 #include "sketchsat/runtime/kernel.h"
 #include "sketchsat/schedule/index_form.h"
+#include "sketchsat/search/saturate/spellings.h"
 #include "sketchsat/search/search.h"
 #include "sketchsat/sketches/parse.h"
 #include "sketchsat/sketches/satisfy.h"
@@ -237,6 +239,12 @@ bool TryRules(const Program& program, Oracle oracle, Choices& choices, bool comp
   Saturation saturation(graph, {.max_size = 3 * program.body->nodes + 40, .max_rank = 7}, budget,
                         {});
   saturation.Add(rules);
+  // Half of the time, the rules run in index form too.
+  if (random() % 2 == 0) {
+    const std::vector<RuleInstance> indexed = IndexRules(rules);
+    graph.MergeIntoRoot(OpenLets(ToIndexForm(program.body), indexed).term, "toIndexForm");
+    saturation.Add(indexed);
+  }
   saturation.Run(1000, 1 + choices.Below(4));
   for (const egraph::RuleReport& rule : saturation.report().rules)
     names += rule.applications > 0 ? " " + rule.name : "";

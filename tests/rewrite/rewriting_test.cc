@@ -134,14 +134,13 @@ TEST(TermRule, SeesEachNodeOfTheBodyAsAnOpenTerm) {
   std::vector<std::string> seen;
   const TermRule rule = {.name = "look",
                          .ops = {Op::kMap},
-                         .inner_gate = [](const Head&, const Head& h) { return h.op == Op::kAdd; },
-                         .rewrite =
-                             [&](const Term& term, Fresh&) {
-                               seen.push_back(PrintTerm(term));
-                               return std::vector<Term>();
-                             }};
+                         .inner_ops = {Op::kAdd},
+                         .rewrite = [&](const Term& term, Fresh&) {
+                           seen.push_back(PrintTerm(term));
+                           return std::vector<Term>();
+                         }};
   egraph::Budget budget;
-  egraph::Run(grown.graph.egraph(), std::vector{Bind(rule, grown.graph)}, budget);
+  egraph::Run(grown.graph.egraph(), Bind(rule, grown.graph), budget);
   EXPECT_THAT(seen, testing::UnorderedElementsAre(HasSubstr("v0 + x"), HasSubstr("x + v0")));
 }
 

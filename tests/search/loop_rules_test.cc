@@ -14,6 +14,7 @@
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form.h"
+#include "sketchsat/schedule/loops/sharing.h"
 #include "sketchsat/schedule/loops/staging.h"
 #include "tests/search/searching.h"
 #include "tests/support/dice.h"
@@ -68,7 +69,8 @@ std::map<std::string, LoopRule> AllRules(Dice& dice) {
     return x.op == Op::kLet && x.args[0]->type.is_array();
   };
   return {
-      {"split", on_loops([&](auto& x, auto& fresh) { return Split(x, dice.Roll(1, 4), fresh); })},
+      {"split",
+       on_loops([&](auto& x, auto& fresh) { return Split(x, dice.Roll(1, 4), {}, fresh); })},
       {"lower", on_loops([](auto& x, auto&) { return Lower(x, {.kind = LoopKind::kPar}); })},
       {"swapMaps", [](auto& x, auto&) { return SwapMaps(x); }},
       {"liftFold", LiftFold},
@@ -118,6 +120,8 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
       R"(x |> map(padCst(2, 1, 7) >> slide(3, 1)) |> padClamp(1, 1) |> map(map(reduce(add, 0))))",
       R"(generate(m, \i -> generate(n, \j -> if j < i then 2 * reduce(add, x[i - 1][j], y[j]) else -1)))",
       R"(generate(m, \i -> if i == 0 then x[i] else let s = reduce(max, 1, x[i - 1]) in map(mul(s), x[i])))",
+      R"(generate(m, \i -> if i > 0 && reduce(add, 0, x[i - 1]) > 0 || reduce(max, 0, x[i]) > 2 then 1 else 0))",
+      R"(x |> map(\r -> let e = map(\v -> v / 3, r) in generate(n, \j -> e[mod(j - 1, n)] - e[mod(j + 2, n)])))",
       R"((x |> map(\r -> (reduce(add, 1, r), reduce(min, 2, r))), transpose(y) |> map(map(abs))))",
       R"(x |> reduceSeq(\(a, b) r -> (zip(a, r) |> map(\(p, q) -> p + q), zip(a, b) |> map(\(p, q) -> p - q)),
                         (generate(n, \i -> 1), generate(n, \i -> i32(i)))))",
@@ -139,8 +143,10 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
       EXPECT_EQ(InterpretsAlike(source, program, sizes), absl::OkStatus())
           << "seed " << seed << ", " << name << " on " << before;
     }
-    for (const Term& body : {HoistFromStores(program.body, {}), ForgetSchedule(program.body),
-                             FuseSiblings(program.body, 1 + seed % 3)}) {
+    for (const Term& body :
+         {HoistFromStores(program.body, {}), ForgetSchedule(program.body),
+          FuseSiblings(program.body, 1 + seed % 3), ReadComputedArrays(program.body),
+          ShareArrays(program.body, [](const Node& x) { return x.op == Op::kDiv; })}) {
       Program whole = program;
       whole.body = body;
       EXPECT_EQ(InterpretsAlike(source, whole, sizes), absl::OkStatus())
@@ -152,7 +158,7 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
 
 TEST(LoopRules, PiecesOfOneMapKeepTheirOrder) {
   const auto split_and_swap = [](const Term& term, Fresh& fresh) {
-    return SwapMaps(Split(term, 4, fresh));
+    return SwapMaps(Split(term, 4, {}, fresh));
   };
   EXPECT_EQ(AtRoot(split_and_swap, "x |> map(map(abs))"), nullptr);
 }
@@ -171,7 +177,7 @@ TEST(LoopRules, AFoldSinksOnlyIfElementsReadThemselves) {
 
 TEST(LoopRules, OnlyPromisedReductionsAreRegrouped) {
   const auto split_and_swap = [](const Term& term, Fresh& fresh) {
-    return SwapFolds(Split(term, 4, fresh), fresh);
+    return SwapFolds(Split(term, 4, {}, fresh), fresh);
   };
   const std::string last = R"(join(x) |> reduce(\a b -> b, 0))";
   EXPECT_NE(AtRoot(split_and_swap, R"(join(x) |> reduce(\a b -> if b < a then b else a, 0))"),
@@ -200,10 +206,11 @@ TEST(LoopRules, ALoopLeavesABranchOnlyWithItsTest) {
       AtRoot(distribute, R"(generate(m, \i -> if i > 0 then reduce(add, 0, x[i - 1]) else 0))");
   ASSERT_NE(masked, nullptr);
   EXPECT_EQ(masked->body()->args[0]->body()->op, Op::kIf) << PrintTerm(masked);
-  // Each step would have to run the test's loop.
-  EXPECT_EQ(AtRoot(distribute,
-                   R"(x |> map(\r -> if reduce(max, 0, r) > 1 then reduce(add, 0, r) else 0))"),
-            nullptr);
+  // A test that has a loop is made once, and not at each step.
+  const Term bound = AtRoot(
+      distribute, R"(x |> map(\r -> if reduce(max, 0, r) > 1 then reduce(add, 0, r) else 0))");
+  ASSERT_NE(bound, nullptr);
+  EXPECT_EQ(bound->body()->args[0]->op, Op::kGt) << PrintTerm(bound);
 }
 
 TEST(LoopRules, OnlyIndependentLoopsOfOneRangeAreFused) {

@@ -78,7 +78,7 @@ void ExpectAccesses(const Program& result, const Contraction& program, const Ran
 }
 
 void ExpectSameValues(const Optimized& optimized, const std::vector<SizeValues>& sizes, int seed) {
-  const auto& [source, result] = optimized;
+  const auto& [source, result, stages] = optimized;
   EXPECT_EQ(InterpretsAlike(source, result, sizes), absl::OkStatus());
   EXPECT_EQ(CCode(result).status(), absl::OkStatus());  // for the verifier of the loop IR
   if (seed - Setting("SKETCHSAT_SEED", 0) >= Setting("SKETCHSAT_COMPILED", 50)) return;

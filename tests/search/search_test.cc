@@ -3,11 +3,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <fstream>
-#include <sstream>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "sketchsat/frontend/load.h"
 #include "sketchsat/frontend/print.h"
 #include "sketchsat/sketches/parse.h"
@@ -18,14 +17,6 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
-
-// The text of an example, or the text itself.
-std::string Text(const std::string& name) {
-  if (name.find(' ') != std::string::npos) return name;
-  std::ostringstream text;
-  text << std::ifstream("examples/" + name).rdbuf();
-  return text.str();
-}
 
 constexpr const char* kMatmul = "matmul/matmul.rise";
 constexpr const char* kLayerNorm = R"(
@@ -57,8 +48,8 @@ void ExpectReached(const std::string& program, const std::vector<std::string>& s
   SCOPED_TRACE(sketches.back());
   std::vector<std::string> texts;
   texts.reserve(sketches.size());
-  for (const std::string& sketch : sketches) texts.push_back(Text(sketch));
-  const absl::StatusOr<Optimized> optimized = OptimizeText(Text(program), texts);
+  for (const std::string& sketch : sketches) texts.push_back(Example(sketch));
+  const absl::StatusOr<Optimized> optimized = OptimizeText(Example(program), texts);
   ASSERT_TRUE(optimized.ok()) << optimized.status();
   EXPECT_EQ(LoopsOf(optimized->result), LoopsIn(loops.empty() ? texts.back() : loops));
   SizeValues sizes;
@@ -70,7 +61,7 @@ void ExpectReached(const std::string& program, const std::vector<std::string>& s
 
 std::string Failure(const std::string& program, const std::string& sketch,
                     const SearchOptions& options = {}) {
-  const absl::Status status = OptimizeText(Text(program), {sketch}, options).status();
+  const absl::Status status = OptimizeText(Example(program), {sketch}, options).status();
   EXPECT_EQ(status.code(), absl::StatusCode::kNotFound) << status;
   return std::string(status.message());
 }
@@ -93,7 +84,7 @@ TEST(Search, ContinuesFromStageToStage) {
 
 TEST(Search, KeepsTheOrderOfLoopsThatLookAlike) {
   const auto read_of_a = [](const std::string& sketch) {
-    return PrintProgram(OptimizeText(Text(kMatmul), {sketch}).value().result);
+    return PrintProgram(OptimizeText(Example(kMatmul), {sketch}).value().result);
   };
   // The outer loop of 4 is a's, and then b's.
   EXPECT_THAT(read_of_a("map n/4: map m/4: reduceSeq k: mapUnroll 4: mapVec 4: ?"),
@@ -116,8 +107,36 @@ TEST(Search, SettlesWhatASketchLeavesOpen) {
                 "map h/4: store { map 6: map w/2: mapVec 2: bx } map 4: map w: ?");
 }
 
+TEST(Search, TakesTheCheaperOfTwoAlternativesThatItReaches) {
+  const std::string program = R"(def f[n](x: [n+2]f32) = let e = map(exp, x) in
+                                   generate(n, \i -> e[i] + e[i + 1] + e[i + 2]))";
+  const std::string stored = "store { map n+2: e } map n: ?";
+  const std::string inlined = "inline e: map n/4: map 4: ?";
+  ExpectReached(program, {inlined});
+  ExpectReached(program, {"(" + stored + ") | (" + inlined + ")"}, stored);
+  ExpectReached(program, {"(" + inlined + ") | (" + stored + ")"}, stored);
+  // It is the cost that decides: one that shuns buffers takes the other.
+  const TermCost no_buffers = [](const Head& head, std::span<const double> arguments) {
+    return SizeCost()(head, arguments) + (head.op == Op::kStore ? 1000 : 0);
+  };
+  const std::string either = "(" + stored + ") | (" + inlined + ")";
+  EXPECT_EQ(LoopsOf(OptimizeText(program, {either}, {.cost = no_buffers}).value().result),
+            LoopsIn(inlined));
+}
+
+TEST(Search, TriesManyAlternativesAndSaysWhenTheyAreTooMany) {
+  const std::string program = "def f[n](x: [n]f32) = map(abs, x)";
+  std::string hopeless;
+  for (int i = 0; i < 100; ++i) absl::StrAppend(&hopeless, "(reduceSeq ", i, ": ?) | ");
+  ExpectReached(program, {hopeless + "(map n/4: mapVec 4: ?)"}, "map n/4: mapVec 4: ?");
+  std::string many = "(map n: ?)";
+  for (int i = 0; i < 11; ++i) absl::StrAppend(&many, " | { (", hopeless, "map 1: ?); map 2: ? }");
+  EXPECT_THAT(OptimizeText(program, {many}).value().stages[0].notes,
+              testing::ElementsAre(HasSubstr("only the first 1024 choices")));
+}
+
 TEST(Search, UsesTheValuesOfParamsOnlyIfItMust) {
-  const Program program = LoadProgram({"matmul.rise", Text(kMatmul)}).value();
+  const Program program = LoadProgram({"matmul.rise", Example(kMatmul)}).value();
   for (const std::string lanes : {"t", "8"}) {
     const Source file = {"s", "param t = 8 map n/t: map m: reduceSeq k: mapVec " + lanes + ": ?"};
     const SearchResult result = Search(program, ParseSchedule({&file, 1}, program).value());
@@ -126,8 +145,8 @@ TEST(Search, UsesTheValuesOfParamsOnlyIfItMust) {
   }
 }
 
-TEST(Search, ReportsItsGuides) {
-  const Program program = LoadProgram({"matmul.rise", Text(kMatmul)}).value();
+TEST(Search, ReportsTheNestsOnItsWay) {
+  const Program program = LoadProgram({"matmul.rise", Example(kMatmul)}).value();
   const Source file = {"s", "map m: map n/8: reduceSeq k: map 8: ?"};
   const Schedule schedule = ParseSchedule({&file, 1}, program).value();
   EXPECT_THAT(Search(program, schedule).stages[0].guides,
@@ -159,6 +178,58 @@ TEST(Search, TilesAReductionThatStandsInABranch) {
   ExpectReached(R"(def lower[n, k](a: [n][k]f32) = generate(n, \i -> generate(n, \j ->
                      if j > i then -1.0 else generate(k, \p -> a[i][p] * a[j][p]) |> reduce(add, 0.0))))",
                 {"map n/2: map n/4: reduceSeq k: mapUnroll 2: mapVec 4: ?"});
+}
+
+TEST(Search, TilesAReductionThatAConditionMaySkip) {
+  const std::string sum = R"(reduce(add, 0, generate(k, \r -> x[r][i])) > 0)";
+  const std::string top = R"(reduce(max, 0, generate(m, \r -> y[r][i])) > 1)";
+  const auto where = [](const std::string& test) {
+    return R"(def f[n, k, m](x: [k][n]i32, y: [m][n]i32, z: [n]i32) = generate(n, \i -> if )" +
+           test + " then 1 else 0)";
+  };
+  const std::string sketch = "map n/4: reduceSeq k: mapVec 4: ?";
+  ExpectReached(where("z[i] > 0 && " + sum), {sketch});
+  ExpectReached(where("z[i] > 0 || " + sum), {sketch});
+  ExpectReached(where("z[i] > 0 || z[i] < -1 && !(" + sum + ")"), {sketch});
+  ExpectReached(where(top + " && " + sum), {sketch},
+                "map n/4: { mapVec 4: reduceSeq m: ?; reduceSeq k: mapVec 4: ? }");
+}
+
+TEST(Search, StoresATileOfAnArrayThatIsReadRoundItsEnds) {
+  const std::string ring = R"(def f[n](a: [n]i32) = let t = a |> map(\v -> v / 3) in
+                                generate(n, \i -> t[mod(i - 1, n)] + 2 * t[mod(i + 1, n)]))";
+  ExpectReached(ring, {"map n/4: store { map 6: t } map 4: ?"});
+  ExpectReached(ring, {"map n/16: store { mapVec 2: t } map 16: ?"},
+                "map n/16: store { map 9: mapVec 2: t } map 16: ?");
+}
+
+TEST(Search, StoresATileThatIsReadThroughAJoinOrAClampedArray) {
+  ExpectReached(
+      R"(def f[h](a: [h][8]i32) = let t = map(map(\v -> v / 3), a) in join(t) |> map(abs))",
+      {"map (8*h)/12: store { t } map 12: ?"}, "map (8*h)/12: store { map 2: map 8: t } map 12: ?");
+  ExpectReached(R"(def f[n](a: [n+1]i32) = let t = map(\v -> v / 3, a) in
+                     generate(n, \i -> t[min(max(i - 1, 0), n - 1)] + t[min(max(i - 1, 0), n - 1) + 1]))",
+                {"map n/4: store { map 5: t } map 4: ?"});
+}
+
+TEST(Search, ComputesOnceWhatItStoresAndReturns) {
+  const std::string program = R"(def f[n](a: [n]i32) = let x = a |> map(\v -> v / 7) in
+                                   let y = x |> map(\v -> v * 2) in (x, y))";
+  for (const char* sketch : {"store { map n/4: mapVec 4: x } map n/4: mapVec 4: y",
+                             "map n/4: store { mapVec 4: x } mapVec 4: y",
+                             "map n/4: store { mapVec 4: x } mapVec 4: ?"}) {
+    ExpectReached(program, {sketch});
+    const std::string text = PrintProgram(OptimizeText(program, {sketch}).value().result);
+    EXPECT_EQ(text.find("/ 7"), text.rfind("/ 7")) << text;
+  }
+  // Where a tile cannot serve the other reader, the user is told.
+  const Optimized twice =
+      OptimizeText(R"(def f[n](a: [n]f32) = let x = map(exp, a) in
+      let total = reduce(add, 0.0, x) in map(\v -> v / total, x))",
+                   {"{ reduceSeq n: ?; map n/4: store { mapVec 4: x } mapVec 4: ? }"})
+          .value();
+  EXPECT_THAT(twice.stages[0].notes,
+              testing::ElementsAre(HasSubstr("`x` is also read outside its store")));
 }
 
 TEST(Search, FusesLoopsThatStandSideBySide) {
@@ -200,8 +271,9 @@ TEST(Search, StoresPaddedAndNestedArrays) {
                    box |> slide(3, 1) |> map(join >> reduce(add, 0)))",
       {"inline box: map h/4: store { map 8: map 5: e } map 4: reduceSeq 6: reduceSeq 15: ?"});
   ExpectReached(kPadded, {"map h: store { map 3: map w: e } map w: ?"});
-  ExpectReached("tensor/softmax.rise", {"store { map m: map n: e } map m: map n: ?"},
-                "store { map m: reduceSeq n: map n: e } map m: reduceSeq n: map n: ?");
+  ExpectReached(
+      "tensor/softmax.rise", {"store { map m: map n: e } map m: map n: ?"},
+      "store { map m: { reduceSeq n: ?; map n: e } } map m: { reduceSeq n: ?; map n: ? }");
   ExpectReached(kMatmul, {"map n/4: reduceSeq k/2: store { map 2: map 4: b } map m: reduceSeq 2: "
                           "store { map 4: b } mapVec 4: ?"});
 }
@@ -249,12 +321,32 @@ TEST(Failure, ExplainsStores) {
       HasSubstr("does not read `y`"));
 }
 
+TEST(Failure, RefusesATileThatWouldBeTheWholeArray) {
+  const std::string start = "def f[h, w](a: [h][w]f32) = let t = map(map(exp), a) in ";
+  for (const char* sketch :
+       {"map ?: store { map 64: t } map 64: ?", "map ?: store { t } map 64: ?"}) {
+    EXPECT_THAT(Failure(start + "join(t) |> map(abs)", sketch), HasSubstr("cannot be bounded"));
+  }
+  const std::string mirror =
+      start + R"(generate(h, \i -> generate(w, \j -> t[i][j] - t[h - 1 - i][j])))";
+  EXPECT_THAT(Failure(mirror, "map h/8: store { map 8: map w: t } map 8: map w: ?"),
+              AllOf(HasSubstr(":1:10:"), HasSubstr("each step would make [h][w] of it")));
+  EXPECT_TRUE(OptimizeText(mirror, {"map h/8: store { map h: map w: t } map 8: map w: ?"}).ok());
+}
+
+TEST(Failure, ShowsTheBodyThatLacksALeaf) {
+  EXPECT_THAT(
+      Failure("def f[n](a: [n]f32) = map(\\v -> v * 2.0 - v, a)", "map n/4: mapVec 4: ? / ?"),
+      HasSubstr("the loops match, but their body is `a * 2.0 - a`, which does not contain this"));
+}
+
 TEST(Failure, NamesLimits) {
-  const std::string sketch = Text("matmul/lower5.sketch");
-  EXPECT_THAT(Failure(kMatmul, sketch, {.guides = false, .limits = {.nodes = 200}}),
-              AllOf(HasSubstr("--node-limit"), HasSubstr("the rules that added most: ")));
+  const std::string sketch = Example("matmul/lower5.sketch");
+  EXPECT_THAT(
+      Failure(kMatmul, sketch, {.guides = false, .limits = {.nodes = 200}}),
+      AllOf(HasSubstr("the limit of 200 e-nodes"), HasSubstr("the rules that added most: ")));
   EXPECT_THAT(Failure(kMatmul, "stage s within size 9 = map m/2: ?"), HasSubstr("`within size`"));
-  EXPECT_THAT(Failure(kMatmul, Text("errors/too-few-rules.sketch")),
+  EXPECT_THAT(Failure(kMatmul, Example("errors/too-few-rules.sketch")),
               HasSubstr("`using mapFusion`"));
 }
 

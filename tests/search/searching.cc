@@ -1,9 +1,12 @@
 #include "tests/search/searching.h"
 
+#include <fstream>
+#include <sstream>
 #include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "sketchsat/codegen/codegen.h"
 #include "sketchsat/frontend/load.h"
@@ -26,6 +29,13 @@ std::string Evaluated(const std::string& trips) {
 
 }  // namespace
 
+std::string Example(const std::string& name) {
+  if (name.find(' ') != std::string::npos) return name;
+  std::ostringstream text;
+  text << std::ifstream("examples/" + name).rdbuf();
+  return text.str();
+}
+
 absl::StatusOr<Optimized> OptimizeText(const std::string& program,
                                        const std::vector<std::string>& sketches,
                                        const SearchOptions& options) {
@@ -38,18 +48,24 @@ absl::StatusOr<Optimized> OptimizeText(const std::string& program,
   SKETCHSAT_ASSIGN_OR_RETURN(const Schedule schedule, ParseSchedule(files, source));
   const SearchResult found = Search(source, schedule, options);
   SKETCHSAT_RETURN_IF_ERROR(found.status);
-  return Optimized{source, Specialize(found.program, schedule.ParamValues())};
+  return Optimized{source, Specialize(found.program, schedule.ParamValues()), found.stages};
 }
 
 std::string LoopsIn(const std::string& sketch) {
+  std::string spaced;
+  for (const absl::string_view line : absl::StrSplit(sketch, '\n')) {
+    if (line.rfind("param", 0) == 0 && line.find(':') == line.npos) continue;
+    absl::StrAppend(&spaced, line.substr(0, line.find('#')), " ");
+  }
+  absl::StrReplaceAll({{"{", " { "}, {"}", " } "}, {";", " ; "}}, &spaced);
   const std::vector<std::string> words =
-      absl::StrSplit(sketch, absl::ByAnyChar(" \n:"), absl::SkipEmpty());
+      absl::StrSplit(spaced, absl::ByAnyChar(" :"), absl::SkipEmpty());
   std::string loops;
-  for (size_t i = 0; i + 1 < words.size(); ++i) {
+  for (size_t i = 0; i < words.size(); ++i) {
     if (words[i].starts_with("map") || words[i].starts_with("reduceSeq")) {
       absl::StrAppend(&loops, words[i], " ", Evaluated(words[i + 1]), ": ");
-    } else if (words[i] == "store") {
-      loops += "store ";
+    } else if (words[i] == "store" || words[i] == "{" || words[i] == "}" || words[i] == ";") {
+      absl::StrAppend(&loops, words[i], " ");
     }
   }
   return loops;

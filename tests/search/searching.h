@@ -12,14 +12,18 @@ namespace sketchsat {
 struct Optimized {
   Program source;
   Program result;
+  std::vector<StageReport> stages{};
 };
+
+// The text of a file in examples/, or the text itself.
+std::string Example(const std::string& name);
 
 // For the texts of a program and of its sketch files.
 absl::StatusOr<Optimized> OptimizeText(const std::string& program,
                                        const std::vector<std::string>& sketches,
                                        const SearchOptions& options = {});
 
-// The loops and stores in the text of a sketch, with trip counts of numbers worked out.
+// The loops, stores and braces in the text of a sketch, with trip counts of numbers worked out.
 std::string LoopsIn(const std::string& sketch);
 // Those of the generated code.
 std::string LoopsOf(const Program& program);

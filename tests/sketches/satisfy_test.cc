@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "sketchsat/cost/cost.h"
 #include "sketchsat/frontend/load.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form.h"
-#include "sketchsat/sketches/cost.h"
 #include "sketchsat/sketches/parse.h"
 
 namespace sketchsat {

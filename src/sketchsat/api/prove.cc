@@ -59,16 +59,16 @@ absl::StatusOr<Equivalence> ProveEqual(const Program& first, const Program& seco
   StageRecord& stage = record->stages.emplace_back(StageRecord{{.name = kProofStage}});
   StageReport& report = stage.report;
 
-  AlgebraOptions algebra = {.explain = settings.derivation || settings.page};
-  algebra.run.threads = options.threads;
-  algebra.run.progress = [&](const egraph::Progress& now) {
+  ProofOptions proving = {.explain = settings.derivation || settings.page};
+  proving.run.threads = options.threads;
+  proving.run.progress = [&](const egraph::Progress& now) {
     if (options.progress) options.progress(report.name, now);
   };
-  algebra.inspect = [&](const TermGraph& graph) {
+  proving.inspect = [&](const TermGraph& graph) {
     report.Dump(graph, MostNodesRecorded(settings));
   };
   egraph::Budget budget(options.limits);
-  SKETCHSAT_ASSIGN_OR_RETURN(const Proof proof, Prove(first, second, rules, budget, algebra));
+  SKETCHSAT_ASSIGN_OR_RETURN(const Proof proof, Prove(first, second, rules, budget, proving));
 
   const auto [verdict, status] = Judge(proof);
   record->status = status;

@@ -62,7 +62,8 @@ absl::StatusOr<Optimization> Job::Search(ProgressLine& line) const {
   const absl::Status failure = flags_->Publish(report, text_);
   if (!absl::IsNotFound(failure) || report.Stages().empty()) return failure;
   const absl::Status advised = WithAdvice(failure, report.Stages().back().stop);
-  return flags_->no_guides ? WithNote(advised, "--no-guides forbids derived guides") : advised;
+  return flags_->no_guides ? WithNote(advised, "without --no-guides, the search is guided")
+                           : advised;
 }
 
 absl::Status Job::Publish(const Optimization& optimization,

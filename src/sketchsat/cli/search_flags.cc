@@ -114,6 +114,9 @@ int EngineFlags::Threads() const {
 
 absl::Status EngineFlags::Publish(const Report& told, const Source& program) const {
   if (const std::string steps = explain ? told.Derivation() : ""; !steps.empty()) Note(steps);
+  if (told.status().ok()) {
+    for (const std::string& note : told.Notes()) Note("sketchsat: note: " + note);
+  }
   absl::Status written = WriteReports(*this, told, program);
   if (told.status().ok()) return written;
   if (!written.ok()) Note("sketchsat: error: " + std::string(written.message()));
@@ -126,7 +129,7 @@ void SearchFlags::AddTo(std::vector<Flag>& flags) {
                    {"--entry", "NAME", &entry, "Use this def rather than the last"},
                    {"--rules", "FILE", &rules, "Add the rules in this file"},
                    {"--param", "NAME=VALUE", &params, "Override a param of the sketch"},
-                   {"--no-guides", "", &no_guides, "Derive no intermediate sketches"},
+                   {"--no-guides", "", &no_guides, "Find the order of the moves by saturation"},
                });
   EngineFlags::AddTo(flags);
 }

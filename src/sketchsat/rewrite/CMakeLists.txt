@@ -1,4 +1,4 @@
-sketchsat_room(rewrite sketchsat_extract sketchsat_frontend sketchsat_interpret sketchsat_schedule)
+sketchsat_room(rewrite sketchsat_cost sketchsat_extract sketchsat_frontend sketchsat_interpret sketchsat_schedule)
 
 # The rule library is embedded as text, in the order in which it is listed and documented.
 set(library_files "")

@@ -125,7 +125,7 @@ class RuleBook::Shelves {
     const std::string near = DidYouMean(name, names);
     return ErrorAt(
         place, "there is no rule or rule set called " + Quoted(name),
-        near.empty() ? "`sketchsat rules` lists the library; --rules FILE adds your own" : near);
+        near.empty() ? "`sketchsat rules` lists the library; a `.rules` file adds your own" : near);
   }
 
   absl::StatusOr<Instances> Members(const Entry& entry, std::vector<Entry> open) {
@@ -193,6 +193,10 @@ absl::StatusOr<RuleBook> RuleBook::Load(std::span<const Source> files, Predicate
 }
 
 bool RuleBook::has_user_rules() const { return !shelves_->user.entries.empty(); }
+
+bool RuleBook::IsUsersName(const std::string& name) const {
+  return shelves_->user.by_name.contains(name);
+}
 
 Instances RuleBook::UserRules() const {
   Instances rules;

@@ -1,13 +1,14 @@
 #include "sketchsat/rewrite/saturation.h"
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <queue>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/interrupt.h"
 #include "sketchsat/rewrite/text/matcher.h"
 
 namespace sketchsat {
@@ -19,8 +20,6 @@ using egraph::StopReason;
 // The factors by which the graph may grow between batches, and by which batches grow.
 constexpr size_t kGrowthWhileWaiting = 4;
 constexpr size_t kBatchGrowth = 4;
-
-constexpr size_t kMostChoices = 256;  // of sizes for one rule
 
 }  // namespace
 
@@ -34,45 +33,39 @@ Saturation::Saturation(TermGraph& graph, const Bounds& bounds, egraph::Budget& b
 
 void Saturation::Add(std::span<const RuleInstance> rules) {
   for (const RuleInstance& rule : rules) {
-    if (std::ranges::count(instances_, rule) > 0) continue;
-    instances_.push_back(rule);
-    Bind(rule);
+    if (std::ranges::count(text_rules_, rule, &BoundRule::instance) == 0) Bind(rule);
   }
 }
 
 void Saturation::Add(TermRule rule) {
-  rules_.push_back(sketchsat::Bind(std::move(rule), graph_));
-  waiting_.emplace_back();
-  last_resort_.emplace_back();
+  std::ranges::move(sketchsat::Bind(std::move(rule), graph_), std::back_inserter(rules_));
+}
+
+void Saturation::Watch(std::span<const RuleInstance> rules) {
+  for (BoundRule& rule : text_rules_)
+    rule.is_watched |= std::ranges::count(rules, rule.instance) > 0;
 }
 
 void Saturation::Bind(const RuleInstance& instance) {
-  const auto matcher = std::make_shared<Matcher>(instance, graph_, budget_);
-  const std::optional<Op> root = matcher->root_op();
-  std::vector<egraph::Operator> ops;
-  for (egraph::Operator op = 0; op < kOpCount; ++op) {
-    if (!root || *root == static_cast<Op>(op)) ops.push_back(op);
-  }
-  const auto apply = [this, matcher, rule = rules_.size(),
-                      waits = matcher->pattern().FeedsItself()](egraph::EGraph& egraph,
-                                                                const egraph::Match& match) {
-    matcher->ForEachRewrite(egraph.node(match.node), match.eclass, [&](TermId result) {
-      if (!Admits(match.eclass, result)) return;
-      const Rewrite rewrite = {match.eclass, graph_.explains() ? matcher->Matched() : kNoTerm,
-                               result};
-      if (waits && !lockstep_ && graph_.ClassOf(result) == egraph::kNoId) {
-        (matcher->MakesOneChunk() ? last_resort_ : waiting_)[rule].push_back(rewrite);
-      } else {
-        Apply(rule, rewrite);
-      }
-    });
+  BoundRule& rule = text_rules_.emplace_back(
+      BoundRule{instance, NameOf(instance), std::make_shared<Matcher>(instance, graph_, budget_)});
+  const auto found = [this, &rule, waits = rule.matcher->pattern().FeedsItself()](ClassId eclass) {
+    if (!waits || lockstep_) {
+      Apply(rule, eclass);
+      return;
+    }
+    // Most matches that wait are never needed, so their right sides are not built yet.
+    Matcher& matcher = *rule.matcher;
+    const auto size = static_cast<int32_t>(std::min<int64_t>(matcher.EstimatedSize(), INT32_MAX));
+    (matcher.MakesOneChunk() ? rule.last_resort : rule.waiting)
+        .push_back({eclass, size, matcher.Save()});
   };
-  rules_.push_back(egraph::Rule::ForEachNode(NameOf(instance), std::move(ops), apply));
-  waiting_.emplace_back();
-  last_resort_.emplace_back();
+  rules_.push_back(rule.matcher->Bind(rule.name, found));
 }
 
 bool Saturation::Run(size_t nodes, size_t iterations) {
+  // The engine heeds the budget itself, and its callbacks must not throw.
+  const InterruptScope uninterrupted(nullptr);
   const egraph::Limits limits = budget_.limits();
   const size_t most_nodes = std::min(nodes, limits.nodes);
   const size_t end = report_.iterations.size() + std::min(iterations, limits.iterations);
@@ -106,33 +99,42 @@ StopReason Saturation::Iterate(size_t nodes, size_t iterations) {
   return report_.stop;
 }
 
-bool Saturation::Apply(size_t rule, const Rewrite& rewrite) {
-  return graph_.Merge(rewrite.eclass, rewrite.from, rewrite.to, rules_[rule].name());
+// Applies the rule to the match that its matcher has at hand, and says whether that was news.
+bool Saturation::Apply(BoundRule& rule, ClassId eclass) {
+  const TermId result = rule.matcher->Result();
+  if (result == kNoTerm || !Admits(eclass, result)) return false;
+  const TermId from = graph_.explains() ? rule.matcher->Matched() : kNoTerm;
+  if (!graph_.Merge(eclass, from, result, rule.name)) return false;
+  if (rule.is_watched) watched_results_.push_back(result);
+  return true;
 }
 
 // Says whether any rewrite was waiting.
 bool Saturation::ApplyBatch(size_t nodes) {
   const auto none_waits = [&] {
-    return std::ranges::all_of(waiting_, &std::vector<Rewrite>::empty);
+    return std::ranges::all_of(text_rules_, &std::vector<Waiting>::empty, &BoundRule::waiting);
   };
-  if (none_waits()) std::swap(waiting_, last_resort_);
+  if (none_waits()) {
+    for (BoundRule& rule : text_rules_) std::swap(rule.waiting, rule.last_resort);
+  }
   if (none_waits()) return false;
   FindContexts();
-  for (size_t rule = 0; rule < rules_.size(); ++rule) {
-    std::vector<Rewrite>& waiting = waiting_[rule];
-    std::ranges::stable_sort(waiting, {}, [&](const Rewrite& rewrite) {
-      return int64_t{contexts_[rewrite.eclass]} + graph_.pool().size(rewrite.to);
+  for (BoundRule& rule : text_rules_) {
+    std::vector<Waiting>& waiting = rule.waiting;
+    std::ranges::stable_sort(waiting, {}, [&](const Waiting& match) {
+      return int64_t{contexts_[match.eclass]} + match.size;
     });
     size_t applied = 0;
     auto next = waiting.begin();
-    while (next != waiting.end() && applied < batch_ && graph_.egraph().node_count() < nodes &&
-           !budget_.Check()) {
-      applied += Apply(rule, *next++) ? 1 : 0;
+    for (; next != waiting.end() && applied < batch_ && graph_.egraph().node_count() < nodes &&
+           !budget_.Check();
+         ++next) {
+      rule.matcher->Resume(next->saved);
+      applied += Apply(rule, next->eclass) ? 1 : 0;
     }
     waiting.erase(waiting.begin(), next);
     report_.applications += applied;
-    const auto entry =
-        std::ranges::find(report_.rules, rules_[rule].name(), &egraph::RuleReport::name);
+    const auto entry = std::ranges::find(report_.rules, rule.name, &egraph::RuleReport::name);
     if (entry != report_.rules.end()) entry->applications += applied;
   }
   batch_ = std::min(batch_ * kBatchGrowth, nodes);
@@ -191,14 +193,18 @@ std::string NameOf(const RuleInstance& instance) {
 }
 
 std::vector<RuleInstance> ChooseSizes(std::span<const RuleInstance> rules,
-                                      std::span<const Size> sizes) {
+                                      std::span<const Size> sizes, bool* cut) {
   std::vector<RuleInstance> chosen;
   for (const RuleInstance& rule : rules) {
     std::vector<RuleInstance> choices = {rule};
     for (auto given = std::ssize(rule.sizes); given < rule.rule->typed.parameters; ++given) {
       for (const RuleInstance& partial : std::exchange(choices, {})) {
         for (const Size& size : sizes) {
-          if (choices.size() < kMostChoices) choices.emplace_back(partial).sizes.push_back(size);
+          if (choices.size() < kMostSizeChoices) {
+            choices.emplace_back(partial).sizes.push_back(size);
+          } else if (cut != nullptr) {
+            *cut = true;
+          }
         }
       }
     }

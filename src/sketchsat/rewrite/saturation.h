@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +14,8 @@
 #include "sketchsat/rewrite/term_rule.h"
 
 namespace sketchsat {
+
+class Matcher;
 
 // What a rewrite may add.
 struct Bounds {
@@ -58,16 +62,30 @@ class Saturation {
   // Whether the bounds kept a term out.
   bool pruned() const { return pruned_; }
 
+  // From now on, keeps what these rules rewrite terms to wherever that is news, oldest first.
+  void Watch(std::span<const RuleInstance> rules);
+  const std::vector<TermId>& watched_results() const { return watched_results_; }
+
  private:
-  struct Rewrite {
+  // A match whose right side has not been built yet.
+  struct Waiting {
     egraph::ClassId eclass;
-    TermId from;
-    TermId to;
+    int32_t size;  // estimated
+    size_t saved;
+  };
+  struct BoundRule {
+    RuleInstance instance;
+    std::string name;
+    std::shared_ptr<Matcher> matcher;
+    bool is_watched = false;
+    std::vector<Waiting> waiting{};
+    // Likewise those that split an array into a single chunk, which wait for all the others.
+    std::vector<Waiting> last_resort{};
   };
 
   void Bind(const RuleInstance& instance);
   egraph::StopReason Iterate(size_t nodes, size_t iterations);
-  bool Apply(size_t rule, const Rewrite& rewrite);
+  bool Apply(BoundRule& rule, egraph::ClassId eclass);
   bool ApplyBatch(size_t nodes);
   void FindContexts();
   bool Admits(egraph::ClassId eclass, TermId term);
@@ -77,11 +95,9 @@ class Saturation {
   egraph::Budget& budget_;
   egraph::RunOptions options_;
   std::optional<egraph::ClassId> other_;
-  std::vector<RuleInstance> instances_;
+  std::deque<BoundRule> text_rules_;
   std::vector<egraph::Rule> rules_;
-  std::vector<std::vector<Rewrite>> waiting_;  // by rule
-  // Likewise those that split an array into a single chunk, which wait for all the others.
-  std::vector<std::vector<Rewrite>> last_resort_;
+  std::vector<TermId> watched_results_;
   size_t batch_ = 4;
   bool lockstep_ = false;
   std::vector<int32_t> contexts_;  // by class: the nodes around it in the smallest program
@@ -93,8 +109,9 @@ class Saturation {
 std::string NameOf(const RuleInstance& instance);
 
 // The rules, with each that lacks its sizes once for every choice of them among `sizes`, up
-// to 256 choices.
+// to kMostSizeChoices. `cut` is set if a rule has more.
+inline constexpr size_t kMostSizeChoices = 256;
 std::vector<RuleInstance> ChooseSizes(std::span<const RuleInstance> rules,
-                                      std::span<const Size> sizes);
+                                      std::span<const Size> sizes, bool* cut = nullptr);
 
 }  // namespace sketchsat

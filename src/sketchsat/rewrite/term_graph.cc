@@ -4,6 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/egraph/internal/proofs.h"
+#include "sketchsat/egraph/internal/store.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/rewrite/normalize.h"
 
@@ -18,7 +20,7 @@ TermGraph::TermGraph(const Term& term, Options options)
       pool_(options.pool == nullptr ? own_pool_.get() : options.pool),
       cost_(std::move(options.cost)),
       explains_(options.explain),
-      graph_({.analysis = this}),
+      graph_({.analysis = this, .explain = options.explain}),
       start_(pool_->FromTerm(term)),
       root_(Add(start_)) {
   graph_.Rebuild();
@@ -35,16 +37,51 @@ ClassId TermGraph::Add(TermId term) {
   absl::InlinedVector<ClassId, 4> children(pool_->arity(term));
   for (size_t i = 0; i < children.size(); ++i) children[i] = Add(pool_->child(term, i));
   const HeadId head = pool_->head_of(term);
-  const ClassId id = graph_.Add(static_cast<egraph::Operator>(pool_->op(head)), head,
-                                std::span<const ClassId>(children));
-  Remember(term, id);
+  const ClassId id =
+      graph_.Add(OperatorOf(pool_->op(head)), head, std::span<const ClassId>(children));
+  Remember(term, explains_ ? graph_.store().proofs()->last_added() : id);
   return id;
 }
 
 bool TermGraph::Merge(ClassId eclass, TermId from, TermId to, std::string_view rule) {
-  if (!graph_.Merge(eclass, Add(to))) return false;
-  if (explains_) equations_.push_back({from, to, std::string(rule)});
-  return true;
+  const uint32_t seen = explains_ ? ProofTerm(from) : kNoId;
+  const ClassId result = Add(to);
+  if (result == graph_.Find(eclass)) return false;
+  if (explains_) graph_.store().proofs()->Announce(seen, ProofTerm(to));
+  return graph_.Merge(eclass, result, rule);
+}
+
+TermGraph::Proven& TermGraph::ProvenOf(TermId term) {
+  if (term >= proven_.size()) proven_.resize(pool_->term_count() + 64);
+  return proven_[term];
+}
+
+uint32_t TermGraph::ProofTerm(TermId term) {
+  if (proven_[term].term != kNoId) return proven_[term].term;
+  std::vector<uint32_t> children(pool_->arity(term));
+  for (size_t i = 0; i < children.size(); ++i) children[i] = ProofTerm(pool_->child(term, i));
+  return proven_[term].term = graph_.store().proofs()->Intern(NodeOf(term), std::move(children));
+}
+
+TermId TermGraph::TermAt(NodeId node, std::span<const TermId> children) {
+  const TermId term = pool_->Make(graph_.node(node).payload(), children);
+  // Until the next rebuild, another node for the same term may still be in another class.
+  if (explains_ && ProvenOf(term).node != node) ProvenOf(term) = {.node = node};
+  return term;
+}
+
+void TermGraph::SetCost(TermCost cost) {
+  cost_ = std::move(cost);
+  std::vector<double> known(pool_->term_count(), -1);
+  for (Best& best : best_) best.cost = CostOf(best.term, known);
+}
+
+double TermGraph::CostOf(TermId term, std::vector<double>& known) const {
+  if (known[term] >= 0) return known[term];
+  absl::InlinedVector<double, 4> children(pool_->arity(term));
+  for (size_t i = 0; i < children.size(); ++i) children[i] = CostOf(pool_->child(term, i), known);
+  const Head& head = pool_->head(pool_->head_of(term));
+  return known[term] = cost_ ? cost_(head, children) : SizeCost()(head, children);
 }
 
 void TermGraph::MergeIntoRoot(const Term& term, std::string_view rule) {
@@ -113,9 +150,10 @@ double TermGraph::CostOf(const egraph::Node& node) const {
   return cost_ ? cost_(head(node), children) : nodes;
 }
 
-void TermGraph::Remember(TermId term, ClassId id) {
+void TermGraph::Remember(TermId term, NodeId node) {
   if (term >= classes_.size()) classes_.resize(pool_->term_count() + 64, kNoId);
-  classes_[term] = id;
+  classes_[term] = node;
+  if (explains_ && ProvenOf(term).node != node) ProvenOf(term) = {.node = node};
 }
 
 void TermGraph::OnAdd(const egraph::EGraph& /*graph*/, NodeId id, const egraph::Node& node) {
@@ -133,12 +171,12 @@ bool TermGraph::OnMerge(ClassId into, ClassId from) {
   return true;
 }
 
-bool TermGraph::OnChildChange(const egraph::EGraph& /*graph*/, ClassId into, NodeId /*id*/,
+bool TermGraph::OnChildChange(const egraph::EGraph& /*graph*/, ClassId into, NodeId id,
                               const egraph::Node& node) {
   const double cost = CostOf(node);
   if (cost >= best_[into].cost) return false;
   best_[into] = {cost, TermOf(node)};
-  Remember(best_[into].term, into);
+  Remember(best_[into].term, id);
   return true;
 }
 

@@ -7,15 +7,14 @@
 #include <string_view>
 #include <vector>
 
+#include "sketchsat/cost/cost.h"
 #include "sketchsat/egraph/analysis.h"
 #include "sketchsat/egraph/egraph.h"
 #include "sketchsat/rewrite/term_pool.h"
 
 namespace sketchsat {
 
-// The cost of a term, from its head (as TermPool keeps it) and the costs of its arguments. It must
-// not fall as an argument's cost rises; infinity forbids the node.
-using TermCost = std::function<double(const Head&, std::span<const double> arguments)>;
+constexpr egraph::Operator OperatorOf(Op op) { return static_cast<egraph::Operator>(op); }
 
 // An e-graph of the typed De Bruijn calculus. A node's operator is its Op, and its payload a
 // HeadId. Each class has one type, and a representative: its cheapest term. Substitution, shifting
@@ -46,19 +45,14 @@ class TermGraph : private egraph::Analysis {
   // The class of a term of the pool that was added or has been a representative; else kNoId.
   egraph::ClassId ClassOf(TermId term) const;
   // Records that `rule` rewrites `from`, a term of the class, to `to`, and says whether that is
-  // news. `from` matters only to explanations.
+  // news. `from` matters only to explanations; it must be a term that NodeOf knows.
   bool Merge(egraph::ClassId eclass, TermId from, TermId to, std::string_view rule);
   // Records that `rule` rewrites the term that the graph began with to this one, and rebuilds.
   void MergeIntoRoot(const Term& term, std::string_view rule);
 
-  // With Options::explain, the rewrites that were news, in order.
-  struct Equation {
-    TermId from;
-    TermId to;
-    std::string rule;
-  };
+  // From now on the representatives are picked by this cost.
+  void SetCost(TermCost cost);
   bool explains() const { return explains_; }
-  const std::vector<Equation>& equations() const { return equations_; }
 
   const Head& head(const egraph::Node& node) const { return pool_->head(node.payload()); }
   const Type& type(egraph::ClassId id) const { return pool_->type_of(representative(id)); }
@@ -66,6 +60,11 @@ class TermGraph : private egraph::Analysis {
   // The node over the representatives of its children.
   TermId TermOf(const egraph::Node& node) const;
   TermId TermOf(const egraph::Expr& expr) const;
+  // The node over other terms of its children: what a rule has matched.
+  TermId TermAt(egraph::NodeId node, std::span<const TermId> children);
+  // With Options::explain, the outermost node of a term that was added, matched or a
+  // representative.
+  egraph::NodeId NodeOf(TermId term) const { return proven_[term].node; }
 
   // A term of a class that is equal to a closed term, as a closed, beta-normal, eta-long Term.
   Term Read(TermId term) const;
@@ -87,8 +86,17 @@ class TermGraph : private egraph::Analysis {
     TermId term;
   };
 
+  // How the engine's proofs know a term of the pool.
+  struct Proven {
+    egraph::NodeId node = egraph::kNoId;
+    uint32_t term = egraph::kNoId;
+  };
+
   double CostOf(const egraph::Node& node) const;
-  void Remember(TermId term, egraph::ClassId id);
+  double CostOf(TermId term, std::vector<double>& known) const;
+  void Remember(TermId term, egraph::NodeId node);
+  Proven& ProvenOf(TermId term);
+  uint32_t ProofTerm(TermId term);
   void OnAdd(const egraph::EGraph& graph, egraph::NodeId id, const egraph::Node& node) override;
   bool OnMerge(egraph::ClassId into, egraph::ClassId from) override;
   bool OnChildChange(const egraph::EGraph& graph, egraph::ClassId into, egraph::NodeId id,
@@ -102,7 +110,7 @@ class TermGraph : private egraph::Analysis {
   bool drops_variables_ = false;          // whether terms of one class differ in their free ones
   bool has_applications_ = false;
   bool explains_;
-  std::vector<Equation> equations_;
+  std::vector<Proven> proven_;  // by term, if it explains
   egraph::EGraph graph_;
   TermId start_;
   egraph::ClassId root_;

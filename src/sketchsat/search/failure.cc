@@ -28,26 +28,23 @@ std::string BusiestRules(std::vector<egraph::RuleReport> rules) {
   });
 }
 
-// The limit that ended the search, and how to raise it.
-std::pair<std::string, std::string> LimitReached(StopReason stop, const egraph::Limits& limits) {
+std::string LimitReached(StopReason stop, const egraph::Limits& limits) {
   switch (stop) {
     case StopReason::kTimeLimit:
-      return {absl::StrCat("the time limit of ", limits.seconds, " s"),
-              "raise it with --time-limit"};
+      return absl::StrCat("the time limit of ", limits.seconds, " s");
     case StopReason::kNodeLimit:
-      return {absl::StrCat("the limit of ", limits.nodes, " e-nodes"),
-              "raise it with --node-limit"};
+      return absl::StrCat("the limit of ", limits.nodes, " e-nodes");
     case StopReason::kMemoryLimit:
-      return {"the memory limit", "raise it with --memory-limit"};
+      return "the memory limit";
     default:
-      return {absl::StrCat("the limit of ", limits.iterations, " iterations"), "use fewer rules"};
+      return absl::StrCat("the limit of ", limits.iterations, " iterations");
   }
 }
 
 }  // namespace
 
-absl::Status StageFailure(const Stage& stage, const StageReport& report,
-                          const planner::Obstacle& obstacle, const egraph::Limits& limits) {
+absl::Status StageFailure(const Stage& stage, const StageReport& report, const Obstacle& obstacle,
+                          const egraph::Limits& limits) {
   if (report.stop == StopReason::kCancelled) {
     return absl::CancelledError(absl::StrCat("cancelled in stage '", stage.name, "'"));
   }
@@ -55,9 +52,10 @@ absl::Status StageFailure(const Stage& stage, const StageReport& report,
   std::string fix = obstacle.fix;
   const bool cut_short = report.stop > StopReason::kImpossible;
   if (cut_short) {
-    const auto [limit, remedy] = LimitReached(report.stop, limits);
-    cause = absl::StrCat("the search reached ", limit);
-    fix = absl::StrCat(remedy, ", or put a stage on the way");
+    cause = absl::StrCat("the search reached ", LimitReached(report.stop, limits));
+    fix = absl::StrCat(
+        report.stop == StopReason::kIterationLimit ? "use fewer rules" : "raise that limit",
+        ", or put a stage on the way");
   } else if (cause.empty()) {
     cause = stage.rules.empty() ? "the rules saturated the e-graph without it"
                                 : "the rules after `using` saturated the e-graph without it";
@@ -70,10 +68,17 @@ absl::Status StageFailure(const Stage& stage, const StageReport& report,
   if (const std::string rules = BusiestRules(report.runs.rules); cut_short && !rules.empty()) {
     absl::StrAppend(&text, "\nthe rules that added most: ", rules);
   }
+  for (const std::string& cap : report.caps) absl::StrAppend(&text, "\nnote: ", cap);
   const std::string nest = NestText(ToIndexForm(report.reached));
   absl::StrAppend(&text, "\nthe closest nest: ", nest.substr(0, kLongestNest),
                   nest.size() > kLongestNest ? " ..." : "");
   return absl::NotFoundError(text);
+}
+
+Obstacle HoldsForNoSizes(const Stage& stage, const absl::Status& why) {
+  return {
+      .place = stage.sketch->place,
+      .cause = absl::StrCat("the program that was reached holds for no sizes: ", why.message())};
 }
 
 }  // namespace sketchsat

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "sketchsat/egraph/dump.h"
-#include "sketchsat/lang/status_macros.h"
-#include "sketchsat/search/algebra/stage.h"
+#include "sketchsat/lang/failure.h"
+#include "sketchsat/lang/interrupt.h"
 #include "sketchsat/search/failure.h"
-#include "sketchsat/search/loop_stage.h"
 #include "sketchsat/search/planner/wanted.h"
+#include "sketchsat/search/stage.h"
 #include "sketchsat/sketches/places.h"
 
 namespace sketchsat {
@@ -20,84 +21,67 @@ using egraph::StopReason;
 class Searcher {
  public:
   Searcher(const Program& program, const Schedule& schedule, const SearchOptions& options)
-      : options_(options),
-        params_(schedule.ParamValues()),
-        budget_(options.limits),
-        now_{program} {}
+      : state_{options, options.rules != nullptr ? *options.rules : RuleBook(),
+               schedule.ParamValues(), egraph::Budget(options.limits)},
+        now_{program} {
+    now_.program.body = ImportLoopIds(program.body, state_.loops);
+  }
 
-  absl::Status Run(Stage stage, StageReport& report) {
-    const double start = budget_.elapsed_seconds();
-    const StageContext context = {options_, budget_, pool_, report};
-    if (!general_in_params_) stage.sketch = planner::WithValues(stage.sketch, params_);
-    planner::Obstacle obstacle;
-    std::optional<Handover> next;
-    if (stage.rules.empty() && planner::IsLoopSketch(stage.sketch)) {
-      report.stop = StopReason::kImpossible;
-      next = ByLoopRules(context, stage, obstacle);
-    } else {
-      SKETCHSAT_ASSIGN_OR_RETURN(next, ByAlgebra(context, stage, obstacle));
+  absl::Status Run(const Stage& written, StageReport& report) {
+    const double start = state_.budget.elapsed_seconds();
+    Stage with_values = written;
+    with_values.sketch = planner::WithValues(written.sketch, state_.params);
+    absl::Status status = Attempt(now_, general_in_params_ ? written : with_values, report);
+    if (absl::IsNotFound(status) && report.stop == StopReason::kImpossible && IsPlanned(written) &&
+        general_in_params_ && !state_.params.empty()) {
+      // The sketch may hold only for the values that its params have, as `n/t` over `32` does.
+      StageReport second = {.name = report.name};
+      const absl::Status retried =
+          Attempt({Specialize(now_.program, state_.params), now_.unscheduled}, with_values, second);
+      general_in_params_ = !retried.ok();
+      if (second.stop != StopReason::kImpossible)
+        std::tie(status, report) = std::pair(retried, second);
     }
-    report.found = next.has_value();
-    report.seconds = budget_.elapsed_seconds() - start;
-    if (!next) {
-      if (const std::optional<StopReason> limit = budget_.exhausted()) report.stop = *limit;
-      report.reached = obstacle.closest ? obstacle.closest : now_.program.body;
-      return StageFailure(stage, report, obstacle, budget_.limits());
+    report.seconds = state_.budget.elapsed_seconds() - start;
+    return status;
+  }
+
+  void Finish(SearchResult& result) {
+    result.program = std::move(now_.program);
+    result.program.body = ExportLoopIds(result.program.body, state_.loops);
+    result.general_in_params = general_in_params_;
+    result.seconds = state_.budget.elapsed_seconds();
+  }
+
+ private:
+  absl::Status Attempt(const Handover& from, const Stage& stage, StageReport& report) {
+    report.stop = StopReason::kImpossible;
+    std::optional<StageContext> context;
+    absl::StatusOr<std::optional<Handover>> next = Catching([&] {
+      const InterruptScope scope([&] {
+        return state_.budget.Check() ? absl::AbortedError("a limit was reached") : absl::OkStatus();
+      });
+      std::optional<Handover> result = RunStage(context.emplace(state_, from, stage, report));
+      if (result) VerifyStep(result->program.body, "extraction", /*in_index_form=*/false);
+      return result;
+    });
+    const InterruptScope uninterrupted(nullptr);
+    if (context) context->Close();
+    if (!next.ok() && !absl::IsAborted(next.status())) return next.status();
+    if (!next.ok() || !*next) {
+      const Obstacle obstacle = context ? context->obstacle : Obstacle();
+      report.stop = state_.budget.exhausted().value_or(report.stop);
+      report.reached = obstacle.closest ? obstacle.closest : from.program.body;
+      return StageFailure(stage, report, obstacle, state_.budget.limits());
     }
-    now_ = *std::move(next);
+    now_ = **std::move(next);
+    report.found = true;
     report.stop = StopReason::kFound;
     report.reached = now_.program.body;
     return absl::OkStatus();
   }
 
-  void Finish(SearchResult& result) {
-    result.program = std::move(now_.program);
-    result.general_in_params = general_in_params_;
-    result.seconds = budget_.elapsed_seconds();
-  }
-
- private:
-  std::optional<Handover> ByLoopRules(const StageContext& context, Stage stage,
-                                      planner::Obstacle& obstacle) {
-    std::optional<Handover> next = RunLoopStage(context, now_, stage, params_, obstacle);
-    if (next || params_.empty() || !general_in_params_ || context.stopped()) return next;
-    // The sketch may hold only for the values that its params have, as `n/t` over `32` does.
-    stage.sketch = planner::WithValues(stage.sketch, params_);
-    const Handover fixed = {Specialize(now_.program, params_), now_.unscheduled};
-    planner::Obstacle same;
-    next = RunLoopStage(context, fixed, stage, params_, same);
-    general_in_params_ = !next;
-    return next;
-  }
-
-  absl::StatusOr<std::optional<Handover>> ByAlgebra(const StageContext& context, const Stage& stage,
-                                                    planner::Obstacle& obstacle) {
-    const AlgebraOptions options = {
-        .params = params_,
-        .cost = options_.cost,
-        .run = context.RunOptions(),
-        .unscheduled = now_.unscheduled,
-        .explain = options_.explain,
-        .inspect = [&](const TermGraph& graph) { context.Inspect(graph); }};
-    const RuleBook book = options_.rules != nullptr ? *options_.rules : RuleBook();
-    SKETCHSAT_ASSIGN_OR_RETURN(AlgebraicResult outcome,
-                               RunAlgebraicStage(now_.program, stage, book, budget_, options));
-    context.report.stop = outcome.report.stop;
-    context.Record(outcome.report);
-    if (context.report.stop != StopReason::kFound) {
-      obstacle = {.place = outcome.unmet ? outcome.unmet->place : Span{},
-                  .cause = std::move(outcome.cause),
-                  .closest = outcome.result.program.body};
-      return std::nullopt;
-    }
-    context.report.derivation = std::move(outcome.result.steps);
-    return Handover{std::move(outcome.result.program)};
-  }
-
-  const SearchOptions& options_;
-  SizeValues params_;
-  egraph::Budget budget_;
-  TermPool pool_;
+  SearchState state_;
   Handover now_;
   bool general_in_params_ = true;
 };
@@ -106,8 +90,8 @@ class Searcher {
 
 void StageReport::Add(const egraph::RunReport& run) {
   runs.Append(run);
-  enodes = std::max(enodes, run.nodes);
-  eclasses = std::max(eclasses, run.classes);
+  enodes = run.nodes;
+  eclasses = run.classes;
 }
 
 void StageReport::Dump(const TermGraph& graph, size_t most_nodes) {
@@ -120,6 +104,8 @@ void StageReport::Dump(const TermGraph& graph, size_t most_nodes) {
 
 SearchResult Search(const Program& program, const Schedule& schedule,
                     const SearchOptions& options) {
+  // Each stage heeds the budget by itself, and the rest is quick.
+  const InterruptScope uninterrupted(nullptr);
   SearchResult result;
   Searcher searcher(program, schedule, options);
   for (const Stage& stage : schedule.stages) {

@@ -20,7 +20,8 @@ class RuleBook;
 struct SearchOptions {
   // The library with the user's rules added; null for the library alone.
   const RuleBook* rules = nullptr;
-  // Whether a stage without `using` may derive guides of its own.
+  // Whether the planner makes its moves one by one. If not, they all run as rules, held to the
+  // plan.
   bool guides = true;
   // The time is that of the whole search.
   egraph::Limits limits = {.seconds = 10, .nodes = 2'000'000};
@@ -30,6 +31,7 @@ struct SearchOptions {
   std::function<void(const std::string& stage, const egraph::Progress&)> progress{};
   bool explain = false;   // fill in StageReport::derivation
   size_t dump_nodes = 0;  // fill in StageReport::egraph_json and egraph_dot up to this size
+  bool lockstep = false;  // whether every rule runs in every iteration: see Saturation
 };
 
 struct StageReport {
@@ -37,20 +39,24 @@ struct StageReport {
   bool found = false;
   egraph::StopReason stop = egraph::StopReason::kSaturated;
   double seconds = 0;
-  // A stage may use several e-graphs. These are their runs end to end, and the largest's size.
+  // The runs on the stage's e-graph end to end, and its size when the stage ended.
   egraph::RunReport runs{};
   size_t enodes = 0;
   size_t eclasses = 0;
-  std::vector<std::string> guides{};  // those derived, in loop notation
+  // The nests that the planner's moves passed through, in loop notation.
+  std::vector<std::string> guides{};
+  // What the search left untried because of a cap of its own.
+  std::vector<std::string> caps{};
+  // What the user should be told although the stage succeeded.
+  std::vector<std::string> notes{};
   // The body that the stage ended with or, if it failed, the closest. Params are still symbols.
   Term reached{};
   std::vector<RewriteStep> derivation{};
-  // The last e-graph.
   std::string egraph_json{};
   std::string egraph_dot{};
 
   void Add(const egraph::RunReport& run);
-  // Keeps the graph as the last one, if it has at most so many nodes.
+  // Keeps the graph, if it has at most so many nodes.
   void Dump(const TermGraph& graph, size_t most_nodes);
 };
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sketchsat/lang/size_ops.h"
+#include "sketchsat/schedule/loop_id.h"
 
 namespace sketchsat {
 namespace {
@@ -48,7 +49,7 @@ bool NodeMatches(const SketchNode& sketch, const Head& head) {
 bool LoopMatches(const SketchNode& sketch, const Head& head) {
   const LoopInfo& wanted = sketch.loop;
   if (head.loop.auxiliary || head.loop.dimension != wanted.dimension ||
-      (wanted.origin != 0 && head.loop.origin != wanted.origin)) {
+      (IdOf(wanted) != LoopId::kNone && IdOf(head) != IdOf(wanted))) {
     return false;
   }
   // `map` is any sequential map, while `mapSeq` asks for one that is never fused away.

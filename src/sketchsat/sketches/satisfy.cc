@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "sketchsat/cost/cost.h"
 #include "sketchsat/extract/extract.h"
 #include "sketchsat/sketches/compile.h"
-#include "sketchsat/sketches/cost.h"
 
 namespace sketchsat {
 namespace {
@@ -37,7 +37,8 @@ std::optional<egraph::Extraction> Cheapest(const TermGraph& graph, const Sketch&
   }
   const auto node_cost = [&](const egraph::IndexedNode& node, std::span<const double> arguments) {
     const Head& head = graph.head(node);
-    const bool forbidden = head.op == Op::kLet && std::ranges::count(inlined, head.name) > 0;
+    const bool forbidden = (head.op == Op::kLet && std::ranges::count(inlined, head.name) > 0) ||
+                           (options.allowed && !options.allowed(node));
     return forbidden ? std::numeric_limits<double>::infinity() : cost(head, arguments);
   };
   return egraph::Extract(graph.egraph(), graph.root(), node_cost,

@@ -6,11 +6,13 @@
 
 namespace sketchsat {
 
-// Beyond what a user can write, a kLoop with an origin matches only loops of that origin, and one
+// Beyond what a user can write, a kLoop with a LoopId matches only loops of that id, and one
 // with the sizes [trips, span, step] only index loops of that span and step.
 struct SketchOptions {
   bool index_loops_only = false;  // whether loop notation passes over kMap and kReduce
   egraph::Budget* budget = nullptr;
+  // The e-nodes that Extract may use; all if it is null.
+  std::function<bool(const egraph::IndexedNode&)> allowed{};
 };
 
 // Whether the root of a rebuilt graph holds a term of the sketch. False if the budget runs out.

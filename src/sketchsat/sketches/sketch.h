@@ -40,7 +40,7 @@ struct SketchNode {
   Kind kind = Kind::kAny;
   std::vector<Sketch> parts{};
   Op op = Op::kVar;
-  LoopInfo loop{};  // also of a kNode that is a loop; an origin of 0 matches any
+  LoopInfo loop{};  // also of a kNode that is a loop; with no LoopId it matches any
   std::vector<std::optional<Size>> sizes{};
   // Of a kLoop whose trip count was written `a / b`: a and b, which the count may not show.
   std::optional<Size> dividend{};

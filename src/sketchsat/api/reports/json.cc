@@ -38,6 +38,7 @@ Document StageJson(const StageReport& stage) {
           {"eclasses", stage.eclasses},
           {"rule_applications", total.applications},
           {"guides", stage.guides},
+          {"caps", stage.caps},
           {"phases",
            {{"match", total.phases.match},
             {"apply", total.phases.apply},

@@ -142,18 +142,17 @@ std::string StepList(const std::vector<StepRecord>& steps) {
   return Folded(absl::StrCat("Derivation (", steps.size() - 1, ")"), html + "</ol>");
 }
 
-std::string Guides(const std::vector<std::string>& guides) {
-  if (guides.empty()) return "";
+std::string List(const char* heading, const std::vector<std::string>& items) {
+  if (items.empty()) return "";
   std::string html = "<ol>";
-  for (const std::string& guide : guides)
-    absl::StrAppend(&html, "<li>", WrappedBlock(guide), "</li>");
-  return Folded(absl::StrCat("Derived guides (", guides.size(), ")"), html + "</ol>");
+  for (const std::string& item : items) absl::StrAppend(&html, "<li>", WrappedBlock(item), "</li>");
+  return Folded(absl::StrCat(heading, " (", items.size(), ")"), html + "</ol>");
 }
 
 std::string EGraph(const StageReport& report) {
-  if (report.egraph_json.empty() || report.runs.nodes > kMostNodesDrawn) return "";
+  if (report.egraph_json.empty() || report.enodes > kMostNodesDrawn) return "";
   return Folded(
-      "The last e-graph",
+      "The e-graph",
       R"(<p class="faint">A dashed box is a class of equal nodes.</p><div class="scroll">)" +
           DrawEGraph(report.egraph_json) + "</div>");
 }
@@ -163,7 +162,7 @@ std::string StageSection(const StageRecord& stage) {
   const egraph::RunReport& total = report.runs;
   std::string html = absl::StrFormat(
       R"(<section class="stage"><h2>Stage %s</h2><p><b class="%s">%s</b> after %s: %d iterations, )"
-      "%d rule applications, at most %d e-nodes and %d e-classes.</p>\n",
+      "%d rule applications, %d e-nodes and %d e-classes.</p>\n",
       Escape(report.name), report.found ? "good" : "bad", Escape(egraph::Name(report.stop)),
       FormatSeconds(report.seconds), total.iterations.size(), total.applications, report.enodes,
       report.eclasses);
@@ -172,8 +171,9 @@ std::string StageSection(const StageRecord& stage) {
   html += Pair(Column("Growth", total.iterations.empty() ? "" : DrawGrowth(total.iterations)),
                Column("Time", PhaseTable(total.phases, report.seconds) +
                                   RuleTable(total.rules, report.seconds)));
-  return absl::StrCat(html, Guides(report.guides), StepList(stage.steps), EGraph(report),
-                      "</section>\n");
+  return absl::StrCat(html, List("Left untried", report.caps),
+                      List("Nests on the way", report.guides), StepList(stage.steps),
+                      EGraph(report), "</section>\n");
 }
 
 std::string Section(const char* id, const char* heading, std::string_view text) {

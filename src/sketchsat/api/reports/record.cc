@@ -75,6 +75,16 @@ std::vector<StageStatistics> Report::Stages() const {
   return stages;
 }
 
+std::vector<std::string> Report::Notes() const {
+  std::vector<std::string> notes;
+  for (const StageRecord& stage : record_->stages) {
+    for (const std::string& note : stage.report.notes) {
+      notes.push_back(absl::StrCat("in stage '", stage.report.name, "', ", note));
+    }
+  }
+  return notes;
+}
+
 std::string Report::Derivation() const {
   std::string text;
   for (const StageRecord& stage : record_->stages) {
@@ -84,6 +94,9 @@ std::string Report::Derivation() const {
                                 : absl::StrCat(++number, ". ", step.rule, "\n");
       AppendLines(text, "    ", step.term);
       AppendLines(text, "  | ", step.nest);
+    }
+    for (const std::string& cap : stage.report.caps) {
+      if (!stage.steps.empty()) absl::StrAppend(&text, "cap: ", cap, "\n");
     }
   }
   return text;

@@ -29,6 +29,7 @@ uint32_t Proofs::AdditionOf(ClassId id) const {
 }
 
 void Proofs::OnAdd(NodeId id, std::span<const ClassId> children) {
+  last_added_ = id;
   if (rule_ == nullptr) return;
   Addition addition{id, {}};
   for (const ClassId child : children) addition.children.emplace_back(child, AdditionOf(child));
@@ -39,6 +40,10 @@ void Proofs::OnAdd(NodeId id, std::span<const ClassId> children) {
 void Proofs::OnCongruence(NodeId a, NodeId b) { Connect(std::max(a, b), Edge{std::min(a, b)}); }
 
 void Proofs::OnMerge(ClassId a, ClassId b, std::string_view reason) {
+  if (const auto terms = std::exchange(announced_, std::nullopt)) {
+    Connect(terms->first, terms->second, reason);
+    return;
+  }
   if (rule_ == nullptr) {
     Connect(Representative(a), Representative(b), reason);
     return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -50,6 +51,13 @@ class Proofs {
   void BeginNative(const CompiledRule& rule, const uint32_t* row);
   void EndNative();
 
+  // For callers whose rules rewrite terms of their own choosing, rather than those that a match
+  // and the additions show. The next merge, which must be news, is of just these two terms.
+  TermId Intern(NodeId node, std::vector<TermId> children);
+  void Announce(TermId from, TermId to) { announced_ = {from, to}; }
+  // The node that the last EGraph::Add made or found.
+  NodeId last_added() const { return last_added_; }
+
   // The edges that lead from one node to another of its class.
   std::vector<Edge> Path(NodeId from, NodeId to) const;
 
@@ -64,7 +72,6 @@ class Proofs {
     std::vector<std::pair<ClassId, uint32_t>> children;
   };
 
-  TermId Intern(NodeId node, std::vector<TermId> children);
   TermId Representative(ClassId id);
   TermId LeftSide(const CompiledRule& rule, const uint32_t* row);
   TermId Made(ClassId id, uint32_t addition);
@@ -80,7 +87,10 @@ class Proofs {
   std::vector<std::string> reasons_;
   absl::flat_hash_map<std::string, uint32_t> reason_ids_;
 
+  NodeId last_added_ = kNoId;
+
   // Of the merge at hand.
+  std::optional<std::pair<TermId, TermId>> announced_;
   absl::flat_hash_map<ClassId, TermId> class_terms_;
   absl::flat_hash_map<uint32_t, TermId> addition_terms_;
 

@@ -1,6 +1,7 @@
 #include "sketchsat/rewrite/text/matcher.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "sketchsat/rewrite/text/premises.h"
@@ -9,31 +10,96 @@ namespace sketchsat {
 
 using egraph::ClassId;
 
+namespace {
+
+uint64_t Mixed(uint64_t hash, uint64_t word) {
+  hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+  return hash ^ (hash >> 29);
+}
+
+}  // namespace
+
 Matcher::Matcher(RuleInstance instance, TermGraph& graph, egraph::Budget& budget)
     : graph_(graph),
       pool_(graph.pool()),
       budget_(budget),
       pattern_(std::move(instance), pool_),
-      matched_(pattern_.left() + 1),
-      occurrences_(matched_.size()),
+      left_(pattern_.left() + 1),
+      matched_(left_.size()),
+      nodes_(left_.size()),
+      occurrences_(left_.size()),
       bodies_(pattern_.rule().typed.holes.size()),
-      key_(matched_.size()) {}
-
-std::optional<Op> Matcher::root_op() const {
-  const Part& root = pattern_[pattern_.left()];
-  return root.is_hole() ? std::nullopt : std::optional(root.head->op);
+      key_(left_.size()) {
+  std::iota(left_.begin(), left_.end(), 0);
 }
 
-void Matcher::ForEachRewrite(const egraph::Node& node, ClassId eclass,
-                             absl::FunctionRef<void(TermId)> found) {
-  const auto rewrite = [&] {
-    if (const TermId result = Rewrite(); result != kNoTerm) found(result);
+egraph::Pattern::Ref Matcher::AddToPattern(Ref part, egraph::Pattern& pattern) {
+  if (pattern_[part].is_hole()) {
+    (pattern_[part].subpatterns.empty() ? settled_ : contexts_).push_back(part);
+    variables_.push_back(part);
+    return pattern.Variable(variables_.size() - 1);
+  }
+  std::vector<egraph::Pattern::Ref> children;
+  for (const Ref child : pattern_[part].children) children.push_back(AddToPattern(child, pattern));
+  const egraph::Pattern::Ref node =
+      pattern.NodeWithSlot(OperatorOf(pattern_[part].head->op), rigid_.size(), std::move(children));
+  rigid_.emplace_back(part, node);
+  settled_.push_back(part);
+  return node;
+}
+
+egraph::Rule Matcher::Bind(std::string name, std::function<void(ClassId)> found) {
+  egraph::Pattern pattern;
+  AddToPattern(pattern_.left(), pattern);
+  auto apply = [this, found = std::move(found)](egraph::EGraph&, const egraph::Match& match) {
+    Visit(match, [&] {
+      if (!seen_.insert(Hash(left_)).second) return;
+      right_heads_ = RightHeads();
+      if (right_heads_ != nullptr) found(match.eclass);
+    });
   };
+  // A context is a node of any op, which the engine cannot watch for changes.
+  const auto revisit = contexts_.empty() ? egraph::Revisit::kOnChange : egraph::Revisit::kAlways;
+  return egraph::Rule::Native(std::move(name), pattern, std::move(apply), revisit);
+}
+
+void Matcher::Visit(const egraph::Match& match, Next next) {
+  for (size_t slot = 0; slot < rigid_.size(); ++slot) {
+    const auto [part, place] = rigid_[slot];
+    if (!Fits(part, match.slots[slot])) return;
+    matched_[part] = match.slots[slot];
+    nodes_[part] = match.nodes[place];
+  }
+  absl::InlinedVector<ClassId, 2> classes;
+  for (size_t i = 0; i < variables_.size(); ++i) {
+    if (!pattern_[variables_[i]].subpatterns.empty()) {
+      classes.push_back(match.variables[i]);
+    } else if (!MatchHole(variables_[i], match.variables[i])) {
+      return;
+    }
+  }
   stopped_ = false;
-  const Ref root = pattern_.left();
-  if (!pattern_[root].is_hole()) return MatchNode(root, node, rewrite);
-  if (!pattern_[root].subpatterns.empty()) return MatchContext(root, node, rewrite);
-  MatchClass(root, eclass, rewrite);
+  const auto is_plain_hole = [&](Ref x) {
+    return pattern_[x].is_hole() && pattern_[x].subpatterns.empty();
+  };
+  if (contexts_.size() == 1 &&
+      std::ranges::all_of(pattern_[contexts_[0]].subpatterns, is_plain_hole)) {
+    return MatchNewContexts(contexts_[0], classes[0], next);
+  }
+  MatchEach(contexts_, classes.data(), next);
+}
+
+// For a context whose matches depend on nothing but its node and the representatives below it.
+void Matcher::MatchNewContexts(Ref part, ClassId eclass, Next next) {
+  const uint64_t key = Mixed(Hash(settled_), eclass);
+  const uint32_t since = contexts_since_[key];
+  uint32_t until = since;
+  for (const egraph::IndexedNode& node : graph_.egraph().Nodes(eclass)) {
+    if (node.epoch < since) continue;
+    until = std::max(until, node.epoch + 1);
+    MatchContext(part, node, next);
+  }
+  if (!stopped_ && until != since) contexts_since_[key] = until;
 }
 
 bool Matcher::MustStop() {
@@ -44,27 +110,34 @@ bool Matcher::MustStop() {
   return stopped_;
 }
 
+bool Matcher::MatchHole(Ref part, ClassId eclass) {
+  const TermId term = graph_.representative(eclass);
+  if ((pool_.free(term).low & pattern_[part].forbidden) != 0) return false;
+  occurrences_[part].terms.assign(1, term);
+  matched_[part] = pool_.head_of(term);
+  return true;
+}
+
+// Below a context the engine cannot match, since it takes the representatives to find the way.
 void Matcher::MatchClass(Ref part, ClassId eclass, Next next) {
   if (MustStop()) return;
   const Part& pattern = pattern_[part];
+  const egraph::EGraph& egraph = graph_.egraph();
   if (!pattern.is_hole()) {
-    const auto op = static_cast<egraph::Operator>(pattern.head->op);
-    for (const egraph::Node& node : graph_.egraph().Nodes(eclass, op)) MatchNode(part, node, next);
+    const egraph::Operator op = OperatorOf(pattern.head->op);
+    for (const egraph::IndexedNode& node : egraph.Nodes(eclass, op)) MatchNode(part, node, next);
   } else if (!pattern.subpatterns.empty()) {
-    for (const egraph::Node& node : graph_.egraph().Nodes(eclass)) MatchContext(part, node, next);
-  } else {
-    const TermId term = graph_.representative(eclass);
-    if ((pool_.free(term).low & pattern.forbidden) != 0) return;
-    occurrences_[part].terms.assign(1, term);
-    matched_[part] = pool_.head_of(term);
+    for (const egraph::IndexedNode& node : egraph.Nodes(eclass)) MatchContext(part, node, next);
+  } else if (MatchHole(part, eclass)) {
     next();
   }
 }
 
-void Matcher::MatchNode(Ref part, const egraph::Node& node, Next next) {
+void Matcher::MatchNode(Ref part, const egraph::IndexedNode& node, Next next) {
   const Part& pattern = pattern_[part];
   if (node.arity() != pattern.children.size() || !Fits(part, node.payload())) return;
   matched_[part] = node.payload();
+  nodes_[part] = node.id;
   MatchEach(pattern.children, node.begin(), next);
 }
 
@@ -83,7 +156,7 @@ void Matcher::MatchEach(std::span<const Ref> parts, const ClassId* classes, Next
   MatchClass(parts[0], classes[0], [&] { MatchEach(parts.subspan(1), classes + 1, next); });
 }
 
-void Matcher::MatchContext(Ref part, const egraph::Node& node, Next next) {
+void Matcher::MatchContext(Ref part, const egraph::IndexedNode& node, Next next) {
   const Part& pattern = pattern_[part];
   const std::vector<Ref>& subpatterns = pattern.subpatterns;
   if (node.arity() < subpatterns.size() || static_cast<Op>(node.op()) == Op::kLambda) return;
@@ -92,6 +165,7 @@ void Matcher::MatchContext(Ref part, const egraph::Node& node, Next next) {
   for (const ClassId child : node) occurrence.terms.push_back(graph_.representative(child));
   occurrence.path.clear();
   matched_[part] = node.payload();
+  nodes_[part] = node.id;
   // Several patterns stand for the last arguments of one node.
   if (subpatterns.size() > 1) return MatchEach(subpatterns, node.end() - subpatterns.size(), next);
   if (pattern_[subpatterns[0]].mentioned != 0 && pattern.forbidden != 0) {
@@ -140,15 +214,58 @@ TermId Matcher::OnlyChildWith(HeadId head, const Terms& children, uint64_t varia
   return only;
 }
 
-TermId Matcher::Rewrite() {
-  if (!IsNew()) return kNoTerm;
-  const std::vector<HeadId>* heads = RightHeads();
-  if (heads == nullptr || !BindHoles() || !PremisesHold(*heads)) return kNoTerm;
-  return Build(pattern_.right(), *heads);
+TermId Matcher::Result() {
+  if (!BindHoles() || !PremisesHold(*right_heads_)) return kNoTerm;
+  return Build(pattern_.right(), *right_heads_);
 }
 
-bool Matcher::MakesOneChunk() {
-  const std::vector<HeadId>& heads = *RightHeads();
+int64_t Matcher::EstimatedSize() const {
+  int64_t size = pattern_.growth();
+  for (const Ref part : left_) {
+    if (pattern_[part].variable != RulePattern::kNone) continue;
+    const Terms& terms = occurrences_[part].terms;
+    if (!pattern_[part].is_hole()) {
+      size += pattern_[part].weight;
+    } else if (pattern_[part].subpatterns.empty()) {
+      size += pool_.size(terms[0]);
+    } else {
+      for (const TermId term : terms) size += pool_.size(term);
+    }
+  }
+  return size;
+}
+
+size_t Matcher::Save() {
+  const size_t start = saved_.size();
+  for (const Ref part : left_) {
+    if (pattern_[part].variable != RulePattern::kNone) continue;
+    saved_.insert(saved_.end(), {matched_[part], nodes_[part]});
+    if (!pattern_[part].is_hole()) continue;
+    for (const Terms* terms : {&occurrences_[part].terms, &occurrences_[part].path}) {
+      saved_.push_back(terms->size());
+      saved_.insert(saved_.end(), terms->begin(), terms->end());
+    }
+  }
+  return start;
+}
+
+void Matcher::Resume(size_t saved) {
+  const uint32_t* word = &saved_[saved];
+  for (const Ref part : left_) {
+    if (pattern_[part].variable != RulePattern::kNone) continue;
+    matched_[part] = *word++;
+    nodes_[part] = *word++;
+    if (!pattern_[part].is_hole()) continue;
+    for (Terms* terms : {&occurrences_[part].terms, &occurrences_[part].path}) {
+      terms->assign(word + 1, word + 1 + *word);
+      word += 1 + *word;
+    }
+  }
+  right_heads_ = RightHeads();
+}
+
+bool Matcher::MakesOneChunk() const {
+  const std::vector<HeadId>& heads = *right_heads_;
   for (Ref part = pattern_.left() + 1; part <= pattern_.right(); ++part) {
     if (pattern_[part].head->op == Op::kSplit && pool_.head(heads[part]).type.length() == 1)
       return true;
@@ -172,25 +289,21 @@ TermId Matcher::Matched(Ref part) {
     for (size_t step = occurrence.path.size() - 1; step > 0; --step) {
       Terms around = ChildrenOf(occurrence.path[step - 1]);
       std::ranges::replace(around, occurrence.path[step], inner);
-      inner = pool_.Make(pool_.head_of(occurrence.path[step - 1]), around);
+      inner = graph_.TermAt(graph_.NodeOf(occurrence.path[step - 1]), around);
     }
     std::ranges::replace(children, occurrence.path[0], inner);
   }
-  return pool_.Make(matched_[part], children);
+  return graph_.TermAt(nodes_[part], children);
 }
 
-bool Matcher::IsNew() {
+uint64_t Matcher::Hash(std::span<const Ref> parts) const {
   uint64_t hash = 0;
-  const auto mix = [&](uint64_t word) {
-    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
-    hash ^= hash >> 29;
-  };
-  for (Ref part = 0; part < matched_.size(); ++part) {
-    mix(matched_[part] + uint64_t{1});
-    std::ranges::for_each(occurrences_[part].terms, mix);
-    std::ranges::for_each(occurrences_[part].path, mix);
+  for (const Ref part : parts) {
+    hash = Mixed(hash, matched_[part] + uint64_t{1});
+    for (const TermId term : occurrences_[part].terms) hash = Mixed(hash, term);
+    for (const TermId term : occurrences_[part].path) hash = Mixed(hash, term);
   }
-  return seen_.insert(hash).second;
+  return hash;
 }
 
 const std::vector<HeadId>* Matcher::RightHeads() {

@@ -43,8 +43,11 @@ RulePattern::RulePattern(RuleInstance instance, TermPool& pool)
 }
 
 RulePattern::Ref RulePattern::Compile(TermId term, int32_t depth) {
-  Part part = {
-      .head = &pool_.head(pool_.head_of(term)), .depth = depth, .mentioned = pool_.free(term).low};
+  Part part = {.head = &pool_.head(pool_.head_of(term)),
+               .depth = depth,
+               .mentioned = pool_.free(term).low,
+               .size = pool_.size(term),
+               .weight = pool_.size(term)};
   TermId callee = term;
   while (pool_.op(pool_.head_of(callee)) == Op::kApply) callee = pool_.child(callee, 0);
   if (pool_.op(pool_.head_of(callee)) == Op::kHole) {
@@ -54,6 +57,7 @@ RulePattern::Ref RulePattern::Compile(TermId term, int32_t depth) {
     const int32_t inside = part.head->op == Op::kLambda ? depth + 1 : depth;
     for (size_t i = 0; i < pool_.arity(term); ++i) {
       part.children.push_back(Compile(pool_.child(term, i), inside));
+      part.weight -= parts_.back().size;
     }
   }
   parts_.push_back(std::move(part));
@@ -103,6 +107,14 @@ bool RulePattern::Matches(Ref left, Ref right) const {
                             [&](Ref a, Ref b) { return Matches(a, b); });
 }
 
+// The new arithmetic is part of the same array as the outermost that it replaces.
+std::string RulePattern::LabelOf(std::span<const HeadId> matched) const {
+  for (Ref part = left_ + 1; part-- > 0;) {
+    if (IsArithmetic(parts_[part].head->op)) return pool_.head(matched[part]).name;
+  }
+  return "";
+}
+
 // A `let` that stands on both sides keeps the name that it has in the program.
 std::string RulePattern::LetName(const Head& pattern, std::span<const HeadId> matched) const {
   for (Ref part = 0; part <= left_; ++part) {
@@ -131,7 +143,9 @@ std::optional<std::vector<HeadId>> RulePattern::Instantiate(std::span<const Head
     if (part.is_hole() || part.variable != kNone) continue;
     std::optional<Head> head = unknowns.Instantiate(*part.head, part.depth);
     if (!head) return std::nullopt;
-    head->name = head->op == Op::kLet ? LetName(*part.head, matched) : "";
+    head->name = head->op == Op::kLet     ? LetName(*part.head, matched)
+                 : IsArithmetic(head->op) ? LabelOf(matched)
+                                          : "";
     heads[i] = pool_.Intern(*head);
   }
   return heads;

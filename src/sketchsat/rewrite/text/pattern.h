@@ -32,6 +32,8 @@ class RulePattern {
     uint64_t forbidden = 0;
     std::vector<Ref> subpatterns{};
     uint64_t mentioned = 0;  // the binders that occur in it
+    int32_t size = 0;        // as TermPool counts
+    int32_t weight = 0;      // what it adds to the sizes of its arguments
 
     bool is_hole() const { return hole != kNone; }
   };
@@ -45,6 +47,8 @@ class RulePattern {
   Ref right() const { return right_; }
   const std::vector<std::vector<Ref>>& premises() const { return premises_; }
 
+  // How much larger the right side is than the left.
+  int32_t growth() const { return parts_[right_].size - parts_[left_].size; }
   // Whether the right side is larger than the left and holds a match of it, so that the rule can be
   // applied to its own result for ever.
   bool FeedsItself() const;
@@ -57,6 +61,7 @@ class RulePattern {
   Ref Compile(TermId term, int32_t depth);
   void CompileHole(TermId call, Part& part);
   bool Matches(Ref left, Ref right) const;
+  std::string LabelOf(std::span<const HeadId> matched) const;
   std::string LetName(const Head& pattern, std::span<const HeadId> matched) const;
 
   RuleInstance instance_;

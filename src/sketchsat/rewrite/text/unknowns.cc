@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "sketchsat/lang/size_ops.h"
+
 namespace sketchsat {
 namespace {
 
@@ -60,7 +62,12 @@ bool Unknowns::Match(const Type& pattern, const Type& type) {
 bool Unknowns::Match(const Head& pattern, const Head& head, int32_t depth) {
   if (pattern.sizes.size() != head.sizes.size() || !Match(pattern.type, head.type)) return false;
   for (size_t i = 0; i < head.sizes.size(); ++i) {
-    equations_.push_back({pattern.sizes[i], head.sizes[i], depth});
+    Size wanted = pattern.sizes[i];
+    // `upTo(?l)` stands for min(span, ?l), and a loop's limit is never above its span.
+    if (IsIndexLoop(head.op) && &pattern.sizes[i] == &pattern.limit()) {
+      wanted = WithoutOperand(Atom::Kind::kMin, wanted, pattern.span());
+    }
+    equations_.push_back({std::move(wanted), head.sizes[i], depth});
   }
   if (head.op != Op::kLiteral) return true;
   const Head literal = LiteralAs(pattern, head.type.scalar());

@@ -16,6 +16,9 @@ namespace {
 // Subterms from a loop's body inwards, each an argument of the one before.
 using Trail = std::vector<Term>;
 
+// Whether its first argument decides which of the others are evaluated.
+bool Branches(Op op) { return op == Op::kIf || op == Op::kAnd || op == Op::kOr; }
+
 // Extends the trail to a node that passes `test` and runs once whenever `term` does or, with
 // `in_branches`, at most once.
 bool FindTrail(const Term& term, NodeTest test, bool in_branches, Trail& trail) {
@@ -23,8 +26,7 @@ bool FindTrail(const Term& term, NodeTest test, bool in_branches, Trail& trail) 
   if (test(*term)) return true;
   size_t open = term->args.size();
   if (IsIndexLoop(term->op)) open -= 1;
-  if (term->op == Op::kAnd || term->op == Op::kOr) open = 1;
-  if (term->op == Op::kIf && (!in_branches || HasLoop(term->args[0]))) open = 1;
+  if (Branches(term->op) && !in_branches) open = 1;
   for (size_t i = 0; i < open; ++i) {
     if (FindTrail(term->args[i], test, in_branches, trail)) return true;
   }
@@ -46,14 +48,21 @@ Term Masked(const Term& term, const Term& test, const Term& idle, Fresh& fresh) 
                 {Substitute(test, {}, fresh), term, idle ? idle : ZeroOf(term->type, fresh)});
 }
 
-// The loop with the end of the trail computed before the innermost `if` in whose branch it stands.
+// The loop with the end of the trail computed before the innermost branch in which it stands.
 // Null if there is none.
 Term OutOfBranch(const Term& loop, const Trail& trail, Fresh& fresh) {
   for (size_t i = trail.size() - 1; i-- > 0;) {
     const Term& choice = trail[i];
-    if (choice->op != Op::kIf || trail[i + 1] == choice->args[0]) continue;
+    if (!Branches(choice->op) || trail[i + 1] == choice->args[0]) continue;
     Term test = choice->args[0];
-    if (trail[i + 1] != choice->args[1]) test = MakeOp(Op::kNot, {test});
+    if (HasLoop(test)) {
+      // Or each step would run the test's loop again.
+      std::vector<Term> args = choice->args;
+      args[0] = MakeVar(fresh(), test->type);
+      const Term let = MakeLet(args[0]->var, test, WithArgs(choice, args));
+      return WithBody(loop, ReplaceNode(loop->body(), choice.get(), let));
+    }
+    if (choice->op == Op::kOr || trail[i + 1] != choice->args[1]) test = MakeOp(Op::kNot, {test});
     const Term result = MakeVar(fresh(), trail.back()->type);
     const Term let = MakeLet(result->var, Masked(trail.back(), test, nullptr, fresh),
                              ReplaceNode(choice, trail.back().get(), result));
@@ -77,14 +86,14 @@ Term Under(const Node& let, const Term& term, Fresh& fresh) {
 }
 
 // Computes the end of the trail for all iterations of `loop` first. That run keeps the loop's
-// origin if it `is_main`.
+// id if it `is_main`.
 Term ComputeFirst(const Term& loop, const Trail& trail, bool is_main, Fresh& fresh) {
   const Term& part = trail.back();
   const bool is_fold = loop->op == Op::kFold;
   if (part->op == Op::kStore || (is_fold && Mentions(part, loop->accumulator()))) return nullptr;
   Head head = {.op = Op::kGenerate, .sizes = loop->sizes, .loop = loop->loop};
   if (is_fold) head.loop = {};
-  if (!is_main) head.loop.origin = 0;
+  if (!is_main) SetId(head.loop, LoopId::kNone);
   const Term each = Substitute(MakeLoop(std::move(head), loop->bound(), part), {}, fresh);
   const Term all = MakeVar(fresh(), each->type);
   const Term read = Slice(all, {Size::Index(loop->bound())}, fresh);
@@ -129,7 +138,9 @@ Term Separate(const Term& loop, Trail trail, bool into_loop, Fresh& fresh) {
 // The map inside the view that was its body.
 Term FloatView(const Term& map) {
   const Term& view = map->body();
-  if (map->op == Op::kFold || view->op < Op::kJoin || view->op > Op::kSplit) return nullptr;
+  const bool reshapes =
+      view->op == Op::kJoin || view->op == Op::kTranspose || view->op == Op::kSplit;
+  if (map->op == Op::kFold || !reshapes) return nullptr;
   const int taken = view->op == Op::kSplit ? 1 : 2;  // dimensions, of which it makes `made`
   const int made = view->op == Op::kJoin ? 1 : 2;
   Head outer = *view;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <span>
+#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "sketchsat/lang/program.h"
 #include "sketchsat/lang/term.h"
+#include "sketchsat/schedule/loop_id.h"
 
 // The rewrites of loops in index form. Each takes a term, which may be open, and returns an equal
 // one, or null if its conditions do not hold. None adds a condition on the sizes.
@@ -14,9 +16,8 @@ namespace sketchsat::loops {
 
 // map(n, i. e)        = tiles(n by s, o. map(min(s, n - s*o), i. e[s*o + i]))
 // fold(n, z, i a. e)  = fold(n by s, z, o a. fold(min(s, n - s*o), a, i a. e[s*o + i]))
-// For a loop with a step of 1. The steps of a fold keep their order, and z is used once. The pieces
-// of a numbered loop get the next two origins.
-Term Split(const Term& loop, const Size& tile, Fresh& fresh);
+// For a loop with a step of 1. The steps of a fold keep their order, and z is used once.
+Term Split(const Term& loop, const Size& tile, Pieces pieces, Fresh& fresh);
 
 // The same loop, run in the way that `how` says. A fold can only be sequential or unrolled.
 Term Lower(const Term& loop, const LoopInfo& how);
@@ -54,9 +55,10 @@ using NodeTest = absl::FunctionRef<bool(const Node&)>;
 //   map(i. C[e]) = let t = map(i. e) in map(i. C[t[i]])  for that loop, or a let that it needs
 //   map(i. view(e)) = view(map(i. e))  for a transpose, join or split of other dimensions
 //   if c then C[fold(z, k a. e)] else o
-//     = let t = fold(z, k a. if c then e else a) in if c then C[t] else o  if c has no loop
-// The last holds for the other branch and for maps likewise, and comes first: the e of the second
-// stands in no branch. Of two visible maps, the one around that loop keeps the origin.
+//     = let t = fold(z, k a. if c then e else a) in if c then C[t] else o
+// The last comes first, so that the e of the second stands in no branch. It holds for maps, for the
+// other branch, and for the right of && and ||; a c that has a loop gets a let of its own first.
+// Of two visible maps, the one around that loop keeps the id.
 Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh);
 
 // The same steps, towards moving the let that passes `is_let`, and stands in no branch, out of the
@@ -76,8 +78,9 @@ Term HoistFromStores(const Term& term, std::span<const Condition> conditions);
 //   (map(i. a), map(i. b)) = unzip(map(i. (a, b)))
 //   C[fold(y, k a. e), fold(z, k b. f)] = let t = fold((y, z), k (a, b). (e, f)) in C[fst t, snd t]
 //   fold(z, k a. unzip(e)) = unzip(fold(zip z, k b. e[a := unzip b]))
-// The folds must be over scalars, stand in no branch of C, and use nothing that C binds.
-Term FuseSiblings(const Term& term, int depth);
+// The folds must be over scalars, stand in no branch of C, and use nothing that C binds. A half
+// of a pair that is one of the `returned` arrays counts as a map that copies it.
+Term FuseSiblings(const Term& term, int depth, std::span<const std::string> returned = {});
 
 // A closed term without its tiles, interchanges, lowered loops and copies: the inverse of the rules
 // above and of staging, as far as it can be told what they did.

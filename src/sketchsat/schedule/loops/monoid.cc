@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "sketchsat/lang/arithmetic.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
 
@@ -17,7 +18,7 @@ Term Extreme(Scalar type, bool largest) {
 // kMin or kMax if `choice` spells one of them as a comparison of the accumulator with an operand.
 std::optional<Op> ChosenExtreme(const Node& choice, const Term& accumulator) {
   const Node& test = *choice.args[0];
-  if (test.op < Op::kLt || test.op > Op::kGe) return std::nullopt;
+  if (!IsOrdering(test.op)) return std::nullopt;
   const int own = AlphaEqual(test.args[0], accumulator) ? 0 : 1;
   if (!AlphaEqual(test.args[own], accumulator) ||
       Mentions(test.args[1 - own], RootOf(accumulator)->var)) {
@@ -26,7 +27,7 @@ std::optional<Op> ChosenExtreme(const Node& choice, const Term& accumulator) {
   for (const int taken : {0, 1}) {
     if (AlphaEqual(choice.args[1], test.args[taken]) &&
         AlphaEqual(choice.args[2], test.args[1 - taken])) {
-      return (test.op <= Op::kLe) == (taken == 0) ? Op::kMin : Op::kMax;
+      return (test.op == Op::kLt || test.op == Op::kLe) == (taken == 0) ? Op::kMin : Op::kMax;
     }
   }
   return std::nullopt;

@@ -44,12 +44,20 @@ void FindFolds(const Term& term, std::vector<VarId>& bound, std::vector<Term>& f
 
 class SiblingFuser {
  public:
-  explicit SiblingFuser(Fresh& fresh) : fresh_(fresh) {}
+  SiblingFuser(std::span<const std::string> returned, Fresh& fresh)
+      : returned_(returned), fresh_(fresh) {}
 
   // Every binder of `term` must have a number of its own.
   Term Visit(Term term, int depth) {
     if (depth == 0 || IsPath(term) || term->loop.auxiliary) return term;
-    if (term->op == Op::kPair && HasVisibleLoop(term)) {
+    if (term->op == Op::kLet && std::ranges::count(returned_, term->name) > 0) {
+      returned_variables_.push_back(term->bound());
+    }
+    const auto is_returned = [&](const Term& half) {
+      return half->op == Op::kVar && std::ranges::count(returned_variables_, half->var) > 0;
+    };
+    if (term->op == Op::kPair &&
+        (HasVisibleLoop(term) || std::ranges::any_of(term->args, is_returned))) {
       const int rank = std::min(depth, CommonRank(term->type.first(), term->type.second()));
       for (int fused = rank; fused > 0; --fused) {
         const Term pairs = Zipped(term->args[0], term->args[1], fused, /*is_start=*/false);
@@ -136,15 +144,17 @@ class SiblingFuser {
     return lets.Around(Unzipped(Separated(zipped, rank), rank));
   }
 
+  std::span<const std::string> returned_;
+  std::vector<VarId> returned_variables_;
   Fresh& fresh_;
 };
 
 }  // namespace
 
-Term FuseSiblings(const Term& term, int depth) {
+Term FuseSiblings(const Term& term, int depth, std::span<const std::string> returned) {
   Fresh fresh(term);
   const Term unique = Substitute(term, {}, fresh);
-  const Term fused = SiblingFuser(fresh).Visit(unique, depth);
+  const Term fused = SiblingFuser(returned, fresh).Visit(unique, depth);
   return fused == unique ? term : fused;
 }
 

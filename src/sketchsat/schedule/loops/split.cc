@@ -7,7 +7,7 @@
 
 namespace sketchsat::loops {
 
-Term Split(const Term& loop, const Size& tile, Fresh& fresh) {
+Term Split(const Term& loop, const Size& tile, Pieces pieces, Fresh& fresh) {
   if (loop->op == Op::kTiles || loop->step().constant() != 1) return nullptr;
   const VarId coarse = fresh();
   const VarId fine = fresh();
@@ -18,10 +18,8 @@ Term Split(const Term& loop, const Size& tile, Fresh& fresh) {
   Head inner = *loop;
   outer.sizes[1] = tile;
   inner.sizes = {tile, 1, even ? tile : Min(tile, loop->limit() - start)};
-  if (loop->loop.origin != 0) {
-    outer.loop.origin += 1;
-    inner.loop.origin += 2;
-  }
+  SetId(outer.loop, pieces.outer);
+  SetId(inner.loop, pieces.inner);
   // Vector lanes and unrolling suit the fine piece, and threads the coarse one.
   const LoopKind kind = loop->loop.kind;
   Head& other = kind == LoopKind::kVec || kind == LoopKind::kUnroll ? outer : inner;

@@ -1,6 +1,7 @@
 #include "sketchsat/schedule/loops/staging.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "sketchsat/lang/size_ops.h"
@@ -19,11 +20,20 @@ Facts FactsAt(const Read& read) {
 
 bool InSamePlace(const Read& a, const Read& b) { return a.loops == b.loops && a.tests == b.tests; }
 
-// An index without the min and max that keep it within `length`.
-Size Unclamped(const Size& index, const Size& length) {
+using Ends = Window::Ends;
+
+// An index without the min and max, or the remainder, that keep it within `length`.
+Size Unconfined(const Size& index, const Size& length, Ends ends) {
+  if (ends == Ends::kNone) return index;
+  if (ends == Ends::kWrapped) {
+    const Atom* atom = index.atom();
+    const bool wraps =
+        atom != nullptr && atom->kind == Atom::Kind::kMod && atom->operands[1] == length;
+    return wraps ? atom->operands[0] : index;
+  }
   const Size within =
       WithoutOperand(Atom::Kind::kMax, WithoutOperand(Atom::Kind::kMin, index, length - 1), 0);
-  return within == index ? index : Unclamped(within, length);
+  return within == index ? index : Unconfined(within, length, ends);
 }
 
 // One index of one read.
@@ -32,6 +42,7 @@ struct Access {
   std::vector<VarId> inner;
   const Read* read;
   const Facts* facts;
+  bool was_confined = false;
 };
 
 // The bounds on one side that hold for all of the accesses.
@@ -56,36 +67,123 @@ std::vector<Size> CommonBounds(std::span<const Access> accesses, bool upper) {
   return bounds;
 }
 
-std::vector<Window> WindowsAt(std::span<const Read> reads, std::span<const Facts> facts,
-                              size_t dimension, const Size& length) {
+// How far an index gets from `start` as the inner loops run, by trying it for some outer indices.
+std::optional<int64_t> GuessReach(const Access& access, const Size& start) {
+  constexpr int64_t kOuterValues = 16;
+  constexpr int64_t kLargeSize = 1 << 20;
+  Size distance = access.index - start;
+  for (const Node* loop : access.read->loops)
+    distance = distance.Substitute(loop->bound(), loop->trips() - 1);
+  int64_t reach = 0;
+  for (int64_t outer = 0; outer < kOuterValues; ++outer) {
+    const std::optional<int64_t> value =
+        distance.Evaluate([&](const Atom& leaf) -> std::optional<int64_t> {
+          if (leaf.kind == Atom::Kind::kParam) return std::nullopt;
+          return leaf.kind == Atom::Kind::kIndex ? outer : kLargeSize;
+        });
+    if (!value || *value >= kLargeSize / 2) return std::nullopt;
+    reach = std::max(reach, *value);
+  }
+  return reach;
+}
+
+// The prover bounds inner indices first, which loses how two clamps hang together. This peels their
+// minima and maxima off first, to a few levels.
+bool ProvesInEachCase(const Facts& facts, const Size& claim, int levels = 8) {
+  if (facts.ProvesNonNegative(claim)) return true;
+  if (levels == 0) return false;
+  const auto proves = [&](const Size& each) { return ProvesInEachCase(facts, each, levels - 1); };
+  if (const std::vector<Size> cases = Conjuncts(claim); !cases.empty()) {
+    return std::ranges::all_of(cases, proves);
+  }
+  return std::ranges::any_of(claim.monomials(), [&](const Monomial& monomial) {
+    const Size rest = claim - monomial.ToSize();
+    return std::ranges::any_of(Disjuncts(monomial.ToSize()),
+                               [&](const Size& x) { return proves(rest + x); });
+  });
+}
+
+// A window for indices with a clamp or a quotient inside, whose two ends do not differ by a
+// constant although they are never far apart. Its extent is guessed, and then proved.
+std::optional<Window> SlidingWindow(std::span<const Access> accesses) {
+  for (const Access& first : accesses) {
+    Size start = first.index;
+    for (const VarId inner : first.inner) start = start.Substitute(inner, 0);
+    if (start.last_index() < 0) continue;
+    int64_t reach = 0;
+    const auto starts_there = [&](const Access& access) {
+      const std::optional<int64_t> guess = GuessReach(access, start);
+      reach = std::max(reach, guess.value_or(0));
+      return guess && ProvesInEachCase(*access.facts, access.index - start);
+    };
+    const auto ends_there = [&](const Access& x) {
+      return ProvesInEachCase(*x.facts, start + reach - x.index);
+    };
+    if (std::ranges::all_of(accesses, starts_there) && std::ranges::all_of(accesses, ends_there)) {
+      return Window{start, reach + 1};
+    }
+  }
+  return std::nullopt;
+}
+
+// The distinct indices of the reads in one dimension, rid of what confines them at these `ends`.
+// None if a read takes the dimension whole.
+std::vector<Access> AccessesAt(std::span<const Read> reads, std::span<const Facts> facts,
+                               size_t dimension, const Size& length, Ends ends) {
   std::vector<Access> accesses;
-  bool clamped = false;
   for (size_t i = 0; i < reads.size(); ++i) {
-    if (dimension >= reads[i].indices.size()) return {{0, length}};
+    if (dimension >= reads[i].indices.size()) return {};
     const Size& index = reads[i].indices[dimension];
-    Access access{Unclamped(index, length), {}, &reads[i], &facts[i]};
-    clamped |= access.index != index;
+    Access access{Unconfined(index, length, ends), {}, &reads[i], &facts[i]};
+    access.was_confined = access.index != index;
     for (const Node* loop : reads[i].loops) access.inner.push_back(loop->bound());
     const auto same = [&](const Access& other) {
-      return other.index == access.index && InSamePlace(*other.read, reads[i]);
+      return other.index == access.index && other.was_confined == access.was_confined &&
+             InSamePlace(*other.read, reads[i]);
     };
     if (std::ranges::none_of(accesses, same)) accesses.push_back(std::move(access));
   }
+  return accesses;
+}
+
+// The windows whose two ends differ by a size.
+std::vector<Window> BoundedWindows(std::span<const Access> accesses, Ends ends) {
+  if (std::ranges::none_of(accesses, &Access::was_confined)) {
+    if (ends == Ends::kWrapped) return {};
+    ends = Ends::kNone;
+  }
   std::vector<Window> windows;
-  const auto add = [&](const Window& window) {
-    const auto same = [&](const Window& other) { return other.extent == window.extent; };
-    if (window.extent.last_index() < 0 && std::ranges::none_of(windows, same)) {
-      windows.push_back(window);
-    }
-  };
   const std::vector<Size> lasts = CommonBounds(accesses, true);
   for (const Size& first : CommonBounds(accesses, false)) {
     // An extent is part of a type, so it must not be negative even if no loop runs.
     for (const Size& last : lasts) {
-      if (Facts().ProvesNonNegative(last - first + 1)) add({first, last - first + 1, clamped});
+      const Size extent = last - first + 1;
+      if (extent.last_index() < 0 && Facts().ProvesNonNegative(extent))
+        windows.push_back({first, extent, ends});
     }
   }
+  return windows;
+}
+
+std::vector<Window> WindowsAt(std::span<const Read> reads, std::span<const Facts> facts,
+                              size_t dimension, const Size& length) {
+  const auto accesses = [&](Ends ends) {
+    return AccessesAt(reads, facts, dimension, length, ends);
+  };
+  std::vector<Window> windows;
+  const auto add = [&](const Window& window) {
+    if (std::ranges::count(windows, window.extent, &Window::extent) == 0) windows.push_back(window);
+  };
+  std::ranges::for_each(BoundedWindows(accesses(Ends::kClamped), Ends::kClamped), add);
   add({0, length});
+  for (const Window& window : BoundedWindows(accesses(Ends::kWrapped), Ends::kWrapped)) {
+    // Going round more than once would hold elements twice.
+    if (!Facts().ProvesLessEqual(length, window.extent)) add(window);
+  }
+  if (std::ranges::none_of(windows, [](const Window& x) { return x.start.last_index() >= 0; })) {
+    const std::optional<Window> window = SlidingWindow(accesses(Ends::kNone));
+    if (window && !Facts().ProvesLessEqual(length, window->extent)) add(*window);
+  }
   // Which is tightest may depend on the sizes, so they are taken to be large and the params small.
   std::ranges::stable_sort(windows, {}, [](const Window& window) {
     return window.extent.Evaluate(
@@ -106,8 +204,8 @@ class Stager {
     for (size_t i = 0; i < shape_.size(); ++i) {
       const Window& window = staging_.windows[i];
       spans.push_back(window.extent);
-      limits.push_back(window.clamped ? window.extent
-                                      : Min(window.extent, shape_[i] - window.start));
+      limits.push_back(window.ends == Ends::kNone ? Min(window.extent, shape_[i] - window.start)
+                                                  : window.extent);
     }
     std::vector<std::pair<Head, VarId>> nest;
     for (size_t i = 0; i < staging_.loops.size(); ++i) {
@@ -132,8 +230,7 @@ class Stager {
     std::vector<Size> offsets;
     for (size_t i = 0; i < read.indices.size(); ++i) {
       const Window& window = staging_.windows[i];
-      const Size& index = read.indices[i];
-      offsets.push_back((window.clamped ? Unclamped(index, shape_[i]) : index) - window.start);
+      offsets.push_back(Unconfined(read.indices[i], shape_[i], window.ends) - window.start);
     }
     return Follow(read.path, offsets.size(), At(buffer, offsets, FactsAt(read)), fresh_);
   }
@@ -160,10 +257,16 @@ class Stager {
     for (size_t i = 0; i < offsets.size(); ++i) {
       const Window& window = staging_.windows[i];
       const Size index = window.start + offsets[i];
-      indices.push_back(window.clamped ? Min(Max(index, 0), shape_[i] - 1) : index);
-      require(window.clamped ? 1 : 0, window.clamped ? shape_[i] : index);
-      // A loop's limit sees to the other end.
-      if (!window.clamped && offsets[i].constant()) require(index + 1, shape_[i]);
+      if (window.ends == Ends::kNone) {
+        indices.push_back(index);
+        require(0, index);
+        // Where there is a loop, its limit guards the other end.
+        if (offsets[i].constant()) require(index + 1, shape_[i]);
+      } else {
+        indices.push_back(window.ends == Ends::kWrapped ? Mod(index, shape_[i])
+                                                        : Min(Max(index, 0), shape_[i] - 1));
+        require(1, shape_[i]);
+      }
     }
     const Term element = MakeAt(array_, indices);
     return inside ? MakeOp(Op::kIf, {inside, element, ZeroOf(element->type, fresh_)}) : element;
@@ -232,6 +335,16 @@ std::vector<std::vector<Window>> WindowsOf(std::span<const Read> reads) {
     windows.push_back(WindowsAt(reads, facts, windows.size(), length));
   }
   return windows;
+}
+
+bool FillsItsWindows(const Staging& staging) {
+  std::vector<Size> steps;
+  for (const Window& window : staging.windows) steps.push_back(window.extent);
+  for (const FillLoop& loop : staging.loops) {
+    if (loop.dimension >= steps.size() || loop.step.constant().value_or(1) < 1) return false;
+    steps[loop.dimension] = loop.step;
+  }
+  return std::ranges::count(steps, Size(1)) == std::ssize(steps);
 }
 
 Term Stage(const Term& scope, std::span<const Read> reads, const Staging& staging, Fresh& fresh) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,8 +16,9 @@ namespace sketchsat::loops {
 struct Window {
   Size start;
   Size extent;  // mentions no loop index
-  // Whether it may reach over the array's ends, where it repeats the first and the last element.
-  bool clamped = false;
+  // What it holds where it reaches over the array's ends: nothing, the first and the last element,
+  // or the elements at the other end.
+  enum class Ends : uint8_t { kNone, kClamped, kWrapped } ends = Ends::kNone;
 };
 
 // For each dimension of the array that `reads` read, the windows that hold them, tightest first.
@@ -39,6 +41,9 @@ struct Staging {
   std::string name{};   // of the buffer
   std::string label{};  // of the reads of it
 };
+
+// Whether the loops are such pieces of the windows.
+bool FillsItsWindows(const Staging& staging);
 
 // `scope` under the let of a buffer, from which these of its reads now read.
 Term Stage(const Term& scope, std::span<const Read> reads, const Staging& staging, Fresh& fresh);

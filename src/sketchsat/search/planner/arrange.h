@@ -1,22 +1,21 @@
 #pragma once
 
 #include <optional>
-#include <span>
+#include <vector>
 
-#include "sketchsat/search/planner/draft.h"
 #include "sketchsat/search/planner/plan.h"
 
-// Splits, lowers and orders a chain of loops as a plan says.
 namespace sketchsat::planner {
 
-// With one derived guide for each move.
-std::optional<Obstacle> ArrangeByGuides(Draft& draft, const Plan& plan);
-
-// In one saturation, beside `more` rules, towards `goal`.
-bool ArrangeAtOnce(Draft& draft, const Plan& plan, std::span<const TermRule> more,
-                   const Sketch& goal);
+// Makes the moves that split, lower and order a chain of loops as a plan says.
+std::optional<Obstacle> Arrange(Draft& draft, const Plan& plan);
 
 // Whether the term has the planned loops already.
 bool IsArranged(const Term& term, const Plan& plan);
+
+// The order for the pieces of folds while all are still folds. With `lanes_move`, a piece that is
+// to hold partial results goes outside the steps that those are to last through, up to the first
+// plain map above them, so that they are combined only once.
+std::vector<LoopId> FoldOrder(const Plan& plan, bool lanes_move);
 
 }  // namespace sketchsat::planner

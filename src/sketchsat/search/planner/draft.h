@@ -1,51 +1,71 @@
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "sketchsat/rewrite/term_rule.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
+#include "sketchsat/schedule/chains.h"
+#include "sketchsat/schedule/moves.h"
 #include "sketchsat/search/stage_context.h"
-#include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat::planner {
 
-// A program on its way to a nest. Each move loads it into a fresh e-graph, runs rules there, and
-// extracts the next. A rule with no `ops` is one for the root alone.
+// A program on its way to a nest, with the moves that have brought it there. It is cheap to copy,
+// so the planner backtracks by keeping one.
 class Draft {
  public:
-  Draft(const StageContext& context, const Program& program)
-      : context_(&context), conditions_(program.conditions), term_(program.body) {}
+  // The program must outlive it, and be in index form.
+  Draft(StageContext& context, const Program& program)
+      : context_(&context), program_(&program), term_(program.body) {}
 
-  // Saturates until the guide is satisfied, and takes its cheapest term; the cost also picks the
-  // representatives. False, with nothing changed, if the guide is not reached.
-  bool Reach(const Sketch& guide, std::span<const TermRule> rules, const TermCost& cost = {});
-  // Runs the rule for one iteration, and takes what it added. False if that is nothing.
-  bool Apply(const TermRule& rule);
-  // The same for a rule that rewrites the whole program to a normal form.
-  bool Normalize(std::string name, std::function<Term(const Term&)> form);
-  void SimplifyIndices();
-  // Takes a term that differs only in its names and origins.
-  void Relabel(Term term) { term_ = std::move(term); }
+  // Makes the move, or says what stands in its way.
+  absl::Status Make(const moves::Move& move);
+  // Says whether the move could be made, and changed anything.
+  bool Try(const moves::Move& move);
+  // Goes on from an equal term, which these steps lead to.
+  void Take(Term term, std::vector<RewriteStep> steps);
+  // Takes a term that differs only in the names of its lets.
+  void Rename(Term term) { term_ = std::move(term); }
+  // Gives each visible loop an id of its own: see IdentifyLoops.
+  void IdentifyLoops(bool reveal = false);
+
+  // Says that the array is to be stored. Its loops will be replaced, so plans pass over them.
+  void Reserve(const std::string& array);
+  bool IsReserved(const Node& let) const;
+  // The chains of a part of the term, but for those of reserved arrays.
+  std::vector<Chain> ChainsIn(const Term& part) const;
 
   const Term& term() const { return term_; }
-  const StageContext& context() const { return *context_; }
-  std::span<const Condition> conditions() const { return conditions_; }
-  // How it came about: the guides that were derived, and the rewrites if they were asked for.
-  std::vector<std::string> Guides() const;
-  const std::vector<RewriteStep>& derivation() const { return derivation_; }
+  const Program& start() const { return *program_; }
+  StageContext& context() const { return *context_; }
+  LoopTable& loops() const { return context_->search.loops; }
+
+  // The moves so far by their rules; their results, if an explanation was asked for; and the nests
+  // after each split and interchange.
+  std::vector<std::string_view> Moves() const;
+  std::vector<RewriteStep> Derivation() const;
+  std::vector<std::string> Waypoints() const;
 
  private:
-  egraph::RunReport Saturate(TermGraph& graph, std::span<const TermRule> rules,
-                             const egraph::RunOptions& options) const;
-  void Take(const TermGraph& graph, Term next);
+  struct Step {
+    std::shared_ptr<const Step> previous;
+    std::string_view rule;  // empty if it was no move
+    std::vector<RewriteStep> explained;
+    Term waypoint;
+  };
+  using Names = absl::flat_hash_set<std::string>;
 
-  const StageContext* context_;
-  std::span<const Condition> conditions_;
+  std::vector<const Step*> History() const;
+
+  StageContext* context_;
+  const Program* program_;
   Term term_;
-  std::vector<Term> guided_;
-  std::vector<RewriteStep> derivation_;
+  std::shared_ptr<const Step> last_;
+  std::shared_ptr<Names> reserved_ = std::make_shared<Names>();
 };
 
 }  // namespace sketchsat::planner

@@ -1,64 +1,48 @@
 #include "sketchsat/search/planner/layout.h"
 
 #include <algorithm>
-#include <optional>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/size_ops.h"
-#include "sketchsat/lang/term_ops.h"
-#include "sketchsat/schedule/loops/staging.h"
+#include "sketchsat/search/planner/tiling.h"
 
 namespace sketchsat::planner {
 namespace {
 
-using loops::Staging;
 using loops::Window;
+using Shape = std::vector<Window>;
 
 constexpr size_t kMaxShapes = 32;
-constexpr size_t kMaxGroups = 8;
+// A dimension this short may be held whole in each tile, whatever part of it the tile reads.
+constexpr int64_t kShortDimension = 64;
 
-// All the reads, and then for an input that is read in several ways, those of each way.
-std::vector<std::vector<Read>> GroupsOf(const std::vector<Read>& reads, bool is_input) {
-  std::vector<std::vector<Read>> groups;
-  for (const Read& read : is_input ? reads : std::vector<Read>{}) {
-    const auto group = std::ranges::find_if(groups, [&](const std::vector<Read>& others) {
-      return std::ranges::equal(others[0].indices, read.indices, [](const Size& a, const Size& b) {
-        return (a - b).constant().has_value();
-      });
-    });
-    (group == groups.end() ? groups.emplace_back() : *group).push_back(read);
-  }
-  if (groups.size() == 1 || groups.size() > kMaxGroups) groups.clear();
-  groups.insert(groups.begin(), reads);
-  return groups;
-}
-
-// One window for each dimension, in every way.
-std::vector<std::vector<Window>> ShapesOf(std::span<const Read> reads) {
-  std::vector<std::vector<Window>> shapes(1);
-  for (const std::vector<Window>& choices : loops::WindowsOf(reads)) {
-    std::vector<std::vector<Window>> longer;
-    for (const Window& window : choices) {
-      for (size_t i = 0; i < shapes.size() && longer.size() < kMaxShapes; ++i) {
-        longer.emplace_back(shapes[i]).push_back(window);
-      }
+// Whether the whole of a dimension would be staged for reads that each take a small part of it,
+// which moves along with the loops outside. Each step of those would then redo all the work.
+bool IsMostlyUnread(std::span<const Read> reads, size_t dimension, const Window& window) {
+  const Size& length = RootOf(reads[0].path)->type.Below(static_cast<int>(dimension)).length();
+  if (window.extent != length || length.constant().value_or(INT64_MAX) <= kShortDimension)
+    return false;
+  bool moves = false;
+  for (const Read& read : reads) {
+    if (dimension >= read.indices.size()) return false;
+    Size outer = read.indices[dimension];
+    bool runs_inside = false;
+    for (const Node* loop : read.loops) {
+      if (!outer.Mentions(loop->bound())) continue;
+      if (Facts().ProvesLessEqual(length, loop->span())) return false;
+      outer = outer.Substitute(loop->bound(), 0);
+      runs_inside = true;
     }
-    shapes = std::move(longer);
+    if (outer.last_index() < 0 && runs_inside) return false;
+    moves |= outer.last_index() >= 0;
   }
-  return shapes;
+  return moves;
 }
-
-struct Layout {
-  Staging staging;
-  int left_out = 0;
-};
 
 // Whether it takes a map for a tile of a window that the map does not divide. Most likely the
 // sketch's writer has the overlap wrong, and would rather be told.
-bool MakesUpTiles(const Tiling& tiling, std::span<const Window> shape) {
+bool MakesUpTiles(const Tiling& tiling, const Shape& shape) {
   return std::ranges::any_of(tiling.pieces, [&](const Piece& piece) {
     const Size& extent = shape[piece.axis].extent;
     const auto is_lanes = [&](const Piece& x) {
@@ -69,130 +53,160 @@ bool MakesUpTiles(const Tiling& tiling, std::span<const Window> shape) {
   });
 }
 
-std::vector<Layout> LayoutsOf(const std::vector<Window>& shape, bool is_tightest,
-                              std::span<const Sketch> maps, Origin first) {
-  std::vector<Axis> axes;
-  axes.reserve(shape.size());
-  for (const Window& window : shape)
-    axes.push_back({.trips = window.extent, .optional = window.extent == 1});
-  std::vector<Layout> layouts;
-  for (const Tiling& tiling : Tile(axes, maps).best) {
-    if (MakesUpTiles(tiling, shape) || (tiling.left_out > 0 && !is_tightest)) continue;
-    Layout layout = {{.windows = shape, .loops = {}}, tiling.left_out};
-    for (const Piece& piece : tiling.pieces) {
-      LoopInfo loop = piece.wanted ? piece.wanted->loop : LoopInfo{};
-      loop.origin = first + static_cast<Origin>(layout.staging.loops.size()) * kOriginSpacing;
-      layout.staging.loops.push_back({piece.axis, piece.step, loop});
-    }
-    layouts.push_back(std::move(layout));
+// Whether the pieces of each dimension stand side by side, so that reading needs no division.
+bool KeepsRowsWhole(std::span<const loops::FillLoop> loops) {
+  for (size_t i = 0; i < loops.size(); ++i) {
+    if (loops[i].step != 1 && loops[i + 1].dimension != loops[i].dimension) return false;
   }
-  // Lanes that the sketch does not place are best along a row.
-  std::ranges::stable_sort(layouts, {}, [](const Layout& layout) {
-    return std::pair(layout.left_out, layout.left_out > 0 &&
-                                          layout.staging.loops.back().loop.kind != LoopKind::kVec);
-  });
-  return layouts;
+  return true;
 }
 
-// Whether a reader's tiles cut across those of the buffer.
-bool DividesIndices(const Term& let) {
-  return std::ranges::any_of(FindReads(let->body(), let->bound()), [](const Read& read) {
-    return std::ranges::any_of(read.indices, [](const Size& index) {
-      return HasAtom(index, Atom::Kind::kFloor) || HasAtom(index, Atom::Kind::kMod);
-    });
-  });
-}
-
-Obstacle Refusal(const WantedStore& store, std::string cause) {
-  return {
-      .place = store.sketch->place, .cause = std::move(cause), .phase = Obstacle::Phase::kStores};
-}
-
-std::string ShapeText(std::span<const Window> shape) {
+std::string ShapeText(const Shape& shape) {
   std::string text;
   for (const Window& window : shape) absl::StrAppend(&text, "[", window.extent.ToString(), "]");
   return text;
 }
 
-// The best staging whose buffer has these maps.
-Term StageWith(const Term& scope, const std::vector<Read>& reads, const WantedStore& store,
-               std::span<const Sketch> maps, Origin first, Fresh& fresh) {
-  Term best;
-  std::pair<int, bool> best_rank;
-  for (const std::vector<Read>& group : GroupsOf(reads, store.is_input)) {
-    const std::vector<std::vector<Window>> shapes = ShapesOf(group);
-    for (const std::vector<Window>& shape : shapes) {
-      for (auto& [staging, left_out] : LayoutsOf(shape, &shape == shapes.data(), maps, first)) {
-        if (best && std::pair(left_out, false) >= best_rank) continue;
-        staging.space = store.sketch->space;
-        staging.name = store.is_input ? store.array + "Copy" : store.array;
-        staging.label = store.is_input ? store.array : "";
-        Term staged = loops::Stage(scope, group, staging, fresh);
-        const std::pair rank(left_out, DividesIndices(staged));
-        // With no maps to go by, the tightest shape is the one.
-        if (maps.empty() || rank == std::pair(0, false)) return staged;
-        if (!best || rank < best_rank) std::tie(best, best_rank) = std::pair(staged, rank);
+class LayoutChooser {
+ public:
+  LayoutChooser(StageContext& context, const Site& site, moves::Stage move)
+      : context_(context), site_(site), move_(std::move(move)) {}
+
+  // The best move whose buffer is filled by these maps.
+  std::optional<moves::Stage> Choose(std::span<const Sketch> maps) {
+    std::optional<Layout> best;
+    const std::vector<std::vector<Read>> groups = ReadGroups(site_.reads, move_.array);
+    for (size_t group = 0; group < groups.size(); ++group) {
+      const std::vector<Shape> shapes = ShapesOf(groups[group]);
+      if (group == 0) tightest = shapes[0];
+      for (const Shape& shape : shapes) {
+        for (Layout& layout : LayoutsOf(groups[group], shape, &shape == shapes.data(), maps)) {
+          if (best && layout.rank() >= best->rank()) continue;
+          layout.move.group = group;
+          layout.divides = DividesIndices(groups[group], shape, layout.move);
+          // With no maps to go by, the tightest shape is the one.
+          if (maps.empty() || layout.rank() == std::pair(0, false)) return layout.move;
+          if (!best || layout.rank() < best->rank()) best = std::move(layout);
+        }
       }
     }
+    return best ? std::optional(best->move) : std::nullopt;
   }
-  return best;
-}
 
-Term StageHere(const Term& scope, const std::vector<Read>& reads, const WantedStore& store,
-               Origin first, Fresh& fresh, Obstacle& obstacle) {
-  std::vector<Sketch> maps;
-  const std::vector<Sketch> loops = LastBranch(store.producer).loops;
-  std::ranges::copy_if(loops, std::back_inserter(maps),
-                       [](const Sketch& loop) { return loop->op == Op::kMap; });
-  // The last maps of a producer with a reduction may hold its partial results.
-  const bool reduces = maps.size() < loops.size();
-  for (;; maps.pop_back()) {
-    if (Term staged = StageWith(scope, reads, store, maps, first, fresh)) return staged;
-    if (!reduces || maps.empty()) break;
+  // For a message: the least shape that holds all reads, and whether a layout was refused because
+  // little of it would be read.
+  Shape tightest;
+  bool is_unbounded = false;
+
+ private:
+  struct Layout {
+    moves::Stage move;
+    int left_out = 0;      // loops that the producer does not mention
+    bool divides = false;  // whether the readers' tiles cut across the buffer's
+
+    std::pair<int, bool> rank() const { return {left_out, divides}; }
+  };
+
+  // One window for each dimension, in every way, the tightest first.
+  std::vector<Shape> ShapesOf(std::span<const Read> reads) {
+    std::vector<Shape> shapes(1);
+    for (const std::vector<Window>& choices : loops::WindowsOf(reads)) {
+      std::vector<Shape> longer;
+      for (const Window& window : choices) {
+        for (const Shape& shape : shapes) longer.emplace_back(shape).push_back(window);
+      }
+      if (longer.size() > kMaxShapes) {
+        longer.resize(kMaxShapes);
+        context_.NoteCap(absl::StrCat("only ", kMaxShapes, " shapes of a buffer were tried"));
+      }
+      shapes = std::move(longer);
+    }
+    return shapes;
   }
-  obstacle = Refusal(
-      store, absl::StrCat("the loops below this point read ", ShapeText(ShapesOf(reads)[0]),
-                          " of `", store.array, "`, and the producer's maps do not make that"));
-  obstacle.fix = "give the producer a map for each of those extents, or pieces that multiply to it";
-  return nullptr;
-}
+
+  std::vector<Layout> LayoutsOf(std::span<const Read> reads, const Shape& shape, bool is_tightest,
+                                std::span<const Sketch> maps) {
+    std::vector<Axis> axes;
+    for (const Window& window : shape)
+      axes.push_back({.trips = window.extent, .optional = window.extent == 1});
+    std::vector<Layout> layouts;
+    for (const Tiling& tiling : Tile(axes, maps).best) {
+      if (MakesUpTiles(tiling, shape) || (tiling.left_out > 0 && !is_tightest)) continue;
+      // Only a sketch that spells such a dimension out can have meant it.
+      if (std::ranges::any_of(tiling.pieces, [&](const Piece& piece) {
+            return (!piece.wanted || !piece.wanted->sizes[0]) &&
+                   IsMostlyUnread(reads, piece.axis, shape[piece.axis]);
+          })) {
+        is_unbounded = true;
+        continue;
+      }
+      Layout& layout = layouts.emplace_back(Layout{move_, tiling.left_out});
+      for (const Window& window : shape) layout.move.extents.push_back(window.extent);
+      for (const Piece& piece : tiling.pieces) {
+        layout.move.loops.push_back(
+            {piece.axis, piece.step, piece.wanted ? piece.wanted->loop : LoopInfo{}});
+      }
+    }
+    // Lanes that the sketch does not place are best along a row.
+    std::ranges::stable_sort(layouts, {}, [](const Layout& layout) {
+      return std::pair(layout.left_out,
+                       layout.left_out > 0 && layout.move.loops.back().loop.kind != LoopKind::kVec);
+    });
+    return layouts;
+  }
+
+  bool DividesIndices(std::span<const Read> reads, const Shape& shape,
+                      const moves::Stage& move) const {
+    if (KeepsRowsWhole(move.loops)) return false;
+    Fresh fresh(site_.scope);
+    const Term let = loops::Stage(site_.scope, reads, {shape, move.loops}, fresh);
+    return std::ranges::any_of(FindReads(let->body(), let->bound()), [](const Read& read) {
+      return std::ranges::any_of(read.indices, [](const Size& index) {
+        return HasAtom(index, Atom::Kind::kFloor) || HasAtom(index, Atom::Kind::kMod);
+      });
+    });
+  }
+
+  StageContext& context_;
+  const Site& site_;
+  moves::Stage move_;  // without its layout
+};
 
 }  // namespace
 
-bool IsReadOf(const Term& path, const WantedStore& store) {
-  const Term& root = RootOf(path);
-  if (!root->type.is_array()) return false;
-  if (store.is_input) return root->op == Op::kInput && root->name == store.array;
-  return root->op == Op::kVar && path->name == ReadLabel(store.array);
-}
-
-Term StageAsWanted(const Term& scope, const WantedStore& store, Origin first, Fresh& fresh,
-                   Obstacle& obstacle) {
-  const auto is_read = [&](const Term& path) { return IsReadOf(path, store); };
-  const auto further_in = [&] {
-    const Term staged = StageAsWanted(scope->body(), store, first, fresh, obstacle);
-    return staged ? WithBody(scope, staged) : nullptr;
+std::optional<moves::Stage> ChooseLayout(StageContext& context, const Term& term,
+                                         const WantedStore& store, const Anchor& anchor,
+                                         LoopId first, Obstacle& obstacle) {
+  const auto refuse = [&](std::string cause, std::string fix) {
+    obstacle = {store.sketch->place, std::move(cause), std::move(fix), Obstacle::Phase::kStores};
+    return std::nullopt;
   };
-  // The buffer goes below the lets that have nothing to do with it.
-  if (scope->op == Op::kLet && !scope->name.empty() && scope->args[0]->op != Op::kStore &&
-      FindReads(scope->args[0], is_read).empty()) {
-    return further_in();
+  const ArrayName array = {store.array, store.is_input};
+  const absl::StatusOr<Site> site = FindSite(term, anchor, array);
+  if (!site.ok()) return refuse(std::string(site.status().message()), "");
+
+  std::vector<Sketch> maps = LastBranch(store.producer).loops;
+  const bool reduces = std::erase_if(maps, [](const Sketch& x) { return x->op != Op::kMap; }) > 0;
+  LayoutChooser chooser(context, *site,
+                        {.anchor = anchor, .array = array, .space = store.sketch->space});
+  // The last maps of a producer with a reduction may hold its partial results.
+  for (;; maps.pop_back()) {
+    if (std::optional<moves::Stage> move = chooser.Choose(maps)) {
+      if (!move->loops.empty()) SetId(move->loops[0].loop, first);
+      return move;
+    }
+    if (!reduces || maps.empty()) break;
   }
-  std::vector<Read> reads = FindReads(scope, is_read);
-  if (reads.empty()) {
-    obstacle =
-        Refusal(store, absl::StrCat("the nest below this point does not read `", store.array, "`"));
-    return nullptr;
+  const std::string shape = ShapeText(chooser.tightest);
+  if (chooser.is_unbounded) {
+    return refuse(
+        absl::StrCat("the part of `", store.array, "` that the loops below this point read ",
+                     "cannot be bounded, so each step would make ", shape, " of it"),
+        "move the store further out, or give the producer a map for each of those extents");
   }
-  const Term root = RootOf(reads.back().path);
-  if (root->op == Op::kVar && !Mentions(scope, root->var)) {
-    if (scope->op == Op::kLet) return further_in();
-    obstacle = Refusal(
-        store, absl::StrCat("`", store.array, "` is defined further inside than this point"));
-    return nullptr;
-  }
-  std::erase_if(reads, [&](const Read& read) { return RootOf(read.path)->var != root->var; });
-  return StageHere(scope, reads, store, first, fresh, obstacle);
+  return refuse(absl::StrCat("the loops below this point read ", shape, " of `", store.array,
+                             "`, and the producer's maps do not make that"),
+                "give the producer a map for each of those extents, or pieces that multiply to it");
 }
 
 }  // namespace sketchsat::planner

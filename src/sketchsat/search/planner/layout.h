@@ -1,18 +1,16 @@
 #pragma once
 
-#include <string>
+#include <optional>
 
 #include "sketchsat/search/planner/plan.h"
 
 namespace sketchsat::planner {
 
-// Whether `path` reads the array that `store` is about.
-bool IsReadOf(const Term& path, const WantedStore& store);
-
-// `scope` with the array staged at its top, in the layout that the producer's maps ask for. The
-// loops that fill the buffer are numbered from `first`. Null if that cannot be, and then `obstacle`
-// says why.
-Term StageAsWanted(const Term& scope, const WantedStore& store, Origin first, Fresh& fresh,
-                   Obstacle& obstacle);
+// The move that stages the store's array at an anchor of `term`, in the layout that the producer's
+// maps ask for. The outermost loop that fills the buffer gets the id `first`. If there is no such
+// move, `obstacle` says why.
+std::optional<moves::Stage> ChooseLayout(StageContext& context, const Term& term,
+                                         const WantedStore& store, const Anchor& anchor,
+                                         LoopId first, Obstacle& obstacle);
 
 }  // namespace sketchsat::planner

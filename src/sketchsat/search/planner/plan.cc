@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/lang/reads.h"
+#include "sketchsat/search/planner/tiling.h"
 #include "sketchsat/sketches/satisfy.h"
 
 namespace sketchsat::planner {
@@ -15,35 +16,37 @@ namespace {
 // Of programs with very many nests, only this many that fit are tried.
 constexpr size_t kMaxChains = 16;
 
-std::vector<Axis> AxesOf(std::span<const Term> loops) {
+std::vector<Axis> AxesOf(std::span<const Term> loops, const LoopTable& table) {
   std::vector<Axis> axes;
   for (const Term& loop : loops) {
+    const auto precedes = [&](const Term& other) {
+      return table.Precedes(IdOf(*other), IdOf(*loop));
+    };
     axes.push_back({.trips = loop->trips(),
                     .is_fold = loop->op == Op::kFold,
                     .splittable = loop->op != Op::kTiles && loop->step() == 1,
                     .regroupable = loop->loop.associative,
-                    .seniority = loop->loop.origin});
+                    .source_order = std::ranges::count_if(loops, precedes)});
   }
   return axes;
 }
 
-Plan PlanOf(const Tiling& tiling, std::span<const Term> loops) {
+Plan PlanOf(const Tiling& tiling, std::span<const Term> loops, LoopTable& table) {
   Plan plan;
-  std::vector<Origin> unsplit;
-  for (const Term& loop : loops) unsplit.push_back(loop->loop.origin);
+  std::vector<LoopId> rest;  // what is left of each loop once its coarser pieces are split off
+  for (const Term& loop : loops) rest.push_back(IdOf(*loop));
   for (auto piece = tiling.pieces.begin(); piece != tiling.pieces.end(); ++piece) {
     const Node& source = *loops[piece->axis];
     const auto of_axis = [&](const Piece& other) { return other.axis == piece->axis; };
     const bool is_first = std::none_of(tiling.pieces.begin(), piece, of_axis);
     const bool is_last = std::none_of(piece + 1, tiling.pieces.end(), of_axis);
-    PlannedLoop& planned = plan.loops.emplace_back();
-    planned.wanted = piece->wanted;
-    planned.source = source.loop.origin;
-    LoopInfo& loop = planned.head.loop;
-    loop.origin = unsplit[piece->axis];
+    PlannedLoop& loop =
+        plan.loops.emplace_back(PlannedLoop{rest[piece->axis], IdOf(source), piece->wanted});
     if (!is_last) {
-      plan.tiles[loop.origin++] = piece->step;
-      unsplit[piece->axis] += 2;
+      const Pieces pieces = table.PiecesOf(loop.id, piece->step);
+      plan.splits.push_back({loop.id, piece->step, pieces});
+      loop.id = pieces.outer;
+      rest[piece->axis] = pieces.inner;
     }
     // What the sketch leaves out runs as it did, in the piece that Split gives the kind to.
     const LoopInfo& how = piece->wanted ? piece->wanted->loop : source.loop;
@@ -52,37 +55,24 @@ Plan PlanOf(const Tiling& tiling, std::span<const Term> loops) {
       loop.kind = how.kind;
       loop.dimension = how.dimension;
     }
-    const bool is_map = piece->wanted ? piece->wanted->op == Op::kMap : source.op != Op::kFold;
-    if (is_map && loop.kind == LoopKind::kPlain && source.loop.kind == LoopKind::kSeq) {
+    loop.is_map = piece->wanted ? piece->wanted->op == Op::kMap : source.op != Op::kFold;
+    loop.is_partial = loop.is_map && source.op == Op::kFold;
+    if (loop.is_map && loop.kind == LoopKind::kPlain && source.loop.kind == LoopKind::kSeq) {
       loop.kind = LoopKind::kSeq;
     }
-    planned.head.op = is_map ? Op::kGenerate : Op::kFold;
-    planned.is_partial = is_map && source.op == Op::kFold;
   }
   return plan;
 }
 
-// Cuts a chain down to the part in `scope`. False if it is not in it.
-bool Restrict(Chain& chain, const Scope& scope) {
-  std::vector<Term>& loops = chain.loops;
+std::vector<Chain> ChainsInScope(const Draft& draft, const Scope& scope) {
+  const Term part = TermAt(draft.term(), scope.anchor);
+  std::vector<Chain> chains = part ? draft.ChainsIn(part) : std::vector<Chain>();
   const auto is_taken = [&](const Term& x) {
-    return std::ranges::count(scope.taken, x->loop.origin);
+    return std::ranges::count(scope.taken, IdOf(*x)) > 0;
   };
-  if (std::ranges::any_of(loops, is_taken)) return false;
-  if (scope.below != 0) {
-    const auto top = std::ranges::find(loops, scope.below, [](auto& x) { return x->loop.origin; });
-    if (top == loops.end()) return false;
-    loops.erase(loops.begin(), top + 1);
-  } else if (scope.producer != 0) {
-    const auto store =
-        std::find_if(chain.within.rbegin(), chain.within.rend(), [&](const Term& let) {
-          return let->args[0]->op == Op::kStore && FindLoop(let->args[0], scope.producer);
-        });
-    if (store == chain.within.rend()) return false;
-    std::erase_if(loops, [&](const Term& x) { return x->nodes > (*store)->nodes; });
-    chain.within.erase(chain.within.begin(), store.base());
-  }
-  return true;
+  std::erase_if(chains,
+                [&](const Chain& chain) { return std::ranges::any_of(chain.loops, is_taken); });
+  return chains;
 }
 
 bool FillsBuffer(const Chain& chain) {
@@ -90,8 +80,8 @@ bool FillsBuffer(const Chain& chain) {
                              [](const Term& let) { return let->args[0]->op == Op::kStore; });
 }
 
-// The accesses that do not lie side by side in lanes of which the sketch leaves open whose they
-// are.
+// For each `mapVec` whose source loop the sketch does not name, the accesses whose lanes would not
+// lie side by side if it were a piece of the loop that the tiling says.
 int Gathers(const Tiling& tiling, std::span<const Term> loops) {
   int gathers = 0;
   for (const Piece& lanes : tiling.pieces) {
@@ -126,8 +116,8 @@ std::string Listed(std::span<const Term> loops, std::span<const Size> remaining)
   return absl::StrJoin(left, ", ");
 }
 
-Obstacle Diagnose(std::span<const Term> loops, const Tilings& tilings, const WantedNest& wanted) {
-  std::vector<Axis> axes = AxesOf(loops);
+Obstacle WhyNoTiling(std::span<const Term> loops, std::vector<Axis> axes, const Tilings& tilings,
+                     const WantedNest& wanted) {
   for (Axis& axis : axes) axis.regroupable = true;
   for (const Tiling& tiling : Tile(axes, wanted.loops).best) {
     for (const Piece& piece : tiling.pieces) {
@@ -151,24 +141,38 @@ Obstacle Diagnose(std::span<const Term> loops, const Tilings& tilings, const Wan
           Obstacle::Phase::kTripCounts};
 }
 
-bool HoldsLeaf(const Term& term, const Chain& chain, const WantedNest& wanted) {
+bool HoldsLeaf(const Draft& draft, const Chain& chain, const WantedNest& wanted) {
   if (!wanted.leaf || wanted.leaf->kind == SketchNode::Kind::kAny || chain.loops.empty())
     return true;
-  return Satisfies(term, LoopSketch(*chain.loops.back(), wanted.leaf));
+  const Node& loop = *chain.loops.back();
+  return Satisfies(draft.term(),
+                   LoopSketch(IdOf(loop), loop.op != Op::kFold, loop.loop, wanted.leaf), {},
+                   &draft.context().graph.pool());
 }
 
 }  // namespace
 
-std::vector<Origin> Plan::Origins() const {
-  std::vector<Origin> origins;
-  origins.reserve(loops.size());
-  for (const PlannedLoop& loop : loops) origins.push_back(loop.origin());
-  return origins;
+std::optional<moves::Lower> PlannedLoop::LoweringOf(const Head& loop) const {
+  const bool runs_as_planned = loop.loop.kind == kind && loop.loop.dimension == dimension;
+  if (runs_as_planned || (loop.op != Op::kFold) != is_map) return std::nullopt;
+  return moves::Lower{id, kind, dimension};
 }
 
-int Plan::Position(Origin origin) const {
-  const auto found = std::ranges::find(loops, origin, &PlannedLoop::origin);
+std::vector<LoopId> Plan::Ids() const {
+  std::vector<LoopId> ids;
+  ids.reserve(loops.size());
+  for (const PlannedLoop& loop : loops) ids.push_back(loop.id);
+  return ids;
+}
+
+int Plan::Position(LoopId id) const {
+  const auto found = std::ranges::find(loops, id, &PlannedLoop::id);
   return found == loops.end() ? -1 : static_cast<int>(found - loops.begin());
+}
+
+const moves::Split* Plan::SplitOf(LoopId id) const {
+  const auto found = std::ranges::find(splits, id, &moves::Split::loop);
+  return found == splits.end() ? nullptr : &*found;
 }
 
 size_t Plan::Depth(size_t level) const {
@@ -178,47 +182,70 @@ size_t Plan::Depth(size_t level) const {
 }
 
 bool Plan::HasSameLoops(const Plan& other) const {
-  const auto alike = [](const PlannedLoop& a, const PlannedLoop& b) {
-    return a.origin() == b.origin() && a.is_partial == b.is_partial && !a.wanted == !b.wanted;
+  const auto is_in_other = [&](const PlannedLoop& loop) {
+    const int position = other.Position(loop.id);
+    return position >= 0 && other.loops[position].is_partial == loop.is_partial &&
+           !other.loops[position].wanted == !loop.wanted;
   };
-  return tiles == other.tiles && std::ranges::is_permutation(loops, other.loops, alike);
+  return loops.size() == other.loops.size() && std::ranges::all_of(loops, is_in_other);
 }
 
-std::vector<Plan> PlanNest(const Term& term, const WantedNest& wanted, const Scope& scope,
+std::vector<Plan> PlanNest(const Draft& draft, const WantedNest& wanted, const Scope& scope,
                            Obstacle& obstacle) {
-  std::vector<Chain> chains = ChainsOf(term);
-  std::erase_if(chains, [&](Chain& chain) { return !Restrict(chain, scope); });
+  std::vector<Chain> chains = ChainsInScope(draft, scope);
   if (chains.empty()) chains.emplace_back();
   // A lone nest is most likely the one that makes the result.
-  if (!scope.in_sequence) std::ranges::reverse(chains);
+  if (!scope.in_sequence) std::reverse(chains.begin(), chains.end());
   const size_t enclosing = wanted.stores.empty() ? 0 : wanted.stores.back().level;
+  LoopTable& table = draft.loops();
 
   std::vector<Plan> plans;
   const Chain* nearest = nullptr;
   Tilings nearest_tilings;
   size_t fitting = 0;
   for (const Chain& chain : chains) {
-    Tilings tilings = Tile(AxesOf(chain.loops), wanted.loops, enclosing);
+    if (fitting == kMaxChains) {
+      draft.context().NoteCap(absl::StrCat(
+          "only ", kMaxChains, " of the program's nests were tried for one of the sketch's"));
+      break;
+    }
+    Tilings tilings = Tile(AxesOf(chain.loops, table), wanted.loops, enclosing);
+    if (tilings.is_cut)
+      draft.context().NoteCap("only the likeliest readings of the trip counts were tried");
     const bool lacks_leaf =
-        chains.size() > 1 && !tilings.best.empty() && !HoldsLeaf(term, chain, wanted);
+        chains.size() > 1 && !tilings.best.empty() && !HoldsLeaf(draft, chain, wanted);
     for (const Tiling& tiling : tilings.best) {
-      Plan plan = PlanOf(tiling, chain.loops);
-      plan.drawbacks = {lacks_leaf ? 1 : 0, FillsBuffer(chain) ? 1 : 0, tiling.left_out,
+      Plan plan = PlanOf(tiling, chain.loops, table);
+      plan.drawbacks = {lacks_leaf, FillsBuffer(chain), tiling.left_out,
                         Gathers(tiling, chain.loops)};
       plans.push_back(plan);
-      Plan enclosed = PlanOf(WithAllEnclosed(tiling, enclosing), chain.loops);
+      Plan enclosed = PlanOf(WithAllEnclosed(tiling, enclosing), chain.loops, table);
       enclosed.drawbacks = plan.drawbacks;
-      if (enclosed.Origins() != plan.Origins()) plans.push_back(std::move(enclosed));
+      if (enclosed.Ids() != plan.Ids()) plans.push_back(std::move(enclosed));
     }
-    if (!tilings.best.empty() && !lacks_leaf && ++fitting == kMaxChains) break;
+    if (!tilings.best.empty() && !lacks_leaf) ++fitting;
     if (nearest == nullptr || tilings.stuck_at > nearest_tilings.stuck_at) {
       nearest = &chain;
       nearest_tilings = std::move(tilings);
     }
   }
-  if (plans.empty()) obstacle = Diagnose(nearest->loops, nearest_tilings, wanted);
+  if (plans.empty()) {
+    obstacle = WhyNoTiling(nearest->loops, AxesOf(nearest->loops, table), nearest_tilings, wanted);
+  }
   std::ranges::stable_sort(plans, {}, &Plan::drawbacks);
   return plans;
+}
+
+Sketch LoopSketch(LoopId id, bool is_map, LoopInfo how, Sketch body) {
+  auto sketch = std::make_shared<SketchNode>();
+  sketch->kind = SketchNode::Kind::kLoop;
+  sketch->parts = {body ? std::move(body) : std::make_shared<SketchNode>()};
+  sketch->op = is_map ? Op::kMap : Op::kReduce;
+  sketch->loop = {.kind = how.kind == LoopKind::kSeq ? LoopKind::kPlain : how.kind,
+                  .dimension = how.dimension};
+  SetId(sketch->loop, id);
+  sketch->sizes = {std::nullopt};
+  return sketch;
 }
 
 }  // namespace sketchsat::planner

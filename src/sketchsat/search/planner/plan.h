@@ -1,48 +1,50 @@
 #pragma once
 
-#include <array>
+#include <compare>
 #include <cstddef>
-#include <map>
+#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "sketchsat/search/planner/chains.h"
-#include "sketchsat/search/planner/tiling.h"
+#include "sketchsat/search/planner/draft.h"
 #include "sketchsat/search/planner/wanted.h"
 
 namespace sketchsat::planner {
 
-// Why a nest was not reached.
-struct Obstacle {
-  Span place{};  // in the sketch
-  std::string cause{};
-  std::string fix{};
-  // How far the attempt came. Of several obstacles, the report names the furthest.
-  enum class Phase : uint8_t { kNone, kTripCounts, kOrder, kStores, kLeaf } phase = Phase::kNone;
-  Term closest{};
-};
-
 struct PlannedLoop {
-  Head head;      // its op is kFold or kGenerate; of the rest only `loop` counts
-  Sketch wanted;  // null if the sketch leaves it out
-  Origin source = 0;
+  LoopId id = LoopId::kNone;
+  LoopId source = LoopId::kNone;  // the loop that it is a piece of, or itself
+  Sketch wanted;                  // null if the sketch leaves it out
+  bool is_map = true;
   bool is_partial = false;  // a map that is to be made of a piece of a fold
+  LoopKind kind = LoopKind::kPlain;
+  uint8_t dimension = 0;
 
-  Origin origin() const { return head.loop.origin; }
+  // The move that makes `loop` run as planned, unless it does, or is yet to be made a map.
+  std::optional<moves::Lower> LoweringOf(const Head& loop) const;
 };
 
-// What is to become of one chain of loops. It gates the rules.
-struct Plan {
-  std::vector<PlannedLoop> loops;  // outermost first
-  std::map<Origin, Size> tiles;    // the loops to split, pieces too, and by what
-  // What speaks against it, weightiest first: the leaf is not on its chain, the chain is a
-  // buffer's, loops that the sketch leaves out, and accesses that its lanes would have to gather.
-  std::array<int, 4> drawbacks{};
+// What speaks against a plan, weightiest first.
+struct Drawbacks {
+  bool lacks_leaf = false;    // its chain does not compute what the sketch's leaf says
+  bool fills_buffer = false;  // its chain belongs to a buffer, not to the result
+  int left_out = 0;           // loops that the sketch does not mention
+  int gathers = 0;            // accesses whose lanes would not lie side by side
 
-  std::vector<Origin> Origins() const;
+  friend auto operator<=>(const Drawbacks&, const Drawbacks&) = default;
+};
+
+// What is to become of one chain of loops.
+struct Plan {
+  std::vector<PlannedLoop> loops;    // outermost first
+  std::vector<moves::Split> splits;  // coarse to fine for each source loop
+  Drawbacks drawbacks{};
+
+  std::vector<LoopId> Ids() const;
   // The place of a loop in `loops`, or -1.
-  int Position(Origin origin) const;
+  int Position(LoopId id) const;
+  // The split of this loop, or null.
+  const moves::Split* SplitOf(LoopId id) const;
   // The number of planned loops around what stands below `level` wanted ones.
   size_t Depth(size_t level) const;
   // Whether both make the same loops, if maybe in another order.
@@ -51,16 +53,18 @@ struct Plan {
 
 // The part of a term in which a nest is to be found.
 struct Scope {
-  Origin below = 0;     // a loop that it stands within
-  Origin producer = 0;  // a loop of the store that it fills
+  Anchor anchor{};
   // Loops that earlier nests of a sequence have taken.
-  std::vector<Origin> taken{};
+  std::vector<LoopId> taken{};
   bool in_sequence = false;
 };
 
 // The ways to make the `wanted` loops of the chains in `scope`, the likeliest first. If there are
 // none, `obstacle` says why.
-std::vector<Plan> PlanNest(const Term& term, const WantedNest& wanted, const Scope& scope,
+std::vector<Plan> PlanNest(const Draft& draft, const WantedNest& wanted, const Scope& scope,
                            Obstacle& obstacle);
+
+// The sketch of the very loop with this id, over `body` or over anything.
+Sketch LoopSketch(LoopId id, bool is_map, LoopInfo how, Sketch body = nullptr);
 
 }  // namespace sketchsat::planner

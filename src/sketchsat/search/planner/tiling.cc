@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kMaxTilings = 24;
 constexpr int kMaxSteps = 50'000;
-constexpr int kMaxOddities = 4;
+constexpr int kMaxUnlikely = 4;
 
 // The number of elements that a wanted loop covers: the `a` of `a / b`.
 std::optional<Size> Extent(const SketchNode& loop) {
@@ -31,7 +31,7 @@ bool RunsInParallel(const SketchNode& loop) { return loop.loop.kind >= LoopKind:
 struct Reading {
   std::optional<Size> skipped{};  // the step of a coarser piece that the sketch leaves out
   std::optional<Size> step{};     // nothing if it is the last piece
-  int oddities = 0;
+  int unlikely = 0;               // 0 for the obvious reading
 };
 
 class Tiler {
@@ -39,7 +39,7 @@ class Tiler {
   Tiler(std::span<const Axis> axes, std::span<const Sketch> wanted)
       : axes_(axes), wanted_(wanted), order_(axes.size()) {
     std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::stable_sort(order_, {}, [&](size_t axis) { return axes[axis].seniority; });
+    std::ranges::stable_sort(order_, {}, [&](size_t axis) { return axes[axis].source_order; });
     // A sketch cannot say that a quotient is exact.
     for (const Axis& axis : axes) remaining_.emplace_back(RoundedUp(axis.trips));
     for (const Sketch& loop : wanted) extents_.push_back(Extent(*loop));
@@ -51,13 +51,17 @@ class Tiler {
   }
 
  private:
-  void Assign(size_t next, int skipped, int oddities) {
+  void Assign(size_t next, int skipped, int unlikely) {
     int unfinished = 0;
     for (size_t axis = 0; axis < axes_.size(); ++axis) unfinished += NeedsLoop(axis) ? 1 : 0;
     const int left_out =
         skipped + std::max(0, unfinished - static_cast<int>(wanted_.size() - next));
-    if (!MayBeKept(left_out, oddities) || --steps_ < 0) return;
-    if (next == wanted_.size()) return Keep({pieces_, left_out, oddities});
+    if (!MayBeKept(left_out, unlikely)) return;
+    if (--steps_ < 0) {
+      result_.is_cut = true;
+      return;
+    }
+    if (next == wanted_.size()) return Keep({pieces_, left_out, unlikely});
     if (result_.remaining.empty() || next > result_.stuck_at) NoteProgress(next);
 
     const SketchNode& loop = *wanted_[next];
@@ -70,14 +74,14 @@ class Tiler {
         }
         const Size before = remaining_[axis].value_or(0);
         for (const Reading& reading : Readings(before, next)) {
-          const int odd = reading.oddities + (regroups || axes_[axis].optional ? 1 : 0);
-          if ((odd == 0) != obvious) continue;
+          const int penalty = reading.unlikely + (regroups || axes_[axis].optional ? 1 : 0);
+          if ((penalty == 0) != obvious) continue;
           if (!axes_[axis].splittable && (reading.skipped || reading.step)) continue;
           const size_t count = pieces_.size();
           if (reading.skipped) pieces_.push_back({axis, *reading.skipped, nullptr});
           pieces_.push_back({axis, reading.step.value_or(1), wanted_[next]});
           remaining_[axis] = reading.step;
-          Assign(next + 1, skipped + (reading.skipped ? 1 : 0), oddities + odd);
+          Assign(next + 1, skipped + (reading.skipped ? 1 : 0), unlikely + penalty);
           remaining_[axis] = before;
           pieces_.resize(count);
         }
@@ -90,15 +94,15 @@ class Tiler {
   }
 
   static std::pair<int, int> Rank(const Tiling& tiling) {
-    return {tiling.left_out, tiling.oddities};
+    return {tiling.left_out, tiling.unlikely_readings};
   }
 
-  bool MayBeKept(int left_out, int oddities) const {
-    if (oddities > kMaxOddities + existing_tiles_) return false;
+  bool MayBeKept(int left_out, int unlikely) const {
+    if (unlikely > kMaxUnlikely + axis_count_) return false;
     const std::vector<Tiling>& best = result_.best;
     if (best.empty()) return true;
     if (left_out > (best[0].left_out == 0 ? 0 : best[0].left_out + 1)) return false;
-    return best.size() < kMaxTilings || std::pair(left_out, oddities) < Rank(best.back());
+    return best.size() < kMaxTilings || std::pair(left_out, unlikely) < Rank(best.back());
   }
 
   void Keep(Tiling tiling) {
@@ -108,6 +112,7 @@ class Tiler {
     std::vector<Tiling>& best = result_.best;
     const auto place = std::ranges::upper_bound(best, Rank(tiling), {}, Rank);
     best.insert(place, std::move(tiling));
+    result_.is_cut |= best.size() == kMaxTilings;
     if (best.size() > kMaxTilings) best.pop_back();
   }
 
@@ -126,9 +131,9 @@ class Tiler {
     const std::optional<Size>& extent = extents_[index];
     if (extent && MayBeTileOf(*extent, trips)) {
       for (Reading reading : DirectReadings(*extent, index)) {
-        if (reading.oddities > 0) continue;
+        if (reading.unlikely > 0) continue;
         reading.skipped = extent;
-        reading.oddities = 1;
+        reading.unlikely = 1;
         readings.push_back(std::move(reading));
       }
     }
@@ -147,9 +152,9 @@ class Tiler {
   std::vector<Reading> DirectReadings(const Size& total, size_t index) const {
     const SketchNode& loop = *wanted_[index];
     std::vector<Reading> readings;
-    const auto add = [&](const Size& step, int oddities) {
+    const auto add = [&](const Size& step, int unlikely) {
       const auto same = [&](const Reading& other) { return other.step == step; };
-      if (std::ranges::none_of(readings, same)) readings.push_back({{}, step, oddities});
+      if (std::ranges::none_of(readings, same)) readings.push_back({{}, step, unlikely});
     };
     std::vector<Size> later;
     for (size_t i = index + 1; i < wanted_.size(); ++i) {
@@ -163,24 +168,24 @@ class Tiler {
       return readings;
     }
     const Size& trips = *loop.sizes[0];
-    if (trips == total) readings.push_back({.oddities = loop.divisor.value_or(1) != 1 ? 1 : 0});
+    if (trips == total) readings.push_back({.unlikely = loop.divisor.value_or(1) != 1 ? 1 : 0});
     if (loop.divisor && CeilDiv(total, *loop.divisor) == trips) {
       add(*loop.divisor, extents_[index] == total ? 0 : 1);
     }
     // A sketch that was written as a quotient has said what its tile is.
-    const int odd = loop.divisor ? 1 : 0;
+    const int penalty = loop.divisor ? 1 : 0;
     for (const Size& tile : later) {
-      if (IsTileSize(tile) && CeilDiv(total, tile) == trips) add(tile, tile == 1 ? 1 : odd);
+      if (IsTileSize(tile) && CeilDiv(total, tile) == trips) add(tile, tile == 1 ? 1 : penalty);
     }
     const Atom* quotient = trips.atom();
     if (quotient != nullptr && quotient->kind == Atom::Kind::kCeil &&
         CeilDiv(total, quotient->operands[1]) == trips) {
-      add(quotient->operands[1], odd);
+      add(quotient->operands[1], penalty);
     }
     if (trips == total || trips.constant() == 0) return readings;
     const Size share = CeilDiv(total, trips);
     if (share * trips == total || (share.constant() && CeilDiv(total, share) == trips)) {
-      add(share, odd);
+      add(share, penalty);
     } else if (!share.constant() && IsTileSize(trips) && !IsTileSize(total) && !loop.divisor &&
                (RunsInParallel(loop) || std::ranges::count(later, total) > 0)) {
       add(share, 1);
@@ -192,7 +197,7 @@ class Tiler {
   std::span<const Sketch> wanted_;
   std::vector<size_t> order_;
   std::vector<std::optional<Size>> extents_;
-  const int existing_tiles_ = static_cast<int>(axes_.size());
+  const int axis_count_ = static_cast<int>(axes_.size());
   absl::flat_hash_map<std::pair<Size, size_t>, const std::vector<Reading>*> known_;
   std::deque<std::vector<Reading>> readings_;
 

@@ -17,7 +17,8 @@ struct Axis {
   bool splittable = true;
   bool regroupable = false;  // whether a piece of this fold may be a map of partial results
   bool optional = false;     // whether it needs no loop, as a dimension of one element does
-  int32_t seniority = 0;     // of two axes that a sketch cannot tell apart, the lower comes first
+  // Of two axes that a sketch cannot tell apart, the lower comes first.
+  ptrdiff_t source_order = 0;
 };
 
 struct Piece {
@@ -28,12 +29,15 @@ struct Piece {
 
 struct Tiling {
   std::vector<Piece> pieces;  // outermost first
-  int left_out = 0;
-  int oddities = 0;  // readings of a loop that are legal but not the obvious one
+  int left_out = 0;           // pieces that the sketch does not mention
+  // Wanted loops that are read in a way that is legal but not the obvious one, such as a map that
+  // is taken for partial results.
+  int unlikely_readings = 0;
 };
 
 struct Tilings {
   std::vector<Tiling> best;  // the likeliest first
+  bool is_cut = false;       // whether a cap has left others out
   // If there are none: the first wanted loop that no reading got past.
   size_t stuck_at = 0;
   std::vector<Size> remaining;  // the trips that each axis then had left; 0 if none

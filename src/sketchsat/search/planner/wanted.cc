@@ -1,6 +1,7 @@
 #include "sketchsat/search/planner/wanted.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -11,17 +12,9 @@ namespace {
 
 using Kind = SketchNode::Kind;
 
-constexpr size_t kMaxChoices = 64;
-
 bool AnyPart(const Sketch& sketch, absl::FunctionRef<bool(const SketchNode&)> test) {
   return test(*sketch) ||
          std::ranges::any_of(sketch->parts, [&](const Sketch& x) { return AnyPart(x, test); });
-}
-
-bool HasLoopNotation(const Sketch& sketch) {
-  return AnyPart(sketch, [](const SketchNode& node) {
-    return node.kind == Kind::kLoop || node.kind == Kind::kStore || node.kind == Kind::kInline;
-  });
 }
 
 // The array whose elements a producer's leaf stands for, if it says.
@@ -40,7 +33,7 @@ std::vector<WantedNest> Sequences(std::span<const Sketch> parts) {
     if (!HasLoopNotation(part)) continue;
     std::vector<WantedNest> longer;
     for (const WantedNest& choice : WantedNests(part)) {
-      for (size_t i = 0; i < sequences.size() && longer.size() < kMaxChoices; ++i) {
+      for (size_t i = 0; i < sequences.size() && longer.size() <= kMaxChoices; ++i) {
         WantedNest& nest = longer.emplace_back(sequences[i]);
         nest.parts.push_back(choice);
         nest.inlined.insert(nest.inlined.end(), choice.inlined.begin(), choice.inlined.end());
@@ -60,7 +53,7 @@ std::vector<WantedNest> WithStore(const Sketch& sketch) {
   for (const WantedNest& producer : WantedNests(sketch->parts[0])) {
     WantedStore store{.sketch = sketch, .producer = producer};
     if (const Sketch leaf = LastBranch(producer).leaf) NameArray(leaf, store);
-    for (size_t i = 0; i < readers.size() && nests.size() < kMaxChoices; ++i) {
+    for (size_t i = 0; i < readers.size() && nests.size() <= kMaxChoices; ++i) {
       WantedNest& nest = nests.emplace_back(readers[i]);
       nest.stores.insert(nest.stores.begin(), store);
       nest.inlined.insert(nest.inlined.end(), producer.inlined.begin(), producer.inlined.end());
@@ -75,6 +68,23 @@ WantedNest Below(const WantedNest& nest, WantedNest branch) {
   branch.loops.insert(branch.loops.begin(), nest.loops.begin(), nest.loops.end());
   branch.stores.insert(branch.stores.begin(), nest.stores.begin(), nest.stores.end());
   return branch;
+}
+
+// Visits the first fold or else the last loop, if there is one, and the leaf of each producer that
+// names no array.
+void ForEachUnnamedProducer(const Sketch& sketch,
+                            absl::FunctionRef<void(const SketchNode*, const SketchNode&)> visit) {
+  ForEachPart(*sketch, [&](const SketchNode& node) {
+    if (node.kind != Kind::kStore && node.kind != Kind::kSequence) return;
+    for (const Sketch& producer : std::span(node.parts).first(node.parts.size() - 1)) {
+      const SketchNode* loop = nullptr;
+      const SketchNode* leaf = producer.get();
+      for (; leaf->kind != Kind::kNode && !leaf->parts.empty(); leaf = leaf->parts.back().get()) {
+        if (leaf->kind == Kind::kLoop && (loop == nullptr || loop->op != Op::kReduce)) loop = leaf;
+      }
+      if (leaf->kind != Kind::kInput && leaf->kind != Kind::kArray) visit(loop, *leaf);
+    }
+  });
 }
 
 }  // namespace
@@ -102,9 +112,17 @@ WantedNest WithProducers(const WantedNest& nest) {
   return whole;
 }
 
+bool HasLoopNotation(const Sketch& sketch) {
+  return AnyPart(sketch, [](const SketchNode& node) {
+    return node.kind == Kind::kLoop || node.kind == Kind::kStore || node.kind == Kind::kInline;
+  });
+}
+
 bool IsLoopSketch(const Sketch& sketch) {
   return HasLoopNotation(sketch) && !AnyPart(sketch, [](const SketchNode& node) {
-           return node.kind == Kind::kNode && node.op >= Op::kMap && node.op != Op::kAt;
+           return node.kind == Kind::kNode &&
+                  (IsLoop(node.op) || IsView(node.op) || node.op == Op::kStore) &&
+                  node.op != Op::kAt;
          });
 }
 
@@ -128,7 +146,7 @@ std::vector<WantedNest> WantedNests(const Sketch& sketch) {
     case Kind::kEither:
       for (const Sketch& part : sketch->parts) {
         for (WantedNest& nest : WantedNests(part)) {
-          if (nests.size() < kMaxChoices) nests.push_back(std::move(nest));
+          if (nests.size() <= kMaxChoices) nests.push_back(std::move(nest));
         }
       }
       return nests;
@@ -157,6 +175,36 @@ std::vector<std::string> ArraysNamedIn(const Sketch& sketch) {
     if (node.kind == Kind::kArray) names.push_back(node.name);
   });
   return names;
+}
+
+bool HasUnnamedProducer(const Sketch& sketch) {
+  bool any = false;
+  ForEachUnnamedProducer(
+      sketch, [&](const SketchNode* /*loop*/, const SketchNode& /*leaf*/) { any = true; });
+  return any;
+}
+
+std::vector<Op> UnnamedProducers(const Sketch& sketch) {
+  std::vector<Op> ops;
+  ForEachUnnamedProducer(sketch, [&](const SketchNode* loop, const SketchNode& leaf) {
+    if (loop != nullptr && loop->op == Op::kReduce) {
+      ops.push_back(Op::kFold);
+    } else if (leaf.kind == Kind::kNode) {
+      ops.push_back(leaf.op);
+    }
+  });
+  return ops;
+}
+
+Sketch WithoutLeaves(const Sketch& sketch) {
+  if (!HasLoopNotation(sketch)) return std::make_shared<SketchNode>();
+  auto copy = std::make_shared<SketchNode>(*sketch);
+  if (copy->kind == Kind::kNode || copy->kind == Kind::kTyped) {
+    copy->kind = Kind::kSequence;
+    std::erase_if(copy->parts, std::not_fn(HasLoopNotation));
+  }
+  for (Sketch& part : copy->parts) part = WithoutLeaves(part);
+  return copy;
 }
 
 Sketch WithValues(const Sketch& sketch, const SizeValues& values) {

@@ -31,7 +31,12 @@ struct WantedStore {
 // Whether the sketch speaks of loops and buffers, and not of the program's maps and views.
 bool IsLoopSketch(const Sketch& sketch);
 
-// One nest for each choice among the sketch's alternatives, up to a bound.
+// Whether it has a loop, a store or an `inline`.
+bool HasLoopNotation(const Sketch& sketch);
+
+// One nest for each choice among the sketch's alternatives. If there are more than kMaxChoices, it
+// gives only the first ones, but more than that many.
+inline constexpr size_t kMaxChoices = 1024;
 std::vector<WantedNest> WantedNests(const Sketch& sketch);
 
 // The stores of `nest` and of all nests within it, in the order in which they are written.
@@ -47,6 +52,15 @@ WantedNest WithProducers(const WantedNest& nest);
 
 // The names of the program's arrays that the sketch speaks of.
 std::vector<std::string> ArraysNamedIn(const Sketch& sketch);
+
+// Whether a store, or a nest of a sequence, may be about an array that the program does not have
+// yet.
+bool HasUnnamedProducer(const Sketch& sketch);
+// The ops that the elements of such arrays have outermost, where the sketch tells.
+std::vector<Op> UnnamedProducers(const Sketch& sketch);
+
+// The sketch without its expressions: just its loops and stores.
+Sketch WithoutLeaves(const Sketch& sketch);
 
 // The sketch with values in place of params.
 Sketch WithValues(const Sketch& sketch, const SizeValues& values);

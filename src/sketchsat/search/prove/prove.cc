@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/cost/cost.h"
 #include "sketchsat/interpret/compare.h"
 #include "sketchsat/interpret/random_arguments.h"
 #include "sketchsat/lang/conditions.h"
@@ -16,8 +17,9 @@
 #include "sketchsat/rewrite/saturation.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
-#include "sketchsat/search/algebra/steps.h"
-#include "sketchsat/sketches/cost.h"
+#include "sketchsat/schedule/moves.h"
+#include "sketchsat/search/saturate/rule_choice.h"
+#include "sketchsat/search/saturate/spellings.h"
 
 namespace sketchsat {
 namespace {
@@ -161,12 +163,27 @@ void MeetInIndexForm(TermGraph& graph, const Term& a, const Term& b) {
   }
 }
 
+Term WithoutLabels(const Term& term) {
+  const Term inner = MapArgs(term, WithoutLabels);
+  return inner->op == Op::kInput || inner->name.empty() ? inner : WithLabel(inner, "");
+}
+
+// Adds the spelling that rules in index form match and make: the one with no arrays.
+void AddInlined(TermGraph& graph, const Term& body) {
+  const auto inlined = moves::Apply(ToIndexForm(body), moves::RecomputeArrays{});
+  if (!inlined.ok()) return;
+  TermPool& pool = graph.pool();
+  graph.Merge(graph.Add(body), pool.FromTerm(body),
+              pool.FromTerm(WithoutLabels(SimplifyIndices(inlined->term))), "toIndexForm");
+}
+
 // Brings rules in by rounds, and tests the programs once the first has not done it.
 void Search(const Program& a, const Program& b, const RuleBook& book, TermGraph& graph,
             Saturation& saturation, egraph::Budget& budget, Proof& proof) {
   if (!saturation.Run()) return;
   const std::vector<Size> chunks = ChunkSizes(a.body, b.body);
-  saturation.Add(ChooseSizes(book.UserRules(), chunks));
+  const std::vector<RuleInstance> own = ChooseSizes(book.UserRules(), chunks);
+  saturation.Add(own);
   saturation.Add(book.Library("algebra"));
   saturation.Add(book.Library("inlineLet"));
   if (HasLowering(a.body) || HasLowering(b.body)) saturation.Add(book.Library("erasure"));
@@ -176,6 +193,11 @@ void Search(const Program& a, const Program& b, const RuleBook& book, TermGraph&
   if (!may_go_on || proof.verdict == Proof::Verdict::kDifferent) return;
 
   MeetInIndexForm(graph, a.body, b.body);
+  if (const std::vector<RuleInstance> indexed = IndexRules(own); !indexed.empty()) {
+    AddInlined(graph, a.body);
+    AddInlined(graph, b.body);
+    saturation.Add(indexed);
+  }
   saturation.Add(book.Library("toReduceSeq"));
   saturation.Add(book.Library("arithmetic"));
   if (!saturation.Run(chunks.empty() ? kSecondRoundNodes : kFirstRoundNodes)) return;
@@ -187,7 +209,7 @@ void Search(const Program& a, const Program& b, const RuleBook& book, TermGraph&
 }  // namespace
 
 absl::StatusOr<Proof> Prove(const Program& first, const Program& second, const RuleBook& book,
-                            egraph::Budget& budget, const AlgebraOptions& options) {
+                            egraph::Budget& budget, const ProofOptions& options) {
   SKETCHSAT_ASSIGN_OR_RETURN(const Program other, WithSignature(second, first));
   Proof proof;
   if (first.body->type != other.body->type) {

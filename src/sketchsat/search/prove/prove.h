@@ -1,13 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "sketchsat/search/algebra/stage.h"
+#include "sketchsat/egraph/runner.h"
+#include "sketchsat/rewrite/explanation.h"
+#include "sketchsat/rewrite/rule_book.h"
 
 namespace sketchsat {
+
+struct ProofOptions {
+  egraph::RunOptions run{};  // its goal is ignored
+  bool explain = false;
+  // Shown the e-graph when the search has ended, to draw or dump it.
+  std::function<void(const TermGraph&)> inspect{};
+};
 
 struct Proof {
   enum class Verdict : uint8_t { kEqual, kDifferent, kNotShown };
@@ -24,6 +34,6 @@ struct Proof {
 // accept. Parameters and sizes correspond by name or, if the names differ, by position; if they do
 // not correspond, that is an error.
 absl::StatusOr<Proof> Prove(const Program& first, const Program& second, const RuleBook& book,
-                            egraph::Budget& budget, const AlgebraOptions& options = {});
+                            egraph::Budget& budget, const ProofOptions& options = {});
 
 }  // namespace sketchsat

@@ -1,4 +1,4 @@
-#include "sketchsat/search/algebra/rule_choice.h"
+#include "sketchsat/search/saturate/rule_choice.h"
 
 #include <algorithm>
 #include <array>
@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
@@ -92,6 +93,60 @@ std::vector<Size> SplitSizes(const Sketch& sketch) {
     if (cuts && !part.sizes.empty()) add(part.divisor ? part.divisor : part.sizes[0]);
   });
   return sizes;
+}
+
+std::vector<RuleInstance> WithSketchSizes(StageContext& context,
+                                          std::span<const RuleInstance> rules) {
+  bool cut = false;
+  std::vector<RuleInstance> sized = ChooseSizes(rules, SplitSizes(context.stage.sketch), &cut);
+  if (cut) {
+    context.NoteCap(absl::StrCat("a rule was tried with only ", kMostSizeChoices,
+                                 " combinations of the sketch's sizes; give it its sizes"),
+                    true);
+  }
+  return sized;
+}
+
+std::vector<RuleInstance> UserRulesFor(StageContext& context) {
+  return WithSketchSizes(context, context.search.book.UserRules());
+}
+
+absl::Status NoSizeFor(const RuleUse& use) {
+  return ErrorAt(use.place,
+                 absl::StrCat("'", use.name, "' needs a size, and the sketch shows none"),
+                 absl::StrCat("give it one, as in ", use.name, "(32)"));
+}
+
+Bounds BoundsFor(const Stage& stage, const TermGraph& graph) {
+  if (!stage.rules.empty()) return {stage.max_size, stage.max_rank};
+  const TermId program = graph.representative(graph.root());
+  const int64_t splits = std::ssize(SplitSizes(stage.sketch));
+  return {stage.max_size.value_or(4 * int64_t{graph.pool().size(program)} + 200),
+          stage.max_rank.value_or(graph.pool().rank(program) + 2 + 2 * splits)};
+}
+
+bool MayMatch(const RuleInstance& rule, const Term& body) {
+  const Ops present = OpsIn(body);
+  return !Any(rule.rule->typed.left, [&](const Node& node) {
+    return IsArithmetic(node.op) && !present[static_cast<size_t>(node.op)];
+  });
+}
+
+bool HasApplied(std::span<const RuleInstance> rules, const egraph::RunReport& run) {
+  return std::ranges::any_of(rules, [&](const RuleInstance& rule) {
+    const auto entry = std::ranges::find(run.rules, NameOf(rule), &egraph::RuleReport::name);
+    return entry != run.rules.end() && entry->applications > 0;
+  });
+}
+
+bool HasNamedLet(const Term& body) {
+  return Any(body, [](const Node& node) { return node.op == Op::kLet && !node.name.empty(); });
+}
+
+bool HasLowering(const Term& body) {
+  return Any(body, [](const Node& node) {
+    return node.op == Op::kStore || node.loop.kind != LoopKind::kPlain;
+  });
 }
 
 std::vector<RuleInstance> RulesCalledFor(const Sketch& sketch, const RuleBook& book) {

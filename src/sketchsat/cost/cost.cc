@@ -1,8 +1,10 @@
-#include "sketchsat/sketches/cost.h"
+#include "sketchsat/cost/cost.h"
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
+
+#include "sketchsat/lang/primitives.h"
 
 namespace sketchsat {
 namespace {
@@ -21,8 +23,8 @@ double Sum(std::span<const double> costs) {
 }
 
 double ArithmeticCost(Op op) {
-  if (op == Op::kPow || (op >= Op::kExp && op <= Op::kTanh)) return 16;
-  return op == Op::kDiv || op == Op::kRem || op == Op::kSqrt ? 4 : 1;
+  if (op == Op::kDiv || op == Op::kRem || op == Op::kSqrt) return 4;
+  return IsLibraryCall(op) ? 16 : 1;
 }
 
 class Work {

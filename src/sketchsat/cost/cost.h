@@ -1,11 +1,16 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string_view>
 
 #include "sketchsat/lang/program.h"
-#include "sketchsat/rewrite/term_graph.h"
 
 namespace sketchsat {
+
+// The cost of a term, from its head and the costs of its arguments. The head of a kReduce has the
+// trip count as its size. The cost must not fall as an argument's rises; infinity forbids the node.
+using TermCost = std::function<double(const Head&, std::span<const double> arguments)>;
 
 // The number of nodes.
 TermCost SizeCost();

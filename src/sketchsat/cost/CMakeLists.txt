@@ -1,0 +1,1 @@
+sketchsat_room(cost sketchsat_lang)

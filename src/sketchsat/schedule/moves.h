@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "sketchsat/lang/program.h"
+#include "sketchsat/schedule/loop_id.h"
+#include "sketchsat/schedule/loops/staging.h"
+#include "sketchsat/schedule/sites.h"
+
+// A move is one change to the loops of a term in index form, as a plain value. The planner proposes
+// moves, and plain saturation binds them as rules; both go through Apply. The equation and the
+// conditions of each are in loops/loop_rules.h.
+namespace sketchsat::moves {
+
+// Moves on loops. The first two also change the auxiliary loops that share the id.
+
+struct Split {
+  LoopId loop;
+  Size tile;
+  Pieces pieces;
+};
+struct Lower {
+  LoopId loop;
+  LoopKind kind;
+  uint8_t dimension = 0;
+};
+// Interchanges a loop with the one that is its body.
+struct Swap {
+  LoopId outer;
+  LoopId inner;
+};
+// One step of fission, towards making `inner` the body of `outer`.
+struct Distribute {
+  LoopId outer;
+  LoopId inner;
+};
+struct MergeReductions {
+  LoopId outer;
+};
+struct PartialResults {
+  LoopId fold;
+};
+
+// Moves on arrays.
+
+// One step towards moving the definition of an array out of a loop.
+struct Hoist {
+  LoopId loop;
+  std::string array;
+};
+// Copies what is read of an array below an anchor into a buffer there.
+struct Stage {
+  Anchor anchor;
+  ArrayName array;
+  size_t group = 0;             // which of the ReadGroups is to read the buffer
+  std::vector<Size> extents{};  // of the window, in each dimension
+  std::vector<loops::FillLoop> loops{};
+  Space space = Space::kMemory;
+};
+// Computes an array where it is read.
+struct Inline {
+  enum class Where : uint8_t {
+    kInItsBuffers,    // in the loops that fill them; other readers keep the whole array
+    kInAllReaders,    // and in all others
+    kWithoutBuffers,  // and its buffers go too
+  };
+  std::string array;
+  Where where = Where::kWithoutBuffers;
+};
+
+// Moves on a whole program.
+
+struct FuseArrays {
+  std::vector<std::string> kept;
+};
+// Inlines every computed array that has no buffer, whatever work that adds.
+struct RecomputeArrays {
+  std::vector<std::string> kept;
+};
+struct FuseSiblings {
+  int depth;
+  // The arrays that count as loops of their own where they are returned.
+  std::vector<std::string> returned{};
+};
+// Makes the plain maps of the arrays that have no buffer mapSeq, so that they are never fused.
+struct KeepLoops {};
+struct SimplifyIndices {};
+struct HoistFromStores {};
+struct ForgetSchedule {};
+
+using Move = std::variant<Split, Lower, Swap, Distribute, MergeReductions, PartialResults, Hoist,
+                          Stage, Inline, FuseArrays, RecomputeArrays, FuseSiblings, KeepLoops,
+                          SimplifyIndices, HoistFromStores, ForgetSchedule>;
+
+struct Moved {
+  Term term;              // the very term given, if there was nothing to change
+  std::string_view rule;  // what statistics call the move: "splitLoop", "liftFold"
+};
+
+// A term equal to `term` wherever the `conditions` hold. If the move cannot be made, the status is
+// FailedPrecondition and says what stands in the way. The term may be open, but for the moves on a
+// whole program.
+absl::StatusOr<Moved> Apply(const Term& term, const Move& move,
+                            std::span<const Condition> conditions = {});
+
+// What the move is about, for an explanation: `(i, 32)`. Empty for a move on a whole program.
+std::string ArgumentsOf(const Move& move, const LoopTable& table);
+
+}  // namespace sketchsat::moves

@@ -1,0 +1,167 @@
+#include "sketchsat/search/nests.h"
+
+#include <algorithm>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/search/failure.h"
+#include "sketchsat/sketches/satisfy.h"
+
+namespace sketchsat {
+namespace {
+
+// A program's cost before it is tiled says about, but not exactly, what its nest will cost.
+constexpr size_t kProgramsCompared = 4;
+
+void CountMoves(const planner::Draft& draft, egraph::RunReport& run) {
+  for (const std::string_view rule : draft.Moves()) {
+    auto entry = std::ranges::find(run.rules, rule, &egraph::RuleReport::name);
+    if (entry == run.rules.end()) entry = run.rules.insert(entry, {std::string(rule)});
+    ++entry->matches;
+    ++entry->applications;
+    ++run.applications;
+  }
+}
+
+}  // namespace
+
+void Nests::PlanSource(const Program& source) {
+  const Handover& from = context_.from;
+  Plan(source, from.unscheduled, from.unscheduled ? from.unscheduled : from.program.body);
+}
+
+void Nests::PlanCheapest(std::span<const Program> programs, Round round) {
+  const Obstacle without_library = context_.obstacle;
+  size_t reached = 0;
+  for (const Program& program : programs) {
+    if (reached == kProgramsCompared) {
+      context_.NoteCap(absl::StrCat("of the programs that rules lead to, only the ",
+                                    kProgramsCompared, " cheapest that fit were given loops"));
+      break;
+    }
+    reached += Plan(program, nullptr, program.body) ? 1 : 0;
+  }
+  // The user knows nothing of the library's programs, so a failure is not about them.
+  if (round == Round::kWithLibrary) context_.obstacle = without_library;
+}
+
+// Says whether a nest satisfies the sketch.
+bool Nests::Plan(const Program& program, const Term& before_stages, const Term& unscheduled) {
+  TermGraph& graph = context_.graph;
+  egraph::Budget& budget = context_.search.budget;
+  if (!planned_.insert(graph.pool().FromTerm(program.body)).second) return false;
+  const double start = budget.elapsed_seconds();
+  egraph::RunReport run;
+  bool reached = false;
+  for (planner::Planned& planned : planner::PlanNests(context_, program, before_stages)) {
+    const planner::Draft& draft = planned.draft;
+    context_.Join(program.body, draft.term(), draft.Derivation());
+    CountMoves(draft, run);
+    reached |= planned.satisfies;
+    const TermId term = graph.pool().FromTerm(draft.term());
+    nests_.push_back({std::move(planned), program, unscheduled, term});
+  }
+  graph.egraph().Rebuild();
+  // To the statistics, the plans of one program are one iteration.
+  run.seconds = run.phases.apply = budget.elapsed_seconds() - start;
+  run.nodes = graph.egraph().node_count();
+  run.classes = graph.egraph().class_count();
+  run.iterations = {{run.nodes, run.classes, run.applications, run.phases}};
+  context_.Record(run);
+  if (run.nodes > budget.limits().nodes) context_.Stop(egraph::StopReason::kNodeLimit);
+  return reached;
+}
+
+void Nests::AddSpellings(absl::FunctionRef<Term(const Term&)> respell) {
+  for (size_t i = 0, count = nests_.size(); i < count; ++i) {
+    if (std::exchange(nests_[i].is_respelled, true)) continue;
+    Nest other = nests_[i];
+    const Term spelled = respell(other.planned.draft.term());
+    if (spelled == other.planned.draft.term()) continue;
+    context_.Join(other.planned.draft.term(), spelled, {{"inlineArray", true, spelled}});
+    other.term = context_.graph.pool().FromTerm(spelled);
+    other.planned.satisfies = false;
+    nests_.push_back(std::move(other));
+  }
+}
+
+void Nests::Grow(absl::FunctionRef<void()> saturate) {
+  const size_t first = context_.graph.egraph().id_bound();
+  saturate();
+  grown_.emplace_back(first, context_.graph.egraph().id_bound());
+}
+
+bool Nests::IsOutermostNodeOf(const egraph::Node& node, TermId term) const {
+  const TermGraph& graph = context_.graph;
+  if (node.payload() != graph.pool().head_of(term)) return false;
+  for (size_t i = 0; i < node.arity(); ++i) {
+    if (graph.egraph().Find(node[i]) != graph.ClassOf(graph.pool().child(term, i))) return false;
+  }
+  return true;
+}
+
+// The nest that an extracted term is a form of. If a rule has replaced its outermost node, that
+// cannot be told, and the first stands in: only its conditions matter, which are checked anyway.
+const Nests::Nest& Nests::NestOf(TermId result) const {
+  TermGraph& graph = context_.graph;
+  graph.Add(result);
+  std::vector<egraph::ClassId> children(graph.pool().arity(result));
+  for (size_t i = 0; i < children.size(); ++i) {
+    children[i] = graph.ClassOf(graph.pool().child(result, i));
+  }
+  const egraph::Node node(0, graph.pool().head_of(result), children);
+  const auto found =
+      std::ranges::find_if(nests_, [&](const Nest& x) { return IsOutermostNodeOf(node, x.term); });
+  return found == nests_.end() ? nests_[0] : *found;
+}
+
+std::optional<Handover> Nests::Extract() {
+  TermGraph& graph = context_.graph;
+  const auto satisfies = [](const Nest& nest) { return nest.planned.satisfies; };
+  if (grown_.empty() && std::ranges::count_if(nests_, satisfies) <= 1) {
+    // There is nothing to choose.
+    const auto only = std::ranges::find_if(nests_, satisfies);
+    if (only == nests_.end()) return std::nullopt;
+    return Conclude(*only, graph.Read(only->term));
+  }
+  // The class also holds the program from before the moves. That may well satisfy a sketch that
+  // says little, but it is not fused, and its loops are not kept from the back end's fusion.
+  const auto is_planned = [&](const egraph::IndexedNode& node) {
+    const auto grew = [&](const auto& ids) { return ids.first <= node.id && node.id < ids.second; };
+    return node.eclass != graph.root() || std::ranges::any_of(grown_, grew) ||
+           std::ranges::any_of(nests_, [&](auto& x) { return IsOutermostNodeOf(node, x.term); });
+  };
+  graph.egraph().Rebuild();
+  egraph::Budget& budget = context_.search.budget;
+  const Term body =
+      sketchsat::Extract(graph, context_.stage.sketch, context_.cost,
+                         {.index_loops_only = true, .budget = &budget, .allowed = is_planned});
+  if (budget.exhausted()) context_.Stop(*budget.exhausted());
+  if (!body) return std::nullopt;
+  return Conclude(NestOf(graph.pool().FromTerm(body)), body);
+}
+
+std::optional<Handover> Nests::Conclude(const Nest& nest, Term body) {
+  Handover next = {nest.start, nest.unscheduled};
+  next.program.body = nest.planned.draft.term();
+  if (context_.graph.pool().FromTerm(body) != nest.term) {
+    absl::StatusOr<std::vector<Condition>> conditions = context_.ConditionsOf(body, next.program);
+    if (!conditions.ok()) {
+      context_.obstacle = HoldsForNoSizes(context_.stage, conditions.status());
+      return std::nullopt;
+    }
+    next.program.conditions = *std::move(conditions);
+  }
+  StageReport& report = context_.report;
+  report.guides = nest.planned.draft.Waypoints();
+  report.derivation = context_.Derivation(context_.from.program.body, body);
+  for (const std::string& array : nest.planned.computed_twice) {
+    report.notes.push_back(
+        absl::StrCat("`", array, "` is also read outside its store, so it is ",
+                     "computed whole as well; store it further out to avoid that"));
+  }
+  next.program.body = std::move(body);
+  return next;
+}
+
+}  // namespace sketchsat

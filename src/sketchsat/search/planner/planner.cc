@@ -1,0 +1,228 @@
+#include "sketchsat/search/planner/planner.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/lang/limits.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/index_form.h"
+#include "sketchsat/schedule/loops/loop_rules.h"
+#include "sketchsat/search/planner/accept.h"
+#include "sketchsat/search/planner/realize.h"
+#include "sketchsat/search/planner/unnamed.h"
+
+namespace sketchsat::planner {
+namespace {
+
+using Names = std::vector<std::string>;
+
+size_t CountStores(const Term& term) {
+  size_t count = 0;
+  Walk(term, [&](const Term& node) {
+    count += node->op == Op::kStore ? 1 : 0;
+    return true;
+  });
+  return count;
+}
+
+// Whether it has a tile, an interchange, a lowered loop or a buffer.
+bool IsScheduled(const Term& term) {
+  return Any(term, [](const Node& node) {
+    return node.op == Op::kStore || node.op == Op::kTiles || node.axis != 0 ||
+           (IsView(node.op) && node.op != Op::kAt) ||
+           (node.op == Op::kFold && (node.type.is_array() || node.body()->op == Op::kFold)) ||
+           (IsIndexLoop(node.op) && node.loop.kind != LoopKind::kPlain);
+  });
+}
+
+Names NamesOfLets(const Term& term) {
+  Names names;
+  Walk(term, [&](const Term& node) {
+    if (node->op == Op::kLet && !node->name.empty()) names.push_back(node->name);
+    return true;
+  });
+  return names;
+}
+
+// The computed arrays that the nest stores.
+Names StoredArrays(WantedNest& nest) {
+  Names names;
+  for (const WantedStore* store : AllStores(nest)) {
+    if (!store->is_input && !store->array.empty()) names.push_back(store->array);
+  }
+  return names;
+}
+
+// Those that it stores by tiles, and that are also a half of a pair, as a result is.
+Names ReturnedAndTiled(const Term& term, const WantedNest& nest) {
+  Names names;
+  for (const WantedStore& store : nest.stores) {
+    if (store.level == 0 || store.is_input) continue;
+    const ReadTest is_read(term, {store.array});
+    const auto is_whole = [&](const Term& half) { return half->op == Op::kVar && is_read(half); };
+    if (Any(term, [&](const Node& x) {
+          return x.op == Op::kPair && std::ranges::any_of(x.args, is_whole);
+        })) {
+      names.push_back(store.array);
+    }
+  }
+  return names;
+}
+
+class Planner {
+ public:
+  Planner(StageContext& context, const Program& program) : context_(context), program_(program) {}
+
+  // Starts from the program as it is, and where that leads nowhere, from plainer forms of it.
+  void Plan(WantedNest wanted, const Term& unscheduled) {
+    const auto before = std::ssize(found_);
+    const auto is_done = [&] { return std::ssize(found_) > before; };
+    Draft draft(context_, program_);
+    From(draft, wanted);
+    if (!is_done() || wanted.parts.empty()) {
+      // A single nest is meant for all the work, so one that leaves a sibling loop out gives way.
+      const auto apart = std::ssize(found_);
+      From(draft, wanted, Others::kSideBySide);
+      if (std::ssize(found_) > apart) found_.erase(found_.begin() + before, found_.begin() + apart);
+    }
+    if (unscheduled) {
+      // A buffer that only an earlier stage asked for may not be worth its copy.
+      const size_t needed = AllStores(wanted).size() + CountStores(unscheduled);
+      if (is_done() && CountStores(found_.back().draft.term()) <= needed) return;
+      const Term earlier = ToUnfusedIndexForm(LabelLoops(unscheduled, draft.loops()));
+      draft.Take(earlier, {{"undoStages", true, earlier}});
+      From(draft, wanted);
+    }
+    if (!is_done() && IsScheduled(draft.term())) {
+      draft.Try(moves::ForgetSchedule{});
+      From(draft, wanted);
+    }
+    if (!is_done() && !wanted.parts.empty()) From(draft, wanted, Others::kKept);
+    if (!is_done() && !wanted.parts.empty()) {
+      const Obstacle as_written = context_.obstacle;
+      From(draft, WithProducers(wanted));
+      context_.obstacle = as_written;
+    }
+    if (is_done()) return;
+    if (context_.obstacle.phase != Obstacle::Phase::kStores)
+      return From(draft, wanted, Others::kRecomputed);
+    // A producer whose leaf is an input may be an array that is computed from that input.
+    bool reread = false;
+    for (WantedStore* store : AllStores(wanted)) {
+      reread |= store->is_input;
+      if (std::exchange(store->is_input, false)) store->array.clear();
+    }
+    if (reread) From(draft, wanted);
+  }
+
+  std::vector<Planned> Results() && {
+    std::ranges::move(without_leaves_, std::back_inserter(found_));
+    return std::move(found_);
+  }
+
+ private:
+  // What becomes of the arrays that the sketch does not mention.
+  enum class Others : uint8_t {
+    kFused,       // into their readers, where that adds no work
+    kSideBySide,  // and so are loops of one range that do not depend on each other
+    kKept,        // if they have names
+    kRecomputed,  // at each read; so are stored arrays, where they are read outside their stores
+  };
+
+  // Tries each guess at what the stores are about, until one leads to the sketch.
+  void From(const Draft& start, const WantedNest& wanted, Others others = Others::kFused) {
+    const size_t before = found_.size();
+    for (auto& [term, nest] : NameStoredArrays(context_, start.term(), wanted)) {
+      Draft draft = start;
+      draft.Rename(term);
+      if (!Prepare(draft, nest, others)) return;
+      if (HasSketch(draft)) {
+        Keep(std::move(draft));
+        return;
+      }
+      for (const std::string& array : StoredArrays(nest)) draft.Reserve(array);
+      const auto where = others == Others::kRecomputed ? moves::Inline::Where::kInAllReaders
+                                                       : moves::Inline::Where::kInItsBuffers;
+      for (Draft& arranged : Realize(draft, nest, where)) {
+        arranged.Try(moves::SimplifyIndices{});
+        Keep(std::move(arranged));
+      }
+      if (found_.size() > before) return;
+    }
+  }
+
+  // Inlines what the sketch says to, and fuses or recomputes the arrays that it does not mention.
+  // False if that cannot be done, or would change nothing that another attempt has not tried.
+  bool Prepare(Draft& draft, WantedNest& nest, Others others) {
+    const Names stored = StoredArrays(nest);
+    const Names returned =
+        others == Others::kSideBySide ? ReturnedAndTiled(draft.term(), nest) : Names();
+    Names kept = stored;
+    if (returned.empty())
+      std::ranges::copy(ArraysNamedIn(context_.stage.sketch), std::back_inserter(kept));
+    Names all = others == Others::kKept ? NamesOfLets(draft.term()) : kept;
+    for (const Sketch& inlined : nest.inlined) all.push_back(inlined->name);
+    draft.Try(moves::FuseArrays{all});
+    for (const Sketch& inlined : nest.inlined) {
+      std::erase(kept, inlined->name);
+      if (!Inline(draft, *inlined)) return false;
+    }
+    if (others == Others::kRecomputed && !draft.Try(moves::RecomputeArrays{kept}) &&
+        (stored.empty() || nest.parts.empty())) {
+      return false;
+    }
+    if (others == Others::kSideBySide) {
+      const int depth = nest.parts.empty() ? limits::kRank : static_cast<int>(nest.loops.size());
+      if (!draft.Try(moves::FuseSiblings{depth, returned})) return false;
+    }
+    if (others == Others::kFused ? !nest.inlined.empty() : others != Others::kKept) {
+      draft.Try(moves::FuseArrays{kept});
+      draft.Try(moves::SimplifyIndices{});
+    }
+    draft.IdentifyLoops();
+    return true;
+  }
+
+  bool Inline(Draft& draft, const SketchNode& inlined) {
+    const absl::Status status = draft.Make(moves::Inline{inlined.name});
+    if (status.ok()) return true;
+    context_.obstacle.KeepFurthest(
+        {.place = inlined.place,
+         .cause = absl::StrCat("computing `", inlined.name, "` at each use ", status.message()),
+         .fix = "store it, or one of the arrays that read it",
+         .phase = Obstacle::Phase::kStores},
+        draft.term());
+    return false;
+  }
+
+  void Keep(Draft draft) {
+    if (std::optional<Planned> planned = Accept(std::move(draft))) {
+      (planned->satisfies ? found_ : without_leaves_).push_back(*std::move(planned));
+    }
+  }
+
+  StageContext& context_;
+  const Program& program_;
+  std::vector<Planned> found_;
+  std::vector<Planned> without_leaves_;
+};
+
+}  // namespace
+
+std::vector<Planned> PlanNests(StageContext& context, const Program& program,
+                               const Term& unscheduled) {
+  Planner planner(context, program);
+  std::vector<WantedNest> choices = WantedNests(context.stage.sketch);
+  if (choices.size() > kMaxChoices) {
+    choices.resize(kMaxChoices);
+    context.NoteCap(absl::StrCat("only the first ", kMaxChoices,
+                                 " choices among the sketch's alternatives were tried"),
+                    true);
+  }
+  for (WantedNest& wanted : choices) planner.Plan(std::move(wanted), unscheduled);
+  return std::move(planner).Results();
+}
+
+}  // namespace sketchsat::planner
