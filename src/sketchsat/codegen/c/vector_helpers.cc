@@ -49,7 +49,7 @@ static inline $V $N(const $T *p, int from, int to) {
 #if $MASKS == 512
   uint64_t bytes = $LOWBITS(to * $BYTES) & ~$LOWBITS(from * $BYTES);
 #ifndef __clang__
-  __asm__("" : "+r"(bytes));
+  __asm__("" : "+Yk"(bytes));
 #endif
 #if $L * $BYTES == 64
   return ($V)__builtin_ia32_loaddquqi512_mask((const void *)p, ($BYTES64){0}, bytes);
@@ -91,7 +91,7 @@ static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
 #if $MASKS == 512
   uint64_t bytes = $LOWBITS(to * $BYTES);
 #ifndef __clang__
-  __asm__("" : "+r"(bytes));
+  __asm__("" : "+Yk"(bytes));
 #endif
 #if $L * $BYTES == 64
   __builtin_ia32_storedquqi512_mask((void *)p, ($BYTES64)x, bytes);
