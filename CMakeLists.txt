@@ -4,7 +4,7 @@ project(sketchsat VERSION 0.1.0 LANGUAGES C CXX)
 option(SKETCHSAT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SKETCHSAT_BENCHMARKS "Build the benchmarks" OFF)
 option(SKETCHSAT_FUZZ "Build the fuzzers" OFF)
-option(SKETCHSAT_UNITY "Compile each folder as one file" ON)
+option(SKETCHSAT_UNITY "Compile each library as one file" ON)
 option(SKETCHSAT_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -30,22 +30,20 @@ function(sketchsat_precompile target)
     ${ARGN})
 endfunction()
 
-# Compiles the target's sources of each folder as one file, so that their headers are parsed and
-# their templates instantiated once. Private names must therefore differ within a folder.
+# Compiles the target's sources as one file, so that their headers are parsed and their templates
+# instantiated once. Private names must therefore differ within a room.
 function(sketchsat_unite target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SKETCHSAT_UNITY} UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SKETCHSAT_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-# For a target whose code runs for microseconds. It compiles in two thirds of the time.
-function(sketchsat_optimize_less target)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+# Spends less on optimizing a target in a release, since most of a first build goes to that, and
+# most of gcc's share to inlining. HOT is for the inner loops of a search, WARM for code that runs for
+# a millisecond or so, and COLD for code that runs once for each command.
+function(sketchsat_optimize_less target how)
+  set(HOT $<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions>)
+  set(WARM -O1 $<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions-called-once>)
+  set(COLD -Og)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${${how}}>")
 endfunction()
 
 # Makes the library sketchsat_<room> of the sources below the current folder. The other arguments

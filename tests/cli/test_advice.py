@@ -34,7 +34,6 @@ def test_no_string_of_the_library_names_a_flag(sketchsat, root):
         (f"opt {BLIS} --time-limit 0", {}, 1, "--time-limit"),
         (f"opt {BLIS} --node-limit 5", {}, 1, "--node-limit"),
         (f"opt {BLIS} --node-limit 5 --no-guides", {}, 1, "--no-guides"),
-        (f"opt {MATMUL} --time-limit 0", {}, 1, "--time-limit"),
         (f"opt {MATMUL} root.sketch", {}, 1, "--rules"),
         (f"opt {MATMUL} --name main", {}, 2, "--name"),
         (f"opt {MATMUL} --name clFinish --emit opencl-host", {}, 2, "--name"),

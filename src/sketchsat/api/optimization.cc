@@ -16,9 +16,10 @@
 namespace sketchsat {
 namespace {
 
-// Generating code has at least this share of the time limit, so that a search that used up its time
-// and still found a result has not been in vain.
+// Generating code has at least this share of the time limit, and this long, so that a search that
+// used up its time and still found a result has not been in vain.
 constexpr double kLeastShareForCode = 0.1;
+constexpr double kLeastSecondsForCode = 0.5;
 
 absl::StatusOr<SearchResult> SearchWith(const Program& program, const Schedule& schedule,
                                         const Options& options, const SearchSettings& settings) {
@@ -56,7 +57,7 @@ Report MakeReport(Term start, const Schedule& schedule, SearchResult& found,
 absl::Status Optimization::State::WithinLimits(absl::FunctionRef<absl::Status()> generate) const {
   const double limit = options.limits.seconds;
   return sketchsat::WithinLimits(options.limits,
-                                 std::max(limit - seconds, kLeastShareForCode * limit),
+                                 std::max({limit - seconds, kLeastShareForCode * limit, kLeastSecondsForCode}),
                                  "generating the code", generate);
 }
 

@@ -1,1 +1,2 @@
 sketchsat_room(codegen sketchsat_frontend sketchsat_schedule)
+sketchsat_optimize_less(sketchsat_codegen WARM)

@@ -1,1 +1,2 @@
 sketchsat_room(interpret sketchsat_lang)
+sketchsat_optimize_less(sketchsat_interpret HOT)

@@ -70,11 +70,11 @@ int CompoundAtoms(const Size& size) {
 
 class ReadFinder {
  public:
-  ReadFinder(absl::FunctionRef<bool(const Term&)> wanted, VarId least)
-      : wanted_(wanted), least_(least) {}
+  ReadFinder(absl::FunctionRef<bool(const Term&)> wanted, std::optional<VarId> root)
+      : wanted_(wanted), root_(root) {}
 
   void Visit(const Term& term, bool guarded) {
-    if (term->last_var < least_) return;
+    if (root_ && (term->last_var < *root_ || !MayRead(*term, *root_))) return;
     if (IsPath(term)) {
       if (wanted_(term)) reads.push_back({term, LeadingIndices(term), loops_, tests_, guarded});
       return;
@@ -94,7 +94,7 @@ class ReadFinder {
 
  private:
   absl::FunctionRef<bool(const Term&)> wanted_;
-  VarId least_;
+  std::optional<VarId> root_;  // of all wanted paths, if it is known
   std::vector<const Node*> loops_;
   std::vector<const Node*> tests_;
 };
@@ -168,7 +168,7 @@ bool HasLoop(const Term& term) {
 }
 
 std::vector<Read> FindReads(const Term& term, absl::FunctionRef<bool(const Term&)> wanted) {
-  ReadFinder finder(wanted, -1);
+  ReadFinder finder(wanted, std::nullopt);
   finder.Visit(term, false);
   return std::move(finder.reads);
 }
@@ -181,7 +181,7 @@ std::vector<Read> FindReads(const Term& term, VarId root) {
 }
 
 Term MapReads(const Term& term, VarId root, absl::FunctionRef<Term(const Term&)> change) {
-  if (term->last_var < root) return term;
+  if (term->last_var < root || !MayRead(*term, root)) return term;
   if (IsRootedAt(term, root)) return change(term);
   return MapArgs(term, [&](const Term& arg) { return MapReads(arg, root, change); });
 }

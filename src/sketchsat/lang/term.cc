@@ -5,6 +5,7 @@
 
 #include "sketchsat/lang/interrupt.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat {
 namespace {
@@ -109,7 +110,13 @@ Term MakeTerm(Head head, std::vector<Term> args, Span place) {
   node->place = std::move(place);
   if (node->op == Op::kVar || node->op == Op::kLambda) node->last_var = node->var;
   for (const Size& size : node->sizes) node->last_var = std::max(node->last_var, size.last_index());
+  if (node->op == Op::kVar) node->summary.variables = SummaryBit(node->var);
+  if (IsLoop(node->op)) node->summary.origins = SummaryBit(node->loop.origin);
+  node->summary.lets = node->op == Op::kLet;
   for (const Term& arg : node->args) {
+    node->summary.variables |= arg->summary.variables;
+    node->summary.origins |= arg->summary.origins;
+    node->summary.lets |= arg->summary.lets;
     node->last_var = std::max(node->last_var, arg->last_var);
     node->nodes = std::min(node->nodes + arg->nodes, INT64_MAX / 2);
   }

@@ -57,6 +57,12 @@ struct Node : Head {
   Span place;
   VarId last_var = -1;  // the largest variable number in the term, bound or free
   int64_t nodes = 1;    // its size as a tree
+  // For the library's own use: what the term may contain, so that a search can pass over it.
+  struct {
+    uint64_t variables = 0;
+    uint64_t origins = 0;
+    bool lets = false;
+  } summary;
 
   // For a node whose last argument is a lambda (kLet and the loops over indices): the variable that
   // it binds, and the body below all the node's binders.

@@ -16,6 +16,18 @@ void Walk(const Term& term, absl::FunctionRef<bool(const Term&)> visit);
 // Whether `term` or a subterm passes `test`.
 bool Any(const Term& term, absl::FunctionRef<bool(const Node&)> test);
 
+// A bit for a variable or a loop's origin, in Node::summary.
+constexpr uint64_t SummaryBit(int32_t number) {
+  return uint64_t{1} << (static_cast<uint32_t>(number) * 0x9E3779B9U >> 26U);
+}
+// False only if there is no kVar of this variable, or no loop of this origin, in the term.
+inline bool MayRead(const Node& term, VarId var) {
+  return (term.summary.variables & SummaryBit(var)) != 0;
+}
+inline bool MayHaveLoop(const Node& term, int32_t origin) {
+  return (term.summary.origins & SummaryBit(origin)) != 0;
+}
+
 // Whether `var` occurs in `term`, as a value or in a size.
 bool Mentions(const Term& term, VarId var);
 

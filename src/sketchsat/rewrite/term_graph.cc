@@ -36,9 +36,11 @@ ClassId TermGraph::Add(TermId term) {
   if (const ClassId known = ClassOf(term); known != kNoId) return known;
   absl::InlinedVector<ClassId, 4> children(pool_->arity(term));
   for (size_t i = 0; i < children.size(); ++i) children[i] = Add(pool_->child(term, i));
+  adding_ = term;
   const HeadId head = pool_->head_of(term);
   const ClassId id =
       graph_.Add(OperatorOf(pool_->op(head)), head, std::span<const ClassId>(children));
+  adding_ = kNoTerm;
   Remember(term, explains_ ? graph_.store().proofs()->last_added() : id);
   return id;
 }
@@ -157,7 +159,12 @@ void TermGraph::Remember(TermId term, NodeId node) {
 }
 
 void TermGraph::OnAdd(const egraph::EGraph& /*graph*/, NodeId id, const egraph::Node& node) {
-  best_.push_back({CostOf(node), TermOf(node)});
+  // Mostly the term that is being added has the representatives as its children already.
+  const TermId added = std::exchange(adding_, kNoTerm);
+  bool is_same = added != kNoTerm && pool_->head_of(added) == node.payload();
+  for (size_t i = 0; is_same && i < node.arity(); ++i)
+    is_same = pool_->child(added, i) == representative(node[i]);
+  best_.push_back({CostOf(node), is_same ? added : TermOf(node)});
   Remember(best_.back().term, id);
   has_applications_ = has_applications_ || static_cast<Op>(node.op()) == Op::kApply;
 }

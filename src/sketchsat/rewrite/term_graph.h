@@ -109,6 +109,7 @@ class TermGraph : private egraph::Analysis {
   std::vector<egraph::ClassId> classes_;  // by term
   bool drops_variables_ = false;          // whether terms of one class differ in their free ones
   bool has_applications_ = false;
+  TermId adding_ = kNoTerm;
   bool explains_;
   std::vector<Proven> proven_;  // by term, if it explains
   egraph::EGraph graph_;

@@ -70,7 +70,7 @@ bool TermPool::ByContent::operator()(Slot slot, const Wanted& wanted) const {
   if (slot.hash != wanted.hash) return false;
   const Stored& term = pool->terms_[slot.id];
   if (term.head != wanted.head || term.arity != wanted.children.size()) return false;
-  const TermId* child = pool->children_.data() + term.first_child;
+  const TermId* child = pool->ChildrenOf(term);
   return std::ranges::all_of(wanted.children, [&](TermId other) { return *child++ == other; });
 }
 
@@ -112,7 +112,7 @@ TermId TermPool::Store(HeadId head, std::span<const TermId> children) {
   Stored term = {.free_low = facts.free.low,
                  .free_bound = facts.free.bound,
                  .head = head,
-                 .first_child = static_cast<uint32_t>(children_.size()),
+                 .children = {static_cast<uint32_t>(children_.size()), 0},
                  .size = Weight(head, children),
                  .arity = static_cast<uint32_t>(children.size()),
                  .rank = facts.rank};
@@ -122,13 +122,14 @@ TermId TermPool::Store(HeadId head, std::span<const TermId> children) {
     term.free_bound = std::max(term.free_bound, part.free_bound);
     term.size = std::min(term.size + part.size, kLargestSize);
     term.rank = std::max<uint32_t>(term.rank, part.rank);
-    children_.push_back(child);
+    if (children.size() > term.children.size()) children_.Append(child);
   }
+  if (children.size() <= term.children.size()) std::ranges::copy(children, term.children.begin());
   if (facts.op == Op::kLambda && term.free_bound > 0) {
     term.free_low = (term.free_low >> 1) | (term.free_bound > 64 ? uint64_t{1} << 63 : 0);
     --term.free_bound;
   }
-  terms_.push_back(term);
+  terms_.Append(term);
   return static_cast<TermId>(terms_.size() - 1);
 }
 
@@ -152,6 +153,8 @@ class TermPool::Substituter {
   // `passed` binders lie between the term and the place where the replacement was given.
   TermId Apply(TermId term, int32_t passed) {
     if (pool_.free(term).bound <= passed) return term;
+    if (const HeadId head = pool_.head_of(term); pool_.op(head) == Op::kVar)
+      return Variable(head, passed);
     const std::tuple key(term, id_, passed);
     if (const auto known = pool_.substituted_.find(key); known != pool_.substituted_.end()) {
       return known->second;
@@ -174,7 +177,6 @@ class TermPool::Substituter {
 
   TermId Rebuild(TermId term, int32_t passed) {
     HeadId head = pool_.head_of(term);
-    if (pool_.op(head) == Op::kVar) return Variable(head, passed);
     if (pool_.head_facts_[head].free.bound > passed) {
       Head changed = pool_.head(head);
       if (!ReplaceIndices(changed, [&](int32_t i) { return Index(i, passed); })) return kNoTerm;
@@ -195,10 +197,7 @@ class TermPool::Substituter {
       const bool fits = pool_.type_id(pool_.head_of(entry.term)) == pool_.type_id(head);
       return fits ? pool_.Shift(entry.term, passed) : kNoTerm;
     }
-    if (entry.index < 0) return kNoTerm;
-    Head renamed = pool_.head(head);
-    renamed.var = entry.index;
-    return pool_.Make(pool_.Intern(renamed), {});
+    return entry.index < 0 ? kNoTerm : pool_.Variable(entry.index, head);
   }
 
   std::optional<Size> Index(int32_t index, int32_t passed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -11,6 +12,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/hash/hash.h"
+#include "sketchsat/egraph/internal/buffer.h"
 #include "sketchsat/lang/term.h"
 
 namespace sketchsat {
@@ -75,7 +77,7 @@ class TermPool {
   HeadId head_of(TermId id) const { return terms_[id].head; }
   const Type& type_of(TermId id) const { return head(head_of(id)).type; }
   // By position, since making a term may move them.
-  TermId child(TermId id, size_t i) const { return children_[terms_[id].first_child + i]; }
+  TermId child(TermId id, size_t i) const { return ChildrenOf(terms_[id])[i]; }
   size_t arity(TermId id) const { return terms_[id].arity; }
   FreeVariables free(TermId id) const { return {terms_[id].free_low, terms_[id].free_bound}; }
   // What a node adds to the size of a term, which is that of its curried, eta-short form: a
@@ -111,7 +113,8 @@ class TermPool {
     uint64_t free_low;
     int32_t free_bound;
     HeadId head;
-    uint32_t first_child;
+    // The children, if there are at most two. Else the first is where they start in children_.
+    std::array<TermId, 2> children;
     int32_t size;
     uint32_t arity : 24;
     uint32_t rank : 8;
@@ -140,6 +143,9 @@ class TermPool {
   };
   class Substituter;
 
+  const TermId* ChildrenOf(const Stored& term) const {
+    return term.arity <= term.children.size() ? term.children.data() : &children_[term.children[0]];
+  }
   TermId Store(HeadId head, std::span<const TermId> children);
   TermId Write(const Term& term, std::vector<VarId>& scope);
   TermId Recall(const Term& term, std::span<const VarId> scope) const;
@@ -149,8 +155,8 @@ class TermPool {
   absl::flat_hash_map<const Head*, HeadId, ByHead, ByHead> head_ids_;
   absl::flat_hash_map<Type, TypeId> type_ids_;
 
-  std::vector<Stored> terms_;
-  std::vector<TermId> children_;
+  egraph::Buffer<Stored> terms_;
+  egraph::Buffer<TermId> children_;
   absl::flat_hash_set<Slot, ByContent, ByContent> term_ids_;
   absl::flat_hash_map<std::pair<int32_t, TypeId>, TermId> variables_;
 

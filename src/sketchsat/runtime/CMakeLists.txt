@@ -1,5 +1,5 @@
 sketchsat_room(runtime sketchsat_codegen sketchsat_interpret absl::cleanup)
-sketchsat_optimize_less(sketchsat_runtime)
+sketchsat_optimize_less(sketchsat_runtime WARM)
 
 # The program that lists the OpenCL devices is kept inside the library.
 add_executable(sketchsat_lister opencl/lister.c)

@@ -1,1 +1,2 @@
 sketchsat_room(schedule sketchsat_lang)
+sketchsat_optimize_less(sketchsat_schedule WARM)

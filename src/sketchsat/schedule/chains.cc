@@ -24,7 +24,8 @@ void CollectChains(const Term& term, absl::FunctionRef<bool(const Node&)> skip, 
 
 // Extends `found`, the wanted loops around `term`, until it has them all.
 bool CollectLoops(const Term& term, std::span<const LoopId> ids, std::vector<Term>& found) {
-  if (term->loop.auxiliary) return false;
+  const auto may_be_there = [&](LoopId id) { return MayHaveLoop(*term, id); };
+  if (term->loop.auxiliary || std::ranges::none_of(ids, may_be_there)) return false;
   const bool wanted = IsIndexLoop(term->op) && std::ranges::count(ids, IdOf(*term)) > 0;
   for (const Term& arg : term->args) {
     const bool is_body = wanted && arg == term->args.back();

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "sketchsat/lang/term.h"
+#include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat {
 
@@ -18,6 +19,11 @@ enum class LoopId : int32_t { kNone = 0 };
 inline LoopId IdOf(const LoopInfo& loop) { return LoopId{loop.origin}; }
 inline LoopId IdOf(const Head& loop) { return IdOf(loop.loop); }
 inline void SetId(LoopInfo& loop, LoopId id) { loop.origin = static_cast<int32_t>(id); }
+
+// False only if `term` has no loop with this id.
+inline bool MayHaveLoop(const Node& term, LoopId id) {
+  return MayHaveLoop(term, static_cast<int32_t>(id));
+}
 
 // The two loops that a split makes of one.
 struct Pieces {

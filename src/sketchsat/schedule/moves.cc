@@ -23,7 +23,7 @@ absl::Status Obstacle(absl::string_view why) { return absl::FailedPreconditionEr
 
 // `term` with `rewrite` applied to the outermost loops that have this id, where it gives a term.
 Term AtLoops(const Term& term, LoopId id, bool auxiliary_too, Rewrite rewrite) {
-  if (term->loop.auxiliary && !auxiliary_too) return term;
+  if ((term->loop.auxiliary && !auxiliary_too) || !MayHaveLoop(*term, id)) return term;
   if (IsIndexLoop(term->op) && IdOf(*term) == id) {
     if (Term changed = rewrite(term)) return changed;
   }
@@ -32,6 +32,7 @@ Term AtLoops(const Term& term, LoopId id, bool auxiliary_too, Rewrite rewrite) {
 
 // `term` with `rewrite` applied to each let, from the inside out.
 Term AtLets(const Term& term, Rewrite rewrite) {
+  if (!term->summary.lets) return term;
   Term inner = MapArgs(term, [&](const Term& arg) { return AtLets(arg, rewrite); });
   return inner->op == Op::kLet ? rewrite(inner) : inner;
 }
@@ -227,11 +228,11 @@ class Mover {
   Term IntoBuffers(const Term& let) {
     const Term array = Substitute(let->args[0], {}, fresh_);
     const Term body = AtLets(let->body(), [&](const Term& buffer) {
-      if (buffer->name != let->name || buffer->args[0]->op != Op::kStore) return buffer;
+      if (buffer->args[0]->op != Op::kStore || buffer->name != let->name) return buffer;
       const Term fill = InlineReads(buffer->args[0], let->bound(), array, fresh_);
       return WithArgs(buffer, {fill, buffer->args[1]});
     });
-    return Mentions(body, let->bound()) ? WithBody(let, body) : body;
+    return FindReads(body, let->bound()).empty() ? body : WithBody(let, body);
   }
 
   const Term& term_;

@@ -1,6 +1,7 @@
 #include "sketchsat/schedule/sites.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -12,6 +13,7 @@ namespace {
 
 // Whether `term` holds the loop. If so, `store` is the innermost store around that loop, if any.
 bool FindStoreAround(const Term& term, LoopId loop, Term& store) {
+  if (!MayHaveLoop(*term, loop)) return false;
   if (IsVisible(*term) && IdOf(*term) == loop) return true;
   for (const Term& arg : term->args) {
     if (!FindStoreAround(arg, loop, store)) continue;
@@ -37,7 +39,7 @@ Term TermAt(const Term& term, const Anchor& anchor) {
 ReadTest::ReadTest(const Term& term, ArrayName array) : array_(std::move(array)) {
   Walk(term, [&](const Term& node) {
     if (IsUnstoredArray(*node) && node->name == array_.name) variables_.push_back(node->bound());
-    return !array_.is_input;
+    return !array_.is_input && node->summary.lets;
   });
 }
 
@@ -48,6 +50,14 @@ bool ReadTest::operator()(const Term& path) const {
   return root.op == Op::kVar && std::ranges::count(variables_, root.var) > 0;
 }
 
+std::vector<Read> ReadTest::ReadsIn(const Term& part) const {
+  if (array_.is_input) return FindReads(part, *this);
+  std::vector<Read> reads;
+  for (const VarId variable : variables_)
+    std::ranges::move(FindReads(part, variable), std::back_inserter(reads));
+  return reads;
+}
+
 absl::StatusOr<Site> FindSite(const Term& term, const Anchor& anchor, const ArrayName& array) {
   const ReadTest is_read(term, array);
   const auto refusal = [&](const char* before, const char* after) {
@@ -56,10 +66,10 @@ absl::StatusOr<Site> FindSite(const Term& term, const Anchor& anchor, const Arra
   for (Term scope = TermAt(term, anchor); scope; scope = Term(scope->body())) {
     const bool is_let = scope->op == Op::kLet;
     if (is_let && !scope->name.empty() && scope->args[0]->op != Op::kStore &&
-        FindReads(scope->args[0], is_read).empty()) {
+        is_read.ReadsIn(scope->args[0]).empty()) {
       continue;
     }
-    std::vector<Read> reads = FindReads(scope, is_read);
+    std::vector<Read> reads = is_read.ReadsIn(scope);
     if (reads.empty()) return refusal("the nest below this point does not read ", "");
     const Term root = RootOf(reads.back().path);
     if (root->op == Op::kVar && !Mentions(scope, root->var)) {

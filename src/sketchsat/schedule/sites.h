@@ -31,6 +31,10 @@ class ReadTest {
  public:
   ReadTest(const Term& term, ArrayName array);
   bool operator()(const Term& path) const;
+  // Whether a let of the array is left in the term.
+  bool is_computed() const { return !variables_.empty(); }
+  // The paths in a part of the term that pass the test. Those of each let stand together.
+  std::vector<Read> ReadsIn(const Term& part) const;
 
  private:
   ArrayName array_;

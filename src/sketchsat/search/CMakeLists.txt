@@ -1,1 +1,2 @@
 sketchsat_room(search sketchsat_sketches)
+sketchsat_optimize_less(sketchsat_search WARM)

@@ -50,7 +50,9 @@ bool Nests::Plan(const Program& program, const Term& before_stages, const Term& 
   TermGraph& graph = context_.graph;
   egraph::Budget& budget = context_.search.budget;
   if (!planned_.insert(graph.pool().FromTerm(program.body)).second) return false;
-  const double start = budget.elapsed_seconds();
+  // Without guides the planner saturates, and those runs count their own time.
+  const auto uncounted = [&] { return budget.elapsed_seconds() - context_.report.runs.seconds; };
+  const double start = uncounted();
   egraph::RunReport run;
   bool reached = false;
   for (planner::Planned& planned : planner::PlanNests(context_, program, before_stages)) {
@@ -63,7 +65,7 @@ bool Nests::Plan(const Program& program, const Term& before_stages, const Term& 
   }
   graph.egraph().Rebuild();
   // To the statistics, the plans of one program are one iteration.
-  run.seconds = run.phases.apply = budget.elapsed_seconds() - start;
+  run.seconds = run.phases.apply = uncounted() - start;
   run.nodes = graph.egraph().node_count();
   run.classes = graph.egraph().class_count();
   run.iterations = {{run.nodes, run.classes, run.applications, run.phases}};

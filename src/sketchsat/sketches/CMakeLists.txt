@@ -1,1 +1,2 @@
 sketchsat_room(sketches sketchsat_rewrite)
+sketchsat_optimize_less(sketchsat_sketches WARM)

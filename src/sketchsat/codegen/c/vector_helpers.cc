@@ -16,12 +16,12 @@ namespace {
 // In these texts `@name` is another of the functions, for the same type. $T is the element type, $V
 // the vector, $M and $U the signed and unsigned integer vectors of its size, and $L the lanes.
 // $N is the function's name. Longer placeholders are the constants below.
-struct Definition {
+struct VectorDefinition {
   absl::string_view name;
   absl::string_view text;
 };
 
-constexpr Definition kFunctions[] = {
+constexpr VectorDefinition kFunctions[] = {
     {"load", "static inline $V $N(const $T *p) { return *(const $V *)p; }"},
     {"store", "static inline void $N($T *p, $V x) { *($V *)p = x; }"},
     {"keep", R"(// Holds in a register what gcc would load again for each use.
@@ -406,7 +406,7 @@ std::string VectorHelpers::Function(absl::string_view operation, Scalar scalar) 
   const std::string name = absl::StrCat(operation, "_", Type(scalar));
   return helpers_.Use(name, [&] {
     const absl::string_view text =
-        std::ranges::find(kFunctions, operation, &Definition::name)->text;
+        std::ranges::find(kFunctions, operation, &VectorDefinition::name)->text;
     return Expand(absl::StrReplaceAll(text, {{"$N(", name + "("}}), scalar);
   });
 }

@@ -34,7 +34,7 @@ absl::Status AddConditions(const Program& program, const SizeValues& fixed, Func
   return absl::OkStatus();
 }
 
-void AddArguments(const Program& program, Function& function) {
+void AddArgumentBuffers(const Program& program, Function& function) {
   std::vector<Leaf> leaves = Leaves(program.body->type);
   leaves.resize(leaves.size() + program.sizes.size());
   for (const Input& input : program.inputs) {
@@ -60,7 +60,7 @@ absl::StatusOr<Function> Lower(const Program& program, const CodegenOptions& opt
   SKETCHSAT_ASSIGN_OR_RETURN(function.signature, SignatureOf(program, options));
   const Program fixed = Specialize(program, options.sizes);
   SKETCHSAT_RETURN_IF_ERROR(AddConditions(fixed, options.sizes, function));
-  AddArguments(fixed, function);
+  AddArgumentBuffers(fixed, function);
   LowerBody(FuseArrays(ToIndexForm(fixed.body)), function);
   SKETCHSAT_RETURN_IF_ERROR(VerifyAfter("Lower", function));
   return function;

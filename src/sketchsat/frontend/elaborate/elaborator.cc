@@ -12,9 +12,8 @@ namespace sketchsat::elaborate {
 namespace {
 
 using syntax::Expr;
-using Kind = Function::Kind;
 
-constexpr std::string_view kLevels = "levels in the expansion of defs and functions";
+constexpr std::string_view kExpansionLevels = "levels in the expansion of defs and functions";
 // Past this size even a view gets a variable, so that copies of copies cannot multiply.
 constexpr int kLargestCopy = 200;
 
@@ -83,7 +82,8 @@ Preterm& Elaborator::NewPreterm(Op op, Type type, std::vector<const Preterm*> ar
   return preterm;
 }
 
-Function& Elaborator::NewFunction(Kind kind, const Span& place, std::vector<Value> parts) {
+Function& Elaborator::NewFunction(Function::Kind kind, const Span& place,
+                                  std::vector<Value> parts) {
   Step(place);
   Function& function = functions_.emplace_back();
   function.kind = kind;
@@ -101,14 +101,14 @@ const Env* Elaborator::Declare(const Env* env, std::string_view name, Value valu
 }
 
 bool Elaborator::IsFunction(Value value) {
-  if (value.preterm == nullptr) return value.function->kind < Kind::kPair;
+  if (value.preterm == nullptr) return value.function->kind < Function::Kind::kPair;
   return unifier_.Outermost(value.preterm->type).is_function();
 }
 
 std::string Elaborator::Describe(Value value) {
   if (value.preterm != nullptr) return unifier_.Describe(value.preterm->type);
-  if (value.function->kind == Kind::kPair) return "a pair with a function in it";
-  return value.function->kind == Kind::kRange ? "the range of a loop" : "a function";
+  if (value.function->kind == Function::Kind::kPair) return "a pair with a function in it";
+  return value.function->kind == Function::Kind::kRange ? "the range of a loop" : "a function";
 }
 
 const Preterm* Elaborator::Data(Value value, const Span& place, std::string_view user) {
@@ -174,7 +174,7 @@ const Env* Elaborator::Match(const Expr& pattern, Value value, const Env* env, b
 }
 
 Value Elaborator::Evaluate(const Expr& expr, const Env* env) {
-  const Level level(depth_, limits::kTermDepth, expr.place, kLevels);
+  const Level level(depth_, limits::kTermDepth, expr.place, kExpansionLevels);
   Step(expr.place);
   switch (expr.kind) {
     case Expr::Kind::kName:
@@ -190,7 +190,7 @@ Value Elaborator::Evaluate(const Expr& expr, const Env* env) {
     case Expr::Kind::kIndex:
       return Index(expr, env);
     case Expr::Kind::kLambda: {
-      Function& lambda = NewFunction(Kind::kLambda, expr.place);
+      Function& lambda = NewFunction(Function::Kind::kLambda, expr.place);
       lambda.expr = &expr;
       lambda.env = env;
       return {.function = &lambda};
@@ -221,7 +221,7 @@ Value Elaborator::Name(const Expr& name, const Env* env) {
   }
   if (const syntax::Def* def = definitions_.Find(name.text, env->def)) {
     if (def->parameters.empty()) return Expand(*def, {}, name.place);
-    Function& function = NewFunction(Kind::kDef, name.place);
+    Function& function = NewFunction(Function::Kind::kDef, name.place);
     function.def = def;
     return {.function = &function};
   }
@@ -229,7 +229,7 @@ Value Elaborator::Name(const Expr& name, const Env* env) {
     return {.function = &PrimitiveValue(*primitive, name.place)};
   }
   if (const std::optional<Scalar> scalar = FindScalar(name.text)) {
-    Function& cast = NewFunction(Kind::kCast, name.place);
+    Function& cast = NewFunction(Function::Kind::kCast, name.place);
     cast.head.type = *scalar;
     return {.function = &cast};
   }
@@ -295,7 +295,8 @@ Value Elaborator::Operator(const Expr& expr, const Env* env) {
            "write 'x |> f' to apply a function; there are no shifts, so " +
                std::string(syntax::kInsteadOfShift));
     }
-    return {.function = &NewFunction(Kind::kComposition, expr.place, {values[0], values[1]})};
+    return {.function =
+                &NewFunction(Function::Kind::kComposition, expr.place, {values[0], values[1]})};
   }
   const Preterm* operand = values[0].preterm;
   if (expr.text == "-" && operands.size() == 1 && operand != nullptr && !operand->digits.empty() &&
@@ -340,7 +341,8 @@ Value Elaborator::If(const Expr& choice, const Env* env) {
 
 Value Elaborator::Choose(const Preterm* condition, Value yes, Value no, const Span& place) {
   if (IsFunction(yes) && IsFunction(no)) {
-    return {.function = &NewFunction(Kind::kChoice, place, {Share({condition}), yes, no})};
+    return {.function =
+                &NewFunction(Function::Kind::kChoice, place, {Share({condition}), yes, no})};
   }
   if (yes.preterm == nullptr || no.preterm == nullptr ||
       !unifier_.Unify(yes.preterm->type, no.preterm->type, place)) {
@@ -354,7 +356,7 @@ Value Elaborator::Choose(const Preterm* condition, Value yes, Value no, const Sp
 Value Elaborator::Pair(Value first, Value second, const Span& place) {
   if (first.preterm == nullptr || second.preterm == nullptr || IsFunction(first) ||
       IsFunction(second)) {
-    return {.function = &NewFunction(Kind::kPair, place, {Share(first), Share(second)})};
+    return {.function = &NewFunction(Function::Kind::kPair, place, {Share(first), Share(second)})};
   }
   constexpr std::string_view kHalf = "half of this pair";
   const Type type = Type::Pair(Data(first, place, kHalf)->type, Data(second, place, kHalf)->type);
@@ -409,11 +411,11 @@ Value Elaborator::Annotate(Value value, const Type& type, const Span& place) {
   } else if (IsFunction(value) && !type.is_scalar() && !type.is_array() && !type.is_pair()) {
     const Type arrow = Type::Function(unifier_.NewType({}), unifier_.NewType({}));
     if (unifier_.Unify(type, arrow, place)) {
-      Function& typed = NewFunction(Kind::kTyped, place, {value});
+      Function& typed = NewFunction(Function::Kind::kTyped, place, {value});
       typed.head.type = arrow;
       return {.function = &typed};
     }
-  } else if (value.function->kind == Kind::kPair && type.is_pair()) {
+  } else if (value.function->kind == Function::Kind::kPair && type.is_pair()) {
     const Value first = Annotate(value.function->parts[0], type.first(), place);
     return Pair(first, Annotate(value.function->parts[1], type.second(), place), place);
   }
@@ -422,17 +424,18 @@ Value Elaborator::Annotate(Value value, const Type& type, const Span& place) {
 }
 
 Value Elaborator::Apply(Value function, std::span<const Value> arguments, const Span& place) {
-  const Level level(depth_, limits::kTermDepth, place, kLevels);
+  const Level level(depth_, limits::kTermDepth, place, kExpansionLevels);
   Step(place);
   while (!arguments.empty()) {
     const Function* callee = function.function;
-    if (callee == nullptr || (callee->kind != Kind::kDef && callee->kind != Kind::kPrimitive)) {
+    if (callee == nullptr ||
+        (callee->kind != Function::Kind::kDef && callee->kind != Function::Kind::kPrimitive)) {
       function = callee == nullptr ? ApplyPreterm(function.preterm, arguments[0], place)
                                    : ApplyOnce(*callee, arguments[0], place);
       arguments = arguments.subspan(1);
       continue;
     }
-    const bool is_def = callee->kind == Kind::kDef;
+    const bool is_def = callee->kind == Function::Kind::kDef;
     const size_t arity =
         is_def ? callee->def->parameters.size() : callee->primitive->parameters.size();
     const size_t missing = arity - callee->parts.size();
@@ -456,20 +459,20 @@ Value Elaborator::ApplyOnce(const Function& function, Value argument, const Span
     return Apply(function.parts[part], {&to, 1}, place);
   };
   switch (function.kind) {
-    case Kind::kLambda:
+    case Function::Kind::kLambda:
       return Evaluate(function.expr->parts[1],
                       Match(function.expr->parts[0], argument, function.env, false));
-    case Kind::kCast:
+    case Function::Kind::kCast:
       return Cast(function.head.type.scalar(), argument, function.place);
-    case Kind::kComposition:
+    case Function::Kind::kComposition:
       return apply(1, apply(0, argument));
-    case Kind::kChoice: {
+    case Function::Kind::kChoice: {
       argument = Share(argument);
       const Value yes = Block([&] { return apply(1, argument); });
       return Choose(function.parts[0].preterm, yes, Block([&] { return apply(2, argument); }),
                     function.place);
     }
-    case Kind::kTyped:
+    case Function::Kind::kTyped:
       argument = Annotate(argument, function.head.type.argument(), function.place);
       return Annotate(apply(0, argument), function.head.type.result(), function.place);
     default:
@@ -500,7 +503,7 @@ Value Elaborator::ApplyPreterm(const Preterm* function, Value argument, const Sp
 
 Value Elaborator::Expand(const syntax::Def& def, std::span<const Value> arguments,
                          const Span& place) {
-  const Level level(expanding_, limits::kTermDepth, place, kLevels);
+  const Level level(expanding_, limits::kTermDepth, place, kExpansionLevels);
   try {
     const Env* env = Scope(&def);
     for (const syntax::Name& name : def.sizes) {
@@ -527,7 +530,7 @@ Value Elaborator::Expand(const syntax::Def& def, std::span<const Value> argument
 
 const Preterm* Elaborator::Reify(Value value, const Span& place) {
   if (!IsFunction(value)) return Data(value, place, "this argument");
-  const Level level(depth_, limits::kTermDepth, place, kLevels);
+  const Level level(depth_, limits::kTermDepth, place, kExpansionLevels);
   const Value parameter = {Variable(unifier_.NewType(TypeClass::kData), place)};
   const Preterm* body = Block([&] {
                           return Value{Reify(Apply(value, {&parameter, 1}, place), place)};

@@ -14,7 +14,6 @@ namespace sketchsat::elaborate {
 namespace {
 
 using syntax::Expr;
-using Kind = Function::Kind;
 
 constexpr int kLastDimension = 2;
 
@@ -123,7 +122,7 @@ class Elaborator::Signature {
 };
 
 Function& Elaborator::PrimitiveValue(const Primitive& primitive, const Span& place) {
-  Function& function = NewFunction(Kind::kPrimitive, place);
+  Function& function = NewFunction(Function::Kind::kPrimitive, place);
   function.primitive = &primitive;
   function.head.op = primitive.op;
   function.head.loop = primitive.loop;
@@ -196,7 +195,7 @@ const Preterm* Elaborator::Lambda(Value function, std::span<const Preterm* const
         const Value result =
             Apply(function, std::span(arguments).first(parameters.size()), call.place);
         if (IsFunction(result) && result.function != nullptr &&
-            result.function->kind == Kind::kLambda) {
+            result.function->kind == Function::Kind::kLambda) {
           Fail(result.function->place,
                "this function has more parameters than " + Quoted(call.primitive->name) +
                    " gives it",
@@ -291,8 +290,8 @@ void Elaborator::StepMismatch(const Function& call, const Type& start, const Pre
 }
 
 Function& Elaborator::Range(Value value, const Span& place) {
-  Function& range = NewFunction(Kind::kRange, place);
-  if (value.function != nullptr && value.function->kind == Kind::kRange) {
+  Function& range = NewFunction(Function::Kind::kRange, place);
+  if (value.function != nullptr && value.function->kind == Function::Kind::kRange) {
     range.head = value.function->head;
   } else {
     const Size span = ExtentOf(value, place);
@@ -353,9 +352,9 @@ Value Elaborator::CallModifier(const Function& call, std::span<const Value> argu
   const std::string_view name = call.primitive->name;
   const Span& place = call.place;
   const Function* target = arguments.back().function;
-  const bool on_primitive = target != nullptr && target->kind == Kind::kPrimitive;
-  Function& result =
-      on_primitive ? NewFunction(Kind::kPrimitive, place) : Range(arguments.back(), place);
+  const bool on_primitive = target != nullptr && target->kind == Function::Kind::kPrimitive;
+  Function& result = on_primitive ? NewFunction(Function::Kind::kPrimitive, place)
+                                  : Range(arguments.back(), place);
   if (on_primitive) {
     result = *target;
     const Op op = result.head.op;
@@ -393,7 +392,7 @@ Value Elaborator::CallModifier(const Function& call, std::span<const Value> argu
 
 Value Elaborator::Half(Op op, Value pair, const Span& place) {
   const bool is_first = op == Op::kFst;
-  if (pair.function != nullptr && pair.function->kind == Kind::kPair)
+  if (pair.function != nullptr && pair.function->kind == Function::Kind::kPair)
     return pair.function->parts[is_first ? 0 : 1];
   Type type = pair.preterm != nullptr ? unifier_.Outermost(pair.preterm->type) : Type();
   if (!type.is_pair()) {

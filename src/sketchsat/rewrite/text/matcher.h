@@ -114,8 +114,9 @@ class Matcher {
   // By the hash of all but the context, the first epoch whose nodes have not been tried for it.
   absl::flat_hash_map<uint64_t, uint32_t> contexts_since_;
   // Types are worked out once for all the matches that have the same heads.
-  std::vector<uint32_t> key_;
-  absl::flat_hash_map<std::vector<uint32_t>, std::optional<std::vector<HeadId>>> instances_;
+  using Key = std::vector<uint32_t>;
+  Key key_;
+  absl::flat_hash_map<Key, std::optional<std::vector<HeadId>>> instances_;
 };
 
 }  // namespace sketchsat

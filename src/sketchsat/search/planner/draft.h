@@ -28,7 +28,7 @@ class Draft {
   bool Try(const moves::Move& move);
   // Goes on from an equal term, which these steps lead to.
   void Take(Term term, std::vector<RewriteStep> steps);
-  // Takes a term that differs only in the names of its lets.
+  // Takes a term that differs only in the names of its lets and the ids of its loops.
   void Rename(Term term) { term_ = std::move(term); }
   // Gives each visible loop an id of its own: see IdentifyLoops.
   void IdentifyLoops(bool reveal = false);

@@ -12,6 +12,7 @@ namespace {
 
 // The innermost loop around the let of an array that is yet to be stored; null if there is none.
 Term LoopAround(const Term& term, const std::string& array, const Term& around = nullptr) {
+  if (!term->summary.lets) return nullptr;
   if (IsUnstoredArray(*term) && term->name == array) return around;
   for (const Term& arg : term->args) {
     const bool is_body = IsIndexLoop(term->op) && arg == term->args.back();
@@ -124,11 +125,20 @@ std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const A
     return std::nullopt;
   }
   const Term fill = FindLoop(draft.term(), first);
-  if (fill && Any(fill, [](const Node& x) { return x.op == Op::kLet && HasLoop(x.args[0]); })) {
+  const bool hoists =
+      fill && Any(fill, [](const Node& x) { return x.op == Op::kLet && HasLoop(x.args[0]); });
+  if (hoists) {
     draft.Try(moves::SimplifyIndices{});
     draft.Try(moves::HoistFromStores{});
   }
-  draft.IdentifyLoops();
+  // Mostly the array's loops have just moved into the buffer, and the rest needs no new look.
+  const bool has_only_moved = fill && !hoists && where == moves::Inline::Where::kInItsBuffers &&
+                              !ReadTest(draft.term(), {store.array}).is_computed();
+  if (has_only_moved) {
+    draft.Rename(ReplaceNode(draft.term(), fill.get(), IdentifyLoops(fill, draft.loops())));
+  } else {
+    draft.IdentifyLoops();
+  }
   // A buffer of one element has no loop of its own.
   return fill || store.is_input ? first : FindStore(draft, store, anchor, {});
 }

@@ -25,8 +25,8 @@ namespace sketchsat {
 namespace {
 
 // How far the search goes before it is worth asking whether there is anything to find.
-constexpr size_t kFirstRoundNodes = 20'000;
-constexpr size_t kSecondRoundNodes = 200'000;
+constexpr size_t kNodesBeforeTesting = 20'000;
+constexpr size_t kNodesBeforeSplitting = 200'000;
 constexpr int kTrials = 40;
 constexpr int kDraws = 2000;
 // The estimated work of all trials together.
@@ -187,7 +187,7 @@ void Search(const Program& a, const Program& b, const RuleBook& book, TermGraph&
   saturation.Add(book.Library("algebra"));
   saturation.Add(book.Library("inlineLet"));
   if (HasLowering(a.body) || HasLowering(b.body)) saturation.Add(book.Library("erasure"));
-  const bool may_go_on = saturation.Run(kFirstRoundNodes);
+  const bool may_go_on = saturation.Run(kNodesBeforeTesting);
   if (saturation.found()) return;
   Test(a, b, budget, proof);
   if (!may_go_on || proof.verdict == Proof::Verdict::kDifferent) return;
@@ -200,7 +200,7 @@ void Search(const Program& a, const Program& b, const RuleBook& book, TermGraph&
   }
   saturation.Add(book.Library("toReduceSeq"));
   saturation.Add(book.Library("arithmetic"));
-  if (!saturation.Run(chunks.empty() ? kSecondRoundNodes : kFirstRoundNodes)) return;
+  if (!saturation.Run(chunks.empty() ? kNodesBeforeSplitting : kNodesBeforeTesting)) return;
   saturation.Add(ChooseSizes(book.Library("splitting"), chunks));
   saturation.Add(book.Library("interchange"));
   saturation.Run();
