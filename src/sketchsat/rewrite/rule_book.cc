@@ -192,8 +192,6 @@ absl::StatusOr<RuleBook> RuleBook::Load(std::span<const Source> files, Predicate
   return book;
 }
 
-bool RuleBook::has_user_rules() const { return !shelves_->user.entries.empty(); }
-
 bool RuleBook::IsUsersName(const std::string& name) const {
   return shelves_->user.by_name.contains(name);
 }

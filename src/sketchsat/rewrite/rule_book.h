@@ -53,7 +53,6 @@ class RuleBook {
   // The library and these files. A rule that is not well formed is refused, by name and place.
   static absl::StatusOr<RuleBook> Load(std::span<const Source> files, Predicates predicates = {});
 
-  bool has_user_rules() const;
   bool IsUsersName(const std::string& name) const;
   std::vector<RuleInstance> UserRules() const;
   // The rules of a rule or a rule set. An unknown name, or the wrong number of sizes, is an error
