@@ -320,7 +320,7 @@ TEST(Interpreter, RunsFunctionsThatAreInputs) {
   EXPECT_NE(run("map(f >> g, xs)"), run("map(g >> f, xs)"));
 }
 
-std::string Typed(const std::string& text) {
+std::string TypedRuleText(const std::string& text) {
   const absl::StatusOr<syntax::RulesFile> file = syntax::ParseRules({"test.rules", text});
   const auto rules = file.ok() ? TypeRule(file->rules.at(0), file->defs) : file.status();
   if (!rules.ok()) return std::string(rules.status().message());
@@ -344,7 +344,7 @@ TEST(Rules, AreTypedAndMadeEtaLong) {
            {"rule r: reduce(?op, ?z, ?xs) => ?z if absorbs(?op, ?z)",
             "?xs |> reduce(?op, ?z) => ?z if absorbs ?op"},
        }) {
-    EXPECT_EQ(Typed(rule), typed);
+    EXPECT_EQ(TypedRuleText(rule), typed);
   }
 }
 
@@ -359,7 +359,7 @@ TEST(Rules, AreRefusedByNameAndPlace) {
            {"rule r: ?f(?f) => ?f", "error"},
            {"rule r: ?x -> ?x", "expected '=>'"},
        }) {
-    EXPECT_THAT(Typed(rule), HasSubstr(error));
+    EXPECT_THAT(TypedRuleText(rule), HasSubstr(error));
   }
 }
 
