@@ -1,5 +1,6 @@
 #include "sketchsat/extract/extract.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -97,7 +98,12 @@ class Extractor {
     for (const uint32_t position : graph_.graph().PositionsOf(part.op)) {
       if (!graph_.Step()) return;
       const IndexedNode& node = graph_.nodes()[position];
-      if (!Admits(part, node)) continue;
+      const auto holds = [&](Sketch::Ref below, ClassId child) {
+        return Cost({below, child}) != kNoCost;
+      };
+      // The children come first, since a node's test may be slow.
+      const bool children_hold = part.parts.empty() || std::ranges::equal(part.parts, node, holds);
+      if (!children_hold || !Admits(part, node)) continue;
       const Choice offer = Price(ref, position);
       if (offer.cost == kNoCost || !Allocate(ref)) continue;
       Choice& held = tables_[ref][graph_.Number(node.eclass)];

@@ -1,5 +1,4 @@
 sketchsat_room(rewrite sketchsat_cost sketchsat_extract sketchsat_frontend sketchsat_interpret sketchsat_schedule)
-sketchsat_optimize_less(sketchsat_rewrite HOT)
 
 # The rule library is embedded as text, in the order in which it is listed and documented.
 set(library_files "")

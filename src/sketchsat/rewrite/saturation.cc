@@ -152,7 +152,8 @@ void Saturation::FindContexts() {
     contexts_[id] = static_cast<int32_t>(context);
     queue.emplace(context, id);
   };
-  const auto size_of = [&](ClassId id) { return graph_.pool().size(graph_.representative(id)); };
+  std::vector<int32_t> sizes(contexts_.size());
+  for (const ClassId id : egraph.Classes()) sizes[id] = graph_.pool().size(graph_.representative(id));
   reach(graph_.root(), 0);
   if (other_) reach(egraph.Find(*other_), 0);
   while (!queue.empty()) {
@@ -163,8 +164,8 @@ void Saturation::FindContexts() {
       absl::InlinedVector<TermId, 4> children;
       for (const ClassId child : node) children.push_back(graph_.representative(child));
       int64_t size = context + graph_.pool().Weight(node.payload(), children);
-      for (const ClassId child : node) size += size_of(child);
-      for (const ClassId child : node) reach(child, size - size_of(child));
+      for (const ClassId child : node) size += sizes[child];
+      for (const ClassId child : node) reach(child, size - sizes[child]);
     }
   }
   for (ClassId id = 0; id < contexts_.size(); ++id) contexts_[id] = contexts_[egraph.Find(id)];

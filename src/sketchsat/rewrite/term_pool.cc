@@ -67,11 +67,14 @@ bool TermPool::ByHead::operator()(const Head* a, const Head* b) const {
 }
 
 bool TermPool::ByContent::operator()(Slot slot, const Wanted& wanted) const {
-  if (slot.hash != wanted.hash) return false;
-  const Stored& term = pool->terms_[slot.id];
-  if (term.head != wanted.head || term.arity != wanted.children.size()) return false;
-  const TermId* child = pool->ChildrenOf(term);
-  return std::ranges::all_of(wanted.children, [&](TermId other) { return *child++ == other; });
+  return slot.hash == wanted.hash && pool->Is(slot.id, wanted.head, wanted.children);
+}
+
+bool TermPool::Is(TermId id, HeadId head, std::span<const TermId> children) const {
+  const Stored& term = terms_[id];
+  if (term.head != head || term.arity != children.size()) return false;
+  const TermId* child = ChildrenOf(term);
+  return std::ranges::all_of(children, [&](TermId other) { return *child++ == other; });
 }
 
 TermPool::TermPool() : term_ids_(0, ByContent{this}, ByContent{this}) {}
@@ -100,6 +103,15 @@ int TermPool::Weight(HeadId head, std::span<const TermId> children) const {
 }
 
 TermId TermPool::Make(HeadId head, std::span<const TermId> children) {
+  if (!children.empty()) {
+    const TermId newest = std::ranges::max(children);
+    const TermId first = first_parents_[newest];
+    if (first == kNoTerm) {
+      const TermId made = Store(head, children);
+      return first_parents_[newest] = made;
+    }
+    if (Is(first, head, children)) return first;
+  }
   uint64_t mixed = head;
   for (const TermId child : children) mixed = (std::rotl(mixed, 29) ^ child) * 0x9E3779B97F4A7C15;
   const auto hash = static_cast<uint32_t>(mixed ^ (mixed >> 32));
@@ -130,6 +142,7 @@ TermId TermPool::Store(HeadId head, std::span<const TermId> children) {
     --term.free_bound;
   }
   terms_.Append(term);
+  first_parents_.Append(kNoTerm);
   return static_cast<TermId>(terms_.size() - 1);
 }
 

@@ -146,6 +146,7 @@ class TermPool {
   const TermId* ChildrenOf(const Stored& term) const {
     return term.arity <= term.children.size() ? term.children.data() : &children_[term.children[0]];
   }
+  bool Is(TermId id, HeadId head, std::span<const TermId> children) const;
   TermId Store(HeadId head, std::span<const TermId> children);
   TermId Write(const Term& term, std::vector<VarId>& scope);
   TermId Recall(const Term& term, std::span<const VarId> scope) const;
@@ -157,6 +158,9 @@ class TermPool {
 
   egraph::Buffer<Stored> terms_;
   egraph::Buffer<TermId> children_;
+  // For each term, the first one made that has it as its newest child. Those are left out of the set:
+  // a rewrite builds on what it has just built, which is in the cache while the set is not.
+  egraph::Buffer<TermId> first_parents_;
   absl::flat_hash_set<Slot, ByContent, ByContent> term_ids_;
   absl::flat_hash_map<std::pair<int32_t, TypeId>, TermId> variables_;
 

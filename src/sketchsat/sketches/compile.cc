@@ -46,10 +46,9 @@ class Compiler {
       const auto is_leaf = [&](egraph::ClassId id) {
         return graph.pool().arity(graph.representative(id)) == 0;
       };
-      if (op == Op::kMap || op == Op::kReduce || node.arity() < 2 ||
-          std::ranges::all_of(node, is_leaf))
-        continue;
-      forks_.emplace(op, node.arity());
+      const std::pair<Op, size_t> fork = {op, node.arity()};
+      if (op == Op::kMap || op == Op::kReduce || node.arity() < 2 || forks_.contains(fork)) continue;
+      if (!std::ranges::all_of(node, is_leaf)) forks_.insert(fork);
     }
   }
 
