@@ -20,8 +20,7 @@ def test_no_string_of_the_library_names_a_flag(sketchsat, root):
     naming = [
         f"{file.relative_to(library)}: {string}"
         for file in library.rglob("*")
-        if file.suffix in (".cc", ".h")
-        and file.relative_to(library).parts[0] != "cli"
+        if file.suffix in (".cc", ".h") and file.relative_to(library).parts[0] != "cli"
         for string in STRING.findall(file.read_text())
         if flag.search(string)
     ]

@@ -56,9 +56,9 @@ Report MakeReport(Term start, const Schedule& schedule, SearchResult& found,
 
 absl::Status Optimization::State::WithinLimits(absl::FunctionRef<absl::Status()> generate) const {
   const double limit = options.limits.seconds;
-  return sketchsat::WithinLimits(options.limits,
-                                 std::max({limit - seconds, kLeastShareForCode * limit, kLeastSecondsForCode}),
-                                 "generating the code", generate);
+  return sketchsat::WithinLimits(
+      options.limits, std::max({limit - seconds, kLeastShareForCode * limit, kLeastSecondsForCode}),
+      "generating the code", generate);
 }
 
 Optimization::Optimization(std::shared_ptr<const State> state) : state_(std::move(state)) {}

@@ -153,7 +153,8 @@ void Saturation::FindContexts() {
     queue.emplace(context, id);
   };
   std::vector<int32_t> sizes(contexts_.size());
-  for (const ClassId id : egraph.Classes()) sizes[id] = graph_.pool().size(graph_.representative(id));
+  for (const ClassId id : egraph.Classes())
+    sizes[id] = graph_.pool().size(graph_.representative(id));
   reach(graph_.root(), 0);
   if (other_) reach(egraph.Find(*other_), 0);
   while (!queue.empty()) {

@@ -158,8 +158,8 @@ class TermPool {
 
   egraph::Buffer<Stored> terms_;
   egraph::Buffer<TermId> children_;
-  // For each term, the first one made that has it as its newest child. Those are left out of the set:
-  // a rewrite builds on what it has just built, which is in the cache while the set is not.
+  // For each term, the first one made that has it as its newest child. Those are left out of the
+  // set: a rewrite builds on what it has just built, which is in the cache while the set is not.
   egraph::Buffer<TermId> first_parents_;
   absl::flat_hash_set<Slot, ByContent, ByContent> term_ids_;
   absl::flat_hash_map<std::pair<int32_t, TypeId>, TermId> variables_;

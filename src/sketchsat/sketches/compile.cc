@@ -47,7 +47,8 @@ class Compiler {
         return graph.pool().arity(graph.representative(id)) == 0;
       };
       const std::pair<Op, size_t> fork = {op, node.arity()};
-      if (op == Op::kMap || op == Op::kReduce || node.arity() < 2 || forks_.contains(fork)) continue;
+      if (op == Op::kMap || op == Op::kReduce || node.arity() < 2 || forks_.contains(fork))
+        continue;
       if (!std::ranges::all_of(node, is_leaf)) forks_.insert(fork);
     }
   }
