@@ -37,9 +37,10 @@ def compile_flags(build: Path) -> dict[Path, Flags]:
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-        flags[Path(entry["file"]).resolve()] = tuple(
-            word for word in words if word.startswith(("-D", "-I", "-isystem"))
-        )
+        own = tuple(word for word in words if word.startswith(("-D", "-I", "-isystem")))
+        file = Path(entry["file"])
+        for source in includes(file) if file.parent.name == "Unity" else [file]:
+            flags[source.resolve()] = own
     return flags
 
 

@@ -106,7 +106,7 @@ std::vector<SizeValues> DrawSizes(const Program& program, Dice& dice) {
   return draws;
 }
 
-// Runs each result that `draw` gives and the back end accepts, which must be at least a third.
+// Runs each result that `draw` gives. The back end rightly refuses a few, which could race.
 void Check(absl::FunctionRef<absl::StatusOr<Optimized>(Dice&)> draw) {
   const int first = Setting("SKETCHSAT_SEED", 0);
   const int count = Setting("SKETCHSAT_NESTS", 12);
@@ -127,7 +127,7 @@ void Check(absl::FunctionRef<absl::StatusOr<Optimized>(Dice&)> draw) {
     EXPECT_EQ(AgreesOnDevices(drawn->source, *code, DrawSizes(drawn->source, dice), devices),
               absl::OkStatus());
   }
-  EXPECT_GE(accepted, count / 3);
+  EXPECT_GE(accepted, count * 5 / 6);
 }
 
 TEST(RandomNests, RunWithoutRaces) {

@@ -365,7 +365,7 @@ Outcome RunTrial(std::span<const uint8_t> bytes, const Treatment& treatment,
       std::vector<uint8_t> turned(bytes.begin(),
                                   bytes.begin() + static_cast<ptrdiff_t>(plan_bytes));
       const auto first = static_cast<ptrdiff_t>(draw * plan_bytes / kMostDraws);
-      std::ranges::rotate(turned, turned.begin() + first);
+      std::rotate(turned.begin(), turned.begin() + first, turned.end());
       Choices again(turned);
       if (by_rules ? TryRules(program, oracle, again, treatment.compiles)
                    : TrySketches(program, oracle, again, treatment.compiles, announce)) {

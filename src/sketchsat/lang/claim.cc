@@ -59,7 +59,7 @@ class ClaimReader {
   }
 
   // That the first branch holds if `test` does, and else the second.
-  Claim Choice(const Node& test, Pair branches) {
+  Claim Choice(const Node& test, Pair&& branches) {
     auto& [yes, no] = branches;
     // With one branch certain, this is how && and || are written when they guard a read.
     if (yes.kind == Claim::Kind::kNonNegative && yes.size.constant() >= 0) {

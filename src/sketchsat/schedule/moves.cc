@@ -178,8 +178,8 @@ class Mover {
   }
 
   Outcome operator()(const FuseArrays& move) {
-    Term fused = FuseArraysExcept(term_, move.kept);
-    return Moved{AlphaEqual(fused, term_) ? term_ : std::move(fused), "fuseArrays"};
+    const Term fused = FuseArraysExcept(term_, move.kept);
+    return Moved{AlphaEqual(fused, term_) ? term_ : fused, "fuseArrays"};
   }
 
   Outcome operator()(const FuseSiblings& move) {
@@ -199,8 +199,8 @@ class Mover {
   }
 
   Outcome operator()(const HoistFromStores& /*move*/) {
-    Term hoisted = loops::HoistFromStores(term_, conditions_);
-    return Moved{AlphaEqual(hoisted, term_) ? term_ : std::move(hoisted), "hoistFromStores"};
+    const Term hoisted = loops::HoistFromStores(term_, conditions_);
+    return Moved{AlphaEqual(hoisted, term_) ? term_ : hoisted, "hoistFromStores"};
   }
 
   Outcome operator()(const ForgetSchedule& /*move*/) {

@@ -31,6 +31,7 @@ struct Drawbacks {
   int left_out = 0;           // loops that the sketch does not mention
   int gathers = 0;            // accesses whose lanes would not lie side by side
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with
   friend auto operator<=>(const Drawbacks&, const Drawbacks&) = default;
 };
 

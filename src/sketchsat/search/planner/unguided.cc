@@ -130,8 +130,8 @@ std::vector<TermRule> GatedRules(const Plan& plan) {
 
 // Stages an input at its anchor, once just the loops `inside` stand below that.
 TermRule StageRule(StageContext& context, const WantedStore& store, const Anchor& anchor,
-                   LoopId first, std::vector<LoopId> inside, std::vector<LoopId> outside,
-                   Obstacle& obstacle) {
+                   LoopId first, const std::vector<LoopId>& inside,
+                   const std::vector<LoopId>& outside, Obstacle& obstacle) {
   const auto propose = [=, &context, &store,
                         &obstacle](const Term& term) -> std::vector<moves::Move> {
     const Term scope = TermAt(term, anchor);
