@@ -16,7 +16,7 @@ namespace {
 // Rules need not saturate, so each run ends when it has added this many e-nodes more than the
 // e-graph had, or after this many iterations.
 constexpr size_t kBriefNodes = 1'000;
-constexpr size_t kBriefIterations = 8;
+constexpr size_t kBriefIterations = 16;
 
 constexpr char kCutShort[] =
     "the rules were stopped while they still added terms; a stage with `using` runs them further";
