@@ -15,6 +15,16 @@ namespace {
 // The search ends after this many programs, or this many nodes in all of them.
 constexpr size_t kMostPrograms = 128;
 constexpr int64_t kMostProgramNodes = 200'000;
+// A rule that feeds itself can nest loops without end, and proofs about their indices grow slow.
+constexpr int kMostAddedLoops = 6;
+
+int LoopDepth(const Term& term) {
+  int depth = 0;
+  for (const Term& arg : term->args) {
+    depth = std::max(depth, LoopDepth(arg) + (IsLoop(term->op) && arg->op == Op::kLambda ? 1 : 0));
+  }
+  return depth;
+}
 
 // Tries the rewrites in combination, always going on from the cheapest program so far.
 class ProgramFinder {
@@ -26,6 +36,9 @@ class ProgramFinder {
         pool_(graph_.pool()),
         rewrites_(rewrites),
         stored_(stored) {
+    for (const Term& spelling : rewrites.spellings) {
+      most_loops_ = std::max(most_loops_, LoopDepth(spelling) + kMostAddedLoops);
+    }
     graph_.egraph().Rebuild();
     for (const TermId result : rewrites.results) results_[graph_.ClassOf(result)].push_back(result);
   }
@@ -136,6 +149,11 @@ class ProgramFinder {
     if (is_cut_) return;
     ++offered_;
     const Term spelled = graph_.Read(term);
+    if (LoopDepth(spelled) > most_loops_) {
+      context_.NoteCap(absl::StrCat("programs with loops more than ", most_loops_,
+                                    " deep, to which the rules lead, were left out"));
+      return;
+    }
     graph_.Merge(graph_.Add(term), term, pool_.FromTerm(spelled), "beta");
     nodes_ += spelled->nodes;
     Program program = context_.from.program;
@@ -165,6 +183,7 @@ class ProgramFinder {
   absl::flat_hash_set<TermId> distinct_;    // the bodies of the programs
   std::multimap<double, TermId> frontier_;  // the terms whose neighbours have not been offered
   std::multimap<double, Program> programs_;
+  int most_loops_ = 0;  // around one another
   size_t offered_ = 0;
   int64_t nodes_ = 0;
   bool is_cut_ = false;
