@@ -10,7 +10,7 @@
 namespace sketchsat {
 namespace {
 
-std::string Described(Meaning::Kind kind) {
+std::string Described(SketchNames::Meaning::Kind kind) {
   constexpr std::array kWords = {"a size of the entry",
                                  "a param",
                                  "a named sketch",
