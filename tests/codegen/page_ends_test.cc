@@ -63,6 +63,14 @@ TEST(PageEnds, AreNotCrossedByPartialVectors) {
   ExpectInBounds(kMixedWidths, EveryTarget());
 }
 
+// gcc knows this array's bounds, and warns of a pointer before its start.
+TEST(PageEnds, AreNotCrossedByThePointerOfAClampedLoad) {
+  const char* text = R"(
+    def f[n](xs: [n]f32, ys: [11]f32) =
+      xs |> map(\x -> toMem(ys |> map(\y -> x * y)) |> padClamp(1, 0) |> mapVec(\y -> y + y)))";
+  ExpectInBounds(text, {{}});
+}
+
 TEST(PageEnds, AreNotCrossedByVectorizedBorders) { ExpectInBounds(kPlainLoops, EveryTarget()); }
 
 #ifdef __x86_64__

@@ -82,7 +82,8 @@ static inline $V $N(const $T *p, int from, int to) {
 static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
   const int from = low < first ? 0 : low - first > $L ? $L : (int)(low - first);
   const int to = high < first ? 0 : high - first >= $L ? $L : (int)(high - first) + 1;
-  const $V inside = @load_lanes(row + first, from, to);
+  // Lane 0 may lie before the array, where C allows no pointer to be computed.
+  const $V inside = @load_lanes((const $T *)((uintptr_t)row + (uintptr_t)first * $BYTES), from, to);
   return @select(@lanes_below(from), @splat(row[low]),
                  @select(@lanes_below(to), inside, @splat(row[high])));
 })"},
