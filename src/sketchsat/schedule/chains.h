@@ -5,9 +5,10 @@
 
 #include "absl/functional/function_ref.h"
 #include "sketchsat/lang/term.h"
+#include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/loop_id.h"
 
-// Finds the loops of a term in index form.
+// Finds the loops, lets and branches of a term in index form.
 namespace sketchsat {
 
 // Whether it is a loop that sketches see.
@@ -17,6 +18,14 @@ inline bool IsVisible(const Head& head) { return IsIndexLoop(head.op) && !head.l
 inline bool IsUnstoredArray(const Node& node) {
   return node.op == Op::kLet && node.args[0]->op != Op::kStore && node.args[0]->type.is_array();
 }
+
+// Whether it is a let that can go, as nothing reads it.
+inline bool IsUnreadLet(const Node& node) {
+  return node.op == Op::kLet && !node.binds_operand && !Mentions(node.body(), node.bound());
+}
+
+// Whether its first argument decides which of the others are evaluated.
+inline bool Branches(Op op) { return op == Op::kIf || op == Op::kAnd || op == Op::kOr; }
 
 // Visible loops that stand one within the other, outermost first, down to an innermost one.
 struct Chain {

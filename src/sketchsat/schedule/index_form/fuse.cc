@@ -5,6 +5,7 @@
 
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/chains.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/schedule/index_form/slice.h"
 
@@ -80,10 +81,6 @@ bool WouldNestKernels(const Term& value, std::span<const Read> reads) {
     return std::ranges::any_of(read.loops, [&](const Node* loop) { return launches(*loop); });
   };
   return std::ranges::any_of(reads, in_kernel) && Any(value, launches);
-}
-
-bool IsUnreadLet(const Node& node) {
-  return node.op == Op::kLet && !node.binds_operand && !Mentions(node.body(), node.bound());
 }
 
 class Fuser {

@@ -6,6 +6,7 @@
 
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/chains.h"
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/schedule/loops/mirror.h"
@@ -15,9 +16,6 @@ namespace {
 
 // Subterms from a loop's body inwards, each an argument of the one before.
 using Trail = std::vector<Term>;
-
-// Whether its first argument decides which of the others are evaluated.
-bool Branches(Op op) { return op == Op::kIf || op == Op::kAnd || op == Op::kOr; }
 
 // Extends the trail to a node that passes `test` and runs once whenever `term` does or, with
 // `in_branches`, at most once.

@@ -8,6 +8,7 @@
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/chains.h"
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loop_id.h"
 
@@ -151,9 +152,8 @@ class Sharer {
     if (IsPath(term) || term->loop.auxiliary) return term;
     if (Term read = FromArray(term)) return read;
     return MapArgs(term, [&](const Term& arg) {
-      const bool is_lazy = term->op == Op::kIf || term->op == Op::kAnd || term->op == Op::kOr;
       if (arg->op != Op::kLambda && term->op != Op::kStore &&
-          (!is_lazy || &arg == term->args.data())) {
+          (!Branches(term->op) || &arg == term->args.data())) {
         return Visit(arg, shared);
       }
       around_.push_back({term.get(), &shared});
@@ -247,9 +247,7 @@ class Sharer {
 
 Term DropUnreadLets(const Term& term) {
   Term inner = MapArgs(term, DropUnreadLets);
-  const bool unread =
-      inner->op == Op::kLet && !inner->binds_operand && !Mentions(inner->body(), inner->bound());
-  return unread ? inner->body() : inner;
+  return IsUnreadLet(*inner) ? inner->body() : inner;
 }
 
 Term ReadComputedArrays(const Term& term) {
