@@ -307,13 +307,9 @@ uint64_t Matcher::Hash(std::span<const Ref> parts) const {
 }
 
 const std::vector<HeadId>* Matcher::RightHeads() {
-  // Matches at one class mostly have the same heads.
-  bool is_as_before = !instances_.empty();
   for (Ref part = 0; part < key_.size(); ++part) {
-    const auto word = pattern_[part].is_hole() ? pool_.type_id(matched_[part]) : matched_[part];
-    is_as_before &= std::exchange(key_[part], word) == word;
+    key_[part] = pattern_[part].is_hole() ? pool_.type_id(matched_[part]) : matched_[part];
   }
-  if (is_as_before) return right_heads_;
   const auto [instance, is_new] = instances_.try_emplace(key_);
   if (is_new) instance->second = pattern_.Instantiate(matched_);
   return instance->second ? &*instance->second : nullptr;
