@@ -16,9 +16,15 @@ namespace sketchsat {
 //     they match a view of an array, or a computation, as well as the array itself.
 //  4. Each loop may end early, as in a partial tile.
 //
-//   map(\row -> reduce(add, 0.0, map(mul(?c), row)), ?xs) => map(\row -> ?c * reduce(add, 0.0,
-//   row), ?xs) fold(?n |> upTo(?l), 0.0, \p a -> a + ?c * ?x(p))     => ?c * fold(?n |> upTo(?l),
-//   0.0, \p a -> a + ?x(p))
+// So this rule
+//
+//   map(\row -> reduce(add, 0.0, map(mul(?c), row)), ?xs)
+//     => map(\row -> ?c * reduce(add, 0.0, row), ?xs)
+//
+// becomes
+//
+//   fold(?n |> upTo(?l), 0.0, \p a -> a + ?c * ?x(p))
+//     => ?c * fold(?n |> upTo(?l), 0.0, \p a -> a + ?x(p))
 std::optional<RuleInstance> InIndexForm(const RuleInstance& rule);
 
 // Whether neither side has a loop or a view: such a rule cannot change a program's loops.

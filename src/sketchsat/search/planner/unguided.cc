@@ -44,14 +44,14 @@ class Aliases {
   absl::flat_hash_map<LoopId, LoopId> originals_;
 };
 
-const PlannedLoop* Planned(const Plan& plan, const Head& loop) {
+const PlannedLoop* InPlan(const Plan& plan, const Head& loop) {
   const int position = IsIndexLoop(loop.op) ? plan.Position(IdOf(loop)) : -1;
   return position < 0 ? nullptr : &plan.loops[position];
 }
 
 // Whether it is a fold that is yet to become a map of partial results.
 bool AwaitsPartialResults(const Plan& plan, const Head& loop) {
-  return loop.op == Op::kFold && Planned(plan, loop) != nullptr && Planned(plan, loop)->is_partial;
+  return loop.op == Op::kFold && InPlan(plan, loop) != nullptr && InPlan(plan, loop)->is_partial;
 }
 
 // A rule sees only the representative of most classes, so that must be the term that has come
@@ -70,7 +70,7 @@ TermCost DistanceFrom(const Plan& plan) {
     for (auto* split = plan.SplitOf(IdOf(head)); split; split = plan.SplitOf(split->pieces.inner)) {
       cost += 5 * kMove;
     }
-    const PlannedLoop* planned = Planned(plan, head);
+    const PlannedLoop* planned = InPlan(plan, head);
     if (planned == nullptr) return cost;
     if (planned->LoweringOf(head)) cost += kMove;
     if (AwaitsPartialResults(plan, head)) cost += 2 * kMove;
@@ -89,9 +89,9 @@ std::vector<TermRule> GatedRules(const Plan& plan) {
     return std::find(folds.begin(), folds.end(), IdOf(fold)) - folds.begin();
   };
   std::vector<TermRule> rules = InterchangeRules([=, &plan](const Head& outer, const Head& inner) {
-    if (Planned(plan, outer) == nullptr || Planned(plan, inner) == nullptr) return false;
+    if (InPlan(plan, outer) == nullptr || InPlan(plan, inner) == nullptr) return false;
     if (!AwaitsPartialResults(plan, outer) && !AwaitsPartialResults(plan, inner)) {
-      return Planned(plan, inner) < Planned(plan, outer);
+      return InPlan(plan, inner) < InPlan(plan, outer);
     }
     return outer.op == inner.op && place_among_folds(inner) < place_among_folds(outer);
   });
@@ -106,12 +106,12 @@ std::vector<TermRule> GatedRules(const Plan& plan) {
   add(
       "lowerLoop", {Op::kGenerate, Op::kTiles, Op::kFold},
       [&plan](const Head& loop) {
-        return Planned(plan, loop) && Planned(plan, loop)->LoweringOf(loop);
+        return InPlan(plan, loop) && InPlan(plan, loop)->LoweringOf(loop);
       },
-      [&plan](const Term& loop) -> Moves { return {*Planned(plan, *loop)->LoweringOf(*loop)}; });
+      [&plan](const Term& loop) -> Moves { return {*InPlan(plan, *loop)->LoweringOf(*loop)}; });
   add(
       "mergeReductions", {Op::kFold},
-      [=, &plan](const Head& fold) { return Planned(plan, fold) != nullptr || splits(fold); },
+      [=, &plan](const Head& fold) { return InPlan(plan, fold) != nullptr || splits(fold); },
       [](const Term& fold) -> Moves { return {moves::MergeReductions{IdOf(*fold)}}; });
   // Where steps may be reordered, those that the partial results are to last through come first.
   add(
