@@ -28,7 +28,7 @@ else()
   set(only_if_needed EXCLUDE_FROM_ALL)
 endif()
 
-foreach(room egraph extract lang frontend interpret schedule cost rewrite sketches search codegen runtime api cli)
+foreach(room egraph extract lang frontend interpret schedule cost rewrite sketches codegen search runtime api cli)
   add_subdirectory(src/sketchsat/${room} ${only_if_needed})
 endforeach()
 include(cmake/Targets.cmake)

@@ -16,7 +16,7 @@ install(FILES cmake/sketchsatConfig.cmake cmake/AddKernel.cmake
   ${PROJECT_BINARY_DIR}/sketchsatConfigVersion.cmake DESTINATION ${package_folder})
 
 foreach(header
-    sketchsat builder optimization runner interpret/tensor runtime/types
+    sketchsat builder machine optimization runner interpret/tensor runtime/types
     lang/op lang/program lang/size lang/source lang/term lang/type
     egraph/analysis egraph/dump egraph/egraph egraph/explain egraph/limits egraph/node egraph/rule
     egraph/runner extract/dag extract/extract extract/serialized extract/sketch)

@@ -37,6 +37,9 @@ class Report {
   // What a user should be told about a search that succeeded, such as alternatives of theirs that
   // were too many to try.
   std::vector<std::string> Notes() const;
+  // What in the sketch will make the code slow, each as `file:line:column: warning: ...` with a
+  // fix.
+  std::vector<std::string> Warnings() const;
 
   // This report with the code that was made of the result, or with the failure to make it.
   Report WithCode(absl::StatusOr<std::string> code) const;
@@ -68,6 +71,8 @@ class Optimization {
                                              const SearchSettings& settings = {});
 
   const Report& report() const;
+  // Whether the last stage had `auto` in its sketch, and was reached.
+  bool has_chosen_loops() const;
 
   // The optimized program, with these values for some of the params. It takes another search only
   // if the first one had to rely on the values that they had.

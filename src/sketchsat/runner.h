@@ -61,6 +61,10 @@ class Runner {
 
   // Compiles, checks and times the choices that the params list, the most promising first. A param
   // that has a value in the optimization's options keeps it.
+  //
+  // If `auto` chose the loops, it first times the most promising nests, which the knob `nest`
+  // numbers from 1, and then the params of the fastest. Only that one's trials have values for
+  // them.
   absl::StatusOr<Tuning> Tune(const TuneOptions& options = {}) const;
 
   // Of one call of the source program, as an estimate.
@@ -72,6 +76,9 @@ class Runner {
 
   std::shared_ptr<const State> state_;
 };
+
+// The sizes that these options give or show, for Options::estimates.
+SizeValues SizesOf(const Program& program, const RunnerOptions& options);
 
 // The trials as a table.
 std::string TuningCsv(const Tuning& tuning);

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,8 +17,9 @@
 #include "absl/status/statusor.h"
 #include "sketchsat/builder.h"        // IWYU pragma: export
 #include "sketchsat/egraph/runner.h"  // IWYU pragma: export
-#include "sketchsat/lang/program.h"   // IWYU pragma: export
-#include "sketchsat/lang/source.h"    // IWYU pragma: export
+#include "sketchsat/lang/program.h"
+#include "sketchsat/lang/source.h"  // IWYU pragma: export
+#include "sketchsat/machine.h"      // IWYU pragma: export
 
 namespace sketchsat {
 
@@ -40,6 +42,16 @@ struct Options {
   int threads = 1;
   // Called on the searching thread after each iteration, and now and then during a long one.
   std::function<void(const std::string& stage, const egraph::Progress&)> progress{};
+
+  // Whether a last stage follows the sketches' own, whose sketch is `auto`.
+  bool choose_loops = false;
+  // The machine to choose loops for. With none, a sketch that has `auto` in it is for the host. Any
+  // other then assumes the default machine, and gives the same result everywhere.
+  std::optional<Machine> machine{};
+  // The number of cores to choose for, in place of that machine's.
+  std::optional<int> cores{};
+  // The sizes to choose for; the others are guessed. The result is right at every size.
+  SizeValues estimates{};
 };
 
 struct StageStatistics {
@@ -64,7 +76,7 @@ struct Result {
 Result Optimize(const Program& program, std::span<const Source> sketches,
                 const Options& options = {});
 
-enum class Format : uint8_t { kC, kHeader, kOpenCl, kOpenClHost, kRise, kLoops };
+enum class Format : uint8_t { kC, kHeader, kOpenCl, kOpenClHost, kRise, kLoops, kSketch };
 
 // For code. A `.rise` file keeps the program's name, and holds for all sizes.
 struct EmitOptions {

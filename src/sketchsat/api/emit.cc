@@ -1,6 +1,7 @@
 #include "sketchsat/codegen/codegen.h"
 #include "sketchsat/codegen/opencl/opencl.h"
 #include "sketchsat/frontend/print.h"
+#include "sketchsat/search/result_sketch.h"
 #include "sketchsat/sketchsat.h"
 
 namespace sketchsat {
@@ -22,6 +23,11 @@ absl::StatusOr<std::string> Emit(const Program& program, Format format,
       return PrintProgram(program);
     case Format::kLoops:
       return EmitLoops(program, codegen);
+    case Format::kSketch: {
+      ResultLoops loops = {program};
+      loops.program.body = ImportLoopIds(program.body, loops.table);
+      return WholeSketch(std::move(loops), program, {}, std::nullopt).Text();
+    }
   }
   return absl::InvalidArgumentError("there is no such format");
 }

@@ -5,6 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "sketchsat/optimization.h"
+#include "sketchsat/search/search.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat {
@@ -21,6 +22,13 @@ struct Optimization::State {
   Program result;  // in which the params are symbols
   bool general_in_params = true;
   double seconds = 0;
+  ResultLoops loops{};
+  std::optional<Machine> machine{};  // see SearchResult
+  // If `auto` chose the loops: its sketch, and then those that came close.
+  std::vector<WrittenSketch> proposals{};
+
+  // The whole sketch of the result for these values of the params.
+  absl::StatusOr<WrittenSketch> SketchFor(const SizeValues& values) const;
 
   // Calls `generate`, and stops it at a limit of the options.
   absl::Status WithinLimits(absl::FunctionRef<absl::Status()> generate) const;

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "sketchsat/api/optimization_state.h"
+#include "sketchsat/api/tuners.h"
 #include "sketchsat/codegen/opencl/opencl.h"
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/status_macros.h"
@@ -36,21 +37,6 @@ absl::StatusOr<Execution> Interpreted(const Program& program, const Arguments& a
   return Execution{std::move(results), elapsed.count(), elapsed.count(), 1};
 }
 
-// Each param that has choices, starting from its own value. One that the options set keeps that.
-std::vector<Knob> KnobsOf(const Optimization::State& optimization) {
-  std::vector<Knob> knobs;
-  for (const Param& param : optimization.params) {
-    const bool pinned = optimization.options.params.contains(param.name);
-    if (param.choices.empty() && !pinned) continue;
-    Knob& knob = knobs.emplace_back(Knob{param.name, {}});
-    if (pinned || std::ranges::count(param.choices, param.value) > 0) knob.values = {param.value};
-    for (const int64_t value : param.choices) {
-      if (!pinned && std::ranges::count(knob.values, value) == 0) knob.values.push_back(value);
-    }
-  }
-  return knobs;
-}
-
 // How to start generated code.
 struct Launch {
   ProcessOptions process;
@@ -74,7 +60,9 @@ struct Runner::State {
   absl::StatusOr<KernelCode> CodeOf(const Program& program) const {
     absl::StatusOr<KernelCode> code;
     SKETCHSAT_RETURN_IF_ERROR(optimization.state().WithinLimits([&] {
-      return (code = OnOpenCl(program) ? OpenClCode(program) : CCode(program)).status();
+      return (code = OnOpenCl(program) ? OpenClCode(program)
+                                       : CCode(program, optimization.state().machine))
+          .status();
     }));
     return code;
   }
@@ -139,11 +127,11 @@ absl::StatusOr<Agreement> Runner::Check(const Tensors& results) const {
 
 absl::StatusOr<Tuning> Runner::Tune(const TuneOptions& options) const {
   const State& state = *state_;
-  const std::vector<Knob> knobs = KnobsOf(state.optimization.state());
-  if (knobs.empty()) {
+  const bool has_proposals = state.optimization.has_chosen_loops();
+  if (!has_proposals && KnobsOf(state.optimization.state()).empty()) {
     return absl::InvalidArgumentError(
         "there is nothing to tune; list a param's choices in the sketch, as in "
-        "`param tile = 16 in {8, 16, 32}`");
+        "`param tile = 16 in {8, 16, 32}`, or leave the loops to `auto`");
   }
   if (state.options.target == Target::kInterpreter) {
     return absl::InvalidArgumentError("only compiled code can be tuned, not the interpreter");
@@ -157,19 +145,24 @@ absl::StatusOr<Tuning> Runner::Tune(const TuneOptions& options) const {
                       {.process = launch.process,
                        .cache_folder = state.options.cache_folder,
                        .device = launch.device});
-  const auto measure = [&](const SizeValues& values, bool thorough) -> absl::StatusOr<Measurement> {
+  const auto time = [&](const Optimization& optimization, const SizeValues& values,
+                        bool thorough) -> absl::StatusOr<Measurement> {
     if (launch.process.is_cancelled()) return absl::CancelledError("interrupted");
-    SKETCHSAT_ASSIGN_OR_RETURN(const Program program, state.optimization.ProgramFor(values));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Program program, optimization.ProgramFor(values));
     SKETCHSAT_ASSIGN_OR_RETURN(const KernelCode code, state.CodeOf(program));
     return stopwatch.Time(code, thorough);
   };
-  Tuning tuning = sketchsat::Tune(knobs, measure, options);
+  Tuning tuning = (has_proposals ? TuneProposals : TuneParams)(state.optimization, time, options);
   tuning.float_operations = FloatOperations();
   return tuning;
 }
 
 double Runner::FloatOperations() const {
   return CountWork(state_->source(), state_->arguments.sizes).float_operations;
+}
+
+SizeValues SizesOf(const Program& program, const RunnerOptions& options) {
+  return InferredSizes(program, options.sizes, options.inputs);
 }
 
 absl::StatusOr<DeviceList> OpenClDevices(const egraph::CancellationToken* cancellation) {

@@ -50,5 +50,6 @@ std::unique_ptr<Command> MakeRules();
 std::unique_ptr<Command> MakeSaturate();
 std::unique_ptr<Command> MakeExtract();
 std::unique_ptr<Command> MakeDevices();
+std::unique_ptr<Command> MakeMachine();
 
 }  // namespace sketchsat::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <climits>
 #include <utility>
 
 #include "sketchsat/cli/advice.h"
@@ -26,6 +27,7 @@ absl::Status CheckFiles(const JobFlags& flags, const std::vector<std::string>& o
   }
   std::vector<std::string> inputs = flags.sketches;
   inputs.push_back(flags.program);
+  if (flags.machine.ends_with(".json")) inputs.push_back(flags.machine);
   inputs.insert(inputs.end(), flags.rules.begin(), flags.rules.end());
   return flags.Check(inputs, outputs);
 }
@@ -36,8 +38,23 @@ std::vector<Flag> JobFlags::Around(std::vector<Flag> own) {
   own.insert(own.begin(),
              {{"PROGRAM", "", &program, "A .rise file, or - for standard input", /*required=*/true},
               {"SKETCH", "", &sketches, "The .sketch files, whose stages run in order"}});
+  own.insert(
+      own.end(),
+      {{"--auto", "", &choose_loops, "Choose the loops, in a last stage"},
+       {"--estimate", "NAME=N,...", &estimates, "Choose for these sizes; the code takes any"},
+       {"--machine", "MACHINE", &machine, "Choose for native, avx2, avx512, neon or a .json file"},
+       {"--cores", "N", &cores, "Choose for this many cores", false, {}, /*minimum=*/1}});
   AddTo(own);
   return own;
+}
+
+absl::StatusOr<Machine> ReadMachine(const std::string& name) {
+  if (!name.ends_with(".json")) {
+    absl::StatusOr<Machine> named = MachineNamed(name);
+    return named.ok() ? named : WithNote(named.status(), "the name of a file must end in .json");
+  }
+  SKETCHSAT_ASSIGN_OR_RETURN(const Source json, ReadSource(name));
+  return ParseMachine(json);
 }
 
 absl::StatusOr<Job> Job::Load(const JobFlags& flags, const std::vector<std::string>& outputs) {
@@ -48,11 +65,20 @@ absl::StatusOr<Job> Job::Load(const JobFlags& flags, const std::vector<std::stri
   SKETCHSAT_ASSIGN_OR_RETURN(job.source_, flags.LoadEntry(job.text_));
   SKETCHSAT_ASSIGN_OR_RETURN(job.sketches_, ReadSources(flags.sketches));
   SKETCHSAT_ASSIGN_OR_RETURN(job.options_, flags.ReadOptions());
+  job.options_.choose_loops = flags.choose_loops;
+  SKETCHSAT_ASSIGN_OR_RETURN(job.options_.estimates, ParseValues("--estimate", flags.estimates));
+  if (!flags.machine.empty()) {
+    SKETCHSAT_ASSIGN_OR_RETURN(job.options_.machine, ReadMachine(flags.machine));
+  }
+  if (flags.cores) job.options_.cores = static_cast<int>(std::min<int64_t>(*flags.cores, INT_MAX));
   return job;
 }
 
-absl::StatusOr<Optimization> Job::Search(ProgressLine& line) const {
+absl::StatusOr<Optimization> Job::Search(ProgressLine& line, const SizeValues& sizes,
+                                         std::optional<int> cores) const {
   Options options = options_;
+  options.estimates.insert(sizes.begin(), sizes.end());
+  if (!options.cores) options.cores = cores;
   options.progress = ProgressOn(line);
   absl::StatusOr<Optimization> optimization =
       Optimization::Search(source_, sketches_, std::move(options), flags_->Settings());

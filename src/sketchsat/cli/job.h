@@ -14,10 +14,17 @@ namespace sketchsat::cli {
 struct JobFlags : SearchFlags {
   std::string program;
   std::vector<std::string> sketches;
+  bool choose_loops = false;
+  std::vector<std::string> estimates;
+  std::string machine;
+  std::optional<int64_t> cores;
 
   // The command's own flags stand between the files and the flags of the search.
   std::vector<Flag> Around(std::vector<Flag> own);
 };
+
+// A preset, "native", or a JSON file.
+absl::StatusOr<Machine> ReadMachine(const std::string& name);
 
 // The files that the flags name, and the search on them.
 class Job {
@@ -28,8 +35,10 @@ class Job {
   const Program& source() const { return source_; }
 
   // If the search fails, this writes what the flags ask to be told. It shows its progress, and that
-  // of any later search for other params, on `line`.
-  absl::StatusOr<Optimization> Search(ProgressLine& line) const;
+  // of any later search for other params, on `line`. It chooses for these `sizes` and `cores`,
+  // unless the flags have estimates and cores of their own.
+  absl::StatusOr<Optimization> Search(ProgressLine& line, const SizeValues& sizes,
+                                      std::optional<int> cores = {}) const;
 
   // Writes what the flags ask to be told of a search and of the code that was made of its result.
   // It fails if there is no code.

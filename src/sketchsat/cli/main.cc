@@ -24,17 +24,19 @@ struct Entry {
 constexpr Entry kCommands[] = {
     {"opt", MakeOpt, "Optimize a program to fit its sketches, and write the code"},
     {"run", MakeRun, "Optimize, compile and run a program; check and time it"},
-    {"tune", MakeTune, "Time the choices of a sketch's params, and print the best"},
+    {"tune", MakeTune, "Time nests or a sketch's params, and print the best"},
     {"prove", MakeProve, "Show two programs equal under the rules"},
     {"rules", MakeRules, "List rewrite rules, or test them on random instances"},
     {"saturate", MakeSaturate, "Run the bare engine on an untyped first-order term"},
     {"extract", MakeExtract, "Extract from an e-graph in egraph-serialize format"},
+    {"machine", MakeMachine, "Describe the machine that loops are chosen for"},
     {"devices", MakeDevices, "List the OpenCL devices"},
 };
 
 std::string Overview() {
   std::string text =
-      "Sketchsat turns an array program and a sketch of its loops into fast C or OpenCL.\n"
+      "Sketchsat turns an array program into fast C or OpenCL, with loops of your choice or its "
+      "own.\n"
       "Usage: sketchsat COMMAND [ARGUMENT...]\n\nCommands:\n";
   for (const Entry& entry : kCommands) {
     absl::StrAppendFormat(&text, "  %-10s%s\n", entry.name, entry.summary);

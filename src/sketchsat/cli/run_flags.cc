@@ -73,14 +73,12 @@ std::vector<Flag> RunFlags::Flags(std::vector<std::string> targets) {
   };
 }
 
-absl::StatusOr<Runner> RunFlags::MakeRunner(const Program& source, const Optimization& optimization,
-                                            int threads, std::string cache_folder) const {
+absl::StatusOr<RunnerOptions> RunFlags::Read(const Program& source, int threads) const {
   const ExitOnInterrupt exit_on_interrupt;
   RunnerOptions options{.seed = static_cast<uint64_t>(seed.value_or(1)),
                         .target = TargetNamed(target),
                         .device = device,
-                        .threads = threads,
-                        .cache_folder = std::move(cache_folder)};
+                        .threads = threads};
   SKETCHSAT_ASSIGN_OR_RETURN(options.sizes, ParseValues("--size", sizes));
   std::vector<GivenInput>& given = options.inputs;
   for (const std::string& word : inputs) {
@@ -94,7 +92,17 @@ absl::StatusOr<Runner> RunFlags::MakeRunner(const Program& source, const Optimiz
     SKETCHSAT_ASSIGN_OR_RETURN(Tensor tensor, ReadValue(text, NextScalar(source, name, given)));
     given.push_back({name, std::move(tensor), text});
   }
-  return Runner::Create(optimization, std::move(options));
+  return options;
+}
+
+absl::StatusOr<ReadyToRun> SearchToRun(const Job& job, RunnerOptions options, ProgressLine& line) {
+  const std::optional<int> cores =
+      options.threads > 0 ? std::optional(options.threads) : std::nullopt;
+  SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization,
+                             job.Search(line, SizesOf(job.source(), options), cores));
+  const ExitOnInterrupt exit_on_interrupt;
+  SKETCHSAT_ASSIGN_OR_RETURN(Runner runner, Runner::Create(optimization, std::move(options)));
+  return ReadyToRun{optimization, std::move(runner)};
 }
 
 }  // namespace sketchsat::cli

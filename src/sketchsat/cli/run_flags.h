@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "sketchsat/cli/command.h"
+#include "sketchsat/cli/job.h"
 #include "sketchsat/runner.h"
 
 namespace sketchsat::cli {
@@ -20,8 +21,14 @@ struct RunFlags {
   std::vector<Flag> Flags(std::vector<std::string> targets);
 
   // It reads the files of data. `threads` is the value of --threads.
-  absl::StatusOr<Runner> MakeRunner(const Program& source, const Optimization& optimization,
-                                    int threads, std::string cache_folder = {}) const;
+  absl::StatusOr<RunnerOptions> Read(const Program& source, int threads) const;
 };
+
+// Searches for the sizes and threads that the code will run with, and makes its runner.
+struct ReadyToRun {
+  Optimization optimization;
+  Runner runner;
+};
+absl::StatusOr<ReadyToRun> SearchToRun(const Job& job, RunnerOptions options, ProgressLine& line);
 
 }  // namespace sketchsat::cli

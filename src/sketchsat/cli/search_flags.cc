@@ -116,6 +116,7 @@ absl::Status EngineFlags::Publish(const Report& told, const Source& program) con
   if (const std::string steps = explain ? told.Derivation() : ""; !steps.empty()) Note(steps);
   if (told.status().ok()) {
     for (const std::string& note : told.Notes()) Note("sketchsat: note: " + note);
+    for (const std::string& warning : told.Warnings()) Note(warning);
   }
   absl::Status written = WriteReports(*this, told, program);
   if (told.status().ok()) return written;

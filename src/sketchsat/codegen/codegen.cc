@@ -5,6 +5,7 @@
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/schedule/fit.h"
 #include "sketchsat/schedule/index_form.h"
 
 namespace sketchsat {
@@ -23,7 +24,9 @@ absl::Status RefuseDeviceLoops(const ir::Function& function) {
 }  // namespace
 
 absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& options) {
-  SKETCHSAT_ASSIGN_OR_RETURN(ir::Function function, ir::Lower(program, options));
+  SKETCHSAT_ASSIGN_OR_RETURN(
+      ir::Function function,
+      ir::Lower(program, options, options.machine ? nullptr : FitToAnyVectors));
   SKETCHSAT_RETURN_IF_ERROR(RefuseDeviceLoops(function));
   SKETCHSAT_RETURN_IF_ERROR(ir::OptimizeForC(function));
   return ir::PrintC(function);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "sketchsat/codegen/signature.h"
 #include "sketchsat/lang/program.h"
+#include "sketchsat/machine.h"
 
 namespace sketchsat {
 
@@ -16,6 +18,9 @@ struct CodegenOptions {
   std::string name{};
   // Sizes to specialise the code for. The signature stays, and other values return 1.
   SizeValues sizes{};
+  // The machine that the program's tiles already fit. With none, the C fits them to the vectors
+  // that it is compiled for (see schedule/fit.h), and otherwise assumes the default machine.
+  std::optional<Machine> machine{};
 };
 
 // Fails if a parameter or the result is a function, or if C cannot export the name.

@@ -104,7 +104,7 @@ TermCost NamedCost(std::string_view name, SizeValues values) {
 }
 
 double CostOf(const Term& term, const TermCost& cost) {
-  absl::InlinedVector<double, 4> arguments;
+  absl::InlinedVector<double, 16> arguments;
   for (const Term& arg : term->args) arguments.push_back(CostOf(arg, cost));
   if (term->op != Op::kReduce) return cost(*term, arguments);
   Head head = *term;

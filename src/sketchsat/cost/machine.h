@@ -7,7 +7,7 @@ namespace sketchsat {
 
 // The processor that code is shaped for. The figures are modest ones, which most x86 and ARM cores
 // of today reach. None changes a result, only the speed.
-struct Machine {
+struct AnyMachine {
   // The unit in which memory is cached. The function's own arrays are aligned to it.
   int cache_line_bytes = 64;
   // The data cache nearest to a core.
@@ -32,6 +32,6 @@ struct Machine {
 };
 
 // It is fixed, not measured, so that a program gives the same code wherever it is optimized.
-inline constexpr Machine kMachine;
+inline constexpr AnyMachine kMachine;
 
 }  // namespace sketchsat

@@ -38,8 +38,10 @@ struct Expr {
     kArrayType,     // (size, element)
     kFunctionType,  // (argument, result)
 
-    kEither,    // (sketch, sketch, ...)
-    kLoop,      // (trip count, body) and, for an OpenCL loop, (dimension); `text` is the keyword
+    kEither,  // (sketch, sketch, ...)
+    // (trip count, body, source loop) and, for an OpenCL loop, (dimension); `text` is the keyword.
+    // The source loop is the name or number after `@`, or else a kAny.
+    kLoop,
     kStore,     // (producer, reader); `text` is "", "local" or "private"
     kInline,    // (name, sketch)
     kSequence,  // (sketch, sketch, ...)

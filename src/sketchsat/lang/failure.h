@@ -25,6 +25,8 @@ struct Failure : std::exception {
 
 // Like Diagnostic, for a second place that helps to understand an error.
 std::string Note(const Span& span, std::string_view message);
+// Likewise, for what is allowed but unwise.
+std::string Warning(const Span& span, std::string_view message, std::string_view fix);
 
 template <typename Function>
 auto Catching(const Function& function) -> absl::StatusOr<decltype(function())> {

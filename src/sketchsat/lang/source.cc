@@ -78,6 +78,11 @@ std::string Note(const Span& span, std::string_view message) {
   return Placed(span, "note: " + std::string(message));
 }
 
+std::string Warning(const Span& span, std::string_view message, std::string_view fix) {
+  return absl::StrCat(Placed(span, "warning: " + std::string(message)),
+                      "\nhelp: ", std::string(fix));
+}
+
 absl::Status ErrorAt(const Span& span, std::string_view message, std::string_view fix) {
   return absl::InvalidArgumentError(Diagnostic(span, message, fix));
 }

@@ -21,7 +21,7 @@ namespace {
 
 // Data, and the leaf of a parameter that it is for.
 struct Binding {
-  GivenInput* given;
+  const GivenInput* given;
   Leaf leaf;
 };
 
@@ -44,9 +44,10 @@ absl::Status CheckBytes(const GivenInput& input) {
                                                  TypeName(tensor)));
 }
 
-absl::StatusOr<std::vector<Binding>> Match(const Program& program, std::vector<GivenInput>& given) {
-  std::map<std::string, std::vector<GivenInput*>> by_name;
-  for (GivenInput& input : given) by_name[input.parameter].push_back(&input);
+absl::StatusOr<std::vector<Binding>> Match(const Program& program,
+                                           const std::vector<GivenInput>& given) {
+  std::map<std::string, std::vector<const GivenInput*>> by_name;
+  for (const GivenInput& input : given) by_name[input.parameter].push_back(&input);
   std::vector<Binding> bindings;
   std::vector<std::string> names;
   for (const Input& input : program.inputs) {
@@ -163,6 +164,16 @@ absl::Status CheckMemory(const Program& program, const SizeValues& sizes, Memory
 std::string TypeName(const Tensor& tensor) {
   const std::vector<Size> shape(tensor.shape.begin(), tensor.shape.end());
   return Type::Array(shape, tensor.scalar).ToString();
+}
+
+SizeValues InferredSizes(const Program& program, SizeValues sizes,
+                         const std::vector<GivenInput>& given) {
+  std::vector<Binding> bindings = Match(program, given).value_or(std::vector<Binding>());
+  std::erase_if(bindings, [](const Binding& binding) {
+    return binding.given->tensor.shape.size() != binding.leaf.shape.size();
+  });
+  InferSizes(bindings, sizes);
+  return sizes;
 }
 
 absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,

@@ -20,6 +20,10 @@ using MemoryTest = absl::FunctionRef<bool(size_t bytes)>;
 absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
                                      std::vector<GivenInput> given, uint64_t seed, MemoryTest fits);
 
+// `sizes`, and those that the shapes of the data show. Data that does not fit shows none.
+SizeValues InferredSizes(const Program& program, SizeValues sizes,
+                         const std::vector<GivenInput>& given);
+
 // In the language's spelling: `[3][4]f32`.
 std::string TypeName(const Tensor& tensor);
 

@@ -97,10 +97,10 @@ absl::Status ReadInto(const std::string& path, void* data, size_t size) {
 
 }  // namespace
 
-absl::StatusOr<KernelCode> CCode(const Program& program) {
+absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Machine>& machine) {
   KernelCode code;
   SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, {.name = kKernelName}));
-  SKETCHSAT_ASSIGN_OR_RETURN(code.text, EmitC(program, {.name = kKernelName}));
+  SKETCHSAT_ASSIGN_OR_RETURN(code.text, EmitC(program, {.name = kKernelName, .machine = machine}));
   return code;
 }
 

@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "sketchsat/codegen/codegen.h"
 #include "sketchsat/interpret/interpreter.h"
+#include "sketchsat/machine.h"
 #include "sketchsat/runtime/files.h"
 #include "sketchsat/runtime/process.h"
 
@@ -22,8 +23,9 @@ struct KernelCode {
   std::vector<std::string> libraries{};  // "-lOpenCL"
 };
 
-// The C back end's code for a program that holds no params.
-absl::StatusOr<KernelCode> CCode(const Program& program);
+// The C back end's code for a program that holds no params. See CodegenOptions::machine.
+absl::StatusOr<KernelCode> CCode(const Program& program,
+                                 const std::optional<Machine>& machine = {});
 
 // The compiler and its flags: `$CC -O3 -march=native -fopenmp $CFLAGS`, where $CC is by default the
 // first of cc, gcc and clang that is installed. Quotes and backslashes in the two work as in a

@@ -19,7 +19,7 @@
 namespace sketchsat {
 namespace {
 
-std::string Machine() {
+std::string ProcessorIdentity() {
   std::set<std::string> facts;
   const std::string processors = ReadFile("/proc/cpuinfo", size_t{16} << 20).value_or("");
   for (const absl::string_view line : absl::StrSplit(processors, '\n')) {
@@ -44,7 +44,7 @@ size_t Hash(std::string_view text) { return std::hash<std::string_view>()(text);
 }  // namespace
 
 TimingCache::TimingCache(std::string folder, std::string_view setting)
-    : folder_(std::move(folder)), setting_hash_(Hash(Machine().append(setting))) {}
+    : folder_(std::move(folder)), setting_hash_(Hash(ProcessorIdentity().append(setting))) {}
 
 std::string TimingCache::DefaultFolder() {
   for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", ""), {"HOME", "/.cache"}}) {

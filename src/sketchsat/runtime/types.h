@@ -52,6 +52,8 @@ struct Tuning {
   // Why it ended before it was done, if it did: a cancellation, or a lack of the machine's.
   absl::Status status{};
   double float_operations = 0;  // of one call
+  // The whole sketch of the fastest trial, with its values as those of the params.
+  std::string sketch{};
 };
 
 struct TuneOptions {

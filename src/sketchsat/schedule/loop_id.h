@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,6 +21,10 @@ inline LoopId IdOf(const LoopInfo& loop) { return LoopId{loop.origin}; }
 inline LoopId IdOf(const Head& loop) { return IdOf(loop.loop); }
 inline void SetId(LoopInfo& loop, LoopId id) { loop.origin = static_cast<int32_t>(id); }
 
+// The id for a second run of a loop. It keeps the loop's name until IdentifyLoops gives it an id of
+// its own, and no move on the loop finds it.
+inline LoopId CopyOf(LoopId id) { return LoopId{-std::abs(static_cast<int32_t>(id))}; }
+
 // False only if `term` has no loop with this id.
 inline bool MayHaveLoop(const Node& term, LoopId id) {
   return MayHaveLoop(term, static_cast<int32_t>(id));
@@ -34,8 +39,9 @@ struct Pieces {
 // Hands out the ids of one search, and knows each loop's name and its place in the source's order.
 class LoopTable {
  public:
-  // A new loop, which comes after all others.
-  LoopId Add(std::string name = {});
+  // A new loop, which comes after all others. It has the names of `like`. If those include no
+  // number, its own is `depth`.
+  LoopId Add(LoopId like = LoopId::kNone, int depth = 0);
   // The same for the same loop and tile. They take the loop's place in the order.
   Pieces PiecesOf(LoopId loop, const Size& tile);
 
@@ -43,7 +49,7 @@ class LoopTable {
   // one name share it, so that equal terms stay equal.
   LoopId Label(const std::string& name);
   // Whether it stands for one loop, rather than for a name or for nothing.
-  bool IsLoop(LoopId id) const { return !entry(id).place.empty(); }
+  bool IsLoop(LoopId id) const { return id > LoopId::kNone && !entry(id).place.empty(); }
 
   // The user's name for the loop's index or element, if there is one.
   const std::string& NameOf(LoopId id) const { return entry(id).name; }
@@ -51,17 +57,29 @@ class LoopTable {
   std::string Show(LoopId id) const;
   bool Precedes(LoopId a, LoopId b) const { return entry(a).place < entry(b).place; }
 
+  // What a sketch may write after `@` for the loop: the name of the source loop that it is a piece
+  // of, and the number of that loop in its nest, from 1 for the outermost.
+  std::vector<std::string> SourceNames(LoopId id) const;
+  // The one of those to write. It is the name, unless a loop around or within has that name too.
+  std::string SourceName(LoopId id) const;
+  // Notes whether that is so for two loops of a nest.
+  void CompareNames(LoopId outer, LoopId inner);
+
  private:
   struct Entry {
     std::string name;
+    std::string source_name{};
+    int number = 0;
+    bool shares_name = false;
     // The source loop's number, then 0 for each outer piece and 1 for each inner one.
-    std::vector<int32_t> place;
+    std::vector<int32_t> place{};
   };
 
   LoopId Append(Entry entry);
-  const Entry& entry(LoopId id) const { return entries_[static_cast<size_t>(id)]; }
+  const Entry& entry(LoopId id) const { return entries_[Position(id)]; }
+  static size_t Position(LoopId id) { return std::abs(static_cast<int32_t>(id)); }
 
-  std::vector<Entry> entries_ = {{}};
+  std::vector<Entry> entries_ = {{""}};
   absl::flat_hash_map<std::pair<LoopId, Size>, Pieces> pieces_;
   absl::flat_hash_map<std::string, LoopId> labels_;
 };

@@ -72,6 +72,11 @@ Term AsMapSeq(const Term& term) {
   return plain ? loops::Lower(inner, {.kind = LoopKind::kSeq}) : inner;
 }
 
+Term Widened(const Term& term, int vector_bytes) {
+  if (Term wide = loops::WidenLanes(term, vector_bytes)) return wide;
+  return MapArgs(term, [&](const Term& arg) { return Widened(arg, vector_bytes); });
+}
+
 class Mover {
  public:
   Mover(const Term& term, std::span<const Condition> conditions)
@@ -83,6 +88,13 @@ class Mover {
       return loops::Split(loop, move.tile, move.pieces, fresh_);
     };
     return Changed(AtLoops(term_, move.loop, true, split), "splitLoop", "cannot be split");
+  }
+
+  Outcome operator()(const GroupTiles& move) {
+    const auto group = [&](const Term& loop) {
+      return loops::GroupTiles(loop, move.count, move.pieces, fresh_);
+    };
+    return Changed(AtLoops(term_, move.loop, true, group), "groupTiles", "is no loop over tiles");
   }
 
   Outcome operator()(const Lower& move) {
@@ -194,6 +206,10 @@ class Mover {
     return Moved{AtLets(term_, keep), "lowerLoop"};
   }
 
+  Outcome operator()(const WidenLanes& move) {
+    return Moved{Widened(term_, move.vector_bytes), "widenLanes"};
+  }
+
   Outcome operator()(const SimplifyIndices& /*move*/) {
     return Moved{sketchsat::SimplifyIndices(term_, conditions_), "simplifyIndices"};
   }
@@ -246,6 +262,9 @@ struct Describer {
 
   std::string operator()(const Split& move) const {
     return absl::StrCat(table.Show(move.loop), ", ", move.tile.ToString());
+  }
+  std::string operator()(const GroupTiles& move) const {
+    return absl::StrCat(table.Show(move.loop), ", ", move.count);
   }
   std::string operator()(const Lower& move) const { return table.Show(move.loop); }
   std::string operator()(const Swap& move) const { return Both(move.outer, move.inner); }

@@ -19,11 +19,17 @@
 // conditions of each are in loops/loop_rules.h.
 namespace sketchsat::moves {
 
-// Moves on loops. The first two also change the auxiliary loops that share the id.
+// Moves on loops. The first three also change the auxiliary loops that share the id.
 
 struct Split {
   LoopId loop;
   Size tile;
+  Pieces pieces;
+};
+// Splits a loop over tiles into groups of them.
+struct GroupTiles {
+  LoopId loop;
+  int64_t count;
   Pieces pieces;
 };
 struct Lower {
@@ -91,13 +97,17 @@ struct FuseSiblings {
 };
 // Makes the plain maps of the arrays that have no buffer mapSeq, so that they are never fused.
 struct KeepLoops {};
+struct WidenLanes {
+  int vector_bytes;
+};
 struct SimplifyIndices {};
 struct HoistFromStores {};
 struct ForgetSchedule {};
 
-using Move = std::variant<Split, Lower, Swap, Distribute, MergeReductions, PartialResults, Hoist,
-                          Stage, Inline, FuseArrays, RecomputeArrays, FuseSiblings, KeepLoops,
-                          SimplifyIndices, HoistFromStores, ForgetSchedule>;
+using Move =
+    std::variant<Split, GroupTiles, Lower, Swap, Distribute, MergeReductions, PartialResults, Hoist,
+                 Stage, Inline, FuseArrays, RecomputeArrays, FuseSiblings, KeepLoops, WidenLanes,
+                 SimplifyIndices, HoistFromStores, ForgetSchedule>;
 
 struct Moved {
   Term term;              // the very term given, if there was nothing to change

@@ -1,2 +1,2 @@
-sketchsat_room(search sketchsat_sketches)
+sketchsat_room(search sketchsat_sketches sketchsat_codegen)
 sketchsat_optimize_less(sketchsat_search WARM)

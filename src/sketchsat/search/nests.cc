@@ -4,7 +4,9 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/search/auto/auto.h"
 #include "sketchsat/search/failure.h"
+#include "sketchsat/search/prediction.h"
 #include "sketchsat/sketches/satisfy.h"
 
 namespace sketchsat {
@@ -12,6 +14,8 @@ namespace {
 
 // A program's cost before it is tiled says about, but not exactly, what its nest will cost.
 constexpr size_t kProgramsCompared = 4;
+// The model is not exact, so a later nest wins only if it takes less than this share of the time.
+constexpr double kAsFast = 0.97;
 
 void CountMoves(const planner::Draft& draft, egraph::RunReport& run) {
   for (const std::string_view rule : draft.Moves()) {
@@ -55,7 +59,10 @@ bool Nests::Plan(const Program& program, const Term& before_stages, const Term& 
   const double start = uncounted();
   egraph::RunReport run;
   bool reached = false;
-  for (planner::Planned& planned : planner::PlanNests(context_, program, before_stages)) {
+  const Sketch& sketch = context_.stage.sketch;
+  for (planner::Planned& planned :
+       HasAuto(*sketch) ? autoloops::ChooseNest(context_, program, before_stages)
+                        : planner::PlanNests(context_, program, before_stages, sketch)) {
     const planner::Draft& draft = planned.draft;
     context_.Join(program.body, draft.term(), draft.Derivation());
     CountMoves(draft, run);
@@ -117,34 +124,88 @@ const Nests::Nest& Nests::NestOf(TermId result) const {
   return found == nests_.end() ? nests_[0] : *found;
 }
 
-std::optional<Handover> Nests::Extract() {
+// The cheapest term that satisfies the sketch and is a form of this nest, or of any. May be null.
+Term Nests::Cheapest(const Nest* only) {
   TermGraph& graph = context_.graph;
-  const auto satisfies = [](const Nest& nest) { return nest.planned.satisfies; };
-  if (grown_.empty() && std::ranges::count_if(nests_, satisfies) <= 1) {
-    // There is nothing to choose.
-    const auto only = std::ranges::find_if(nests_, satisfies);
-    if (only == nests_.end()) return std::nullopt;
-    return Conclude(*only, graph.Read(only->term));
-  }
   // The class also holds the program from before the moves. That may well satisfy a sketch that
   // says little, but it is not fused, and its loops are not kept from the back end's fusion.
   const auto is_planned = [&](const egraph::IndexedNode& node) {
+    if (node.eclass != graph.root()) return true;
+    if (only != nullptr) return IsOutermostNodeOf(node, only->term);
     const auto grew = [&](const auto& ids) { return ids.first <= node.id && node.id < ids.second; };
-    return node.eclass != graph.root() || std::ranges::any_of(grown_, grew) ||
+    return std::ranges::any_of(grown_, grew) ||
            std::ranges::any_of(nests_, [&](auto& x) { return IsOutermostNodeOf(node, x.term); });
   };
   graph.egraph().Rebuild();
   egraph::Budget& budget = context_.search.budget;
-  const Term body =
-      sketchsat::Extract(graph, context_.stage.sketch, context_.cost,
-                         {.index_loops_only = true, .budget = &budget, .allowed = is_planned});
+  Term body = sketchsat::Extract(
+      graph, only != nullptr ? only->planned.draft.goal() : context_.stage.sketch, context_.cost,
+      {.index_loops_only = true, .budget = &budget, .allowed = is_planned});
   if (budget.exhausted()) context_.Stop(*budget.exhausted());
+  return body;
+}
+
+// Nothing if no nest satisfies the sketch, or if there is no telling how long one takes.
+std::optional<Nests::Finalist> Nests::Fastest() {
+  TermGraph& graph = context_.graph;
+  std::vector<Finalist> finalists;
+  absl::flat_hash_set<TermId> seen;
+  const auto add = [&](const Nest& nest, const Term& body) {
+    if (body && seen.insert(graph.pool().FromTerm(body)).second) finalists.push_back({&nest, body});
+  };
+  // Of terms that are as fast as each other, the one that does least work comes first.
+  if (const Term body = grown_.empty() ? nullptr : Cheapest(nullptr)) {
+    add(NestOf(graph.pool().FromTerm(body)), body);
+  }
+  for (const Nest& nest : nests_) {
+    if (!grown_.empty()) {
+      add(nest, Cheapest(&nest));
+    } else if (nest.planned.satisfies) {
+      add(nest, graph.Read(nest.term));
+    }
+  }
+  if (finalists.size() <= 1) return finalists.empty() ? std::nullopt : std::optional(finalists[0]);
+
+  const Finalist* best = nullptr;
+  for (Finalist& finalist : finalists) {
+    const std::optional<double> seconds =
+        PredictedSeconds(context_.search, finalist.nest->start, finalist.body);
+    if (!seconds) return std::nullopt;
+    finalist.seconds = *seconds;
+    if (best == nullptr || *seconds < kAsFast * best->seconds ||
+        (*seconds <= best->seconds && finalist.nest->unscheduled != best->nest->unscheduled &&
+         CostOf(finalist.body, context_.cost) < CostOf(best->body, context_.cost))) {
+      best = &finalist;
+    }
+  }
+  for (const Finalist& other : finalists) {
+    if (&other == best) continue;
+    const planner::Planned& planned = other.nest->planned;
+    context_.report.runners_up.push_back(
+        {planned.written.value_or(
+             WrittenSketch{{},
+                           SpelledOut(OutlineOf(other.body), context_.search.source,
+                                      context_.search.loops, planned.draft.arrays)}),
+         other.seconds});
+  }
+  return *best;
+}
+
+std::optional<Handover> Nests::Extract() {
+  const auto satisfies = [](const Nest& nest) { return nest.planned.satisfies; };
+  if (grown_.empty() && std::ranges::none_of(nests_, satisfies)) return std::nullopt;
+  const bool has_choice = !grown_.empty() || std::ranges::count_if(nests_, satisfies) > 1;
+  if (context_.PredictsTime() || !has_choice) {
+    if (const std::optional<Finalist> best = Fastest()) return Conclude(*best->nest, best->body);
+  }
+  const Term body = Cheapest(nullptr);
   if (!body) return std::nullopt;
-  return Conclude(NestOf(graph.pool().FromTerm(body)), body);
+  return Conclude(NestOf(context_.graph.pool().FromTerm(body)), body);
 }
 
 std::optional<Handover> Nests::Conclude(const Nest& nest, Term body) {
-  Handover next = {nest.start, nest.unscheduled};
+  const planner::Draft& draft = nest.planned.draft;
+  Handover next = {nest.start, nest.unscheduled, draft.arrays, draft.Parts(), nest.planned.written};
   next.program.body = nest.planned.draft.term();
   if (context_.graph.pool().FromTerm(body) != nest.term) {
     absl::StatusOr<std::vector<Condition>> conditions = context_.ConditionsOf(body, next.program);
@@ -155,7 +216,10 @@ std::optional<Handover> Nests::Conclude(const Nest& nest, Term body) {
     next.program.conditions = *std::move(conditions);
   }
   StageReport& report = context_.report;
-  report.guides = nest.planned.draft.Waypoints();
+  report.guides = draft.Waypoints();
+  std::ranges::copy(nest.planned.runners_up, std::back_inserter(report.runners_up));
+  std::ranges::stable_sort(report.runners_up, {}, &RunnerUp::seconds);
+  report.runners_up.resize(std::min(report.runners_up.size(), kMostRunnersUp));
   report.derivation = context_.Derivation(context_.from.program.body, body);
   for (const std::string& array : nest.planned.computed_twice) {
     report.notes.push_back(

@@ -32,8 +32,8 @@ class Nests {
   // What `saturate` adds to the program's class counts as a nest too.
   void Grow(absl::FunctionRef<void()> saturate);
 
-  // The cheapest term that satisfies the sketch, and is one of the nests up to what rules have
-  // shown equal within it.
+  // The best term that satisfies the sketch, and is one of the nests up to what rules have shown
+  // equal within it. The stage's cost chooses within each nest, and predicted time among them.
   std::optional<Handover> Extract();
 
  private:
@@ -46,6 +46,15 @@ class Nests {
   };
 
   bool Plan(const Program& program, const Term& before_stages, const Term& unscheduled);
+  // A term of the sketch, and the nest that it is a form of.
+  struct Finalist {
+    const Nest* nest;
+    Term body;
+    double seconds = 0;
+  };
+
+  Term Cheapest(const Nest* only);
+  std::optional<Finalist> Fastest();
   bool IsOutermostNodeOf(const egraph::Node& node, TermId term) const;
   const Nest& NestOf(TermId result) const;
   std::optional<Handover> Conclude(const Nest& nest, Term body);

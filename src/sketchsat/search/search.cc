@@ -5,12 +5,15 @@
 #include <tuple>
 #include <utility>
 
+#include "sketchsat/cost/estimates.h"
+#include "sketchsat/cost/machines.h"
 #include "sketchsat/egraph/dump.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/interrupt.h"
 #include "sketchsat/search/failure.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/stage.h"
+#include "sketchsat/search/warnings.h"
 #include "sketchsat/sketches/places.h"
 
 namespace sketchsat {
@@ -18,12 +21,25 @@ namespace {
 
 using egraph::StopReason;
 
+std::optional<Machine> MachineFor(const Schedule& schedule, const SearchOptions& options) {
+  const auto has_auto = [](const Stage& stage) { return HasAuto(*stage.sketch); };
+  if (options.machine || std::ranges::none_of(schedule.stages, has_auto)) return options.machine;
+  return HostMachine();
+}
+
 class Searcher {
  public:
   Searcher(const Program& program, const Schedule& schedule, const SearchOptions& options)
-      : state_{options, options.rules != nullptr ? *options.rules : RuleBook(),
-               schedule.ParamValues(), egraph::Budget(options.limits)},
+      : machine_(MachineFor(schedule, options)),
+        state_{.options = options,
+               .source = program,
+               .book = options.rules != nullptr ? *options.rules : RuleBook(),
+               .params = schedule.ParamValues(),
+               .budget = egraph::Budget(options.limits),
+               .machine = machine_.value_or(Machine()),
+               .sizes = EstimateSizes(program, options.estimates)},
         now_{program} {
+    state_.machine.cores = options.cores.value_or(state_.machine.cores);
     now_.program.body = ImportLoopIds(program.body, state_.loops);
   }
 
@@ -31,6 +47,11 @@ class Searcher {
     const double start = state_.budget.elapsed_seconds();
     Stage with_values = written;
     with_values.sketch = planner::WithValues(written.sketch, state_.params);
+    // What `auto` chooses is good only for the values that the params have.
+    if (HasAuto(*written.sketch) && general_in_params_ && !state_.params.empty()) {
+      general_in_params_ = false;
+      now_.program = Specialize(now_.program, state_.params);
+    }
     absl::Status status = Attempt(now_, general_in_params_ ? written : with_values, report);
     if (absl::IsNotFound(status) && report.stop == StopReason::kImpossible && IsPlanned(written) &&
         general_in_params_ && !state_.params.empty()) {
@@ -46,7 +67,23 @@ class Searcher {
     return status;
   }
 
+  // Predicts the result's time, and warns of what makes it slow. It gives up at a limit.
+  void Assess(SearchResult& result) {
+    if (!last_stage_ || !IsPlanned(*last_stage_)) return;
+    Catching([&] {
+      const InterruptScope scope([&] { return CheckBudget(); });
+      const std::optional<Prediction> prediction = Predict(state_, now_.program, now_.program.body);
+      if (!prediction) return false;
+      result.predicted_seconds = prediction->seconds;
+      result.nests = EstimatesOf(*prediction, state_.loops);
+      result.warnings = WarningsFor(state_, *last_stage_, now_, *prediction);
+      return true;
+    }).IgnoreError();
+  }
+
   void Finish(SearchResult& result) {
+    result.machine = machine_;
+    result.loops = {now_.program, state_.loops, now_.arrays, now_.written};
     result.program = std::move(now_.program);
     result.program.body = ExportLoopIds(result.program.body, state_.loops);
     result.general_in_params = general_in_params_;
@@ -54,13 +91,15 @@ class Searcher {
   }
 
  private:
+  absl::Status CheckBudget() {
+    return state_.budget.Check() ? absl::AbortedError("a limit was reached") : absl::OkStatus();
+  }
+
   absl::Status Attempt(const Handover& from, const Stage& stage, StageReport& report) {
     report.stop = StopReason::kImpossible;
     std::optional<StageContext> context;
     absl::StatusOr<std::optional<Handover>> next = Catching([&] {
-      const InterruptScope scope([&] {
-        return state_.budget.Check() ? absl::AbortedError("a limit was reached") : absl::OkStatus();
-      });
+      const InterruptScope scope([&] { return CheckBudget(); });
       std::optional<Handover> result = RunStage(context.emplace(state_, from, stage, report));
       if (result) VerifyStep(result->program.body, "extraction", /*in_index_form=*/false);
       return result;
@@ -75,13 +114,16 @@ class Searcher {
       return StageFailure(stage, report, obstacle, state_.budget.limits());
     }
     now_ = **std::move(next);
+    last_stage_ = stage;
     report.found = true;
     report.stop = StopReason::kFound;
     report.reached = now_.program.body;
     return absl::OkStatus();
   }
 
+  std::optional<Machine> machine_;
   SearchState state_;
+  std::optional<Stage> last_stage_;  // as it was reached, which may be with values for its params
   Handover now_;
   bool general_in_params_ = true;
 };
@@ -113,6 +155,7 @@ SearchResult Search(const Program& program, const Schedule& schedule,
     result.status = searcher.Run(stage, result.stages.back());
     if (!result.status.ok()) break;
   }
+  if (result.status.ok()) searcher.Assess(result);
   searcher.Finish(result);
   if (result.status.ok() && !schedule.stages.empty()) {
     result.program.body = WithSketchPlaces(result.program.body, schedule.stages.back().sketch);

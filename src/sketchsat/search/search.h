@@ -11,6 +11,7 @@
 #include "sketchsat/lang/program.h"
 #include "sketchsat/rewrite/explanation.h"
 #include "sketchsat/rewrite/term_graph.h"
+#include "sketchsat/search/result_sketch.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat {
@@ -29,10 +30,31 @@ struct SearchOptions {
   // The cost of a node given those of its arguments, in place of a stage's default cost.
   TermCost cost{};
   std::function<void(const std::string& stage, const egraph::Progress&)> progress{};
+  // What to choose loops for. With no machine, a sketch that has `auto` in it is for the host, and
+  // any other for the default one. Sizes that have no estimate are guessed.
+  std::optional<Machine> machine{};
+  std::optional<int> cores{};  // in place of the machine's
+  SizeValues estimates{};
+
   bool explain = false;   // fill in StageReport::derivation
   size_t dump_nodes = 0;  // fill in StageReport::egraph_json and egraph_dot up to this size
   bool lockstep = false;  // whether every rule runs in every iteration: see Saturation
 };
+
+// One nest of a result: its loops at the estimated sizes, its predicted time, and what bounds that.
+struct NestEstimate {
+  std::string loops;
+  double seconds = 0;
+  std::string bound;
+};
+
+// A sketch whose nests lost to the result.
+struct RunnerUp {
+  WrittenSketch sketch;
+  double seconds = 0;
+};
+
+inline constexpr size_t kMostRunnersUp = 5;
 
 struct StageReport {
   std::string name;
@@ -49,6 +71,7 @@ struct StageReport {
   std::vector<std::string> caps{};
   // What the user should be told although the stage succeeded.
   std::vector<std::string> notes{};
+  std::vector<RunnerUp> runners_up{};
   // The body that the stage ended with or, if it failed, the closest. Params are still symbols.
   Term reached{};
   std::vector<RewriteStep> derivation{};
@@ -71,6 +94,15 @@ struct SearchResult {
   bool general_in_params = true;
   std::vector<StageReport> stages{};  // up to the first that failed
   double seconds = 0;
+
+  ResultLoops loops{};
+  // The machine that was chosen for, unless that was the default one for want of another.
+  std::optional<Machine> machine{};
+  // If the last stage was planned and its result has C code: what it is predicted to take, and
+  // what in the sketch makes it slow.
+  std::optional<double> predicted_seconds{};
+  std::vector<NestEstimate> nests{};
+  std::vector<std::string> warnings{};
 };
 
 // Takes `program` through the stages in turn. With no stages, the result is the program itself.

@@ -15,8 +15,10 @@ namespace sketchsat {
 namespace {
 
 TermCost CostOfStage(const Stage& stage, const SearchState& search) {
-  return search.options.cost && stage.cost != "size" ? search.options.cost
-                                                     : NamedCost(stage.cost, search.params);
+  if (search.options.cost && stage.cost != "size") return search.options.cost;
+  SizeValues values = search.options.estimates;
+  values.insert(search.params.begin(), search.params.end());
+  return NamedCost(stage.cost, std::move(values));
 }
 
 }  // namespace

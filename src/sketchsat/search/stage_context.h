@@ -16,14 +16,23 @@ namespace sketchsat {
 struct Handover {
   Program program;
   Term unscheduled{};  // its body before any loop sketch shaped it; null if none has
+  // If the stage was planned: what its draft knew of the arrays, the part of the sketch that each
+  // loop was made for, and the sketch that `auto` wrote.
+  ArrayPlaces arrays{};
+  std::map<LoopId, Sketch> parts{};
+  std::optional<WrittenSketch> written{};
 };
 
 // What the stages of one search share.
 struct SearchState {
   const SearchOptions& options;
+  const Program& source;
   RuleBook book;
   SizeValues params;
   egraph::Budget budget;
+  // What times are predicted for. Each of the program's sizes has a value.
+  Machine machine;
+  SizeValues sizes;
   LoopTable loops{};
 };
 
@@ -52,6 +61,9 @@ class StageContext {
   // The conditions of `program`, and whatever more an equal body needs of the sizes. An error if no
   // sizes suit that body.
   absl::StatusOr<std::vector<Condition>> ConditionsOf(const Term& body, const Program& program);
+
+  // Whether whole nests are compared by their predicted time, rather than by `cost`.
+  bool PredictsTime() const { return stage.cost != "size" && !search.options.cost; }
 
   // Puts the e-graph's size in the report, and the e-graph itself if that was asked for.
   void Close();

@@ -43,7 +43,7 @@ std::string Joined(std::span<const Sketch> parts, const char* separator, int con
 std::string SizeText(const std::optional<Size>& size) { return size ? size->ToString() : "?"; }
 
 // In a trip count `/` rounds up by itself.
-std::string TripsText(const SketchNode& loop) {
+std::string WrittenTrips(const SketchNode& loop) {
   const std::optional<Size> trips = loop.sizes.empty() ? std::nullopt : loop.sizes[0];
   std::string text = SizeText(trips);
   const Atom* atom = trips ? trips->atom() : nullptr;
@@ -136,8 +136,8 @@ Text TextOf(const SketchNode& sketch) {
     case Kind::kArray:
       return {sketch.name};
     case Kind::kLoop:
-      return {LoopKeyword(sketch.op == Op::kMap, sketch.loop) + " " + TripsText(sketch) + ": " +
-                  Print(parts[0], kShape),
+      return {LoopKeyword(sketch.op == Op::kMap, sketch.loop) + " " + WrittenTrips(sketch) +
+                  (sketch.name.empty() ? "" : " @" + sketch.name) + ": " + Print(parts[0], kShape),
               kShape};
     case Kind::kStore: {
       const std::string space = sketch.space == Space::kLocal ? "local " : "private ";
@@ -152,7 +152,7 @@ Text TextOf(const SketchNode& sketch) {
     case Kind::kAny:
       break;
   }
-  return {"?"};
+  return {sketch.is_auto ? "auto" : "?"};
 }
 
 }  // namespace

@@ -48,7 +48,11 @@ struct SketchNode {
   Space space = Space::kMemory;
   std::optional<Type> type{};  // of kTyped, and the target of a kNode that is a kCast
   double number = 0;
+  // Of a kLoop: the source loop that it is to be a piece of, by its name or its number; or empty.
   std::string name{};
+  // Of a kAny: it was written `auto`. The same programs satisfy it, but the search gives them
+  // loops.
+  bool is_auto = false;
   Span place{};
 };
 
@@ -57,6 +61,12 @@ inline void ForEachPart(const SketchNode& sketch,
                         absl::FunctionRef<void(const SketchNode&)> visit) {
   visit(sketch);
   for (const Sketch& part : sketch.parts) ForEachPart(*part, visit);
+}
+
+inline bool HasAuto(const SketchNode& sketch) {
+  bool has_auto = false;
+  ForEachPart(sketch, [&](const SketchNode& part) { has_auto |= part.is_auto; });
+  return has_auto;
 }
 
 // A `param`: a tile size that stays a symbol during the search.

@@ -149,6 +149,31 @@ std::string List(const char* heading, const std::vector<std::string>& items) {
   return Folded(absl::StrCat(heading, " (", items.size(), ")"), html + "</ol>");
 }
 
+std::string RunnersUp(const std::vector<RunnerUp>& others) {
+  std::vector<std::string> items;
+  items.reserve(others.size());
+  for (const RunnerUp& other : others) {
+    items.push_back(
+        absl::StrCat("# predicted: ", FormatSeconds(other.seconds), "\n", other.sketch.Text()));
+  }
+  return List("Runners-up", items);
+}
+
+std::string PredictionSection(const SearchRecord& record) {
+  if (!record.predicted_seconds) return "";
+  std::string html = absl::StrCat(R"(<section id="prediction"><h2>Predicted time: )",
+                                  FormatSeconds(*record.predicted_seconds),
+                                  "</h2><table><tr><th>nest, at the estimated sizes</th><th>bound "
+                                  "by</th><th>time</th><th></th></tr>");
+  for (const NestEstimate& nest : record.nests) {
+    absl::StrAppend(&html, "<tr><td><code>", Escape(nest.loops), "</code></td><td>", nest.bound,
+                    "</td>", TimeCells(nest.seconds, *record.predicted_seconds), "</tr>");
+  }
+  html += "</table>";
+  for (const std::string& warning : record.warnings) html += WrappedBlock(warning);
+  return html + "</section>\n";
+}
+
 std::string EGraph(const StageReport& report) {
   if (report.egraph_json.empty() || report.enodes > kMostNodesDrawn) return "";
   return Folded(
@@ -171,7 +196,7 @@ std::string StageSection(const StageRecord& stage) {
   html += Pair(Column("Growth", total.iterations.empty() ? "" : DrawGrowth(total.iterations)),
                Column("Time", PhaseTable(total.phases, report.seconds) +
                                   RuleTable(total.rules, report.seconds)));
-  return absl::StrCat(html, List("Left untried", report.caps),
+  return absl::StrCat(html, RunnersUp(report.runners_up), List("Left untried", report.caps),
                       List("Nests on the way", report.guides), StepList(stage.steps),
                       EGraph(report), "</section>\n");
 }
@@ -192,6 +217,7 @@ std::string Report::Html(const Source& program) const {
       kHead, Escape(program.name), Escape(program.name), ok ? "good" : "bad",
       ok ? "Found" : "Failed", FormatSeconds(record.seconds));
   html += Section("diagnosis", "Diagnosis", std::string(status().message()));
+  html += PredictionSection(record);
   html += Section("source", "Source", program.text);
   for (const StageRecord& stage : record.stages) html += StageSection(stage);
   return html + Section("code", "Result", code_.value_or("")) + "</body></html>\n";

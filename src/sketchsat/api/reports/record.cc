@@ -85,6 +85,8 @@ std::vector<std::string> Report::Notes() const {
   return notes;
 }
 
+std::vector<std::string> Report::Warnings() const { return record_->warnings; }
+
 std::string Report::Derivation() const {
   std::string text;
   for (const StageRecord& stage : record_->stages) {

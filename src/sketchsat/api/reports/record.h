@@ -31,6 +31,10 @@ struct SearchRecord {
   absl::Status status{};
   double seconds = 0;
   std::vector<StageRecord> stages{};
+  // See SearchResult.
+  std::optional<double> predicted_seconds{};
+  std::vector<NestEstimate> nests{};
+  std::vector<std::string> warnings{};
 };
 
 // The largest e-graph that a search with these settings has to keep.

@@ -15,6 +15,12 @@ std::string FirstLine(const absl::Status& status) {
   return std::string(status.message().substr(0, status.message().find('\n')));
 }
 
+// A trial of another nest has no value for the knob.
+std::string Cell(const Trial& trial, const Knob& knob) {
+  const auto value = trial.values.find(knob.name);
+  return value == trial.values.end() ? "" : absl::StrCat(value->second);
+}
+
 int Width(const Knob& knob) {
   return static_cast<int>(
       std::max(knob.name.size(), absl::StrCat(std::ranges::max(knob.values)).size()));
@@ -30,7 +36,7 @@ std::string TuningText(const Tuning& tuning) {
   absl::StrAppendFormat(&text, "%8s%s\n", "time", has_floats ? "   GFLOP/s" : "");
   for (const Trial& trial : tuning.trials) {
     for (const Knob& knob : tuning.knobs) {
-      absl::StrAppendFormat(&text, "%*d  ", Width(knob), trial.values.at(knob.name));
+      absl::StrAppendFormat(&text, "%*s  ", Width(knob), Cell(trial, knob));
     }
     if (trial.outcome.ok()) {
       absl::StrAppendFormat(&text, "%8s", FormatSeconds(trial.outcome->seconds));
@@ -48,7 +54,7 @@ std::string TuningCsv(const Tuning& tuning) {
   for (const Knob& knob : tuning.knobs) text += knob.name + ",";
   text += "seconds,gflops,error\n";
   for (const Trial& trial : tuning.trials) {
-    for (const Knob& knob : tuning.knobs) absl::StrAppend(&text, trial.values.at(knob.name), ",");
+    for (const Knob& knob : tuning.knobs) absl::StrAppend(&text, Cell(trial, knob), ",");
     if (trial.outcome.ok()) {
       absl::StrAppend(&text, trial.outcome->seconds, ",", GigaFlops(tuning, trial), ",\n");
     } else {

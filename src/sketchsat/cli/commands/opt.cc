@@ -12,7 +12,8 @@ namespace sketchsat::cli {
 namespace {
 
 // In the order of Format.
-constexpr std::array kFormatNames = {"c", "header", "opencl", "opencl-host", "rise", "loops"};
+constexpr std::array kFormatNames = {"c",    "header", "opencl", "opencl-host",
+                                     "rise", "loops",  "sketch"};
 
 class Opt : public Command {
  public:
@@ -32,7 +33,8 @@ class Opt : public Command {
 
   std::string Examples() const override {
     return "Examples:\n"
-           "  sketchsat opt matmul.rise --emit loops           # the loops as they stand\n"
+           "  sketchsat opt matmul.rise --auto -o matmul.c\n"
+           "  sketchsat opt matmul.rise --auto --estimate m=512,n=64 --emit sketch > fast.sketch\n"
            "  sketchsat opt matmul.rise fast.sketch -o matmul.c\n"
            "  sketchsat opt matmul.rise --emit header -o matmul.h";
   }
@@ -46,7 +48,7 @@ class Opt : public Command {
     const auto format =
         static_cast<Format>(std::ranges::find(kFormatNames, emit_) - kFormatNames.begin());
     ProgressLine line;
-    SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization, job.Search(line));
+    SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization, job.Search(line, options.sizes));
     const absl::StatusOr<std::string> code = optimization.Emit(format, options);
     SKETCHSAT_RETURN_IF_ERROR(job.Publish(optimization, code));
     return WriteFile(output_, *code);

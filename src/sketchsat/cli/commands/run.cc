@@ -70,7 +70,7 @@ class RunCommand : public Command {
   std::string Examples() const override {
     return "With none of --out, --check and --bench, it prints the result.\n"
            "The code is compiled by $CC -O3 -march=native -fopenmp $CFLAGS.\n\nExamples:\n"
-           "  sketchsat run matmul.rise fast.sketch --size m=1024,n=1024,k=1024 --check --bench\n"
+           "  sketchsat run matmul.rise --auto --size m=1024,n=1024,k=1024 --check --bench\n"
            "  sketchsat run matmul.rise --in a=a.npy --in b=b.npy --out c.npy";
   }
 
@@ -79,9 +79,9 @@ class RunCommand : public Command {
     if (check_ || bench_ || outputs_.empty()) written.emplace_back("-");
     SKETCHSAT_ASSIGN_OR_RETURN(const Job job, Job::Load(flags_, written));
     ProgressLine line;
-    SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization, job.Search(line));
-    SKETCHSAT_ASSIGN_OR_RETURN(const Runner runner,
-                               run_.MakeRunner(job.source(), optimization, flags_.Threads()));
+    SKETCHSAT_ASSIGN_OR_RETURN(RunnerOptions options, run_.Read(job.source(), flags_.Threads()));
+    SKETCHSAT_ASSIGN_OR_RETURN(const ReadyToRun ready, SearchToRun(job, std::move(options), line));
+    const auto& [optimization, runner] = ready;
     SKETCHSAT_RETURN_IF_ERROR(CheckOutputs(job.source()));
     SKETCHSAT_RETURN_IF_ERROR(job.Publish(optimization, runner.Code()));
     SKETCHSAT_ASSIGN_OR_RETURN(const Execution call, Execute(runner));

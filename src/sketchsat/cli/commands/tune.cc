@@ -18,9 +18,13 @@ namespace {
 
 // "--param mr=6 --param nr=16"
 std::string ParamFlags(const std::vector<Knob>& knobs, const SizeValues& values) {
-  return absl::StrJoin(knobs, " ", [&](std::string* text, const Knob& knob) {
-    absl::StrAppend(text, "--param ", knob.name, "=", values.at(knob.name));
-  });
+  std::vector<std::string> flags;
+  for (const Knob& knob : knobs) {
+    if (const auto value = values.find(knob.name); value != values.end()) {
+      flags.push_back(absl::StrCat("--param ", knob.name, "=", value->second));
+    }
+  }
+  return absl::StrJoin(flags, " ");
 }
 
 class TuneCommand : public Command {
@@ -28,7 +32,9 @@ class TuneCommand : public Command {
   std::vector<Flag> Flags() override {
     std::vector<Flag> own = run_.Flags({"c", "opencl"});
     own.insert(own.end(),
-               {{"--budget", "SECONDS", &budget_, "Stop after this long; 60 if over 32 choices"},
+               {{"-o,--output", "FILE", &output_, "Write the sketch of the fastest choice"},
+                {"--budget", "SECONDS", &budget_,
+                 "Stop after this long; 30 with auto, else 60 if over 32 choices"},
                 {"--csv", "FILE", &csv_, "Write the table as CSV"},
                 {"--json", "FILE", &json_, "Write the table as JSON"},
                 {"--no-cache", "", &no_cache_, "Neither use earlier timings nor keep these"}});
@@ -37,22 +43,25 @@ class TuneCommand : public Command {
 
   std::string Examples() const override {
     return "It tries the values that a sketch lists, as in `param nr = 16 in {8, 16, 32}`, and\n"
-           "checks each result. --param holds a param still. Timings are kept in\n"
-           "~/.cache/sketchsat, so a second run goes on where the first stopped.\n\nExample:\n"
+           "checks each result. --param holds a param still. With auto, it first times the most\n"
+           "promising nests. Timings are kept in "
+           "~/.cache/sketchsat, so a second run goes on\nwhere the first stopped.\n\nExamples:\n"
+           "  sketchsat tune matmul.rise --auto --size m=1024,n=1024,k=1024 -o best.sketch\n"
            "  sketchsat tune matmul.rise blis.sketch --size m=1024,n=1024,k=1024 --budget 120";
   }
 
   absl::Status Run() override {
-    SKETCHSAT_ASSIGN_OR_RETURN(const Job job, Job::Load(flags_, {"-", csv_, json_}));
+    SKETCHSAT_ASSIGN_OR_RETURN(
+        const Job job, Job::Load(flags_, {"-", csv_, json_, output_ == "-" ? "" : output_}));
     ProgressLine line;
-    SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization, job.Search(line));
-    SKETCHSAT_ASSIGN_OR_RETURN(const Runner runner,
-                               run_.MakeRunner(job.source(), optimization, flags_.Threads(),
-                                               no_cache_ ? "" : TimingCache::DefaultFolder()));
+    SKETCHSAT_ASSIGN_OR_RETURN(RunnerOptions options, run_.Read(job.source(), flags_.Threads()));
+    if (!no_cache_) options.cache_folder = TimingCache::DefaultFolder();
+    SKETCHSAT_ASSIGN_OR_RETURN(const ReadyToRun ready, SearchToRun(job, std::move(options), line));
+    const auto& [optimization, runner] = ready;
     SKETCHSAT_RETURN_IF_ERROR(job.Publish(optimization, ""));
     SKETCHSAT_ASSIGN_OR_RETURN(const Tuning tuning, TuneWithProgress(runner, line));
     line.Erase();
-    SKETCHSAT_RETURN_IF_ERROR(Tell(tuning));
+    SKETCHSAT_RETURN_IF_ERROR(Tell(tuning, optimization.has_chosen_loops()));
     return tuning.status;
   }
 
@@ -72,7 +81,7 @@ class TuneCommand : public Command {
   }
 
   // Prints the table and the best choice. Fails if there are choices and none of them works.
-  absl::Status Tell(const Tuning& table) const {
+  absl::Status Tell(const Tuning& table, bool has_nests) const {
     if (table.trials.empty()) return absl::OkStatus();
     const Trial& best = table.trials.front();
     const auto cached = std::ranges::count_if(table.trials, [](const Trial& trial) {
@@ -80,10 +89,14 @@ class TuneCommand : public Command {
     });
     Note(absl::StrFormat("tried %d of %.0f choices, %d of them from the cache", table.trials.size(),
                          table.choices, cached));
-    if (csv_ != "-" && json_ != "-") {
-      SKETCHSAT_RETURN_IF_ERROR(
-          Print(TuningText(table) +
-                (best.outcome.ok() ? ParamFlags(table.knobs, best.values) + "\n" : "")));
+    if (csv_ != "-" && json_ != "-" && output_ != "-") {
+      // Flags cannot repeat the choice of a nest, so then the sketch is shown.
+      std::string choice = ParamFlags(table.knobs, best.values) + "\n";
+      if (has_nests) choice = output_.empty() ? "\n" + table.sketch : "";
+      SKETCHSAT_RETURN_IF_ERROR(Print(TuningText(table) + (best.outcome.ok() ? choice : "")));
+    }
+    if (!output_.empty() && best.outcome.ok()) {
+      SKETCHSAT_RETURN_IF_ERROR(WriteFile(output_, table.sketch));
     }
     if (!csv_.empty()) SKETCHSAT_RETURN_IF_ERROR(WriteFile(csv_, TuningCsv(table)));
     if (!json_.empty()) SKETCHSAT_RETURN_IF_ERROR(WriteFile(json_, TuningJson(table)));
@@ -95,6 +108,7 @@ class TuneCommand : public Command {
   JobFlags flags_;
   RunFlags run_;
   std::optional<double> budget_;
+  std::string output_;
   std::string csv_;
   std::string json_;
   bool no_cache_ = false;

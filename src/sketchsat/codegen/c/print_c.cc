@@ -15,6 +15,7 @@
 #include "sketchsat/codegen/print/printer.h"
 #include "sketchsat/cost/machine.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::ir {
@@ -86,7 +87,13 @@ class CPrinter : public Printer {
         vectors_{WidestVectorElement(function.body), FindStreams(function)} {}
 
   std::string Body() {
-    DefineTilesAtOnce();
+    const auto tests_vectors = [](const Stmt& stmt) {
+      return stmt.is(Stmt::Kind::kIf) && AnyNode(stmt.value, [](const ExprNode& node) {
+               return node.op == Op::kSize && HasAtom(node.indices[0], Atom::Kind::kParam);
+             });
+    };
+    // The only param is the size of the vectors: see schedule/fit.h.
+    if (AnyStmt(function().body, tests_vectors)) UseVectorBytes(helpers());
     const std::string body = Capture([&] {
       PrintChecks();
       Allocate();
@@ -105,26 +112,12 @@ class CPrinter : public Printer {
   }
 
  private:
-  void DefineTilesAtOnce() {
-    for (const int bytes : kMachine.vector_bytes) {
-      const Size tiles = TilesAtOnce(bytes);
-      if (!AnyStmt(function().body, [&](const Stmt& x) { return x.loop.trips == tiles; })) continue;
-      UseVectorBytes(helpers());
-      const std::string& name = tiles.atom()->name;
-      helpers().Use(name, [&] {
-        return absl::StrCat(
-            "// Where one tile is too few vectors to keep the machine busy, two go at once.\n",
-            "#define ", name, " (VECTOR_BYTES < ", bytes, " ? 1 : 2)");
-      });
-    }
-  }
-
   void TestResultSizes() {
     for (const BufferRef& buffer : function().arguments) {
       if (!vectors_.streams.writes.contains(buffer)) continue;
       const std::string name = vectors_.is_large[buffer] = AddName(NameOf(buffer) + "_is_large");
       Line(absl::StrCat("const bool ", name, " = ", Bytes(*buffer).text,
-                        " >= ", kMachine.last_cache_bytes, ";"));
+                        " >= ", function().machine.l2_bytes + function().machine.l3_bytes, ";"));
     }
   }
 
@@ -269,8 +262,8 @@ class CPrinter : public Printer {
 
   void PrintUnrolled(const Stmt& stmt) {
     const Loop& loop = stmt.loop;
-    const Size bound = IsCompileTime(loop.end) ? loop.end : loop.trips;
-    const int64_t trips = bound.constant().value_or(IsCompileTime(bound) ? 2 : kMostCopies + 1);
+    const Size bound = loop.end.constant() ? loop.end : loop.trips;
+    const int64_t trips = bound.constant().value_or(kMostCopies + 1);
     const bool whole = trips <= kMostCopies / copies_;
     const int64_t factor = whole ? trips : std::min(kPartialUnrolling, kMostCopies / copies_);
     if (factor > 1) Line(absl::StrCat("#pragma GCC unroll ", factor));

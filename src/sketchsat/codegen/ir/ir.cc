@@ -76,12 +76,6 @@ Stmt If(Expr condition, Block body, Block otherwise) {
           .otherwise = std::move(otherwise)};
 }
 
-Size TilesAtOnce(int vector_bytes) { return Size::Param("TILES" + std::to_string(vector_bytes)); }
-
-bool IsCompileTime(const Size& size) {
-  return size.constant() || (size.atom() != nullptr && size.atom()->kind == Atom::Kind::kParam);
-}
-
 void Enter(Facts& facts, const Loop& loop) {
   facts.EnterLoop(loop.var, loop.end);
   if (loop.begin.constant() != 0) facts.Assume(Size::Index(loop.var) - loop.begin);

@@ -15,6 +15,7 @@
 #include "sketchsat/lang/op.h"
 #include "sketchsat/lang/program.h"
 #include "sketchsat/lang/source.h"
+#include "sketchsat/machine.h"
 
 // The loop IR: loops, scalar expressions and dense buffers. It has no pairs and no views. It has no
 // vector types either: a kVec loop stays a loop, which a printer writes with vectors.
@@ -134,6 +135,7 @@ Stmt If(Expr condition, Block body, Block otherwise = {});
 
 struct Function {
   Signature signature;
+  Machine machine;
   // One for each argument of the signature; null for a size.
   std::vector<BufferRef> arguments;
   // To be checked in order before anything else. They include that no size is negative.
@@ -144,12 +146,6 @@ struct Function {
   // No loop has this number or a larger one. Loops side by side may share theirs.
   VarId next_var = 0;
 };
-
-// How many register tiles PairTiles computes at once: 2 if the machine's vectors have at least so
-// many bytes, else 1. It is the only param in the IR, and a macro in C.
-Size TilesAtOnce(int vector_bytes);
-// Whether the C compiler knows its value.
-bool IsCompileTime(const Size& size);
 
 // Tells `facts` that they are inside `loop`.
 void Enter(Facts& facts, const Loop& loop);

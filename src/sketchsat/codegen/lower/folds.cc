@@ -173,6 +173,7 @@ bool CombinesPartialResults(const Node& fold) {
 bool Unrolls(const Node& fold) {
   const std::optional<int64_t> steps = fold.count().constant();
   const bool asked = fold.loop.kind == LoopKind::kUnroll;
+  if (fold.loop.kind == LoopKind::kSeq) return false;
   const int64_t most = asked ? kAskedNodes : kWindowNodes;
   if (fold.type.HasArray() || !steps || *steps > (asked ? most : kWindowSteps)) return false;
   return *steps * UnrolledNodes(*fold.body(), most) <= most;

@@ -55,13 +55,16 @@ void AddArgumentBuffers(const Program& program, Function& function) {
 
 }  // namespace
 
-absl::StatusOr<Function> Lower(const Program& program, const CodegenOptions& options) {
+absl::StatusOr<Function> Lower(const Program& program, const CodegenOptions& options,
+                               Term (*fit)(const Term&)) {
   Function function;
+  function.machine = options.machine.value_or(Machine());
   SKETCHSAT_ASSIGN_OR_RETURN(function.signature, SignatureOf(program, options));
   const Program fixed = Specialize(program, options.sizes);
   SKETCHSAT_RETURN_IF_ERROR(AddConditions(fixed, options.sizes, function));
   AddArgumentBuffers(fixed, function);
-  LowerBody(FuseArrays(ToIndexForm(fixed.body)), function);
+  const Term body = FuseArrays(ToIndexForm(fixed.body));
+  LowerBody(fit != nullptr ? fit(body) : body, function);
   SKETCHSAT_RETURN_IF_ERROR(VerifyAfter("Lower", function));
   return function;
 }

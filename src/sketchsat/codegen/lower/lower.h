@@ -12,7 +12,9 @@ namespace sketchsat::ir {
 //  - A small accumulator gets a kAccumulator buffer, declared before its fold and copied out after
 //    it by auxiliary loops of the same kinds as the maps inside the fold. A large one is updated
 //    where its result belongs, if each element reads just itself.
-//  - Short folds over scalars are unrolled.
-absl::StatusOr<Function> Lower(const Program& program, const CodegenOptions& options);
+//  - Short folds over scalars are unrolled, unless their kind is kSeq.
+// `fit` makes the last changes to the fused term.
+absl::StatusOr<Function> Lower(const Program& program, const CodegenOptions& options,
+                               Term (*fit)(const Term&) = nullptr);
 
 }  // namespace sketchsat::ir

@@ -15,15 +15,11 @@ absl::Status RunPasses(Function& function, std::initializer_list<Pass> passes) {
 }
 
 absl::Status OptimizeForC(Function& function) {
-  constexpr int kWidestVectorLoop = 256;
   const auto sink = [](Function& f) { SinkVectorLoops(f, kWidestVectorLoop); };
-  const auto widen = [](Function& f) { WidenVectorLoops(f, kMachine.widest_vector_bytes()); };
   return RunPasses(function, {{"Simplify", Simplify},
                               {"RemoveDeadCode", RemoveDeadCode},
                               {"SlideWindows", SlideWindows},
                               {"SinkVectorLoops", sink},
-                              {"WidenVectorLoops", widen},
-                              {"PairTiles", PairTiles},
                               {"SeparateEdges", SeparateEdges},
                               {"HoistInvariantCalls", HoistInvariantCalls},
                               {"UnrollMaps", UnrollMaps},

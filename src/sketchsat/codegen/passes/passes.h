@@ -73,27 +73,7 @@ void SlideWindows(Function& function);
 //     for p < k: sum += b[p][j]                   vec j < 8: sum[j] += b[p][j]
 //     out[j] = sum                              vec j < 8: out[j] = sum[j]
 void SinkVectorLoops(Function& function, int widest);
-
-// Where a plain map holds just a kVec loop, and the two walk along one dimension, gives the kVec
-// loop enough of the steps to fill a vector of `bytes`. For f32 and 64 bytes:
-//
-//   for i < 64:                                 for i < 16:
-//     vec j < 4:                         =>       vec j < 16:
-//       out[4*i+j] = xs[4*i+j]                      out[16*i+j] = xs[16*i+j]
-void WidenVectorLoops(Function& function, int bytes);
-
-// A register tile of fewer vectors than it takes to hide the latency of its arithmetic is computed
-// together with a neighbour that reads some of the same data. T is TilesAtOnce, 1 or 2 by the
-// machine. Runs after SinkVectorLoops.
-//
-//   for q < n:                                  for q < ceil(n/T):
-//     new acc[6][16]                              new acc[2][6][16]
-//     for p < k:                                  for p < k:
-//       unroll r < 6:                    =>         unroll r < 6:
-//         vec j < 16:                                 unroll s < min(T, n - T*q):
-//           acc[r][j] +=                                vec j < 16:
-//             a[r][p] * b[q][p][j]                        acc[s][r][j] += a[r][p] * b[T*q+s][p][j]
-void PairTiles(Function& function);
+inline constexpr int kWidestVectorLoop = 256;  // in C
 
 // Gives full tiles and the interior of padded arrays code of their own, without guards or clamps.
 // The general code is not split any further, so the function grows by a sum and not a product.

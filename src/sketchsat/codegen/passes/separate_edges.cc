@@ -17,7 +17,7 @@ constexpr size_t kMostCompared = 8;
 bool IsSmall(const Stmt& stmt) {
   const Loop& loop = stmt.loop;
   if (loop.begin.constant() != 0 || loop.info.kind > LoopKind::kVec) return false;
-  if (loop.info.kind >= LoopKind::kUnroll) return IsCompileTime(loop.trips);
+  if (loop.info.kind >= LoopKind::kUnroll) return loop.trips.constant().has_value();
   const int64_t trips = loop.trips.constant().value_or(kInnermostTrips + 1);
   const bool may_hold_vectors = trips <= kShortTrips && !loop.end.constant();
   return trips <= kInnermostTrips && !AnyStmt(stmt.body, [&](const Stmt& inner) {

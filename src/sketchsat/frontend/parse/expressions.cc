@@ -340,7 +340,7 @@ bool ExpressionParser::LoopFollows() const {
   bool after_operand = false;
   for (;; ++ahead) {
     const Token& token = tokens_.Peek(ahead);
-    if (token.Is(":")) return open == 0;
+    if (token.Is(":") || token.Is("@")) return open == 0;
     if (IsOperand(token)) {
       if (after_operand) return false;
     } else if (token.Is("(")) {
@@ -369,8 +369,17 @@ Expr ExpressionParser::Loop() {
     dimension.push_back(Primary());
     Close(open);
   }
-  if (tokens_.Peek().Is(":")) tokens_.Unexpected("a trip count", "write '?' for any trip count");
+  if (tokens_.Peek().Is(":") || tokens_.Peek().Is("@"))
+    tokens_.Unexpected("a trip count", "write '?' for any trip count");
   Expr loop = Make(Kind::kLoop, word.text, {}, Binary(1));
+  Expr source = Make(Kind::kAny, "", {});
+  if (tokens_.Accept("@")) {
+    const Token& name = tokens_.Peek();
+    if (name.kind != Token::Kind::kName && name.kind != Token::Kind::kNumber) {
+      tokens_.Unexpected("the name of a loop's index", "write, for example, map n/8 @i: ...");
+    }
+    source = Make(Kind::kName, name.text, tokens_.Place(tokens_.Take()));
+  }
   loop.place = tokens_.From(word);
   tokens_.Expect(":", "after the trip count");
   if (!IsOperand(tokens_.Peek()) &&
@@ -378,6 +387,7 @@ Expr ExpressionParser::Loop() {
     tokens_.Unexpected("the body of the loop", "write '?' for any body");
   }
   loop.parts.push_back(Shape());
+  loop.parts.push_back(std::move(source));
   if (!dimension.empty()) loop.parts.push_back(std::move(dimension[0]));
   Measure(loop);
   return loop;

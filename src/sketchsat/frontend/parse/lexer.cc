@@ -20,7 +20,7 @@ struct Spelling {
 
 constexpr auto kReserved =
     std::to_array<std::string_view>({"def", "let", "in", "if", "then", "else"});
-constexpr std::string_view kShortSymbols = "()[]{},:;=+-*/%<>!|?\\";
+constexpr std::string_view kShortSymbols = "()[]{},:;=+-*/%<>!|?@\\";
 constexpr auto kLongSymbols = std::to_array<std::string_view>(
     {"<=>", "->", "=>", "|>", ">>", "||", "&&", "==", "!=", "<=", ">=", "::"});
 constexpr auto kPasted = std::to_array<Spelling>(
@@ -36,7 +36,6 @@ constexpr auto kForeignTokens = std::to_array<Spelling>({
     {"&", "write '&&'; there are no bitwise operators"},
     {"~", "write '!'; there are no bitwise operators"},
     {"\x1B", "remove the terminal's colour codes from the file"},
-    {"@", "'@' is reserved"},
     {".", "a function is written \\x -> e; the halves of a pair are fst(p) and snd(p)"},
     {"\"", "there are no strings"},
     {"'", "a name is made of ASCII letters, digits and '_'"},

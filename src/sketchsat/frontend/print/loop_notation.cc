@@ -17,32 +17,13 @@ constexpr size_t kShortLine = 75;
 // How many levels of a body's arithmetic are shown.
 constexpr int kShownLevels = 2;
 
-std::string Quotient(const Size& a, const Size& b) {
-  const auto operand = [](const Size& size) {
-    const bool bare = size.constant() || (size.atom() != nullptr && size.atom()->is_leaf());
-    return bare ? size.ToString() : absl::StrCat("(", size.ToString(), ")");
-  };
-  return absl::StrCat(operand(a), "/", operand(b));
-}
-
-// In a trip count `/` rounds up.
-std::string Trips(const Head& loop) {
-  const Size trips = loop.trips();
-  if (trips == CeilDiv(loop.span(), loop.step()) && Mod(loop.span(), loop.step()).constant() != 0) {
-    return Quotient(loop.span(), loop.step());
-  }
-  const Atom* atom = trips.atom();
-  if (atom == nullptr || atom->kind != Atom::Kind::kCeil) return trips.ToString();
-  return Quotient(atom->operands[0], atom->operands[1]);
-}
-
 // The outermost operations of a scalar, in parentheses if they bind less tightly than `context`.
-std::string Outline(const Node& term, int levels, int context = 0) {
+std::string Operations(const Node& term, int levels, int context = 0) {
   if (levels == 0 || !IsSizeOperator(term.op)) return "?";
   const std::string name(PrimitiveOf(term).name);
   const int precedence = syntax::Precedence(name);
-  const std::string a = Outline(*term.args[0], levels - 1, precedence);
-  const std::string b = Outline(*term.args[1], levels - 1, precedence + 1);
+  const std::string a = Operations(*term.args[0], levels - 1, precedence);
+  const std::string b = Operations(*term.args[1], levels - 1, precedence + 1);
   if (precedence == 0) return absl::StrCat(name, "(", a, ", ", b, ")");
   const std::string text = absl::StrCat(a, " ", name, " ", b);
   return precedence < context ? "(" + text + ")" : text;
@@ -54,7 +35,7 @@ std::string Innermost(const Term& term, bool in_fold) {
   if (term->op == Op::kIf) return Innermost(term->args[1], in_fold);
   const Term& root = RootOf(term);
   if (root->op == Op::kInput && root != term) return root->name;
-  return in_fold ? Outline(*term, kShownLevels) : "?";
+  return in_fold ? Operations(*term, kShownLevels) : "?";
 }
 
 std::string Indented(const std::string& text) {
@@ -69,18 +50,69 @@ bool IsInOrder(const Term& term) {
 }
 
 std::string StoreKeyword(Space space) {
-  if (space == Space::kMemory) return "store ";
-  return space == Space::kLocal ? "store local " : "store private ";
+  if (space == Space::kMemory) return "store";
+  return space == Space::kLocal ? "store local" : "store private";
+}
+
+Outline OutlineWithin(const Term& term, bool in_fold, const Term& array);
+
+// Appends the nests of `term` in the order in which they run. It helps to fill the let `array`.
+void AddNests(const Term& term, bool in_fold, const Term& array, std::vector<Outline>& nests) {
+  if (term->loop.auxiliary) return;
+  const bool is_let = term->op == Op::kLet;
+  if (is_let && term->args[0]->op == Op::kStore && IsInOrder(term->args[0]->args[0])) {
+    const Term& store = term->args[0];
+    nests.push_back(
+        {Outline::Kind::kStore,
+         StoreKeyword(store->space),
+         {OutlineWithin(store->args[0], false, term), OutlineWithin(term->body(), in_fold, array)},
+         term});
+  } else if (IsIndexLoop(term->op)) {
+    if (term->op == Op::kFold) AddNests(term->args[0], false, array, nests);
+    nests.push_back({Outline::Kind::kLoop,
+                     LoopText(*term),
+                     {OutlineWithin(term->body(), in_fold || term->op == Op::kFold, array)},
+                     term});
+  } else {
+    for (const Term& arg : term->args) {
+      const bool fills = is_let && arg == term->args[0] && arg->type.HasArray();
+      AddNests(arg, in_fold, fills && !term->name.empty() ? term : array, nests);
+    }
+  }
+}
+
+Outline OutlineWithin(const Term& term, bool in_fold, const Term& array) {
+  std::vector<Outline> nests;
+  AddNests(term, in_fold, array, nests);
+  if (nests.empty()) return {.text = Innermost(term, in_fold), .node = array};
+  if (nests.size() == 1) return std::move(nests[0]);
+  return {Outline::Kind::kSequence, "", std::move(nests)};
 }
 
 struct Notation {
   bool is_brief;
 
-  std::string Of(const Term& term, bool in_fold) const {
+  std::string Of(const Outline& outline) const {
+    const std::vector<Outline>& parts = outline.parts;
+    switch (outline.kind) {
+      case Outline::Kind::kLeaf:
+        return is_brief ? "?" : outline.text;
+      case Outline::Kind::kStore:
+        return absl::StrCat(outline.text, " ", Braced(Of(parts[0])), is_brief ? " " : "\n",
+                            Of(parts[1]));
+      case Outline::Kind::kLoop: {
+        const std::string body = Of(parts[0]);
+        const std::string head = outline.text + ":";
+        const bool same_line = is_brief || (!body.starts_with("store") &&
+                                            Fits(head + " " + body.substr(0, body.find('\n'))));
+        return head + (same_line ? " " + body : Indented(body));
+      }
+      case Outline::Kind::kSequence:
+        break;
+    }
     std::vector<std::string> nests;
-    AddNests(term, in_fold, nests);
-    if (nests.empty()) return is_brief ? "?" : Innermost(term, in_fold);
-    if (nests.size() == 1) return nests[0];
+    nests.reserve(parts.size());
+    for (const Outline& part : parts) nests.push_back(Of(part));
     const std::string line = absl::StrJoin(nests, "; ");
     return Braced(Fits(line) ? line : absl::StrJoin(nests, ";\n"));
   }
@@ -92,41 +124,42 @@ struct Notation {
   std::string Braced(const std::string& text) const {
     return Fits(text) ? absl::StrCat("{ ", text, " }") : absl::StrCat("{", Indented(text), "\n}");
   }
-
-  // Appends the nests of `term` in the order in which they run.
-  void AddNests(const Term& term, bool in_fold, std::vector<std::string>& nests) const {
-    if (term->loop.auxiliary) return;
-    if (term->op == Op::kLet && term->args[0]->op == Op::kStore &&
-        IsInOrder(term->args[0]->args[0])) {
-      const Term& store = term->args[0];
-      nests.push_back(absl::StrCat(StoreKeyword(store->space), Braced(Of(store->args[0], false)),
-                                   is_brief ? " " : "\n", Of(term->body(), in_fold)));
-    } else if (IsIndexLoop(term->op)) {
-      if (term->op == Op::kFold) AddNests(term->args[0], false, nests);
-      const std::string body = Of(term->body(), in_fold || term->op == Op::kFold);
-      const std::string head = LoopText(*term) + ":";
-      const bool same_line = is_brief || (!body.starts_with("store") &&
-                                          Fits(head + " " + body.substr(0, body.find('\n'))));
-      nests.push_back(head + (same_line ? " " + body : Indented(body)));
-    } else {
-      for (const Term& arg : term->args) AddNests(arg, in_fold, nests);
-    }
-  }
 };
 
 }  // namespace
 
+Outline OutlineOf(const Term& term) {
+  Outline outline = OutlineWithin(term, false, nullptr);
+  // Outside a loop a leaf would stand for the whole term, and not for a part of it.
+  return outline.kind == Outline::Kind::kLeaf ? Outline() : outline;
+}
+
+std::string OutlineText(const Outline& outline) { return Notation{.is_brief = false}.Of(outline); }
+std::string BriefText(const Outline& outline) { return Notation{.is_brief = true}.Of(outline); }
+
+std::string OperandText(const Size& size) {
+  const bool bare = size.constant() || (size.atom() != nullptr && size.atom()->is_leaf());
+  return bare ? size.ToString() : absl::StrCat("(", size.ToString(), ")");
+}
+
+// In a trip count `/` rounds up.
+std::string TripsText(const Head& loop) {
+  const auto quotient = [](const Size& a, const Size& b) {
+    return absl::StrCat(OperandText(a), "/", OperandText(b));
+  };
+  const Size trips = loop.trips();
+  if (trips == CeilDiv(loop.span(), loop.step()) && Mod(loop.span(), loop.step()).constant() != 0) {
+    return quotient(loop.span(), loop.step());
+  }
+  const Atom* atom = trips.atom();
+  if (atom == nullptr || atom->kind != Atom::Kind::kCeil) return trips.ToString();
+  return quotient(atom->operands[0], atom->operands[1]);
+}
+
 std::string LoopText(const Head& loop) {
   LoopInfo how = loop.loop;
   if (how.kind == LoopKind::kSeq) how.kind = LoopKind::kPlain;
-  return absl::StrCat(LoopKeyword(loop.op != Op::kFold, how), " ", Trips(loop));
+  return absl::StrCat(LoopKeyword(loop.op != Op::kFold, how), " ", TripsText(loop));
 }
-
-std::string LoopNotation(const Term& term) {
-  // Outside a loop a leaf would stand for the whole term, and not for a part of it.
-  return NestText(term) == "?" ? "?" : Notation{.is_brief = false}.Of(term, false);
-}
-
-std::string NestText(const Term& term) { return Notation{.is_brief = true}.Of(term, false); }
 
 }  // namespace sketchsat

@@ -91,7 +91,7 @@ Term ComputeFirst(const Term& loop, const Trail& trail, bool is_main, Fresh& fre
   if (part->op == Op::kStore || (is_fold && Mentions(part, loop->accumulator()))) return nullptr;
   Head head = {.op = Op::kGenerate, .sizes = loop->sizes, .loop = loop->loop};
   if (is_fold) head.loop = {};
-  if (!is_main) SetId(head.loop, LoopId::kNone);
+  if (!is_main) SetId(head.loop, CopyOf(IdOf(*loop)));
   const Term each = Substitute(MakeLoop(std::move(head), loop->bound(), part), {}, fresh);
   const Term all = MakeVar(fresh(), each->type);
   const Term read = Slice(all, {Size::Index(loop->bound())}, fresh);

@@ -19,6 +19,14 @@ namespace sketchsat::loops {
 // For a loop with a step of 1. The steps of a fold keep their order, and z is used once.
 Term Split(const Term& loop, const Size& tile, Pieces pieces, Fresh& fresh);
 
+// tiles(n by s, o. e) = tiles(n by s*c, p. tiles(min(s*c, n - s*c*p) by s, q. e[c*p + q]))
+Term GroupTiles(const Term& loop, int64_t count, Pieces pieces, Fresh& fresh);
+
+// tiles(n by s, o. map(s, i. e[s*o + i])) = tiles(n by w, o. map(w, i. e[w*o + i]))
+// For a plain loop around straight-line code in lanes, where w elements fill a vector and s divides
+// w. The same holds for the join of a map over such lanes.
+Term WidenLanes(const Term& tiles, int vector_bytes);
+
 // The same loop, run in the way that `how` says. A fold can only be sequential or unrolled.
 Term Lower(const Term& loop, const LoopInfo& how);
 

@@ -40,6 +40,25 @@ Term Split(const Term& loop, const Size& tile, Pieces pieces, Fresh& fresh) {
                   MakeFold(std::move(inner), so_far, fine, accumulator->var, body));
 }
 
+Term GroupTiles(const Term& loop, int64_t count, Pieces pieces, Fresh& fresh) {
+  if (loop->op != Op::kTiles || count < 1) return nullptr;
+  const VarId coarse = fresh();
+  const VarId fine = fresh();
+  const Size group = loop->step() * count;
+  const bool even = DivideMonomials(loop->limit(), group).remainder.constant() == 0;
+  Head outer = *loop;
+  Head inner = *loop;
+  outer.sizes[1] = group;
+  inner.sizes = {group, loop->step(),
+                 even ? group : Min(group, loop->limit() - group * Size::Index(coarse))};
+  SetId(outer.loop, pieces.outer);
+  inner.loop = {.auxiliary = loop->loop.auxiliary};
+  SetId(inner.loop, pieces.inner);
+  const Size index = Size::Index(coarse) * count + Size::Index(fine);
+  const Term body = Substitute(loop->body(), {.indices = {{loop->bound(), index}}}, fresh);
+  return MakeLoop(std::move(outer), coarse, MakeLoop(std::move(inner), fine, body));
+}
+
 Term Lower(const Term& loop, const LoopInfo& how) {
   if (loop->op == Op::kFold && how.kind != LoopKind::kPlain && how.kind != LoopKind::kUnroll) {
     return nullptr;

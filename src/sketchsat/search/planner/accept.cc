@@ -57,9 +57,8 @@ std::string WhyUnmet(const Term& term, const Sketch& sketch, const Sketch& unmet
                       "`, which does not contain this");
 }
 
-void NoteUnmet(StageContext& context, const Term& term) {
+void NoteUnmet(StageContext& context, const Term& term, const Sketch& sketch) {
   if (context.obstacle.phase == Obstacle::Phase::kLeaf) return;
-  const Sketch& sketch = context.stage.sketch;
   const TermGraph graph(term, {.pool = &context.graph.pool()});
   const Sketch unmet = FindNearMiss(graph, sketch, {.index_loops_only = true}).unmet;
   context.obstacle.KeepFurthest({.place = unmet->place,
@@ -103,16 +102,14 @@ std::vector<std::string> ComputedTwice(const Draft& draft) {
 
 }  // namespace
 
-bool HasSketch(const Draft& draft) {
-  return Holds(draft.context(), draft.term(), draft.context().stage.sketch);
-}
+bool HasSketch(const Draft& draft) { return Holds(draft.context(), draft.term(), draft.goal()); }
 
 std::optional<Planned> Accept(Draft draft) {
   StageContext& context = draft.context();
   const bool satisfies = HasSketch(draft);
-  const Sketch met = satisfies ? context.stage.sketch : WithoutLeaves(context.stage.sketch);
+  const Sketch met = satisfies ? draft.goal() : WithoutLeaves(draft.goal());
   if (!satisfies) {
-    NoteUnmet(context, draft.term());
+    NoteUnmet(context, draft.term(), draft.goal());
     if (!Holds(context, draft.term(), met)) return std::nullopt;
   }
   // The back end fuses what it can, and must not take away loops that the sketch asked for.

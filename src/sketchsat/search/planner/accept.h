@@ -4,7 +4,7 @@
 
 #include "sketchsat/search/planner/planner.h"
 
-// Holds a draft against the stage's sketch.
+// Holds a draft against its goal.
 namespace sketchsat::planner {
 
 // Whether it satisfies the sketch as it stands.

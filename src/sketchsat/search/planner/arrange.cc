@@ -21,14 +21,6 @@ Order IdsOf(std::span<const Term> loops) {
   return ids;
 }
 
-Order SourcesOf(const Plan& plan) {
-  Order sources;
-  for (const PlannedLoop& loop : plan.loops) {
-    if (Rank(sources, loop.source) == std::ssize(sources)) sources.push_back(loop.source);
-  }
-  return sources;
-}
-
 bool WasFold(const PlannedLoop& loop) { return loop.is_partial || !loop.is_map; }
 
 class Arranger {
@@ -47,8 +39,13 @@ class Arranger {
 
   // Nested sums share one accumulator, if any loop is to move across them.
   void MergeReductions() {
-    const Order now = IdsOf(FindLoops(draft_.term(), SourcesOf(plan_)));
-    const auto by_source = [&](const PlannedLoop& loop) { return Rank(now, loop.source); };
+    // A loop that a sequence shares may have been split already.
+    Order sources = plan_.Sources();
+    std::erase_if(sources, [&](LoopId id) { return !FindLoop(draft_.term(), id); });
+    const Order now = IdsOf(FindLoops(draft_.term(), sources));
+    const auto by_source = [&](const PlannedLoop& loop) {
+      return std::ranges::count(now, loop.source) > 0 ? Rank(now, loop.source) : -1;
+    };
     if (std::ranges::is_sorted(plan_.loops, {}, by_source) &&
         std::ranges::none_of(plan_.loops, &PlannedLoop::is_partial)) {
       return;
@@ -60,10 +57,11 @@ class Arranger {
   }
 
   bool SplitAll() {
-    for (LoopId loop : SourcesOf(plan_)) {
+    for (LoopId loop : plan_.Sources()) {
       const LoopId source = loop;
       for (; plan_.SplitOf(loop) != nullptr; loop = plan_.SplitOf(loop)->pieces.inner) {
-        if (!Make(*plan_.SplitOf(loop), source)) return false;
+        const moves::Split& split = *plan_.SplitOf(loop);
+        if (!FindLoop(draft_.term(), split.pieces.outer) && !Make(split, source)) return false;
       }
     }
     return true;
@@ -190,6 +188,20 @@ std::vector<LoopId> FoldOrder(const Plan& plan, bool lanes_move) {
     }
   }
   return order;
+}
+
+bool Unshare(Draft& draft, std::span<const LoopId> loops) {
+  const Term before = draft.term();
+  for (size_t i = loops.size(); i-- > 1;) {
+    const auto is_shared = [&] {
+      const std::vector<Term> pair = FindLoops(draft.term(), loops.subspan(i - 1, 2));
+      return !pair.empty() && pair[0]->op != Op::kFold &&
+             draft.ChainsIn(pair[0]).size() > draft.ChainsIn(pair[1]).size();
+    };
+    while (is_shared() && draft.Try(moves::Distribute{loops[i - 1], loops[i]})) {
+    }
+  }
+  return draft.term() != before;
 }
 
 bool IsArranged(const Term& term, const Plan& plan) {

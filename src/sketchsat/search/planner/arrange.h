@@ -10,6 +10,10 @@ namespace sketchsat::planner {
 // Makes the moves that split, lower and order a chain of loops as a plan says.
 std::optional<Obstacle> Arrange(Draft& draft, const Plan& plan);
 
+// Splits these loops, which stand one within the other, off all nests that do not stand in the last
+// of them. Says whether that changed anything.
+bool Unshare(Draft& draft, std::span<const LoopId> loops);
+
 // Whether the term has the planned loops already.
 bool IsArranged(const Term& term, const Plan& plan);
 

@@ -47,6 +47,36 @@ bool Draft::IsReserved(const Node& let) const {
   return IsUnstoredArray(let) && reserved_->contains(let.name);
 }
 
+bool Draft::IsCopied(const Node& root) const {
+  bool is_copied = false;
+  ForEachPart(*goal_, [&](const SketchNode& part) {
+    const SketchNode* leaf = &part;
+    if (part.kind != SketchNode::Kind::kStore) return;
+    while (!leaf->parts.empty()) leaf = leaf->parts[0].get();
+    is_copied |= root.op == Op::kInput && leaf->name == root.name;
+  });
+  return is_copied;
+}
+
+void Draft::Assign(LoopId loop, Sketch part) {
+  assignments_ = std::make_shared<Assignment>(Assignment{assignments_, loop, std::move(part)});
+}
+
+Sketch Draft::PartFor(LoopId loop) const {
+  for (const Assignment* x = assignments_.get(); x != nullptr; x = x->previous.get()) {
+    if (x->loop == loop) return x->part;
+  }
+  return nullptr;
+}
+
+std::map<LoopId, Sketch> Draft::Parts() const {
+  std::map<LoopId, Sketch> parts;
+  for (const Assignment* x = assignments_.get(); x != nullptr; x = x->previous.get()) {
+    parts.try_emplace(x->loop, x->part);
+  }
+  return parts;
+}
+
 std::vector<Chain> Draft::ChainsIn(const Term& part) const {
   return ChainsOf(part, [&](const Node& let) { return IsReserved(let); });
 }

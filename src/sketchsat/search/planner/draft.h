@@ -19,8 +19,8 @@ namespace sketchsat::planner {
 class Draft {
  public:
   // The program must outlive it, and be in index form.
-  Draft(StageContext& context, const Program& program)
-      : context_(&context), program_(&program), term_(program.body) {}
+  Draft(StageContext& context, const Program& program, Sketch goal)
+      : context_(&context), program_(&program), goal_(std::move(goal)), term_(program.body) {}
 
   // Makes the move, or says what stands in its way.
   absl::Status Make(const moves::Move& move);
@@ -39,7 +39,17 @@ class Draft {
   // The chains of a part of the term, but for those of reserved arrays.
   std::vector<Chain> ChainsIn(const Term& part) const;
 
+  // Whether it is an input of which the goal stores a copy.
+  bool IsCopied(const Node& root) const;
+
+  // Notes that a loop was made for this loop of the goal.
+  void Assign(LoopId loop, Sketch part);
+  // That part, or null.
+  Sketch PartFor(LoopId loop) const;
+  std::map<LoopId, Sketch> Parts() const;
+
   const Term& term() const { return term_; }
+  const Sketch& goal() const { return goal_; }
   const Program& start() const { return *program_; }
   StageContext& context() const { return *context_; }
   LoopTable& loops() const { return context_->search.loops; }
@@ -50,6 +60,8 @@ class Draft {
   std::vector<RewriteStep> Derivation() const;
   std::vector<std::string> Waypoints() const;
 
+  ArrayPlaces arrays;
+
  private:
   struct Step {
     std::shared_ptr<const Step> previous;
@@ -57,14 +69,21 @@ class Draft {
     std::vector<RewriteStep> explained;
     Term waypoint;
   };
+  struct Assignment {
+    std::shared_ptr<const Assignment> previous;
+    LoopId loop;
+    Sketch part;
+  };
   using Names = absl::flat_hash_set<std::string>;
 
   std::vector<const Step*> History() const;
 
   StageContext* context_;
   const Program* program_;
+  Sketch goal_;
   Term term_;
   std::shared_ptr<const Step> last_;
+  std::shared_ptr<const Assignment> assignments_;
   std::shared_ptr<Names> reserved_ = std::make_shared<Names>();
 };
 

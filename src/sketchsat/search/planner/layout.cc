@@ -67,10 +67,28 @@ std::string ShapeText(const Shape& shape) {
   return text;
 }
 
+// The plain maps that make the first dimensions of a computed array.
+std::vector<LoopId> MakersOf(const Term& term, const ArrayName& array) {
+  std::vector<LoopId> ids;
+  Walk(term, [&](const Term& let) {
+    if (array.is_input || !ids.empty() || !let->summary.lets) return false;
+    if (!IsUnstoredArray(*let) || let->name != array.name) return true;
+    for (Term map = let->args[0];
+         map->op == Op::kLet || (map->op == Op::kGenerate && map->axis == 0);
+         map = Term(map->body())) {
+      if (map->op == Op::kGenerate) ids.push_back(IdOf(*map));
+    }
+    return false;
+  });
+  return ids;
+}
+
 class LayoutChooser {
  public:
-  LayoutChooser(StageContext& context, const Site& site, moves::Stage move)
-      : context_(context), site_(site), move_(std::move(move)) {}
+  // `makers` are the loops that compute the array's dimensions; an input has none.
+  LayoutChooser(StageContext& context, const Site& site, moves::Stage move,
+                std::vector<LoopId> makers)
+      : context_(context), site_(site), move_(std::move(move)), makers_(std::move(makers)) {}
 
   // The best move whose buffer is filled by these maps.
   std::optional<moves::Stage> Choose(std::span<const Sketch> maps) {
@@ -124,11 +142,32 @@ class LayoutChooser {
     return shapes;
   }
 
+  // The loops by whose names a dimension goes: the one that computes it, or those that read it.
+  std::vector<LoopId> NamesakesOf(std::span<const Read> reads, size_t dimension) const {
+    std::vector<LoopId> ids;
+    if (dimension < makers_.size()) ids.push_back(makers_[dimension]);
+    for (const Read& read : move_.array.is_input ? reads : std::span<const Read>()) {
+      for (const Node* loop : read.loops) {
+        if (dimension < read.indices.size() && read.indices[dimension].Mentions(loop->bound())) {
+          ids.push_back(IdOf(*loop));
+        }
+      }
+    }
+    return ids;
+  }
+
   std::vector<Layout> LayoutsOf(std::span<const Read> reads, const Shape& shape, bool is_tightest,
                                 std::span<const Sketch> maps) {
     std::vector<Axis> axes;
     for (const Window& window : shape)
       axes.push_back({.trips = window.extent, .optional = window.extent == 1});
+    LoopTable& table = context_.search.loops;
+    std::vector<std::vector<LoopId>> namesakes;
+    for (Axis& axis : axes) {
+      for (const LoopId loop : namesakes.emplace_back(NamesakesOf(reads, namesakes.size()))) {
+        std::ranges::copy(table.SourceNames(loop), std::back_inserter(axis.names));
+      }
+    }
     std::vector<Layout> layouts;
     for (const Tiling& tiling : Tile(axes, maps).best) {
       if (MakesUpTiles(tiling, shape) || (tiling.left_out > 0 && !is_tightest)) continue;
@@ -143,8 +182,15 @@ class LayoutChooser {
       Layout& layout = layouts.emplace_back(Layout{move_, tiling.left_out});
       for (const Window& window : shape) layout.move.extents.push_back(window.extent);
       for (const Piece& piece : tiling.pieces) {
-        layout.move.loops.push_back(
-            {piece.axis, piece.step, piece.wanted ? piece.wanted->loop : LoopInfo{}});
+        LoopInfo loop = piece.wanted ? piece.wanted->loop : LoopInfo{};
+        // It takes the names of the loop that the sketch calls it by.
+        for (const LoopId id : namesakes[piece.axis]) {
+          const bool is_meant =
+              piece.wanted &&
+              Axis{.trips = 0, .names = table.SourceNames(id)}.AnswersTo(*piece.wanted);
+          if (IdOf(loop) == LoopId::kNone || is_meant) SetId(loop, CopyOf(id));
+        }
+        layout.move.loops.push_back({piece.axis, piece.step, loop});
       }
     }
     // Lanes that the sketch does not place are best along a row.
@@ -170,13 +216,14 @@ class LayoutChooser {
   StageContext& context_;
   const Site& site_;
   moves::Stage move_;  // without its layout
+  std::vector<LoopId> makers_;
 };
 
 }  // namespace
 
 std::optional<moves::Stage> ChooseLayout(StageContext& context, const Term& term,
                                          const WantedStore& store, const Anchor& anchor,
-                                         LoopId first, Obstacle& obstacle) {
+                                         Obstacle& obstacle) {
   const auto refuse = [&](std::string cause, std::string fix) {
     obstacle = {store.sketch->place, std::move(cause), std::move(fix), Obstacle::Phase::kStores};
     return std::nullopt;
@@ -188,13 +235,11 @@ std::optional<moves::Stage> ChooseLayout(StageContext& context, const Term& term
   std::vector<Sketch> maps = LastBranch(store.producer).loops;
   const bool reduces = std::erase_if(maps, [](const Sketch& x) { return x->op != Op::kMap; }) > 0;
   LayoutChooser chooser(context, *site,
-                        {.anchor = anchor, .array = array, .space = store.sketch->space});
+                        {.anchor = anchor, .array = array, .space = store.sketch->space},
+                        MakersOf(term, array));
   // The last maps of a producer with a reduction may hold its partial results.
   for (;; maps.pop_back()) {
-    if (std::optional<moves::Stage> move = chooser.Choose(maps)) {
-      if (!move->loops.empty()) SetId(move->loops[0].loop, first);
-      return move;
-    }
+    if (std::optional<moves::Stage> move = chooser.Choose(maps)) return move;
     if (!reduces || maps.empty()) break;
   }
   const std::string shape = ShapeText(chooser.tightest);

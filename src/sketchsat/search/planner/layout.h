@@ -7,10 +7,9 @@
 namespace sketchsat::planner {
 
 // The move that stages the store's array at an anchor of `term`, in the layout that the producer's
-// maps ask for. The outermost loop that fills the buffer gets the id `first`. If there is no such
-// move, `obstacle` says why.
+// maps ask for. If there is no such move, `obstacle` says why.
 std::optional<moves::Stage> ChooseLayout(StageContext& context, const Term& term,
                                          const WantedStore& store, const Anchor& anchor,
-                                         LoopId first, Obstacle& obstacle);
+                                         Obstacle& obstacle);
 
 }  // namespace sketchsat::planner

@@ -26,7 +26,8 @@ std::vector<Axis> AxesOf(std::span<const Term> loops, const LoopTable& table) {
                     .is_fold = loop->op == Op::kFold,
                     .splittable = loop->op != Op::kTiles && loop->step() == 1,
                     .regroupable = loop->loop.associative,
-                    .source_order = std::ranges::count_if(loops, precedes)});
+                    .source_order = std::ranges::count_if(loops, precedes),
+                    .names = table.SourceNames(IdOf(*loop))});
   }
   return axes;
 }
@@ -75,33 +76,39 @@ std::vector<Chain> ChainsInScope(const Draft& draft, const Scope& scope) {
   return chains;
 }
 
+bool IsLanes(const Piece& piece) {
+  return piece.wanted && piece.wanted->loop.kind == LoopKind::kVec;
+}
+
 bool FillsBuffer(const Chain& chain) {
   return std::ranges::any_of(chain.within,
                              [](const Term& let) { return let->args[0]->op == Op::kStore; });
 }
 
-// For each `mapVec` whose source loop the sketch does not name, the accesses whose lanes would not
-// lie side by side if it were a piece of the loop that the tiling says.
-int Gathers(const Tiling& tiling, std::span<const Term> loops) {
-  int gathers = 0;
-  for (const Piece& lanes : tiling.pieces) {
-    const auto is_open = [&](const Piece& piece) {
-      return piece.axis == lanes.axis && (!piece.wanted || !piece.wanted->sizes[0]);
-    };
-    if (!lanes.wanted || lanes.wanted->loop.kind != LoopKind::kVec ||
-        std::ranges::none_of(tiling.pieces, is_open)) {
-      continue;
-    }
-    const Term& loop = loops[lanes.axis];
-    // Lanes of a fold have to be summed, and those of an outer map scattered.
-    gathers += loop->op == Op::kFold || loop->type.rank() > loop->axis + 1 ? 1 : 0;
-    for (const Read& read : FindReads(loop, [](const Term& path) { return path->op == Op::kAt; })) {
-      const auto moves = [&](const Size& index) { return index.Mentions(loop->bound()); };
-      const auto first = std::ranges::find_if(read.indices, moves);
-      gathers += read.indices.end() - first > 1 ? 1 : 0;
-    }
+// See Plan::strided. Arrays that the sketch stores do not count, as it gives their layout.
+int StridedAccesses(const Draft& draft, const Tiling& tiling, std::span<const Term> loops) {
+  if (tiling.pieces.empty()) return 0;
+  auto lanes = std::ranges::find_if(tiling.pieces, IsLanes);
+  if (lanes == tiling.pieces.end()) --lanes;
+  const Term& loop = loops[lanes->axis];
+  // Lanes of a fold have to be summed, and those of an outer map scattered.
+  int strided = loop->op == Op::kFold || loop->type.rank() > loop->axis + 1 ? 1 : 0;
+  const auto counts = [&](const Term& path) {
+    return path->op == Op::kAt && !draft.IsCopied(*RootOf(path));
+  };
+  for (const Read& read : FindReads(loop, counts)) {
+    const auto moves = [&](const Size& index) { return index.Mentions(loop->bound()); };
+    strided += read.indices.end() - std::ranges::find_if(read.indices, moves) > 1 ? 1 : 0;
   }
-  return gathers;
+  return strided;
+}
+
+// Whether the sketch leaves out the loop that its lanes are a piece of, or that one's trip count.
+bool HasOpenLanes(const Tiling& tiling) {
+  const auto lanes = std::ranges::find_if(tiling.pieces, IsLanes);
+  return lanes != tiling.pieces.end() && std::ranges::any_of(tiling.pieces, [&](const Piece& x) {
+           return x.axis == lanes->axis && (!x.wanted || !x.wanted->sizes[0]);
+         });
 }
 
 std::string Listed(std::span<const Term> loops, std::span<const Size> remaining) {
@@ -118,6 +125,16 @@ std::string Listed(std::span<const Term> loops, std::span<const Size> remaining)
 
 Obstacle WhyNoTiling(std::span<const Term> loops, std::vector<Axis> axes, const Tilings& tilings,
                      const WantedNest& wanted) {
+  for (const Sketch& loop : wanted.loops) {
+    if (std::ranges::any_of(axes, [&](const Axis& x) { return x.AnswersTo(*loop); }) ||
+        loop->name.empty())
+      continue;
+    std::vector<std::string> names;
+    for (const Axis& axis : axes) names.push_back("@" + axis.names[axis.names[0].empty() ? 1 : 0]);
+    return {loop->place, absl::StrCat("no loop of the nest is called `", loop->name, "`"),
+            names.empty() ? "" : "its loops are " + absl::StrJoin(names, ", "),
+            Obstacle::Phase::kTripCounts};
+  }
   for (Axis& axis : axes) axis.regroupable = true;
   for (const Tiling& tiling : Tile(axes, wanted.loops).best) {
     for (const Piece& piece : tiling.pieces) {
@@ -165,6 +182,14 @@ std::vector<LoopId> Plan::Ids() const {
   return ids;
 }
 
+std::vector<LoopId> Plan::Sources() const {
+  std::vector<LoopId> sources;
+  for (const PlannedLoop& loop : loops) {
+    if (std::ranges::count(sources, loop.source) == 0) sources.push_back(loop.source);
+  }
+  return sources;
+}
+
 int Plan::Position(LoopId id) const {
   const auto found = std::ranges::find(loops, id, &PlannedLoop::id);
   return found == loops.end() ? -1 : static_cast<int>(found - loops.begin());
@@ -196,7 +221,10 @@ std::vector<Plan> PlanNest(const Draft& draft, const WantedNest& wanted, const S
   if (chains.empty()) chains.emplace_back();
   // A lone nest is most likely the one that makes the result.
   if (!scope.in_sequence) std::reverse(chains.begin(), chains.end());
-  const size_t enclosing = wanted.stores.empty() ? 0 : wanted.stores.back().level;
+  size_t enclosing = wanted.stores.empty() ? 0 : wanted.stores.back().level;
+  // All that the sketch leaves out is for `auto` to arrange.
+  const bool ends_in_auto = wanted.leaf && wanted.leaf->is_auto;
+  if (ends_in_auto) enclosing = wanted.loops.size();
   LoopTable& table = draft.loops();
 
   std::vector<Plan> plans;
@@ -215,13 +243,20 @@ std::vector<Plan> PlanNest(const Draft& draft, const WantedNest& wanted, const S
     const bool lacks_leaf =
         chains.size() > 1 && !tilings.best.empty() && !HoldsLeaf(draft, chain, wanted);
     for (const Tiling& tiling : tilings.best) {
-      Plan plan = PlanOf(tiling, chain.loops, table);
-      plan.drawbacks = {lacks_leaf, FillsBuffer(chain), tiling.left_out,
-                        Gathers(tiling, chain.loops)};
-      plans.push_back(plan);
-      Plan enclosed = PlanOf(WithAllEnclosed(tiling, enclosing), chain.loops, table);
-      enclosed.drawbacks = plan.drawbacks;
-      if (enclosed.Ids() != plan.Ids()) plans.push_back(std::move(enclosed));
+      const auto plan_of = [&](const Tiling& order) {
+        Plan plan = PlanOf(order, chain.loops, table);
+        plan.drawbacks = {lacks_leaf, FillsBuffer(chain), tiling.left_out};
+        plan.unlikely_readings = tiling.unlikely_readings;
+        if (tilings.best.size() > 1) plan.strided = StridedAccesses(draft, order, chain.loops);
+        plan.has_open_lanes = HasOpenLanes(tiling);
+        return plan;
+      };
+      Plan in_place = plan_of(tiling);
+      Plan enclosed = plan_of(WithAllEnclosed(tiling, enclosing));
+      if (ends_in_auto) std::swap(in_place, enclosed);
+      const bool differ = enclosed.Ids() != in_place.Ids();
+      plans.push_back(std::move(in_place));
+      if (differ) plans.push_back(std::move(enclosed));
     }
     if (!tilings.best.empty() && !lacks_leaf) ++fitting;
     if (nearest == nullptr || tilings.stuck_at > nearest_tilings.stuck_at) {
@@ -232,7 +267,9 @@ std::vector<Plan> PlanNest(const Draft& draft, const WantedNest& wanted, const S
   if (plans.empty()) {
     obstacle = WhyNoTiling(nearest->loops, AxesOf(nearest->loops, table), nearest_tilings, wanted);
   }
-  std::ranges::stable_sort(plans, {}, &Plan::drawbacks);
+  std::ranges::stable_sort(plans, {}, [](const Plan& plan) {
+    return std::pair(plan.drawbacks, plan.has_open_lanes ? plan.strided : 0);
+  });
   return plans;
 }
 

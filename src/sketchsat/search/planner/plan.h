@@ -29,7 +29,6 @@ struct Drawbacks {
   bool lacks_leaf = false;    // its chain does not compute what the sketch's leaf says
   bool fills_buffer = false;  // its chain belongs to a buffer, not to the result
   int left_out = 0;           // loops that the sketch does not mention
-  int gathers = 0;            // accesses whose lanes would not lie side by side
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with
   friend auto operator<=>(const Drawbacks&, const Drawbacks&) = default;
@@ -40,8 +39,14 @@ struct Plan {
   std::vector<PlannedLoop> loops;    // outermost first
   std::vector<moves::Split> splits;  // coarse to fine for each source loop
   Drawbacks drawbacks{};
+  int unlikely_readings = 0;  // see Tiling
+  // The accesses that would not be side by side along its lanes, or else its innermost loop.
+  int strided = 0;
+  bool has_open_lanes = false;  // whether the sketch hardly says which loop they belong to
 
   std::vector<LoopId> Ids() const;
+  // The loops that those are pieces of, each once.
+  std::vector<LoopId> Sources() const;
   // The place of a loop in `loops`, or -1.
   int Position(LoopId id) const;
   // The split of this loop, or null.

@@ -27,16 +27,6 @@ size_t CountStores(const Term& term) {
   return count;
 }
 
-// Whether it has a tile, an interchange, a lowered loop or a buffer.
-bool IsScheduled(const Term& term) {
-  return Any(term, [](const Node& node) {
-    return node.op == Op::kStore || node.op == Op::kTiles || node.axis != 0 ||
-           (IsView(node.op) && node.op != Op::kAt) ||
-           (node.op == Op::kFold && (node.type.is_array() || node.body()->op == Op::kFold)) ||
-           (IsIndexLoop(node.op) && node.loop.kind != LoopKind::kPlain);
-  });
-}
-
 Names NamesOfLets(const Term& term) {
   Names names;
   Walk(term, [&](const Term& node) {
@@ -71,15 +61,25 @@ Names ReturnedAndTiled(const Term& term, const WantedNest& nest) {
   return names;
 }
 
+bool NeedsPlan(const SketchNode& goal) {
+  bool needs = false;
+  ForEachPart(goal, [&](const SketchNode& part) {
+    needs |= (part.is_auto && &part != &goal) ||
+             (part.kind == SketchNode::Kind::kLoop && !part.name.empty());
+  });
+  return needs;
+}
+
 class Planner {
  public:
-  Planner(StageContext& context, const Program& program) : context_(context), program_(program) {}
+  Planner(StageContext& context, const Program& program, const Sketch& goal)
+      : context_(context), program_(program), goal_(goal) {}
 
   // Starts from the program as it is, and where that leads nowhere, from plainer forms of it.
   void Plan(WantedNest wanted, const Term& unscheduled) {
     const auto before = std::ssize(found_);
     const auto is_done = [&] { return std::ssize(found_) > before; };
-    Draft draft(context_, program_);
+    Draft draft(context_, program_, goal_);
     From(draft, wanted);
     if (!is_done() || wanted.parts.empty()) {
       // A single nest is meant for all the work, so one that leaves a sibling loop out gives way.
@@ -138,7 +138,8 @@ class Planner {
       Draft draft = start;
       draft.Rename(term);
       if (!Prepare(draft, nest, others)) return;
-      if (HasSketch(draft)) {
+      // A term satisfies a sketch whatever its loops are called, and wherever `auto` stands.
+      if (!NeedsPlan(*goal_) && HasSketch(draft)) {
         Keep(std::move(draft));
         return;
       }
@@ -160,11 +161,11 @@ class Planner {
     const Names returned =
         others == Others::kSideBySide ? ReturnedAndTiled(draft.term(), nest) : Names();
     Names kept = stored;
-    if (returned.empty())
-      std::ranges::copy(ArraysNamedIn(context_.stage.sketch), std::back_inserter(kept));
+    if (returned.empty()) std::ranges::copy(ArraysNamedIn(goal_), std::back_inserter(kept));
     Names all = others == Others::kKept ? NamesOfLets(draft.term()) : kept;
     for (const Sketch& inlined : nest.inlined) all.push_back(inlined->name);
     draft.Try(moves::FuseArrays{all});
+    const Names before = NamesOfLets(draft.term());
     for (const Sketch& inlined : nest.inlined) {
       std::erase(kept, inlined->name);
       if (!Inline(draft, *inlined)) return false;
@@ -173,6 +174,10 @@ class Planner {
         (stored.empty() || nest.parts.empty())) {
       return false;
     }
+    const Names after = NamesOfLets(draft.term());
+    draft.arrays = {.kept = std::move(all)};
+    std::ranges::copy_if(before, std::back_inserter(draft.arrays.inlined),
+                         [&](const std::string& x) { return std::ranges::count(after, x) == 0; });
     if (others == Others::kSideBySide) {
       const int depth = nest.parts.empty() ? limits::kRank : static_cast<int>(nest.loops.size());
       if (!draft.Try(moves::FuseSiblings{depth, returned})) return false;
@@ -205,16 +210,26 @@ class Planner {
 
   StageContext& context_;
   const Program& program_;
+  const Sketch& goal_;
   std::vector<Planned> found_;
   std::vector<Planned> without_leaves_;
 };
 
 }  // namespace
 
+bool IsScheduled(const Term& term) {
+  return Any(term, [](const Node& node) {
+    return node.op == Op::kStore || node.op == Op::kTiles || node.axis != 0 ||
+           (IsView(node.op) && node.op != Op::kAt) ||
+           (node.op == Op::kFold && (node.type.is_array() || node.body()->op == Op::kFold)) ||
+           (IsIndexLoop(node.op) && node.loop.kind != LoopKind::kPlain);
+  });
+}
+
 std::vector<Planned> PlanNests(StageContext& context, const Program& program,
-                               const Term& unscheduled) {
-  Planner planner(context, program);
-  std::vector<WantedNest> choices = WantedNests(context.stage.sketch);
+                               const Term& unscheduled, const Sketch& goal) {
+  Planner planner(context, program, goal);
+  std::vector<WantedNest> choices = WantedNests(goal);
   if (choices.size() > kMaxChoices) {
     choices.resize(kMaxChoices);
     context.NoteCap(absl::StrCat("only the first ", kMaxChoices,

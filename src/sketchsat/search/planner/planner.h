@@ -15,12 +15,18 @@ struct Planned {
   bool satisfies = true;
   // The arrays that have a buffer, and are also computed whole for readers outside it.
   std::vector<std::string> computed_twice{};
+  // Of a nest that `auto` has chosen: the sketch that it wrote, and others that came close.
+  std::optional<WrittenSketch> written{};
+  std::vector<RunnerUp> runners_up{};
 };
 
-// Nests for the stage's sketch that are equal to `program`, which is in index form and must outlive
+// Whether it has a tile, an interchange, a lowered loop or a buffer.
+bool IsScheduled(const Term& term);
+
+// Nests for the `goal` that are equal to `program`, which is in index form and must outlive
 // them. If earlier stages have shaped its loops, `unscheduled` is the body from before them, and
 // else null. What gets in the way goes to the stage's obstacle.
 std::vector<Planned> PlanNests(StageContext& context, const Program& program,
-                               const Term& unscheduled);
+                               const Term& unscheduled, const Sketch& goal);
 
 }  // namespace sketchsat::planner

@@ -32,21 +32,20 @@ class Realizer {
     Scope where = scope;
     where.in_sequence |= !wanted.parts.empty();
     Obstacle obstacle;
-    const std::vector<Plan> plans = PlanNest(start, branch, where, obstacle);
+    std::vector<Plan> plans = PlanNest(start, branch, where, obstacle);
     if (plans.empty()) context_.obstacle.KeepFurthest(obstacle, start.term());
+    if (most == 1) PreferWholeVectors(plans);
+
     std::vector<Draft> drafts;
     std::vector<const Plan*> done;
     std::vector<LoopId> taken = scope.taken;
     size_t failures = 0;
     for (const Plan& plan : plans) {
-      if (!done.empty() && (plan.drawbacks > done[0]->drawbacks || !LeavesOpen(*done[0]))) break;
-      // Loops that the sketch cannot tell apart keep their order, whatever it costs.
-      const auto is_twin = [&](const Plan* other) {
-        return plan.HasSameLoops(*other) && WantedOrder(plan) != WantedOrder(*other);
-      };
-      if (std::ranges::any_of(done, is_twin)) continue;
+      if (!done.empty() && plan.drawbacks > done[0]->drawbacks) break;
+      if (!done.empty() && !IsRival(plan, done)) continue;
       if (drafts.size() == most || failures == kMaxFailedPlans) {
-        context_.NoteCap("only the likeliest readings of what the sketch leaves open were tried");
+        if (most > 1 || drafts.empty())
+          context_.NoteCap("only the likeliest readings of what the sketch leaves open were tried");
         break;
       }
       Draft draft = start;
@@ -72,6 +71,28 @@ class Realizer {
     return order;
   }
 
+  // Whether the cost should compare a plan with those that have been followed.
+  static bool IsRival(const Plan& plan, std::span<const Plan* const> done) {
+    if (!LeavesOpen(*done[0]) && plan.unlikely_readings > done[0]->unlikely_readings) return false;
+    // Loops that the sketch cannot tell apart keep their order, unless that makes accesses strided.
+    return std::ranges::none_of(done, [&](const Plan* other) {
+      return plan.HasSameLoops(*other) && plan.strided >= other->strided &&
+             (WantedOrder(plan) != WantedOrder(*other) || !LeavesOpen(plan));
+    });
+  }
+
+  // The cost sees only one reading of a producer, or of a later nest of a sequence.
+  static void PreferWholeVectors(std::vector<Plan>& plans) {
+    const auto has_lanes = [](const PlannedLoop& loop) { return loop.kind == LoopKind::kVec; };
+    if (plans.empty() || std::ranges::none_of(plans[0].loops, has_lanes)) return;
+    const auto end = std::ranges::find_if(plans, [&](const Plan& plan) {
+      return plan.drawbacks > plans[0].drawbacks ||
+             plan.unlikely_readings > plans[0].unlikely_readings ||
+             !std::ranges::is_permutation(plan.Sources(), plans[0].Sources());
+    });
+    std::ranges::stable_sort(plans.begin(), end, {}, &Plan::strided);
+  }
+
   bool First(Draft& draft, const WantedNest& wanted, Scope& scope) {
     if (wanted.loops.empty() && wanted.stores.empty() && wanted.parts.empty()) return true;
     std::vector<Draft> drafts = All(draft, wanted, scope, 1);
@@ -82,6 +103,12 @@ class Realizer {
   bool Follow(Draft& draft, const Plan& plan, const WantedNest& wanted, const WantedNest& branch,
               Scope& scope) {
     for (const WantedStore& store : branch.stores) HoistDefinition(draft, store, plan);
+    for (const PlannedLoop& loop : plan.loops) {
+      if (loop.wanted) draft.Assign(loop.id, loop.wanted);
+    }
+    if (scope.in_sequence || !wanted.parts.empty()) {
+      ClaimBeforeTiling(draft, plan, plan.Depth(SharedLevels(wanted)));
+    }
     if (std::optional<Obstacle> obstacle = context_.search.options.guides
                                                ? Arrange(draft, plan)
                                                : ArrangeBySaturation(draft, plan, wanted, scope)) {
@@ -119,19 +146,37 @@ class Realizer {
     return true;
   }
 
+  // The number of loops that the first nest of a sequence is to share with others.
+  static size_t SharedLevels(const WantedNest& nest) {
+    return nest.parts.empty() ? 0 : nest.loops.size() + SharedLevels(nest.parts[0]);
+  }
+
+  // Makes the first `shared` loops of the plan, and gives the nest what is left of its loops for
+  // itself. So it can tile them in its own way, and later nests in theirs.
+  static void ClaimBeforeTiling(Draft& draft, const Plan& plan, size_t shared) {
+    std::vector<LoopId> ids = plan.Sources();
+    const std::vector<Term> sources = FindLoops(draft.term(), ids);
+    if (sources.empty() || draft.ChainsIn(sources[0]).size() == 1) return;
+    std::ranges::transform(sources, ids.begin(), [](const Term& loop) { return IdOf(*loop); });
+    Draft claimed = draft;
+    for (size_t i = 0; i < shared; ++i) {
+      if (ids.size() <= i) return;
+      if (const moves::Split* split = plan.SplitOf(ids[i])) {
+        if (!claimed.Try(*split)) return;
+        ids[i] = split->pieces.inner;
+        ids.insert(ids.begin() + static_cast<ptrdiff_t>(i), split->pieces.outer);
+      }
+      // Shared loops that are yet to be interchanged must stay around all the nests.
+      if (ids[i] != plan.loops[i].id) return;
+    }
+    if (Unshare(claimed, std::span(ids).subspan(shared))) draft = std::move(claimed);
+  }
+
   // Gives a nest of a sequence its loops for itself, by fission where it shares them.
   static void Claim(Draft& draft, const Plan& plan, size_t begin, size_t end, Scope& scope) {
     while (begin < end && !plan.loops[begin].wanted) ++begin;
-    for (size_t i = end; i-- > begin + 1;) {
-      const LoopId pair[] = {plan.loops[i - 1].id, plan.loops[i].id};
-      const auto is_shared = [&] {
-        const std::vector<Term> loops = FindLoops(draft.term(), pair);
-        return !loops.empty() && loops[0]->op != Op::kFold &&
-               draft.ChainsIn(loops[0]).size() > draft.ChainsIn(loops[1]).size();
-      };
-      while (is_shared() && draft.Try(moves::Distribute{pair[0], pair[1]})) {
-      }
-    }
+    const std::vector<LoopId> ids = plan.Ids();
+    Unshare(draft, std::span(ids).subspan(begin, end - begin));
     draft.IdentifyLoops();
     if (begin < end) scope.taken.push_back(plan.loops[end - 1].id);
   }

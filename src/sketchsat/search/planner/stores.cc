@@ -114,10 +114,12 @@ std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const A
                                  moves::Inline::Where where, Obstacle& obstacle) {
   if (!store.is_input && !PlaceIntermediates(draft, store, anchor, where, obstacle))
     return std::nullopt;
-  const LoopId first = draft.loops().Add();
-  const std::optional<moves::Stage> stage =
-      ChooseLayout(draft.context(), draft.term(), store, anchor, first, obstacle);
+  std::optional<moves::Stage> stage =
+      ChooseLayout(draft.context(), draft.term(), store, anchor, obstacle);
   if (!stage) return std::nullopt;
+  const LoopId first =
+      draft.loops().Add(stage->loops.empty() ? LoopId::kNone : IdOf(stage->loops[0].loop));
+  if (!stage->loops.empty()) SetId(stage->loops[0].loop, first);
   if (!draft.Try(*stage) || (!store.is_input && !draft.Try(moves::Inline{store.array, where}))) {
     obstacle = {.place = store.sketch->place,
                 .cause = absl::StrCat("`", store.array, "` cannot be stored here"),

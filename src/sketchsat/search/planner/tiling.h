@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -19,6 +20,12 @@ struct Axis {
   bool optional = false;     // whether it needs no loop, as a dimension of one element does
   // Of two axes that a sketch cannot tell apart, the lower comes first.
   ptrdiff_t source_order = 0;
+  // What a sketch may call it after `@`. With none, it answers to any name.
+  std::vector<std::string> names{};
+
+  bool AnswersTo(const SketchNode& loop) const {
+    return loop.name.empty() || names.empty() || std::ranges::count(names, loop.name) > 0;
+  }
 };
 
 struct Piece {

@@ -140,8 +140,11 @@ TermRule StageRule(StageContext& context, const WantedStore& store, const Anchor
         std::ranges::any_of(outside, holds)) {
       return {};
     }
-    std::optional<moves::Stage> move = ChooseLayout(context, term, store, anchor, first, obstacle);
+    std::optional<moves::Stage> move = ChooseLayout(context, term, store, anchor, obstacle);
     if (!move) return {};
+    for (loops::FillLoop& fill : move->loops) {
+      SetId(fill.loop, &fill == move->loops.data() ? first : LoopId::kNone);
+    }
     return {*std::move(move)};
   };
   TermRule rule = MoveRule("stageArray", {}, propose);

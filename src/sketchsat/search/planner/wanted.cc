@@ -119,7 +119,8 @@ bool HasLoopNotation(const Sketch& sketch) {
 }
 
 bool IsLoopSketch(const Sketch& sketch) {
-  return HasLoopNotation(sketch) && !AnyPart(sketch, [](const SketchNode& node) {
+  return (HasLoopNotation(sketch) || HasAuto(*sketch)) &&
+         !AnyPart(sketch, [](const SketchNode& node) {
            return node.kind == Kind::kNode &&
                   (IsLoop(node.op) || IsView(node.op) || node.op == Op::kStore) &&
                   node.op != Op::kAt;

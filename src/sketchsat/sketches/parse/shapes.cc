@@ -224,7 +224,8 @@ class Reader {
         return Typed(whole, Read(part(0)));
       case Expr::Kind::kLoop:
         return Loop(expr.text, part(0), part(1),
-                    expr.parts.size() > 2 ? Dimension(part(2), place) : 0, place);
+                    expr.parts.size() > 3 ? Dimension(part(3), place) : 0, place,
+                    SourceLoop(part(2)));
       case Expr::Kind::kStore:
         return Store(whole);
       case Expr::Kind::kInline:
@@ -272,6 +273,12 @@ class Reader {
                  .place = expr.place});
   }
 
+  // A named sketch may take the name of a loop as an argument.
+  static std::string SourceLoop(const Argument& source) {
+    const Expr* name = Followed(source).expr;
+    return name == nullptr ? "" : name->text;
+  }
+
   uint8_t Dimension(const Argument& dimension, const Span& place) {
     const int64_t value = ReadSize(dimension).value_or(-1).constant().value_or(-1);
     if (value < 0 || value > 2) Fail(place, "the dimension of an OpenCL loop is 0, 1 or 2");
@@ -279,10 +286,13 @@ class Reader {
   }
 
   Sketch Loop(std::string_view keyword, Argument trips, const Argument& body, uint8_t dimension,
-              const Span& place) {
+              const Span& place, std::string source = {}) {
     const Primitive& primitive = *FindPrimitive(keyword);
-    SketchNode loop{
-        .kind = Kind::kLoop, .op = primitive.op, .loop = primitive.loop, .place = place};
+    SketchNode loop{.kind = Kind::kLoop,
+                    .op = primitive.op,
+                    .loop = primitive.loop,
+                    .name = std::move(source),
+                    .place = place};
     loop.loop.dimension = dimension;
     loop.sizes = {ReadSize(trips, Atom::Kind::kCeil)};
     if (loop.sizes[0].value_or(0).constant().value_or(0) < 0)
@@ -349,7 +359,8 @@ class Reader {
       NeedArguments(name, arguments, count);
       return Arguments(arguments.begin() + count, arguments.end());
     };
-    std::vector<std::string_view> known = {"contains", "containsAddMul"};
+    std::vector<std::string_view> known = {"auto", "contains", "containsAddMul"};
+    if (name.text == "auto") return Applied(Make({.is_auto = true, .place = place}), arguments);
     if (name.text == "contains") {
       const Arguments rest = after(1);
       return Applied(Make(Kind::kContains, {Read(arguments[0])}, place), rest);

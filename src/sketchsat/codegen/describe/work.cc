@@ -1,0 +1,264 @@
+#include "sketchsat/codegen/describe/work.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <set>
+
+#include "sketchsat/lang/primitives.h"
+
+namespace sketchsat::ir {
+namespace {
+
+// What the code of one operation takes: see cost::Arithmetic. The figures follow the functions of
+// c/vector_helpers.cc, and those of the C library for scalars.
+cost::Arithmetic PriceOf(const ExprNode& node) {
+  const bool is_float = IsFloat(node.type);
+  switch (node.op) {
+    case Op::kExp:
+      return {.scalar_slots = 36, .vector_slots = 19};
+    case Op::kTanh:
+      return {.scalar_slots = 120, .vector_slots = 22, .divisions = 1};
+    case Op::kLog:
+      return {.scalar_slots = 40, .vector_slots = 28, .divisions = 1};
+    case Op::kSin:
+    case Op::kCos:
+    case Op::kPow:
+      return {.scalar_slots = 60, .lane_slots = 64};
+    case Op::kSqrt:
+      return {.scalar_slots = 3, .vector_slots = 1, .divisions = 1.3};
+    case Op::kDiv:
+    case Op::kRem:
+      if (is_float) return {.scalar_slots = 1, .vector_slots = 1, .divisions = 1};
+      if (node.args[1]->op == Op::kLiteral) return {.scalar_slots = 3, .vector_slots = 4};
+      return {.scalar_slots = 16, .lane_slots = 20};
+    case Op::kFloor:
+      return {.scalar_slots = 1, .vector_slots = 6};
+    case Op::kCast:
+      if (node.args[0]->op == Op::kSize) return {.scalar_slots = 1, .lane_slots = 2};
+      if (!is_float && IsFloat(node.args[0]->type)) return {.scalar_slots = 5, .vector_slots = 8};
+      return {.scalar_slots = 0.5, .vector_slots = 1};
+    default:
+      return {.scalar_slots = 1, .vector_slots = 1};
+  }
+}
+
+// The cycles until its result can be used.
+double LatencyOf(const ExprNode& node) {
+  const cost::Arithmetic price = PriceOf(node);
+  if (price.divisions > 0 || price.scalar_slots > 1)
+    return 12 * price.divisions + price.scalar_slots;
+  if (node.op == Op::kMin || node.op == Op::kMax || node.op == Op::kIf) return 2;
+  return IsFloat(node.args[0]->type) ? 4 : node.op == Op::kMul ? 6 : 1;
+}
+
+// A product that only a sum uses is part of that one's instruction.
+bool IsFusedWithProduct(const ExprNode& node) {
+  return (node.op == Op::kAdd || node.op == Op::kSub) && IsFloat(node.type) &&
+         std::ranges::any_of(node.args, [](const Expr& x) { return x->op == Op::kMul; });
+}
+
+class WorkCounter {
+ public:
+  WorkCounter(std::span<const VarId> vars, const StepSamples& samples, KnownBuffers& buffers)
+      : vars_(vars), samples_(samples), buffers_(buffers) {}
+
+  cost::Work Count(std::span<const Stmt> run) && {
+    for (const Stmt& stmt : run) {
+      if (stmt.is(Stmt::Kind::kStore)) written_.insert(stmt.buffer.get());
+    }
+    for (const Stmt& stmt : run) {
+      const Value value = Visit(stmt.value, samples_, 1);
+      if (stmt.is(Stmt::Kind::kStore)) {
+        AddAccess(*stmt.buffer, stmt.indices, /*writes=*/true, 1);
+        work_.latency = std::max(work_.latency, value.latency);
+      } else {
+        buffers_[stmt.buffer.get()].varies = value.axes;
+        named_[stmt.buffer.get()] = value;
+      }
+    }
+    for (size_t i = 0; i < work_.accesses.size(); ++i) {
+      for (size_t d = 0; d < offsets_[i].size(); ++d) {
+        const std::set<double>& offsets = offsets_[i][d];
+        work_.accesses[i].dimensions[d].offsets = static_cast<double>(offsets.size());
+        work_.accesses[i].dimensions[d].spread = *offsets.rbegin() - *offsets.begin();
+      }
+    }
+    return std::move(work_);
+  }
+
+ private:
+  struct Value {
+    cost::AxisSet axes = 0;
+    double latency = -1;  // since a read of what these statements write; negative if there is none
+  };
+
+  cost::AxisSet AxesOf(std::span<const Size> sizes) const {
+    cost::AxisSet axes = 0;
+    for (size_t i = 0; i < vars_.size(); ++i) {
+      if (Mentions(sizes, vars_[i])) axes |= cost::AxisBit(static_cast<int>(i));
+    }
+    return axes;
+  }
+  static cost::AxisSet FirstAxes(size_t count) {
+    return static_cast<cost::AxisSet>((uint64_t{1} << count) - 1);
+  }
+
+  // `share` is that of the steps in which it is evaluated. What is repeated counts once.
+  Value Visit(const Expr& expr, const StepSamples& samples, double share) {
+    if (const auto known = seen_.find(expr->hash); known != seen_.end()) return known->second;
+    const Value value = VisitNew(*expr, samples, share);
+    if (share > 0) seen_[expr->hash] = value;
+    return value;
+  }
+
+  Value VisitNew(const ExprNode& node, const StepSamples& samples, double share) {
+    if (node.op == Op::kAt) return VisitLoad(node, share);
+    if (node.args.empty()) return {AxesOf(node.indices)};
+    if (node.op == Op::kIf) {
+      if (const std::optional<Value> value = VisitBranches(node, samples, share)) return *value;
+    }
+    Value value;
+    for (const Expr& arg : node.args) value = Both(value, Visit(arg, samples, share));
+    if (value.latency >= 0) value.latency += LatencyOf(node);
+    if (value.axes != 0 && node.args[0]->op != Op::kSize) Widen(node.type);
+    if (IsFusedWithProduct(node)) return value;
+
+    const cost::Arithmetic price = PriceOf(node);
+    work_.is_simple &= !IsLibraryCall(node.op) && price.lane_slots == 0 && node.op != Op::kFloor;
+    auto sum = std::ranges::find(work_.arithmetic, value.axes, &cost::Arithmetic::axes);
+    if (sum == work_.arithmetic.end()) sum = work_.arithmetic.insert(sum, {value.axes});
+    sum->scalar_slots += share * price.scalar_slots;
+    sum->vector_slots += share * price.vector_slots;
+    sum->lane_slots += share * price.lane_slots;
+    sum->divisions += share * price.divisions;
+    return value;
+  }
+
+  static Value Both(const Value& a, const Value& b) {
+    return {a.axes | b.axes, std::max(a.latency, b.latency)};
+  }
+
+  // A test on indices costs nothing, as loops are split at it, and only one branch runs.
+  std::optional<Value> VisitBranches(const ExprNode& choice, const StepSamples& samples,
+                                     double share) {
+    Value value;
+    for (const bool holds : {true, false}) {
+      StepSamples taken = samples;
+      const std::optional<double> part = taken.Assume(choice.args[0], holds);
+      if (!part) return std::nullopt;
+      value = Both(value, Visit(choice.args[holds ? 1 : 2], taken, share * *part));
+    }
+    return value;
+  }
+
+  Value VisitLoad(const ExprNode& load, double share) {
+    const Buffer& buffer = *load.buffer;
+    if (const auto named = named_.find(&buffer); named != named_.end()) return named->second;
+    if (buffer.shape.empty() && buffer.read_only()) return {buffers_[&buffer].varies};
+    const cost::AxisSet axes = AddAccess(buffer, load.indices, /*writes=*/false, share);
+    return written_.contains(&buffer) ? Value{FirstAxes(vars_.size()), 0} : Value{axes};
+  }
+
+  void Widen(Scalar type) { work_.widest_bytes = std::max(work_.widest_bytes, ScalarBytes(type)); }
+
+  // By how much `size` grows in a step of `var`. Notes in `access` if it does not do so evenly.
+  double Slope(const Size& size, int axis, cost::Access& access) const {
+    double slope = 0;
+    for (const Monomial& monomial : size.monomials()) {
+      double product = static_cast<double>(monomial.coefficient);
+      const Atom* moving = nullptr;
+      for (const auto& factor : monomial.factors) {
+        const Size part = Size::Of(*factor);
+        if (moving == nullptr && part.Mentions(vars_[axis])) {
+          moving = factor.get();
+        } else {
+          product *= samples_.Value(part);
+        }
+      }
+      if (moving != nullptr) slope += product * Slope(*moving, axis, access);
+    }
+    return slope;
+  }
+
+  double Slope(const Atom& atom, int axis, cost::Access& access) const {
+    if (atom.is_leaf()) return 1;
+    double steepest = 0;
+    for (const Size& operand : atom.operands) {
+      steepest = std::ranges::max({steepest, Slope(operand, axis, access)}, {},
+                                  [](double x) { return std::abs(x); });
+    }
+    if (atom.kind >= Atom::Kind::kMin) return steepest;
+    const double divisor = std::max(1.0, samples_.Value(atom.operands[1]));
+    access.wrapped |= cost::AxisBit(axis);
+    access.period = atom.operands[1].constant().value_or(0);
+    return atom.kind == Atom::Kind::kMod ? steepest : steepest / divisor;
+  }
+
+  static bool MovesAlike(const cost::Access& a, const cost::Access& b) {
+    const auto same_slope = [](const auto& x, const auto& y) {
+      return x.axis == y.axis && x.elements == y.elements;
+    };
+    return a.array == b.array && a.writes == b.writes &&
+           std::ranges::equal(a.dimensions, b.dimensions, [&](const auto& x, const auto& y) {
+             return std::ranges::equal(x.slopes, y.slopes, same_slope);
+           });
+  }
+
+  cost::AxisSet AddAccess(const Buffer& buffer, std::span<const Size> indices, bool writes,
+                          double share) {
+    const BufferFacts& facts = buffers_[&buffer];
+    const cost::AxisSet owners = FirstAxes(facts.depth);
+    cost::Access access = {.array = facts.number,
+                           .name = buffer.name,
+                           .element_bytes = ScalarBytes(buffer.scalar),
+                           .writes = writes,
+                           .is_input = buffer.role == Buffer::Role::kInput,
+                           .count = 0,
+                           .axes = AxesOf(indices) | owners,
+                           .owners = owners,
+                           .is_line_buffer = facts.is_line_buffer};
+    if (share == 0) return access.axes;
+    if (access.axes != 0) Widen(buffer.scalar);
+    access.dimensions.resize(indices.size());
+    double pitch = access.element_bytes;
+    for (size_t d = indices.size(); d-- > 0;) {
+      cost::Dimension& dimension = access.dimensions[d];
+      dimension = {std::max(1.0, samples_.Value(buffer.shape[d])), pitch};
+      pitch *= dimension.extent;
+      for (cost::AxisSet axes = AxesOf(indices.subspan(d, 1)); axes != 0; axes &= axes - 1) {
+        const int axis = std::countr_zero(axes);
+        dimension.slopes.push_back({axis, Slope(indices[d], axis, access)});
+      }
+    }
+
+    const auto alike = [&](const cost::Access& other) { return MovesAlike(access, other); };
+    const auto at =
+        static_cast<size_t>(std::ranges::find_if(work_.accesses, alike) - work_.accesses.begin());
+    if (at == work_.accesses.size()) {
+      work_.accesses.push_back(access);
+      offsets_.emplace_back(indices.size());
+    }
+    work_.accesses[at].count += share;
+    for (size_t d = 0; d < indices.size(); ++d) offsets_[at][d].insert(samples_.Value(indices[d]));
+    return access.axes;
+  }
+
+  std::span<const VarId> vars_;
+  const StepSamples& samples_;
+  KnownBuffers& buffers_;
+  cost::Work work_ = {.axes = {}, .accesses = {}, .arithmetic = {}, .widest_bytes = 1};
+  std::vector<std::vector<std::set<double>>> offsets_;  // of each access, in each dimension
+  absl::flat_hash_set<const Buffer*> written_;
+  absl::flat_hash_map<const Buffer*, Value> named_;
+  absl::flat_hash_map<size_t, Value> seen_;  // by hash
+};
+
+}  // namespace
+
+cost::Work WorkOf(std::span<const Stmt> run, std::span<const VarId> vars,
+                  const StepSamples& samples, KnownBuffers& buffers) {
+  return WorkCounter(vars, samples, buffers).Count(run);
+}
+
+}  // namespace sketchsat::ir

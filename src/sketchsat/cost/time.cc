@@ -1,0 +1,93 @@
+#include "sketchsat/cost/time.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "sketchsat/cost/traffic.h"
+
+namespace sketchsat::cost {
+namespace {
+
+constexpr double kCyclesPerSecond = 3.5e9;
+// Of the shorter of computing and fetching, this much is not hidden behind the longer.
+constexpr double kUnhidden = 0.25;
+
+void FindThreads(const Arrangement& nest, const Machine& machine, NestTime& time) {
+  const auto is_parallel = [](const Loop& loop) { return loop.kind == LoopKind::kPar; };
+  const auto first = std::ranges::find_if(nest.loops, is_parallel);
+  if (first == nest.loops.end()) return;
+  double tasks = 1;
+  for (auto loop = first; loop != nest.loops.end() && is_parallel(*loop); ++loop) {
+    tasks *= loop->trips;
+  }
+  time.parallel_loop = static_cast<int>(first - nest.loops.begin());
+  time.regions = nest.Steps(time.parallel_loop);
+  time.busy_cores = BusyCores(tasks, machine.cores);
+}
+
+}  // namespace
+
+double BusyCores(double tasks, int cores) {
+  return tasks <= 1 ? 1 : tasks / std::ceil(std::round(tasks) / cores);
+}
+
+NestTime TimeOf(const Arrangement& nest, const Machine& machine, Caches caches) {
+  NestTime time = {.core = CoreTimeOf(nest, machine)};
+  FindThreads(nest, machine, time);
+  const double computing = time.core.cycles / time.busy_cores;
+  Traffic traffic = caches == Caches::kCounted ? TrafficOf(nest, machine) : Traffic();
+  // The cores share the way to memory.
+  traffic = {traffic[0] / time.busy_cores, traffic[1] / time.busy_cores,
+             traffic[2] / std::sqrt(time.busy_cores)};
+  const double fetching = traffic[0] + traffic[1] + traffic[2];
+  const double packing = time.core.packing_cycles / time.busy_cores;
+  time.core_seconds = (computing + packing) / kCyclesPerSecond;
+  time.seconds =
+      (std::max(computing, fetching) + kUnhidden * std::min(computing, fetching) + packing) /
+      kCyclesPerSecond;
+  constexpr Bound kLevels[] = {Bound::kL2, Bound::kL3, Bound::kMemory};
+  time.bound = computing >= fetching ? time.core.bound
+                                     : kLevels[std::ranges::max_element(traffic) - traffic.begin()];
+  return time;
+}
+
+std::vector<NestTime> TimesOf(std::span<const Nest> nests, const Machine& machine) {
+  std::vector<NestTime> times;
+  std::set<int> started;
+  for (const Nest& nest : nests) {
+    NestTime& time = times.emplace_back(TimeOf({nest.work, nest.loops}, machine));
+    if (time.parallel_loop < 0 ||
+        !started.insert(nest.work.axes[time.parallel_loop].serial).second) {
+      continue;
+    }
+    const double starting = time.regions * kRegionSeconds;
+    if (starting > time.seconds) time.bound = Bound::kThreads;
+    time.seconds += starting;
+  }
+  return times;
+}
+
+double TotalSeconds(std::span<const NestTime> times) {
+  double seconds = 0;
+  for (const NestTime& time : times) seconds += time.seconds;
+  return seconds;
+}
+
+std::string_view BoundText(Bound bound) {
+  constexpr std::string_view kTexts[] = {"arithmetic",
+                                         "divisions",
+                                         "the latency of its fold",
+                                         "loads",
+                                         "stores",
+                                         "strided lanes",
+                                         "spilled registers",
+                                         "the overhead of short loops",
+                                         "the second cache",
+                                         "the third cache",
+                                         "memory",
+                                         "starting threads"};
+  return kTexts[static_cast<size_t>(bound)];
+}
+
+}  // namespace sketchsat::cost

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "sketchsat/search/planner/planner.h"
+
+// `auto` writes the sketch that the user did not, and the planner follows that like any other. So
+// what it chose can be printed, changed and given back.
+//
+//   placements.h   tries places for the program's arrays, and for each
+//   proposal.h     walks the nests that result, and for each band of loops
+//   choices.h      scores tiles, orders, lanes, copies and threads by the thousand (band.h);
+//   band_text.h    spells the best ones as parts of a sketch.
+namespace sketchsat::autoloops {
+
+// Like planner::PlanNests for the stage's sketch, which has `auto` in it. It gives at most one
+// nest: the fastest by prediction, which is the sketch's own if no proposal is faster.
+std::vector<planner::Planned> ChooseNest(StageContext& context, const Program& program,
+                                         const Term& unscheduled);
+
+}  // namespace sketchsat::autoloops

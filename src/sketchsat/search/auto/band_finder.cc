@@ -1,0 +1,203 @@
+#include "sketchsat/search/auto/band_finder.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "sketchsat/codegen/lower/folds.h"
+#include "sketchsat/lang/reads.h"
+#include "sketchsat/lang/size_ops.h"
+#include "sketchsat/schedule/loops/loop_rules.h"
+#include "sketchsat/schedule/loops/monoid.h"
+#include "sketchsat/search/written.h"
+
+namespace sketchsat::autoloops {
+namespace {
+
+constexpr int64_t kLongWindow = 8;
+
+bool IsMovable(const Term& loop) {
+  if (loop->loop.kind > LoopKind::kSeq || loop->op == Op::kTiles || loop->step() != 1) return false;
+  if (loop->op != Op::kFold || !loop->type.HasArray()) return true;
+  Fresh fresh(loop);
+  return loops::SinkFold(loop, fresh) != nullptr;
+}
+
+// Whether the step of a fold is just a further fold on its accumulator.
+bool HandsOnTo(const Node& fold, const Term& inner) {
+  Term step = fold.body();
+  while (step->op == Op::kLet) step = Term(step->body());
+  return step == inner && inner->op == Op::kFold && inner->args[0]->op == Op::kVar &&
+         inner->args[0]->var == fold.accumulator();
+}
+
+Term AsLoop(const Term& fold) {
+  Head head = *fold;
+  head.loop.kind = LoopKind::kSeq;
+  return MakeTerm(std::move(head), fold->args, fold->place);
+}
+
+// Whether a packed copy can have the loops of the band that move through it, and no others.
+bool IsPackable(const cost::Access& access) {
+  cost::AxisSet seen = 0;
+  for (const cost::Dimension& dimension : access.dimensions) {
+    if (dimension.offsets > 1 || dimension.slopes.size() > 1) return false;
+    for (const cost::Dimension::Slope& slope : dimension.slopes) {
+      if (slope.elements != 1 || cost::Has(seen, slope.axis)) return false;
+      seen |= cost::AxisBit(slope.axis);
+    }
+  }
+  return access.is_input && access.wrapped == 0 && std::popcount(seen) > 1;
+}
+
+}  // namespace
+
+bool IsWindows(const Outline& outline) {
+  if (outline.kind == Outline::Kind::kLoop) {
+    return outline.node->op == Op::kFold && ir::Unrolls(*outline.node);
+  }
+  return outline.kind != Outline::Kind::kStore && std::ranges::all_of(outline.parts, IsWindows);
+}
+
+Term WithLongWindowsAsLoops(const Term& term) {
+  if (term->op != Op::kFold || term->loop.kind == LoopKind::kUnroll) {
+    return MapArgs(term, WithLongWindowsAsLoops);
+  }
+  Term fold = term;
+  if (ir::Unrolls(*fold)) {
+    if (fold->trips().constant() < kLongWindow) return fold;
+    fold = AsLoop(fold);
+  }
+  Fresh fresh(fold);
+  if (Term merged = loops::MergeReductions(fold, fresh)) fold = std::move(merged);
+  if (const Term& step = fold->body(); HandsOnTo(*fold, step) && ir::Unrolls(*step)) {
+    fold = WithBody(fold, AsLoop(step));
+  }
+  return MapArgs(fold, WithLongWindowsAsLoops);
+}
+
+std::vector<const Outline*> BandLoops(const Outline& first) {
+  std::vector<const Outline*> band;
+  bool in_scalar_fold = false;
+  const Outline* next = &first;
+  for (; next->kind == Outline::Kind::kLoop; next = next->parts.data()) {
+    const Term& loop = next->node;
+    const bool is_fold = loop->op == Op::kFold;
+    if (band.size() == kMostBandAxes || IsWindows(*next) || !IsMovable(loop) ||
+        (in_scalar_fold && (!is_fold || loop->type.HasArray()))) {
+      break;
+    }
+    in_scalar_fold |= is_fold && !loop->type.HasArray();
+    band.push_back(next);
+  }
+  // Only maps can go inside several loops at once.
+  if (!IsWindows(*next)) {
+    band.erase(std::ranges::find(band, Op::kFold, [](auto* x) { return x->node->op; }), band.end());
+  }
+  return band;
+}
+
+BandFinder::BandFinder(const Program& source, std::vector<cost::Nest> nests,
+                       const SizeValues& sizes)
+    : source_(source), nests_(std::move(nests)), sizes_(sizes) {
+  for (size_t i = 0; i < nests_.size(); ++i) {
+    for (const cost::Axis& axis : nests_[i].work.axes) nests_in_[IdOf(axis.info)].push_back(i);
+  }
+}
+
+std::vector<size_t> BandFinder::NestsIn(std::span<const Outline* const> loops) const {
+  std::set<size_t> all;
+  for (const Outline* loop : loops) {
+    const auto found = nests_in_.find(IdOf(*loop->node));
+    if (found != nests_in_.end()) all.insert(found->second.begin(), found->second.end());
+  }
+  return {all.begin(), all.end()};
+}
+
+double BandFinder::TripsOf(const Node& loop) const {
+  if (const auto found = nests_in_.find(IdOf(loop)); found != nests_in_.end()) {
+    const cost::Nest& nest = nests_[found->second[0]];
+    for (const cost::Loop& piece : nest.loops) {
+      if (IdOf(nest.work.axes[piece.axis].info) == IdOf(loop)) return std::max(1.0, piece.trips);
+    }
+  }
+  return 1;
+}
+
+Band BandFinder::BandOf(std::span<const Outline* const> loops, LoopId outermost) const {
+  Band band;
+  band.has_loops_below = !IsWindows(loops.back()->parts[0]);
+  band.folds_commute = true;
+  const Node* last_fold = nullptr;
+  for (const Outline* loop : loops) {
+    const Node& node = *loop->node;
+    Band::Axis axis = {.length = TripsOf(node),
+                       .constant = node.trips().constant().value_or(0),
+                       .is_fold = node.op == Op::kFold};
+    // What is left of a tile counts as a full one.
+    if (IsTileSize(node.trips())) {
+      const auto full = static_cast<double>(ValueOf(node.trips(), sizes_).value_or(1));
+      if (axis.length > full / 2 && node.limit() != node.span()) axis.length = full;
+    }
+    for (size_t outer = 0; outer < band.axes.size(); ++outer) {
+      if (node.limit().Mentions(loops[outer]->node->bound())) {
+        axis.needs |= cost::AxisBit(static_cast<int>(outer));
+      }
+    }
+    if (axis.is_fold) {
+      band.folds_commute &= loops::Monoid::Of(node).has_value() &&
+                            (last_fold == nullptr || HandsOnTo(*last_fold, loop->node));
+      axis.has_partial_results = band.folds_commute && !node.type.HasArray();
+      last_fold = &node;
+    }
+    band.axes.push_back(axis);
+  }
+
+  for (const size_t position : NestsIn(loops)) {
+    const cost::Nest& nest = nests_[position];
+    const auto is_local = [](const cost::Access& x) { return x.dimensions.empty(); };
+    if (nest.work.arithmetic.empty() && std::ranges::all_of(nest.work.accesses, is_local)) continue;
+    Band::Member& member = band.members.emplace_back(Band::Member{&nest});
+    member.axes.fill(-1);
+    for (int axis = 0; axis < std::ssize(nest.work.axes); ++axis) {
+      const auto loop = std::ranges::find(loops, IdOf(nest.work.axes[axis].info),
+                                          [](const Outline* x) { return IdOf(*x->node); });
+      if (loop == loops.end()) continue;
+      member.axes[loop - loops.begin()] = axis;
+      member.below = axis + 1;
+    }
+    band.is_in_pipeline |= std::ranges::any_of(nest.work.accesses, &cost::Access::is_line_buffer);
+  }
+  if (!band.has_loops_below) AddOperands(band, outermost);
+  return band;
+}
+
+void BandFinder::AddOperands(Band& band, LoopId outermost) const {
+  for (size_t member = 0; member < band.members.size(); ++member) {
+    const auto& [nest, axes, below] = band.members[member];
+    for (size_t i = 0; i < nest->work.accesses.size() && band.operands.size() < kMostOperands;
+         ++i) {
+      const cost::Access& access = nest->work.accesses[i];
+      if (!IsPackable(access) || !IsSketchName(source_, access.name)) continue;
+      Band::Operand operand = {member, i};
+      cost::AxisSet inside = 0;
+      for (int axis = 0; axis < std::ssize(band.axes); ++axis) {
+        if (axes[axis] < 0) continue;
+        inside |= cost::AxisBit(axes[axis]);
+        if (cost::Has(access.axes, axes[axis])) operand.axes |= cost::AxisBit(axis);
+      }
+      const int first = std::countr_zero(inside);
+      int top = first;
+      while (top > 0 && !cost::Has(access.axes, top - 1) &&
+             IdOf(nest->work.axes[top - 1].info) != outermost) {
+        --top;
+      }
+      const bool is_at_top =
+          top == 0 ? outermost == LoopId::kNone : IdOf(nest->work.axes[top - 1].info) == outermost;
+      if (top < first && is_at_top) operand.above = top;
+      if (operand.axes != 0) band.operands.push_back(operand);
+    }
+  }
+}
+
+}  // namespace sketchsat::autoloops

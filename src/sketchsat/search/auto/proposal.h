@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sketchsat/search/auto/band_text.h"
+#include "sketchsat/search/planner/draft.h"
+#include "sketchsat/search/written.h"
+
+namespace sketchsat::autoloops {
+
+// A program whose arrays have their places, and whose loops are yet to be arranged.
+struct Placement {
+  planner::Draft draft;
+  ParamNames params;  // those of its tiles
+  // Whether the loops that the draft has made for its goal are the user's, and so have to stay.
+  bool has_fixed_loops = false;
+
+  // Whether `auto` stands in the body of this loop or, if that is null, at the top.
+  bool Opens(const Term& loop) const;
+  // Whether the user's sketch speaks of this loop, or of one within it.
+  bool IsFixed(const Outline& outline) const;
+};
+
+struct Proposal {
+  WrittenSketch sketch;
+  double seconds = 0;
+};
+
+// Sketches that arrange all the open loops, the most promising first. There are none if the
+// program's time cannot be predicted.
+std::vector<Proposal> Propose(const Placement& placement);
+
+}  // namespace sketchsat::autoloops
