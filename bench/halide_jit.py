@@ -18,16 +18,19 @@ def fix_layout(image: Any, array: Array) -> None:
 
 def parameters(*arrays: Array) -> list[Any]:
     """Halide lists dimensions innermost first: a[y][x] is a[x, y]."""
-    images = [hl.ImageParam(hl.Float(32), array.ndim) for array in arrays]
+    images = [hl.ImageParam(hl.Buffer(array).type(), array.ndim) for array in arrays]
     for image, array in zip(images, arrays, strict=True):
         fix_layout(image, array)
     return images
+
+
+def target() -> Any:
+    return hl.get_host_target().with_feature(hl.TargetFeature.NoAsserts)
 
 
 def contender(result: Any, images: Sequence[Any], out: Array, inputs: Sequence[Array]) -> Contender:
     fix_layout(result.output_buffer(), out)
     for variable, extent in zip(result.args(), out.shape[::-1], strict=True):
         result.bound(variable, 0, extent)
-    target = hl.get_host_target().with_feature(hl.TargetFeature.NoAsserts)
-    function = result.compile_to_callable(list(images), target)
+    function = result.compile_to_callable(list(images), target())
     return functools.partial(function, *(hl.Buffer(array) for array in (*inputs, out)))

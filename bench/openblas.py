@@ -14,8 +14,8 @@ from bench.timing import Array, Contender, pointer
 ROW_MAJOR, NO_TRANSPOSE = 101, 111
 
 
-@functools.cache
-def library() -> ctypes.CDLL:
+def set_environment() -> None:
+    """Sets the variables that OpenBLAS reads when it is loaded."""
     # Left to itself, or to a setting meant for other programs, it may choose a slower kernel.
     flags = Path("/proc/cpuinfo").read_text().split()
     widest = "SkylakeX" if "avx512vl" in flags else "Haswell" if "avx2" in flags else None
@@ -24,6 +24,11 @@ def library() -> ctypes.CDLL:
     os.environ.pop("OPENBLAS_L2_SIZE", None)
     # Idle threads spin for 2^24 cycles, not 2^28, and so leave the next contender its cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "24")
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    set_environment()
     found = re.search(r"libopenblas\.so\.0 .*=> (.*)", run("/sbin/ldconfig", "-p"))
     if not found:
         raise Failed("OpenBLAS is not installed")

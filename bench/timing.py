@@ -56,17 +56,24 @@ def pointer(array: Array) -> ctypes.c_void_p:
     return ctypes.c_void_p(array.ctypes.data)
 
 
-def sketchsat(
-    files: Sequence[Word], out: Array, sizes: Sequence[int], inputs: Sequence[Array], threads: int
-) -> Contender:
-    """The code of `sketchsat opt`, compiled as `sketchsat run` compiles it."""
+def compiled(code: Path) -> ctypes.CDLL:
+    """A C file, compiled as `sketchsat run` compiles it."""
     compiler = shlex.split(os.environ.get("CC", "gcc"))
     flags = ["-O3", "-march=native", "-fopenmp", *shlex.split(os.environ.get("CFLAGS", ""))]
     with tempfile.TemporaryDirectory() as folder:
-        code, shared = Path(folder, "kernel.c"), Path(folder, "kernel.so")
-        run(SKETCHSAT, "opt", *files, "--name", "kernel", "-o", code)
+        shared = Path(folder, "kernel.so")
         run(*compiler, *flags, "-shared", "-fPIC", code, "-o", shared, "-lm")
-        library = ctypes.CDLL(str(shared))
+        return ctypes.CDLL(str(shared))
+
+
+def sketchsat(
+    files: Sequence[Word], out: Array, sizes: Sequence[int], inputs: Sequence[Array], threads: int
+) -> Contender:
+    """The code of `sketchsat opt`."""
+    with tempfile.TemporaryDirectory() as folder:
+        code = Path(folder, "kernel.c")
+        run(SKETCHSAT, "opt", *files, "--name", "kernel", "-o", code)
+        library = compiled(code)
     if hasattr(library, "omp_set_num_threads"):
         library.omp_set_num_threads(threads)
     arguments = [pointer(out), *map(ctypes.c_int64, sizes), *map(pointer, inputs)]
@@ -98,13 +105,22 @@ def race(
             contenders[name], times[name] = contender, first
         except Exception as error:  # each peer has errors of its own
             print(f"{name} is left out: {error}", file=sys.stderr)
-    # They take turns, so that a slow spell of the machine's is shared.
-    rounds = 4
+    return take_turns(contenders, times, seconds)
+
+
+def take_turns(
+    contenders: Mapping[str, Contender],
+    first: Mapping[str, float],
+    seconds: float,
+    pause: float = 0.03,
+) -> dict[str, float]:
+    """Improves on each one's first time. Turns share out a slow spell of the machine's."""
+    times, rounds = dict(first), 4
     for turn in range(rounds):
         for name, contender in contenders.items():
             # A very slow one sits out the later turns, or all of them.
             if times[name] * max(turn, 0.25) < seconds:
-                time.sleep(0.03)  # for the threads of the one before to stop spinning
+                time.sleep(pause)  # for the threads of the one before to stop spinning
                 times[name] = min(times[name], best_seconds(contender, seconds / rounds))
     return times
 
