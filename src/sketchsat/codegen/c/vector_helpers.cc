@@ -67,6 +67,7 @@ static inline $V $N(const $T *p, int from, int to) {
   const $WORDS16 at = {0, 4, 8, 12};
   return ($V)__builtin_ia32_maskloadps((const void *)p, (at >= from * $BYTES) & (at < to * $BYTES));
 #else
+  if (to - from == $L) return @load(p);
   $V x = {0};
   for (int i = 0; i < $L; i++) {
     $KEEPSCALAR();
@@ -77,6 +78,11 @@ static inline $V $N(const $T *p, int from, int to) {
 })"},
     {"load_part", R"(static inline $V $N(const $T *p, int64_t count) {
   return @load_lanes(p, 0, count < $L ? (int)count : $L);
+})"},
+    {"load_first",
+     R"(// The first lanes from array[offset] on. If there are none, that may lie outside the array.
+static inline $V $N(const $T *array, int64_t offset, int64_t count) {
+  return @load_part((const $T *)((uintptr_t)array + (uintptr_t)offset * $BYTES), count < 0 ? 0 : count);
 })"},
     {"load_clamped", R"(// Lane i is row[first + i], with that index clamped to low..high.
 static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {

@@ -228,20 +228,43 @@ class VectorLoop {
                  {Address(load.buffer, row), printer_.Index(*first).text, low, high});
   }
 
+  // If a test of sizes holds in the first lanes alone, in how many.
+  std::optional<Size> FirstLanes(const Expr& test) const {
+    const std::optional<std::vector<Size>> sizes = AsNonNegative(test);
+    if (!sizes || sizes->size() != 1) return std::nullopt;
+    const std::optional<Size::Linear> linear = sizes->front().LinearIn(loop_.var);
+    return linear && linear->coefficient == -1 ? std::optional(sizes->front() + 1) : std::nullopt;
+  }
+
   // A test of sizes that holds in the first lanes alone, or in the last.
   std::optional<Code> RangeOfLanes(const Expr& expr) {
-    const std::optional<std::vector<Size>> sizes = AsNonNegative(expr);
-    if (!sizes || sizes->size() != 1) return std::nullopt;
-    const Size& size = sizes->front();
-    const std::optional<Size::Linear> linear = size.LinearIn(loop_.var);
-    const int64_t slope = linear ? linear->coefficient.constant().value_or(0) : 0;
-    if (slope != 1 && slope != -1) return std::nullopt;
-    const Code below =
-        Apply("lanes_below", mask_, {printer_.Index(slope < 0 ? size + 1 : -size).text});
-    return slope < 0 ? below : Prefix("~", below);
+    if (!AsNonNegative(expr)) return std::nullopt;
+    const std::optional<Size> first = FirstLanes(expr);
+    const auto count = first ? first : FirstLanes(Operation(Op::kNot, Scalar::kBool, {expr}));
+    if (!count) return std::nullopt;
+    const Code below = Apply("lanes_below", mask_, {printer_.Index(*count).text});
+    return first ? below : Prefix("~", below);
+  }
+
+  // A choice of a load in the first lanes, and of zeros in the others.
+  std::optional<Code> LoadFirstLanes(const ExprNode& choice) {
+    if (choice.op != Op::kIf || choice.type == Scalar::kBool) return std::nullopt;
+    const std::optional<Size> first = FirstLanes(choice.args[0]);
+    const ExprNode& load = *choice.args[1];
+    if (!first || load.op != Op::kAt || !lanes_.IsContiguous(*load.buffer, load.indices) ||
+        !Equal(choice.args[2], Literal(choice.type, 0, 0))) {
+      return std::nullopt;
+    }
+    Code count = printer_.Index(*first);
+    if (partial_) {
+      count = Call(printer_.helpers().OnScalars("min", Scalar::kI64), {count.text, count_});
+    }
+    const Code offset = printer_.Offset(*load.buffer, load.indices);
+    return Apply("load_first", load.type, {printer_.NameOf(load.buffer), offset.text, count.text});
   }
 
   Code ByLane(Expr expr) {
+    if (std::optional<Code> masked = LoadFirstLanes(*expr)) return *std::move(masked);
     if (std::optional<Code> mask = RangeOfLanes(expr)) return *std::move(mask);
     if (std::optional<Code> clamped = LoadClamped(*expr)) return *std::move(clamped);
     if (!lanes_.IsByLane(expr)) {

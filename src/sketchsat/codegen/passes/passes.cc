@@ -22,12 +22,14 @@ absl::Status OptimizeForC(Function& function) {
                               {"RemoveDeadCode", RemoveDeadCode},
                               {"SlideWindows", SlideWindows},
                               {"SinkVectorLoops", sink},
+                              {"OrientAccumulators", OrientAccumulators},
                               {"WidenVectorLoops", widen},
                               {"PairTiles", PairTiles},
                               {"SeparateEdges", SeparateEdges},
                               {"HoistInvariantCalls", HoistInvariantCalls},
                               {"UnrollMaps", UnrollMaps},
                               {"HoistSafeLoads", HoistSafeLoads},
+                              {"PadTiles", PadTiles},
                               {"ShareSubexpressions", ShareSubexpressions},
                               {"RemoveDeadCode", RemoveDeadCode}});
 }

@@ -74,6 +74,13 @@ void SlideWindows(Function& function);
 //     out[j] = sum                              vec j < 8: out[j] = sum[j]
 void SinkVectorLoops(Function& function, int widest);
 
+// Lays each local accumulator out along the lanes of the innermost kVec loop that writes it.
+//
+//   new acc[16][4]                              new acc[4][16]
+//   unroll r < 4:                        =>     unroll r < 4:
+//     vec j < 16: acc[j][r] += ...                vec j < 16: acc[r][j] += ...
+void OrientAccumulators(Function& function);
+
 // Where a plain map holds just a kVec loop, and the two walk along one dimension, gives the kVec
 // loop enough of the steps to fill a vector of `bytes`. For f32 and 64 bytes:
 //
@@ -128,6 +135,21 @@ void UnrollMaps(Function& function);
 //     out[j] = j >= 1 ? xs[j-1] : 0      =>       let t = xs[max(j-1, 0)]
 //                                                 out[j] = j >= 1 ? t : 0
 void HoistSafeLoads(Function& function);
+
+// Computes a partial register tile as a full one, so that no test is left in its fold. Rows past
+// the end repeat the last, and lanes past it load zeros. What they give goes to elements that are
+// never used. The locals that the fold reads are filled in the same way, and so need no masks.
+//
+//   new acc[6][16]                              new acc[6][16]
+//   for p < k:                                  for p < k:
+//     unroll r < m:                      =>       unroll r < 6:
+//       vec j < n:                                  vec j < 16:
+//         acc[r][j] += a[r][p] * b[p][j]              acc[r][j] += a[min(r, m-1)][p] *
+//                                                                  (j < n ? b[p][j] : 0)
+//
+// The fold is also written for a few tiles with one shorter side, here for `m <= 4`. The smallest
+// that suffices is run.
+void PadTiles(Function& function);
 
 // Computes once what a run of declarations and stores computes more than once.
 //

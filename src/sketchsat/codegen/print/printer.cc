@@ -260,10 +260,20 @@ void Printer::PrintStmt(const Stmt& stmt) {
       break;
     case Stmt::Kind::kIf:
       Braces(absl::StrCat("if (", Value(stmt.value).text, ")"), [&] { Print(stmt.body); });
-      if (!stmt.otherwise.empty()) Braces("else", [&] { Print(stmt.otherwise); });
+      PrintElse(stmt.otherwise);
       break;
     case Stmt::Kind::kBarrier:
       break;
+  }
+}
+
+void Printer::PrintElse(const Block& block) {
+  if (block.size() == 1 && block[0].is(Stmt::Kind::kIf)) {
+    Braces(absl::StrCat("else if (", Value(block[0].value).text, ")"),
+           [&] { Print(block[0].body); });
+    PrintElse(block[0].otherwise);
+  } else if (!block.empty()) {
+    Braces("else", [&] { Print(block); });
   }
 }
 

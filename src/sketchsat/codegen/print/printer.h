@@ -50,6 +50,8 @@ class Printer {
   Code Index(const Size& size);
   // The size of a buffer, as a double so that it cannot overflow.
   Code Bytes(const Buffer& buffer);
+  // The position of an element in its buffer.
+  Code Offset(const Buffer& buffer, std::span<const Size> indices);
   // `buffer[offset]`, or the scalar.
   virtual Code Element(const BufferRef& buffer, std::span<const Size> indices);
   // `size >= 0`, or with `holds` false its opposite, with no term negative.
@@ -104,8 +106,6 @@ class Printer {
 
   // Names a buffer of constant size, and gives `float tile[64]`. `outer` are further dimensions.
   std::string Declarator(const BufferRef& buffer, absl::string_view outer = "");
-  // The position of an element in its buffer.
-  Code Offset(const Buffer& buffer, std::span<const Size> indices);
   // `sum + size`, term by term.
   Code Plus(Code sum, const Size& size);
   // Notes, until the current braces close, that the expression `text` has a name.
@@ -117,6 +117,8 @@ class Printer {
   const Function& function() const { return function_; }
 
  private:
+  void PrintElse(const Block& block);
+
   Code Factor(const Atom& atom);
   Code Sum(std::span<const Monomial> terms);
 
