@@ -27,6 +27,32 @@ constexpr char kMixedWidths[] = R"(
     generate(n |> as(mapVec), \i ->
       ((if picks[i] then f32(xs[i]) else ys[i], i16(bytes[i])), (bytes[i] + 1, xs[i] < 0.0))))";
 
+// Short strides in both directions, to the very ends of their arrays, and a transposition.
+constexpr char kShuffles[] = R"(
+  def f[n](xs: [4*n-3]$0, threes: [n][3]$0, a: [n][n]$0) =
+    ((generate(n |> as(mapVec), \i -> [xs[4*i], xs[2*i+2*n-2], xs[n-1-i], xs[3*(n-1-i)]]),
+      threes |> mapVec(\x -> [x[2], x[0], x[0] + x[1]])),
+     tiles(n |> by(16) |> along(1), \t ->
+       generate(n, \j -> generate(16 |> upTo(n-16*t) |> as(mapVec), \i -> a[16*t+i][j])))))";
+
+// A register tile that reads its inputs in place.
+constexpr char kPartialTiles[] = R"(
+  def f[n](a: [n][3]i32, b: [3][n]i32, pairs: [3][n][2]i32) =
+    tiles(n |> by(32) |> along(1), \jc -> tiles(n |> by(4), \ic ->
+      fold(3,
+        generate(4 |> upTo(n-4*ic) |> as(mapUnroll), \i ->
+          generate(32 |> upTo(n-32*jc) |> as(mapVec), \j -> b[2][32*jc+j])),
+        \p acc ->
+          generate(4 |> upTo(n-4*ic) |> as(mapUnroll), \i ->
+            generate(32 |> upTo(n-32*jc) |> as(mapVec), \j ->
+              acc[i][j] + a[4*ic+i][p] * b[p][32*jc+j] + pairs[p][32*jc+j][1]))))))";
+
+// Integers of the type $0 to and from those of every other width.
+constexpr char kConversions[] = R"(
+  def f[n](xs: [n]$0, ys: [n]f32) =
+    generate(n |> as(mapVec), \i ->
+      (((i8(xs[i]), u16(xs[i])), (i32(xs[i]), f32(xs[i]))), $0(ys[i] * 300.0))))";
+
 // No mapVec: it is the C compiler that would make masks of these tests.
 constexpr char kPlainLoops[] = R"(
   def half(x) = x * 0.5
@@ -61,6 +87,20 @@ TEST(PageEnds, AreNotCrossedByPartialVectors) {
     ExpectInBounds(absl::Substitute(kPartialVectors, type), EveryTarget());
   }
   ExpectInBounds(kMixedWidths, EveryTarget());
+}
+
+TEST(PageEnds, AreNotCrossedByShuffles) {
+  for (const char* type : {"u8", "f64"}) {
+    ExpectInBounds(absl::Substitute(kShuffles, type), EveryTarget());
+  }
+}
+
+TEST(PageEnds, AreNotCrossedByPaddedTiles) { ExpectInBounds(kPartialTiles, EveryTarget()); }
+
+TEST(PageEnds, AreNotCrossedByConversions) {
+  for (const char* type : {"i8", "u16", "i64"}) {
+    ExpectInBounds(absl::Substitute(kConversions, type), EveryTarget());
+  }
 }
 
 // gcc knows this array's bounds, and warns of a pointer before its start.

@@ -78,6 +78,19 @@ absl::flat_hash_set<const Buffer*> PartlyWritten(const Block& body) {
   return buffers;
 }
 
+// Whether an unrolled loop is part of a partial tile that keeps nothing in registers. Copies of it
+// would gain little, and take long to compile.
+bool IsEdgeWithoutAccumulators(const Stmt& loop) {
+  bool accumulates = false;
+  ForEachAccess(loop.body, [&](const Access& access) {
+    accumulates |= access.buffer->role == Buffer::Role::kAccumulator;
+  });
+  return !accumulates && AnyStmt(loop.body, [&](const Stmt& inner) {
+    return inner.is_loop(LoopKind::kVec) &&
+           !(inner.loop.end.constant() && IsCompileTime(loop.loop.end));
+  });
+}
+
 class CPrinter : public Printer {
  public:
   explicit CPrinter(const Function& function)
@@ -194,17 +207,18 @@ class CPrinter : public Printer {
 
   void NameRows(const Stmt& loop) {
     for (const Row& row : FixedRows(loop)) {
+      if (row.Start().overflowed() || Remembered(row.Start()) != nullptr) continue;
       const Code offset = Offset(*row.buffer, row.indices);
-      if (offset.level == Code::kAtom || Remembered(offset.text) != nullptr) continue;
+      if (offset.level == Code::kAtom) continue;
       const std::string name = AddName("row");
       Line(absl::StrCat("const int64_t ", name, " = ", offset.text, ";"));
-      Remember(offset.text, name);
+      Remember(row.Start(), name);
     }
   }
 
   Code Element(const BufferRef& buffer, std::span<const Size> indices) override {
     const std::string* row = nullptr;
-    if (indices.size() > 1) row = Remembered(Offset(*buffer, RowOf(buffer, indices).indices).text);
+    if (indices.size() > 1) row = Remembered(RowOf(buffer, indices).Start());
     if (row == nullptr) return Printer::Element(buffer, indices);
     return {absl::StrCat(NameOf(buffer), "[", Plus({*row}, indices.back()).text, "]")};
   }
@@ -226,7 +240,20 @@ class CPrinter : public Printer {
 
   void PrintLoopBody(const Stmt& loop) override {
     if (guarded_.contains(&loop)) Line(UseKeepScalar(helpers()) + "();");
+    std::vector<const Loop*> outer = vectors_.unrolled;
+    if (!loop.is_loop(LoopKind::kUnroll)) {
+      vectors_.unrolled.clear();
+    } else if (!loop.loop.ordered) {
+      vectors_.unrolled.push_back(&loop.loop);
+    }
     Print(loop.body);
+    vectors_.unrolled = std::move(outer);
+    // Told this, the compiler takes the masks of a last tile out of the loops around it.
+    const Loop& range = loop.loop;
+    if (range.info.kind <= LoopKind::kSeq && !range.begin.constant() &&
+        function().facts.ProvesLessEqual(range.end, range.begin + 1)) {
+      Line("break;  // there is one step at the most");
+    }
   }
 
   void PrintParallel(const Stmt& stmt) {
@@ -268,6 +295,7 @@ class CPrinter : public Printer {
   }
 
   void PrintUnrolled(const Stmt& stmt) {
+    if (IsEdgeWithoutAccumulators(stmt)) return Printer::PrintLoop(stmt);
     const Loop& loop = stmt.loop;
     const Size bound = IsCompileTime(loop.end) ? loop.end : loop.trips;
     const int64_t trips = bound.constant().value_or(IsCompileTime(bound) ? 2 : kMostCopies + 1);

@@ -11,6 +11,8 @@ namespace sketchsat::ir {
 struct Row {
   BufferRef buffer;
   std::vector<Size> indices;
+
+  Size Start() const { return buffer->Offset(indices); }
 };
 Row RowOf(const BufferRef& buffer, std::span<const Size> indices);
 

@@ -31,14 +31,25 @@ static inline $V $N($V x) {
 #endif
   return x;
 })"},
+    {"keep_in_tile", R"(// The same, if the registers have room for so many lanes in all.
+static inline $V $N($V x, int lanes) {
+  return lanes < $REGISTERS * $L ? @keep(x) : x;
+})"},
     {"splat", "static inline $V $N($T x) { return x - ($V){0}; }"},
     {"select", R"(static inline $V $N($M mask, $V a, $V b) {
   return ($V)((mask & ($M)a) | (~mask & ($M)b));
 })"},
+    {"lane_numbers", R"(static inline $U $N(void) {
+  static const $UNSIGNED numbers[] = {$NUMBERS};
+  return *(const $U *)numbers;
+})"},
     {"lanes_below", R"(static inline $M $N(int64_t count) {
-  $M lane = {0};
-  for (int i = 0; i < $L; i++) lane[i] = ($SIGNED)i;
-  return ($M)(lane < ($SIGNED)(count < 0 ? 0 : count < $L ? count : $L));
+  return ($M)(($M)@lane_numbers() < ($SIGNED)@lanes_of(count));
+})"},
+    // With a branch in it, gcc would not take the masks out of loops.
+    {"lanes_of", R"(static inline int $N(int64_t count) {
+  const int64_t some = count > 0 ? count : 0;
+  return (int)(some < $L ? some : $L);
 })"},
     // gcc may swap a masked move of AVX-512, even its intrinsic, for an instruction that touches
     // the other lanes too: a blend if the mask is constant, or an extraction into memory if it is
@@ -67,8 +78,9 @@ static inline $V $N(const $T *p, int from, int to) {
   const $WORDS16 at = {0, 4, 8, 12};
   return ($V)__builtin_ia32_maskloadps((const void *)p, (at >= from * $BYTES) & (at < to * $BYTES));
 #else
-  if (to - from == $L) return @load(p);
+  if (to - from == $L) return *(const $V *)p;
   $V x = {0};
+#pragma GCC unroll 4
   for (int i = 0; i < $L; i++) {
     $KEEPSCALAR();
     if (i >= from && i < to) x[i] = p[i];
@@ -77,24 +89,23 @@ static inline $V $N(const $T *p, int from, int to) {
 #endif
 })"},
     {"load_part", R"(static inline $V $N(const $T *p, int64_t count) {
-  return @load_lanes(p, 0, count < $L ? (int)count : $L);
+  return @load_lanes(p, 0, @lanes_of(count));
 })"},
     {"load_first",
      R"(// The first lanes from array[offset] on. If there are none, that may lie outside the array.
 static inline $V $N(const $T *array, int64_t offset, int64_t count) {
-  return @load_part((const $T *)((uintptr_t)array + (uintptr_t)offset * $BYTES), count < 0 ? 0 : count);
+  return @load_part((const $T *)((uintptr_t)array + (uintptr_t)offset * $BYTES), count);
 })"},
     {"load_clamped", R"(// Lane i is row[first + i], with that index clamped to low..high.
 static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
-  const int from = low < first ? 0 : low - first > $L ? $L : (int)(low - first);
-  const int to = high < first ? 0 : high - first >= $L ? $L : (int)(high - first) + 1;
+  const int from = @lanes_of(low - first), to = @lanes_of(high - first + 1);
   // Lane 0 may lie before the array, where C allows no pointer to be computed.
   const $V inside = @load_lanes((const $T *)((uintptr_t)row + (uintptr_t)first * $BYTES), from, to);
   return @select(@lanes_below(from), @splat(row[low]),
                  @select(@lanes_below(to), inside, @splat(row[high])));
 })"},
     {"store_part", R"(static inline void $N($T *p, $V x, int64_t count) {
-  const int to = count < $L ? (int)count : $L;
+  const int to = @lanes_of(count);
 #if $MASKS == 512
   uint64_t bytes = $LOWBITS(to * $BYTES);
 #ifndef __clang__
@@ -118,6 +129,7 @@ static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
   const $WORDS16 at = {0, 4, 8, 12};
   __builtin_ia32_maskstoreps((void *)p, at < to * $BYTES, (Floats)x);
 #else
+#pragma GCC unroll 4
   for (int i = 0; i < $L; i++) {
     $KEEPSCALAR();
     if (i < to) p[i] = x[i];
@@ -180,6 +192,106 @@ static inline void $N($T *p, $V x, int64_t count, bool is_large) {
 #endif
 })"},
 
+    // Shuffles. Once these are inlined and unrolled, each `from` is a constant.
+    {"shuffle", R"(// Lane i is lane from[i] of a and b, end to end.
+$INLINE $V $N($V a, $V b, $U from) {
+#ifdef __clang__
+  $V x = a;
+#pragma unroll
+  for (int i = 0; i < $L; i++) x[i] = from[i] & $L ? b[from[i] % $L] : a[from[i] % $L];
+  return x;
+#else
+  return __builtin_shuffle(a, b, from);
+#endif
+})"},
+    {"merge", R"(// Lane i is b[from_b[i]] where `mask` is set, and otherwise a[from_a[i]].
+$INLINE $V $N($M mask, $V a, $U from_a, $V b, $U from_b) {
+  return @shuffle(a, b, (($U)mask & (from_b % $L + $L)) | (~($U)mask & (from_a % $L)));
+})"},
+    {"reverse", "$INLINE $V $N($V x) { return @shuffle(x, x, $L - 1 - @lane_numbers()); }"},
+    {"load_strided",
+     R"(// Lane i is p[stride * i + position]. The array goes on to p[stride * i + width - 1].
+$INLINE $V $N(
+    const $T *p, int stride, int position, int width) {
+  const $U lane = @lane_numbers(), at = lane * ($UNSIGNED)stride + ($UNSIGNED)position;
+  const int last = stride * ($L - 1) + width - $L;
+  $V x = @load(p);
+#pragma GCC unroll 3
+  for (int i = 1; i < stride; i++) {
+    const $UNSIGNED start = ($UNSIGNED)(i * $L < last ? i * $L : last);
+    x = @merge(($M)(at >= start), x, i == 1 ? at : lane, @load(p + start), at - start);
+  }
+  return x;
+})"},
+    {"load_strided_first",
+     R"(// As load_strided from array[offset], with 0 in the lanes from `count` on.
+$INLINE $V $N(
+    const $T *array, int64_t offset, int stride, int position, int width, int64_t count) {
+  const $U lane = @lane_numbers(), at = lane * ($UNSIGNED)stride + ($UNSIGNED)position;
+  const int length = stride * (@lanes_of(count) - 1) + width;
+  $V x = @load_first(array, offset, length);
+#pragma GCC unroll 3
+  for (int i = 1; i < stride; i++) {
+    const $UNSIGNED start = ($UNSIGNED)(i * $L);
+    const $V next = @load_first(array, offset + i * $L, length - i * $L);
+    x = @merge(($M)(at >= start), x, i == 1 ? at : lane, next, at - start);
+  }
+  return x;
+})"},
+    {"store_interleaved", R"(// p[stride * i + j] becomes x[j][i], in the lanes i < count.
+$INLINE void $N($T *p, const $V *x, int stride, int64_t count) {
+  const $U lane = @lane_numbers();
+#pragma GCC unroll 4
+  for (int i = 0; i < stride; i++) {
+    const $U at = lane + ($UNSIGNED)(i * $L), from = at / ($UNSIGNED)stride;
+    $V y = x[0];
+#pragma GCC unroll 3
+    for (int j = 1; j < stride; j++) {
+      y = @merge(($M)(at % ($UNSIGNED)stride == ($UNSIGNED)j), y, j == 1 ? from : lane, x[j], from);
+    }
+    if (count >= $L) {
+      @store(p + i * $L, y);
+    } else if (count * stride > i * $L) {
+      @store_part(p + i * $L, y, count * stride - i * $L);
+    }
+  }
+})"},
+    {"transpose",
+     R"(// Of a square: x[i][j] and x[j][i] change places, one bit of i and j at a time.
+$INLINE void $N($V *x) {
+  const $U lane = @lane_numbers();
+#pragma GCC unroll 5
+  for (int shift = 0; shift < __builtin_ctz($L); shift++) {
+    const $UNSIGNED bit = ($UNSIGNED)(1 << shift);
+    const $U from = lane + (lane >> shift & 1) * ($UNSIGNED)($L - bit);
+#pragma GCC unroll 16
+    for (int pair = 0; pair < $L / 2; pair++) {
+      const int i = pair + (pair >> shift << shift);
+      const $V a = x[i], b = x[i + (1 << shift)];
+      x[i] = @shuffle(a, b, from);
+      x[i + (1 << shift)] = @shuffle(a, b, from + bit);
+    }
+  }
+})"},
+    {"load_transposed", R"(// x[j][i] becomes p[stride * i + j], for j < width.
+$INLINE void $N($V *x, const $T *p, int64_t stride, int width) {
+#pragma GCC unroll 16
+  for (int j = 0; j < width; j += $L) {
+#pragma GCC unroll 32
+    for (int i = 0; i < $L; i++) x[j + i] = @load(p + stride * i + j);
+    @transpose(x + j);
+  }
+})"},
+    {"store_transposed", R"(// p[stride * i + j] becomes x[j][i], for j < width.
+$INLINE void $N($T *p, $V *x, int64_t stride, int width) {
+#pragma GCC unroll 16
+  for (int j = 0; j < width; j += $L) {
+    @transpose(x + j);
+#pragma GCC unroll 32
+    for (int i = 0; i < $L; i++) @store(p + stride * i + j, x[j + i]);
+  }
+})"},
+
     // Integers.
     {"add", "static inline $V $N($V a, $V b) { return ($V)(($U)a + ($U)b); }"},
     {"sub", "static inline $V $N($V a, $V b) { return ($V)(($U)a - ($U)b); }"},
@@ -198,20 +310,16 @@ static inline $V $N($V magnitude, $V sign) {
   const $V nearest = @copysign(size + $WHOLE - $WHOLE, x);
   return @select(($M)(size < $WHOLE), @select(($M)(nearest > x), nearest - 1, nearest), x);
 })"},
-    {"sqrt", R"(#ifdef __SSE2__
-#include <immintrin.h>
-#endif
-static inline $V $N($V x) {
-#if defined(__SSE2__) && $L * $BYTES == 64
-  return _mm512_sqrt_$PACKED(x);
-#elif defined(__SSE2__) && $L * $BYTES == 32
-  return _mm256_sqrt_$PACKED(x);
+    // In assembly, since <immintrin.h> takes longer to compile than most functions.
+    {"sqrt", R"(static inline $V $N($V x) {
+#if defined(__AVX__) && $L * $BYTES >= 16
+  __asm__("vsqrt$PACKED %0, %0" : "+v"(x));
 #elif defined(__SSE2__) && $L * $BYTES == 16
-  return _mm_sqrt_$PACKED(x);
+  __asm__("sqrt$PACKED %0, %0" : "+x"(x));
 #else
   for (int i = 0; i < $L; i++) x[i] = $SQRT(x[i]);
-  return x;
 #endif
+  return x;
 })"},
     {"exp2i", "static inline $V $N($M n) { return ($V)(($U)(n + $BIAS) << $FRACTION); }"},
     {"reduced_expm1",
@@ -277,7 +385,23 @@ constexpr Shared kShared[] = {
 #define LANES_MASKED 0
 #endif)"},
     {"LOWBITS", "low_bits_u64",
-     "#define low_bits_u64(n) ((n) < 64 ? ((uint64_t)1 << (n)) - 1 : ~(uint64_t)0)"},
+     "#define low_bits_u64(n) (((uint64_t)((n) < 64) << ((n) & 63)) - 1)"},
+    {"RESIZES", "LANES_RESIZED",
+     R"(// Whether to write out the instructions that widen integers (1), and narrow them too (2).
+#if !defined(__x86_64__) || __GNUC__ < 12
+#define LANES_RESIZED 0
+#elif defined(__AVX512BW__) && defined(__AVX512VL__)
+#define LANES_RESIZED 2
+#elif defined(__AVX2__) && !defined(__AVX512F__)
+#define LANES_RESIZED 1
+#else
+#define LANES_RESIZED 0
+#endif)"},
+    {"REGISTERS", "LANES_REGISTERS", R"(#ifdef __AVX512F__
+#define LANES_REGISTERS 32
+#else
+#define LANES_REGISTERS 16
+#endif)"},
 };
 
 struct Constant {
@@ -347,6 +471,18 @@ constexpr absl::string_view kSaturate = R"(static inline $TO $N($V x) {
          (__builtin_convertvector(high, $TO) & $GREATEST);
 })";
 
+// Of __builtin_convertvector gcc makes several instructions where the machine has one, and scalar
+// ones unless the width just doubles or halves.
+constexpr absl::string_view kResize = R"(static inline $TO $N($V x) {
+#if $RESIZES >= $NEEDS && $L * $NARROW >= 8
+  $TO y;
+  __asm__("$INSTRUCTION {%1, %0|%0, %1}" : "=v"(y) : "v"(x));
+  return y;
+#else
+  return $STEPS;
+#endif
+})";
+
 }  // namespace
 
 void UseVectorBytes(Helpers& helpers) {
@@ -379,7 +515,14 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
   if (name == "V") return Type(scalar);
   if (name == "M") return Type(SignedOfSize(bytes));
   if (name == "U")
-    return Type(absl::StrCat("u", 8 * bytes), absl::StrCat("uint", 8 * bytes, "_t"), bytes);
+    return Type(absl::StrCat("u", 8 * bytes), Placeholder("UNSIGNED", scalar), bytes);
+  if (name == "UNSIGNED") return absl::StrCat("uint", 8 * bytes, "_t");
+  if (name == "INLINE") return "static inline __attribute__((always_inline))";
+  if (name == "NUMBERS") {
+    std::string numbers = "0";
+    for (int i = 1; i < most_; ++i) absl::StrAppend(&numbers, i % 16 == 0 ? ",\n      " : ", ", i);
+    return numbers;
+  }
   if (name == "L") return Lanes();
   if (name == "SIGNED") return std::string(CType(SignedOfSize(bytes)));
   const auto* shared = std::ranges::find(kShared, name, &Shared::placeholder);
@@ -418,12 +561,49 @@ std::string VectorHelpers::Function(absl::string_view operation, Scalar scalar) 
   });
 }
 
-std::string VectorHelpers::Saturate(Scalar from, Scalar to) {
+Code VectorHelpers::Convert(const Code& x, Scalar from, Scalar to) {
+  if (from == to) return x;
+  if (IsFloat(from) && !IsFloat(to)) {
+    const Scalar wide = ScalarBytes(to) < 4 ? Scalar::kI32 : to;
+    return Convert(Call(Saturate(from, to, wide), {x.text}), wide, to);
+  }
+  if (IsFloat(to) && ScalarBytes(from) < 4) {
+    return Convert(Convert(x, from, Scalar::kI32), Scalar::kI32, to);
+  }
+  if (!IsFloat(to) && ScalarBytes(from) != ScalarBytes(to)) return Call(Resize(from, to), {x.text});
+  return Call("__builtin_convertvector", {x.text, Type(to)});
+}
+
+std::string VectorHelpers::Resize(Scalar from, Scalar to) {
+  const std::string name = absl::StrCat(ShortName(from), "_to_", Type(to));
+  return helpers_.Use(name, [&] {
+    const bool widens = ScalarBytes(from) < ScalarBytes(to);
+    Code steps{"x"};
+    for (int bytes = ScalarBytes(from); bytes != ScalarBytes(to);) {
+      bytes = widens ? bytes * 2 : bytes / 2;
+      const Scalar next = bytes == ScalarBytes(to) ? to : SignedOfSize(bytes);
+      steps = Call("__builtin_convertvector", {steps.text, Type(next)});
+    }
+    const auto letter = [](Scalar x) { return std::string(1, ".bw.d...q"[ScalarBytes(x)]); };
+    const absl::string_view extension = !widens ? "" : IsSigned(from) ? "sx" : "zx";
+    const std::string instruction = absl::StrCat("vpmov", extension, letter(from), letter(to));
+    const std::string narrow = absl::StrCat(ScalarBytes(widens ? from : to));
+    return Expand(absl::StrReplaceAll(kResize, {{"$N(", name + "("},
+                                                {"$TO", Type(to)},
+                                                {"$NEEDS", widens ? "1" : "2"},
+                                                {"$NARROW", narrow},
+                                                {"$INSTRUCTION", instruction},
+                                                {"$STEPS", steps.text}}),
+                  from);
+  });
+}
+
+std::string VectorHelpers::Saturate(Scalar from, Scalar to, Scalar held) {
   const std::string name = absl::StrCat(ShortName(from), "_to_", Type(to));
   return helpers_.Use(name, [&] {
     const Range range = RangeOf(to, from);
     return Expand(absl::StrReplaceAll(kSaturate, {{"$N", name},
-                                                  {"$TO", Type(to)},
+                                                  {"$TO", Type(held)},
                                                   {"$LOW", range.low},
                                                   {"$HIGH", range.high},
                                                   {"$LEAST", range.least},

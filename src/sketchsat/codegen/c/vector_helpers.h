@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "sketchsat/codegen/print/code.h"
 #include "sketchsat/codegen/print/helpers.h"
 
 namespace sketchsat::ir {
@@ -24,10 +25,14 @@ class VectorHelpers {
   }
   // The function `<operation>_<type>`. vector_helpers.cc lists the operations.
   std::string Function(absl::string_view operation, Scalar scalar);
-  // The function that makes integers of floats, truncating and saturating.
-  std::string Saturate(Scalar from, Scalar to);
+  // `x` as a vector of another element type. Floats become integers by truncating and saturating.
+  Code Convert(const Code& x, Scalar from, Scalar to);
 
  private:
+  // The function that makes integers wider or narrower.
+  std::string Resize(Scalar from, Scalar to);
+  // The function that brings floats into the range of `to`, as integers of the type `held`.
+  std::string Saturate(Scalar from, Scalar to, Scalar held);
   std::string Type(absl::string_view name, absl::string_view element, int bytes);
   std::string Expand(absl::string_view text, Scalar scalar);
   std::string Placeholder(absl::string_view name, Scalar scalar);

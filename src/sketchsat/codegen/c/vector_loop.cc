@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "sketchsat/codegen/c/access_groups.h"
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/ir/lanes.h"
@@ -16,8 +18,7 @@ constexpr int64_t kMostUnrolledVectors = 32;
 
 // Whether it is computed one lane at a time, for want of a function on vectors or otherwise.
 bool IsByLane(const Expr& expr, const Lanes& lanes) {
-  return expr->op == Op::kSin || expr->op == Op::kCos || expr->op == Op::kPow ||
-         lanes.IsByLane(expr);
+  return HasNoVectorForm(expr->op) || lanes.IsByLane(expr);
 }
 
 int Widest(const Expr& expr, const Lanes& lanes) {
@@ -61,17 +62,18 @@ class VectorLoop {
         most_(MostLanes(loop_.trips.constant_part(), context.widest)),
         mask_(SignedOfSize(Widest(stmt, lanes_))),
         partial_(!loop_.end.constant() || trips_ % most_ != 0),
-        vectors_(printer.helpers(), most_, context.widest) {}
+        vectors_(printer.helpers(), most_, context.widest),
+        loads_(FindLoadGroups(stmt, lanes_, SideOfSquares())),
+        stores_(FindStoreGroups(stmt, lanes_, SideOfSquares())) {}
 
   void Print() {
-    bool accumulates = false;
     ForEachAccess(stmt_.body, [&](const Access& access) {
-      accumulates |= access.buffer->role == Buffer::Role::kAccumulator;
+      accumulates_ |= access.buffer->role == Buffer::Role::kAccumulator;
     });
     // An accumulator can be in registers only if its indices become constants.
     const int narrowest = kMachine.narrowest_vector_bytes();
     const int64_t vectors = (trips_ * context_.widest + narrowest - 1) / narrowest;
-    if (accumulates && vectors > 1 && vectors <= kMostUnrolledVectors) {
+    if (accumulates_ && vectors > 1 && vectors <= kMostUnrolledVectors) {
       printer_.Line(absl::StrCat("#pragma GCC unroll ", vectors));
     }
     const Printer::Scope scope(printer_);
@@ -91,21 +93,28 @@ class VectorLoop {
           found != context_.streams.reads.end()) {
         for (const Prefetch& prefetch : found->second) PrintPrefetch(prefetch);
       }
+      for (const AccessGroup& group : loads_) {
+        if (group.is_square) PrintSquare(group);
+      }
       for (const Stmt& stmt : stmt_.body) PrintStmt(stmt);
     });
   }
 
  private:
+  int SideOfSquares() const { return partial_ || most_ > kLargestSquare ? 0 : most_; }
+  // How many lanes this vector has a use for. Count may also give more than there are.
+  Code UsedLanes() {
+    if (!partial_) return {vectors_.Lanes()};
+    return Call(printer_.helpers().OnScalars("min", Scalar::kI64), {count_, vectors_.Lanes()});
+  }
+  std::string Count() { return partial_ ? count_ : vectors_.Lanes(); }
+
   Scalar Held(Scalar type) const { return type == Scalar::kBool ? mask_ : type; }
   std::string Type(Scalar type) { return vectors_.Type(Held(type)); }
 
   Code Apply(absl::string_view operation, Scalar type,
              std::initializer_list<absl::string_view> args) {
     return Call(vectors_.Function(operation, Held(type)), args);
-  }
-
-  Code Convert(const Code& x, Scalar from, Scalar to) {
-    return from == to ? x : Call("__builtin_convertvector", {x.text, vectors_.Type(to)});
   }
 
   void Name(const BufferRef& buffer, const Code& value) {
@@ -148,9 +157,53 @@ class VectorLoop {
     return buffer->scalar == Scalar::kBool ? Cast("uint8_t *", address).text : address.text;
   }
 
+  void PrintSquare(const AccessGroup& group) {
+    const Scalar type = group.buffer->scalar;
+    const std::string name = printer_.AddName("square");
+    const std::string width = absl::StrCat(group.width);
+    printer_.Line(absl::StrCat(Type(type), " ", name, "[", width, "];"));
+    const std::string address = Address(group.buffer, group.indices);
+    const std::string stride = printer_.Index(group.stride).text;
+    printer_.Line(Apply("load_transposed", type, {name, address, stride, width}).text + ";");
+    squares_[address] = name;
+  }
+
+  // Holds the value back, until the group's last store makes them all.
+  void PrintStoreOf(const AccessGroup& group, const Code& value) {
+    const Scalar type = group.buffer->scalar;
+    std::vector<std::string>& values = held_[&group];
+    values.push_back(printer_.AddName("t"));
+    printer_.Line(absl::StrCat("const ", Type(type), " ", values.back(), " = ", value.text, ";"));
+    if (values.size() < group.stores.size()) return;
+    const std::string all = absl::StrCat("(", Type(type), "[]){", absl::StrJoin(values, ", "), "}");
+    const std::string address = Address(group.buffer, group.indices);
+    const std::string stride = printer_.Index(group.stride).text;
+    const Code call =
+        group.is_square
+            ? Apply("store_transposed", type, {address, all, stride, absl::StrCat(group.width)})
+            : Apply("store_interleaved", type, {address, all, stride, Count()});
+    printer_.Line(call.text + ";");
+  }
+
+  // The address of the last lane, for an access that runs backwards.
+  std::string LowestAddress(const BufferRef& buffer, std::span<const Size> indices) {
+    printer_.SpellIndex(loop_.var, Infix(Infix({var_}, "+", {vectors_.Lanes()}), "-", {"1"}));
+    std::string address = Address(buffer, indices);
+    printer_.SpellIndex(loop_.var, {var_});
+    return address;
+  }
+
   void PrintStore(const Stmt& stmt) {
     Code value = Vector(stmt.value);
     Scalar type = stmt.buffer->scalar;
+    for (const AccessGroup& group : stores_) {
+      if (std::ranges::count(group.stores, &stmt) != 0) return PrintStoreOf(group, value);
+    }
+    if (!partial_ && type != Scalar::kBool && lanes_.Stride(*stmt.buffer, stmt.indices) == -1) {
+      value = Apply("reverse", type, {value.text});
+      const std::string address = LowestAddress(stmt.buffer, stmt.indices);
+      return printer_.Line(Apply("store", type, {address, value.text}).text + ";");
+    }
     if (!lanes_.IsContiguous(*stmt.buffer, stmt.indices)) {
       const BufferRef all = MakeBuffer({.role = Buffer::Role::kValue, .scalar = type});
       Name(all, value);
@@ -162,13 +215,17 @@ class VectorLoop {
     }
     if (type == Scalar::kBool) {
       type = Scalar::kU8;
-      value = Convert(Prefix("-", value), mask_, type);
+      value = vectors_.Convert(Prefix("-", value), mask_, type);
+    }
+    // Or gcc keeps a sum of integers twice, with and without a sign.
+    if (stmt.buffer->role == Buffer::Role::kAccumulator && !IsFloat(type) &&
+        stmt.value->op == Op::kAdd) {
+      value = Apply("keep", type, {value.text});
     }
     const std::string address = Address(stmt.buffer, stmt.indices);
     Code call;
     if (const auto large = context_.is_large.find(stmt.buffer); large != context_.is_large.end()) {
-      const std::string count = partial_ ? count_ : vectors_.Lanes();
-      call = Apply("stream", type, {address, value.text, count, large->second});
+      call = Apply("stream", type, {address, value.text, Count(), large->second});
     } else if (partial_) {
       const bool whole = IsWhole(*stmt.buffer, stmt.indices);
       call = Apply(whole ? "update_part" : "store_part", type, {address, value.text, count_});
@@ -185,7 +242,58 @@ class VectorLoop {
     Code value = partial_ && !IsWhole(*load.buffer, load.indices)
                      ? Apply("load_part", type, {address, count_})
                      : Apply("load", type, {address});
-    return load.type == Scalar::kBool ? Prefix("-", Convert(value, type, mask_)) : value;
+    if (!partial_) value = KeptForTile(load, type, value);
+    return load.type == Scalar::kBool ? Prefix("-", vectors_.Convert(value, type, mask_)) : value;
+  }
+
+  // A vector that several rows of a register tile read is to be loaded once.
+  Code KeptForTile(const ExprNode& load, Scalar type, const Code& value) {
+    int64_t rows = 1;
+    int64_t copies = 1;  // of the load that differ
+    for (const Loop* loop : context_.unrolled) {
+      const int64_t steps = loop->end.constant().value_or(loop->trips.constant().value_or(1));
+      rows = std::min(rows * std::min(steps, kMostCopies), kMostCopies);
+      if (Mentions(load.indices, loop->var))
+        copies = std::min(copies * std::min(steps, rows), rows);
+    }
+    if (copies == rows || !accumulates_ || load.buffer->role == Buffer::Role::kAccumulator)
+      return value;
+    return Apply("keep_in_tile", type, {value.text, absl::StrCat((rows + copies) * trips_)});
+  }
+
+  // The group of a load with a short stride, or of one in a square.
+  std::optional<AccessGroup> GroupOf(const ExprNode& load) const {
+    if (load.op != Op::kAt || load.type == Scalar::kBool) return std::nullopt;
+    for (const AccessGroup& group : loads_) {
+      if (group.PositionOf(load)) return group;
+    }
+    const Size stride = lanes_.Stride(*load.buffer, load.indices).value_or(0);
+    if (!IsShortStride(stride)) return std::nullopt;
+    return AccessGroup{.buffer = load.buffer, .indices = load.indices, .stride = stride};
+  }
+
+  // A load by whole vectors and shuffles. If there is a `count`, the lanes from it on are zeros.
+  std::optional<Code> LoadShuffled(const ExprNode& load, const std::string& count) {
+    const std::optional<AccessGroup> group = GroupOf(load);
+    if (!group) return std::nullopt;
+    const int64_t position = group->PositionOf(load).value_or(0);
+    const int64_t stride = group->stride.constant_part();
+    if (!count.empty() && (group->is_square || stride < 0)) return std::nullopt;
+    if (group->is_square) {
+      return Code{
+          absl::StrCat(squares_.at(Address(load.buffer, group->indices)), "[", position, "]")};
+    }
+    const std::string layout = absl::StrCat(std::abs(stride), ", ", position, ", ", group->width);
+    if (!count.empty()) {
+      const std::string& array = printer_.NameOf(load.buffer);
+      const std::string offset = printer_.Offset(*load.buffer, group->indices).text;
+      return stride == 1 ? Apply("load_first", load.type, {array, offset, count})
+                         : Apply("load_strided_first", load.type, {array, offset, layout, count});
+    }
+    const std::string address = stride > 0 ? Address(load.buffer, group->indices)
+                                           : LowestAddress(load.buffer, group->indices);
+    const Code value = Apply("load_strided", load.type, {address, layout});
+    return stride > 0 ? value : Apply("reverse", load.type, {value.text});
   }
 
   // Runs for each lane the statement that `write` gives. Meanwhile the printer writes scalars.
@@ -201,13 +309,14 @@ class VectorLoop {
     const std::string statement = write(lane);
     printer_.SpellIndex(loop_.var, {var_});
     for (const auto& [buffer, name] : values_) printer_.Spell(buffer, name);
-    const std::string also = partial_ ? absl::StrCat(" && ", lane, " < ", count_) : "";
-    printer_.Braces(absl::StrCat("for (int ", lane, " = 0; ", lane, " < ", vectors_.Lanes(), also,
-                                 "; ", lane, "++)"),
-                    [&] {
-                      if (guarded) printer_.Line(UseKeepScalar(printer_.helpers()) + "();");
-                      printer_.Line(statement);
-                    });
+    // Unrolled, with a way out after each lane, it would take long to compile.
+    if (partial_) printer_.Line("#pragma GCC unroll 1");
+    printer_.Braces(
+        absl::StrCat("for (int ", lane, " = 0; ", lane, " < ", UsedLanes().text, "; ", lane, "++)"),
+        [&] {
+          if (guarded) printer_.Line(UseKeepScalar(printer_.helpers()) + "();");
+          printer_.Line(statement);
+        });
   }
 
   // A load at the edge of a row that padClamp has padded.
@@ -218,10 +327,7 @@ class VectorLoop {
     std::vector<Size> row = load.indices;
     row.back() = 0;
     const std::string low = printer_.Index(load.indices.back()).text;
-    const Code lanes = partial_ ? Call(printer_.helpers().OnScalars("min", Scalar::kI64),
-                                       {count_, vectors_.Lanes()})
-                                : Code{vectors_.Lanes()};
-    printer_.SpellIndex(loop_.var, Infix(Infix({var_}, "+", lanes), "-", {"1"}));
+    printer_.SpellIndex(loop_.var, Infix(Infix({var_}, "+", UsedLanes()), "-", {"1"}));
     const std::string high = printer_.Index(load.indices.back()).text;
     printer_.SpellIndex(loop_.var, {var_});
     return Apply("load_clamped", load.type,
@@ -248,22 +354,19 @@ class VectorLoop {
 
   // A choice of a load in the first lanes, and of zeros in the others.
   std::optional<Code> LoadFirstLanes(const ExprNode& choice) {
-    if (choice.op != Op::kIf || choice.type == Scalar::kBool) return std::nullopt;
-    const std::optional<Size> first = FirstLanes(choice.args[0]);
-    const ExprNode& load = *choice.args[1];
-    if (!first || load.op != Op::kAt || !lanes_.IsContiguous(*load.buffer, load.indices) ||
-        !Equal(choice.args[2], Literal(choice.type, 0, 0))) {
+    if (choice.op != Op::kIf || !Equal(choice.args[2], Literal(choice.type, 0, 0)))
       return std::nullopt;
-    }
+    const std::optional<Size> first = FirstLanes(choice.args[0]);
+    if (!first) return std::nullopt;
     Code count = printer_.Index(*first);
     if (partial_) {
       count = Call(printer_.helpers().OnScalars("min", Scalar::kI64), {count.text, count_});
     }
-    const Code offset = printer_.Offset(*load.buffer, load.indices);
-    return Apply("load_first", load.type, {printer_.NameOf(load.buffer), offset.text, count.text});
+    return LoadShuffled(*choice.args[1], count.text);
   }
 
   Code ByLane(Expr expr) {
+    if (std::optional<Code> shuffled = LoadShuffled(*expr, count_)) return *std::move(shuffled);
     if (std::optional<Code> masked = LoadFirstLanes(*expr)) return *std::move(masked);
     if (std::optional<Code> mask = RangeOfLanes(expr)) return *std::move(mask);
     if (std::optional<Code> clamped = LoadClamped(*expr)) return *std::move(clamped);
@@ -290,7 +393,7 @@ class VectorLoop {
   Code Select(const ExprNode& node) {
     if (lanes_.Varies(node.args[0])) {
       const Scalar mask = SignedOfSize(ScalarBytes(Held(node.type)));
-      const Code condition = Convert(Vector(node.args[0]), mask_, mask);
+      const Code condition = vectors_.Convert(Vector(node.args[0]), mask_, mask);
       const Code yes = Vector(node.args[1]);
       return Apply("select", node.type, {condition.text, yes.text, Vector(node.args[2]).text});
     }
@@ -318,17 +421,15 @@ class VectorLoop {
 
   Code Compare(const Code& a, absl::string_view symbol, const Code& b, Scalar type) {
     const Scalar mask = SignedOfSize(ScalarBytes(type));
-    return Convert(Cast(vectors_.Type(mask), Infix(a, symbol, b)), mask, mask_);
+    return vectors_.Convert(Cast(vectors_.Type(mask), Infix(a, symbol, b)), mask, mask_);
   }
 
   Code Conversion(const ExprNode& cast) {
     const Scalar from = cast.args[0]->type;
     const Code x = Vector(cast.args[0]);
-    if (from == Scalar::kBool) return Convert(Prefix("-", x), mask_, cast.type);
+    if (from == Scalar::kBool) return vectors_.Convert(Prefix("-", x), mask_, cast.type);
     if (cast.type == Scalar::kBool) return Compare(x, "!=", {"0"}, from);
-    if (IsFloat(from) && !IsFloat(cast.type))
-      return Call(vectors_.Saturate(from, cast.type), {x.text});
-    return Convert(x, from, cast.type);
+    return vectors_.Convert(x, from, cast.type);
   }
 
   Code Unary(const ExprNode& node) {
@@ -381,7 +482,14 @@ class VectorLoop {
   Scalar mask_;
   bool partial_;
   VectorHelpers vectors_;
+  std::vector<AccessGroup> loads_;
+  std::vector<AccessGroup> stores_;
 
+  // By the address of each square of loads, the array that holds it.
+  absl::flat_hash_map<std::string, std::string> squares_;
+  // The values so far of each group of stores.
+  absl::flat_hash_map<const AccessGroup*, std::vector<std::string>> held_;
+  bool accumulates_ = false;
   std::string var_;
   std::string count_;  // of the lanes that exist, in a partial loop
   std::vector<std::pair<BufferRef, std::string>> values_;  // those that are vectors

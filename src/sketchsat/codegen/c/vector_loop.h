@@ -16,6 +16,8 @@ struct VectorContext {
   Streams streams;
   // For each result in a stream, the variable that tells whether it is too large for the caches.
   absl::flat_hash_map<BufferRef, std::string> is_large{};
+  // The unrolled maps around the loop being written, up to the first loop that is not unrolled.
+  std::vector<const Loop*> unrolled{};
 };
 
 // Writes a kVec loop of simple statements as a loop over vectors of the machine's width.

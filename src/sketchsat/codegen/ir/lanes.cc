@@ -33,6 +33,12 @@ bool Lanes::IsContiguous(const Buffer& buffer, std::span<const Size> indices) co
          steps_by_one(buffer.Offset(indices));
 }
 
+std::optional<Size> Lanes::Stride(const Buffer& buffer, std::span<const Size> indices) const {
+  const Size offset = buffer.Offset(indices);
+  const std::optional<Size::Linear> linear = offset.LinearIn(var_);
+  return linear && !offset.overflowed() ? std::optional(linear->coefficient) : std::nullopt;
+}
+
 std::optional<Size> Lanes::Unclamped(std::span<const Size> indices) const {
   if (Mentions(indices.first(indices.size() - 1), var_)) return std::nullopt;
   const Size& index = indices.back();

@@ -13,6 +13,17 @@ constexpr Scalar SignedOfSize(int bytes) {
   return bytes == 4 ? Scalar::kI32 : Scalar::kI64;
 }
 
+// Whether the C back end lacks a function on vectors for it.
+constexpr bool HasNoVectorForm(Op op) { return op == Op::kSin || op == Op::kCos || op == Op::kPow; }
+
+// Whether lanes so far apart are better moved by whole vectors and shuffles than one by one.
+inline bool IsShortStride(const Size& stride) {
+  const int64_t step = stride.constant().value_or(0);
+  return step != 0 && step >= -4 && step <= 4;
+}
+// The longest side of a square that is transposed in registers.
+inline constexpr int kLargestSquare = 32;
+
 // How the expressions of a kVec loop of simple statements differ between its lanes.
 class Lanes {
  public:
@@ -24,6 +35,8 @@ class Lanes {
   bool Varies(const BufferRef& value) const { return varying_.contains(value.get()); }
   // Whether lanes next to each other access elements next to each other.
   bool IsContiguous(const Buffer& buffer, std::span<const Size> indices) const;
+  // How many elements lie from one lane's to the next one's, if that is the same for all lanes.
+  std::optional<Size> Stride(const Buffer& buffer, std::span<const Size> indices) const;
   // If the indices would be contiguous but for minima and maxima in the last, that one without
   // them.
   std::optional<Size> Unclamped(std::span<const Size> indices) const;

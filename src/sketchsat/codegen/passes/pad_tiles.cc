@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/codegen/passes/spare_steps.h"
 #include "sketchsat/cost/machine.h"
@@ -13,8 +14,19 @@ constexpr int64_t kLengths = 4;
 // A tile of fewer vectors waits for their latency, so it is no faster.
 constexpr int64_t kLeastVectors = 4;
 
+// Whether it is computed lane by lane, so that each spare lane would take its time.
+bool IsSlow(const Expr& expr, const Lanes& lanes) {
+  if (!lanes.Varies(expr) || AsNonNegative(expr)) return false;
+  if (expr->op == Op::kAt && !expr->indices.empty()) {
+    const Size stride = lanes.Stride(*expr->buffer, expr->indices).value_or(0);
+    return !IsShortStride(stride) || stride.constant_part() < 0;
+  }
+  return lanes.IsByLane(expr) || HasNoVectorForm(expr->op) ||
+         std::ranges::any_of(expr->args, [&](const Expr& arg) { return IsSlow(arg, lanes); });
+}
+
 // A fold and the loops in it, each all of the last one's body but for values, down to a kVec loop.
-// Empty if `fold` has another form.
+// Empty if `fold` has another form, or does not keep to vectors.
 std::vector<Stmt*> RegisterTileOf(Stmt& fold) {
   if (!fold.is(Stmt::Kind::kLoop) || !fold.loop.ordered || fold.is_loop(LoopKind::kUnroll))
     return {};
@@ -26,7 +38,9 @@ std::vector<Stmt*> RegisterTileOf(Stmt& fold) {
     if (body.end() - inner != 1 || !inner->is(Stmt::Kind::kLoop)) return {};
     nest.push_back(&*inner);
   }
-  return nest;
+  const Lanes lanes(*nest.back());
+  const auto is_slow = [&](const Stmt& stmt) { return IsSlow(stmt.value, lanes); };
+  return std::ranges::any_of(nest.back()->body, is_slow) ? std::vector<Stmt*>() : nest;
 }
 
 // A tile with one of its loops cut short.
@@ -81,7 +95,9 @@ class Padding {
       const Stmt whole = stmt;
       for (const SmallerTile& tile : smaller) {
         Block copy = Clone({whole});
-        RegisterTileOf(copy[0])[tile.depth]->loop.end = tile.length;
+        Stmt* side = copy.data();
+        for (size_t depth = 0; depth < tile.depth; ++depth) side = &side->body.back();
+        side->loop.end = tile.length;
         stmt = If(tile.suffices, std::move(copy), {std::move(stmt)});
       }
     }

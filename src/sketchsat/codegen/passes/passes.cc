@@ -25,11 +25,13 @@ absl::Status OptimizeForC(Function& function) {
                               {"OrientAccumulators", OrientAccumulators},
                               {"WidenVectorLoops", widen},
                               {"PairTiles", PairTiles},
+                              {"SquareTransposes", SquareTransposes},
                               {"SeparateEdges", SeparateEdges},
                               {"HoistInvariantCalls", HoistInvariantCalls},
                               {"UnrollMaps", UnrollMaps},
                               {"HoistSafeLoads", HoistSafeLoads},
                               {"PadTiles", PadTiles},
+                              {"CombineLanes", CombineLanes},
                               {"ShareSubexpressions", ShareSubexpressions},
                               {"RemoveDeadCode", RemoveDeadCode}});
 }

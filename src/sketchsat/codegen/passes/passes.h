@@ -102,6 +102,14 @@ void WidenVectorLoops(Function& function, int bytes);
 //             a[r][p] * b[q][p][j]                        acc[s][r][j] += a[r][p] * b[T*q+s][p][j]
 void PairTiles(Function& function);
 
+// Unrolls a plain map around a kVec loop that transposes, so far that each step moves whole
+// squares. Those are transposed in registers.
+//
+//   for p < 64:                                 for q < 4:
+//     vec j < 16:                        =>       unroll r < 16:
+//       out[p][j] = w[j][p]                         vec j < 16: out[16*q+r][j] = w[j][16*q+r]
+void SquareTransposes(Function& function);
+
 // Gives full tiles and the interior of padded arrays code of their own, without guards or clamps.
 // The general code is not split any further, so the function grows by a sum and not a product.
 //
@@ -150,6 +158,13 @@ void HoistSafeLoads(Function& function);
 // The fold is also written for a few tiles with one shorter side, here for `m <= 4`. The smallest
 // that suffices is run.
 void PadTiles(Function& function);
+
+// Combines the partial results of a reduction half against half, in ever narrower vectors.
+//
+//   for j < 16:                                 vec j < 8: a[j] = acc[j] + acc[j+8]
+//     sum += acc[j]                      =>     vec j < 4: b[j] = a[j] + a[j+4]
+//                                               sum += (b[0] + b[2]) + (b[1] + b[3])
+void CombineLanes(Function& function);
 
 // Computes once what a run of declarations and stores computes more than once.
 //

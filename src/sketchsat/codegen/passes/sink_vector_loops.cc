@@ -3,6 +3,7 @@
 
 #include "sketchsat/codegen/passes/distribute.h"
 #include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/codegen/passes/pieces.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -12,29 +13,13 @@ constexpr int kPieceWidth = 32;
 
 bool IsVectorLoop(const Stmt& stmt) { return stmt.is_loop(LoopKind::kVec); }
 
-// Makes the loop a plain one over pieces, each a vector loop of this width.
-void CutIntoPieces(Stmt& stmt, int width, VarId lane) {
-  Loop& loop = stmt.loop;
-  const Size first = Size::Index(loop.var) * width;
-  const Size position = first + Size::Index(lane);
-  Substitute(stmt.body, loop.var, position);
-  Stmt piece =
-      For({.var = lane, .end = Min(width, loop.end - first), .trips = width, .info = loop.info},
-          std::exchange(stmt.body, {}));
-  piece.place = stmt.place;
-  stmt.body.push_back(std::move(piece));
-  loop.end = CeilDiv(loop.end, width);
-  loop.trips = CeilDiv(loop.trips, width);
-  loop.info.kind = LoopKind::kPlain;
-}
-
 void Sink(Block& block, int widest, VarId& next_var) {
   for (Stmt& stmt : std::exchange(block, {})) {
     if (stmt.is_loop(LoopKind::kVec)) {
       if (!CanDistribute(stmt) || AnyStmt(stmt.body, IsVectorLoop)) {
         stmt.loop.info.kind = LoopKind::kPlain;
       } else if (stmt.loop.trips.constant().value_or(widest + 1) > widest) {
-        CutIntoPieces(stmt, std::min(widest, kPieceWidth), next_var++);
+        CutIntoPieces(stmt, std::min(widest, kPieceWidth), LoopKind::kVec, next_var++);
       }
     }
     if (!stmt.is_loop(LoopKind::kVec)) {

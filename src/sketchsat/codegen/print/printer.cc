@@ -148,9 +148,9 @@ void Printer::Braces(absl::string_view head, absl::FunctionRef<void()> body) {
   Line("}");
 }
 
-const std::string* Printer::Remembered(const std::string& text) const {
+const std::string* Printer::Remembered(const Size& size) const {
   const auto found = std::ranges::find(
-      remembered_, text, [](const auto& x) -> auto& { return x.first; });
+      remembered_, size, [](const auto& x) -> auto& { return x.first; });
   return found == remembered_.end() ? nullptr : &found->second;
 }
 

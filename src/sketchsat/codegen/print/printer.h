@@ -108,11 +108,11 @@ class Printer {
   std::string Declarator(const BufferRef& buffer, absl::string_view outer = "");
   // `sum + size`, term by term.
   Code Plus(Code sum, const Size& size);
-  // Notes, until the current braces close, that the expression `text` has a name.
-  void Remember(std::string text, std::string name) {
-    remembered_.emplace_back(std::move(text), std::move(name));
+  // Notes, until the current braces close, that `size` has a name.
+  void Remember(Size size, std::string name) {
+    remembered_.emplace_back(std::move(size), std::move(name));
   }
-  const std::string* Remembered(const std::string& text) const;
+  const std::string* Remembered(const Size& size) const;
 
   const Function& function() const { return function_; }
 
@@ -136,7 +136,7 @@ class Printer {
   absl::flat_hash_set<std::string> used_;
   std::vector<BufferRef> tables_;
 
-  std::vector<std::pair<std::string, std::string>> remembered_;
+  std::vector<std::pair<Size, std::string>> remembered_;
   std::string text_;
   int depth_ = 1;
   absl::Status status_;
