@@ -20,10 +20,14 @@ absl::Status OptimizeForC(Function& function) {
                               {"RemoveDeadCode", RemoveDeadCode},
                               {"SlideWindows", SlideWindows},
                               {"SinkVectorLoops", sink},
+                              {"OrientAccumulators", OrientAccumulators},
+                              {"SquareTransposes", SquareTransposes},
                               {"SeparateEdges", SeparateEdges},
                               {"HoistInvariantCalls", HoistInvariantCalls},
                               {"UnrollMaps", UnrollMaps},
                               {"HoistSafeLoads", HoistSafeLoads},
+                              {"PadTiles", PadTiles},
+                              {"CombineLanes", CombineLanes},
                               {"ShareSubexpressions", ShareSubexpressions},
                               {"RemoveDeadCode", RemoveDeadCode}});
 }

@@ -75,6 +75,22 @@ void SlideWindows(Function& function);
 void SinkVectorLoops(Function& function, int widest);
 inline constexpr int kWidestVectorLoop = 256;  // in C
 
+// Lays each local accumulator out along the lanes of the innermost kVec loop that writes it.
+//
+//   new acc[16][4]                              new acc[4][16]
+//   unroll r < 4:                        =>     unroll r < 4:
+//     vec j < 16: acc[j][r] += ...                vec j < 16: acc[r][j] += ...
+void OrientAccumulators(Function& function);
+
+
+// Unrolls a plain map around a kVec loop that transposes, so far that each step moves whole
+// squares. Those are transposed in registers.
+//
+//   for p < 64:                                 for q < 4:
+//     vec j < 16:                        =>       unroll r < 16:
+//       out[p][j] = w[j][p]                         vec j < 16: out[16*q+r][j] = w[j][16*q+r]
+void SquareTransposes(Function& function);
+
 // Gives full tiles and the interior of padded arrays code of their own, without guards or clamps.
 // The general code is not split any further, so the function grows by a sum and not a product.
 //
@@ -108,6 +124,28 @@ void UnrollMaps(Function& function);
 //     out[j] = j >= 1 ? xs[j-1] : 0      =>       let t = xs[max(j-1, 0)]
 //                                                 out[j] = j >= 1 ? t : 0
 void HoistSafeLoads(Function& function);
+
+// Computes a partial register tile as a full one, so that no test is left in its fold. Rows past
+// the end repeat the last, and lanes past it load zeros. What they give goes to elements that are
+// never used. The locals that the fold reads are filled in the same way, and so need no masks.
+//
+//   new acc[6][16]                              new acc[6][16]
+//   for p < k:                                  for p < k:
+//     unroll r < m:                      =>       unroll r < 6:
+//       vec j < n:                                  vec j < 16:
+//         acc[r][j] += a[r][p] * b[p][j]              acc[r][j] += a[min(r, m-1)][p] *
+//                                                                  (j < n ? b[p][j] : 0)
+//
+// The fold is also written for a few tiles with one shorter side, here for `m <= 4`. The smallest
+// that suffices is run.
+void PadTiles(Function& function);
+
+// Combines the partial results of a reduction half against half, in ever narrower vectors.
+//
+//   for j < 16:                                 vec j < 8: a[j] = acc[j] + acc[j+8]
+//     sum += acc[j]                      =>     vec j < 4: b[j] = a[j] + a[j+4]
+//                                               sum += (b[0] + b[2]) + (b[1] + b[3])
+void CombineLanes(Function& function);
 
 // Computes once what a run of declarations and stores computes more than once.
 //
