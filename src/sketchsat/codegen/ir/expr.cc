@@ -54,8 +54,14 @@ Expr FoldSizes(Op op, const Size& a, const Size& b) {
     case Op::kGe:
       return NonNegative({{Margin(op, a, b)}});
     case Op::kEq:
-    case Op::kNe:
-      return (a - b).constant() ? Truth((a == b) == (op == Op::kEq)) : nullptr;
+    case Op::kNe: {
+      // Two bounds on an index can become those of its loop.
+      const auto is_involved = [](const Atom& x) { return !x.is_leaf() && x.last_index >= 0; };
+      const Size gap = a - b;
+      if (!gap.constant() && (gap.last_index() < 0 || AnyAtom(gap, is_involved))) return nullptr;
+      const Expr equal = NonNegative({{gap, -gap}});
+      return op == Op::kEq ? equal : Operation(Op::kNot, Scalar::kBool, {equal});
+    }
     default:
       return nullptr;
   }
@@ -114,8 +120,8 @@ Expr FoldUnary(Op op, Scalar type, const Expr& x) {
   if (op == Op::kNot && x->op == Op::kGe) {
     if (const auto sizes = AsNonNegative(x)) return FoldSizes(Op::kLt, sizes->front(), 0);
   }
-  if (op == Op::kNot && x->op == Op::kOr) {
-    return Operation(Op::kAnd, type,
+  if (op == Op::kNot && (x->op == Op::kOr || x->op == Op::kAnd)) {
+    return Operation(x->op == Op::kOr ? Op::kAnd : Op::kOr, type,
                      {Operation(op, type, {x->args[0]}), Operation(op, type, {x->args[1]})});
   }
   return nullptr;

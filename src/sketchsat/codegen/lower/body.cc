@@ -21,6 +21,16 @@ constexpr int kMaxHeight = 12;
 // In a branch, one as low as this is repeated instead, so that the branch stays an expression.
 constexpr int kRepeatedHeight = 4;
 
+// Whether the guard leaves a vector loop one: it can end early, but has no other way to skip lanes.
+bool SkipsOnlyLastLanes(const Expr& guard, VarId lane) {
+  if (!Mentions(guard, lane)) return true;
+  const std::optional<std::vector<Size>> sizes = AsNonNegative(guard);
+  return sizes && std::ranges::all_of(*sizes, [&](const Size& size) {
+           const std::optional<Size::Linear> linear = size.LinearIn(lane);
+           return linear && linear->coefficient.constant().value_or(1) <= 0;
+         });
+}
+
 // Write puts a term in a place, Evaluate gives the scalars of a term without arrays, and Locate
 // finds a term that is to be read. All three append to the current block.
 class Lowering {
@@ -68,12 +78,14 @@ class Lowering {
   }
 
   void EmitLoop(const Node& term, LoopInfo info, VarId var, absl::FunctionRef<void()> fill) {
+    const VarId outer_lane = std::exchange(lane_, info.kind == LoopKind::kVec ? var : lane_);
     Stmt loop = For({.var = var,
                      .end = Current(term.count()),
                      .trips = term.trips(),
                      .info = info,
                      .ordered = term.op == Op::kFold},
                     Collect(fill));
+    lane_ = outer_lane;
     loop.place = term.place;
     Emit(std::move(loop));
   }
@@ -335,14 +347,26 @@ class Lowering {
     if (term->op == Op::kLet) {
       Bind(*term);
       WriteScalars(term->body(), place);
-    } else if (term->op == Op::kIf && RootOf(term->args[2])->op == Op::kVar &&
-               std::ranges::equal(Locate(term->args[2]), place, Same) &&
-               !Any(term->args[0], [](const Node& node) { return IsRead(node); })) {
-      // A step that some elements skip becomes a guard, and so in the end a shorter loop.
-      EmitIf(Evaluate(term->args[0])[0], [&] { WriteScalars(term->args[1], place); });
-    } else {
+    } else if (term->op != Op::kIf || !WriteUnderGuard(*term, place)) {
       Assign(Evaluate(term), place);
     }
+  }
+
+  // A step that some elements skip becomes a guard, and so in the end a shorter loop.
+  bool WriteUnderGuard(const Node& choice, const Place& place) {
+    const auto keeps = [&](const Term& branch) {
+      return RootOf(branch)->op == Op::kVar && std::ranges::equal(Locate(branch), place, Same);
+    };
+    const bool negated = !keeps(choice.args[2]);
+    if ((negated && !keeps(choice.args[1])) ||
+        Any(choice.args[0], [](const Node& node) { return IsRead(node); })) {
+      return false;
+    }
+    Expr guard = Evaluate(choice.args[0])[0];
+    if (negated) guard = Operation(Op::kNot, Scalar::kBool, {guard});
+    if (lane_ >= 0 && !SkipsOnlyLastLanes(guard, lane_)) return false;
+    EmitIf(guard, [&] { WriteScalars(choice.args[negated ? 2 : 1], place); });
+    return true;
   }
 
   void CopyLeaf(std::span<const Size> shape, const Cell& from, const Cell& to) {
@@ -478,6 +502,7 @@ class Lowering {
   std::vector<std::pair<Term, Place>> tables_;
   std::vector<std::pair<VarId, int64_t>> unrolled_;
   int branches_ = 0;  // how many branches of scalar `if`s are being evaluated
+  VarId lane_ = -1;   // the index of the innermost vector loop around
 };
 
 }  // namespace

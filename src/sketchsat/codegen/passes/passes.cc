@@ -24,6 +24,7 @@ absl::Status OptimizeForC(Function& function) {
                               {"SinkVectorLoops", sink},
                               {"WidenVectorLoops", widen},
                               {"PairTiles", PairTiles},
+                              {"SplitRanges", SplitRanges},
                               {"SeparateEdges", SeparateEdges},
                               {"HoistInvariantCalls", HoistInvariantCalls},
                               {"UnrollMaps", UnrollMaps},

@@ -12,7 +12,8 @@
 namespace sketchsat::ir {
 
 // Resolves the minima, quotients and conditions that the loops' ranges decide, and turns a guard
-// that is all of a loop's body into the loop's bounds.
+// that is all of a loop's body into the loop's bounds. A loop whose later steps would change
+// nothing, as when each adds 0.0, stops after the first.
 //
 //   for i < 8:                                  for i < min(8, n):
 //     if i < n:                          =>       out[i] = xs[i]
@@ -94,6 +95,21 @@ void WidenVectorLoops(Function& function, int bytes);
 //           acc[r][j] +=                                vec j < 16:
 //             a[r][p] * b[q][p][j]                        acc[s][r][j] += a[r][p] * b[T*q+s][p][j]
 void PairTiles(Function& function);
+
+// Cuts a loop where a test on its index turns, so that the parts need no test. If the test also
+// has the indices of a tile inside, it stays in the few steps in which it turns within the tile.
+// Runs after SinkVectorLoops.
+//
+//   for i < n:                                  for i < floor(d/8):
+//     vec j < 8:                                  vec j < 8: out[8*i+j] = a[8*i+j]
+//       out[8*i+j] = 8*i+j < d ?         =>     for floor(d/8) <= i < ceil(d/8):
+//         a[8*i+j] : b[8*i+j-d]                   vec j < 8: out[8*i+j] = 8*i+j < d ? ...
+//                                               for ceil(d/8) <= i < n:
+//                                                 vec j < 8: out[8*i+j] = b[8*i+j-d]
+//
+// A parallel loop stays whole, and tests in each step which code to run. The borders of pads and
+// partial tiles are left to SeparateEdges. The code grows by a bounded amount.
+void SplitRanges(Function& function);
 
 // Gives full tiles and the interior of padded arrays code of their own, without guards or clamps.
 // The general code is not split any further, so the function grows by a sum and not a product.

@@ -47,7 +47,7 @@ std::vector<Size> AbsorbGuard(Stmt& stmt, const Facts& facts) {
       outside.push_back(condition);
     } else if (slope && *slope < 0) {
       loop.end = facts.Simplify(Min(loop.end, CeilDiv(linear->rest + 1, -*slope)));
-    } else if (slope && loop.info.kind == LoopKind::kPlain) {
+    } else if (slope && loop.info.kind <= LoopKind::kSeq) {
       loop.begin = facts.Simplify(Max(loop.begin, CeilDiv(-linear->rest, *slope)));
     } else {
       inside.push_back(condition);
@@ -58,13 +58,35 @@ std::vector<Size> AbsorbGuard(Stmt& stmt, const Facts& facts) {
   return outside;
 }
 
+// Whether the block, in a loop over `var`, changes nothing when it runs again: all that it does is
+// to add a zero to some elements, or to bound them by a literal. A float's sum with 0.0 cannot go
+// altogether, since it makes 0.0 of -0.0.
+bool IsIdempotent(const Block& block, VarId var) {
+  if (block.size() != 1) return false;
+  const Stmt& stmt = block[0];
+  if (stmt.is(Stmt::Kind::kLoop)) {
+    return !Mentions({{stmt.loop.begin, stmt.loop.end}}, var) && IsIdempotent(stmt.body, var);
+  }
+  if (!stmt.is(Stmt::Kind::kStore) || Mentions(stmt.indices, var)) return false;
+  const ExprNode& value = *stmt.value;
+  if (value.op != Op::kAdd && value.op != Op::kMin && value.op != Op::kMax) return false;
+  const bool literal_first = value.args[0]->op == Op::kLiteral;
+  const ExprNode& literal = *value.args[literal_first ? 0 : 1];
+  return literal.op == Op::kLiteral &&
+         (value.op != Op::kAdd || (literal.real == 0 && literal.integer == 0)) &&
+         Equal(value.args[literal_first ? 1 : 0], Load(stmt.buffer, stmt.indices));
+}
+
+bool HasOneStep(const Loop& loop) {
+  return (loop.end - loop.begin).constant() == 1 && loop.info.kind == LoopKind::kPlain;
+}
+
 void SimplifyLoop(Stmt stmt, Facts& facts, Block& out) {
   Loop& loop = stmt.loop;
   loop.begin = facts.Simplify(loop.begin);
   loop.end = facts.Simplify(loop.end);
-  const std::optional<int64_t> steps = (loop.end - loop.begin).constant();
-  if (steps && *steps <= 0) return;
-  if (steps == 1 && loop.info.kind == LoopKind::kPlain) {
+  if (facts.ProvesLessEqual(loop.end, loop.begin)) return;
+  if (HasOneStep(loop)) {
     Substitute(stmt.body, loop.var, loop.begin);
     Simplify(stmt.body, facts);
     Append(out, std::move(stmt.body));
@@ -77,11 +99,13 @@ void SimplifyLoop(Stmt stmt, Facts& facts, Block& out) {
   }
   if (stmt.body.empty()) return;
   const std::vector<Size> outside = AbsorbGuard(stmt, facts);
-  if (outside.empty()) {
-    out.push_back(std::move(stmt));
+  if (IsIdempotent(stmt.body, loop.var)) loop.end = facts.Simplify(Min(loop.end, loop.begin + 1));
+  if (!outside.empty()) out.push_back(If(NonNegative(outside), {}));
+  Block& block = outside.empty() ? out : out.back().body;
+  if (HasOneStep(loop)) {
+    SimplifyLoop(std::move(stmt), facts, block);
   } else {
-    out.push_back(If(NonNegative(outside), {}));
-    out.back().body.push_back(std::move(stmt));
+    block.push_back(std::move(stmt));
   }
 }
 

@@ -1,0 +1,282 @@
+#include <algorithm>
+#include <utility>
+
+#include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/lang/size_ops.h"
+
+namespace sketchsat::ir {
+namespace {
+
+// A loop of at most so many trips lies within a tile.
+constexpr int64_t kTileTrips = 64;
+// A test that can pass or fail by no more than this only marks a border.
+constexpr int64_t kBorderWidth = 32;
+// Bounds on the cuts around any one statement, and on the nodes that all cuts together add.
+constexpr int kMostCuts = 6;
+constexpr int64_t kMostAddedNodes = 2000;
+
+// The nodes of the block, with those of an unrolled loop counted for each copy.
+int64_t CodeSize(std::span<const Stmt> block) {
+  int64_t nodes = 0;
+  for (const Stmt& stmt : block) {
+    if (stmt.value) ForEachNode(stmt.value, [&](const ExprNode& /*node*/) { ++nodes; });
+    const int64_t copies =
+        stmt.is_loop(LoopKind::kUnroll) ? stmt.loop.trips.constant().value_or(2) : 1;
+    nodes += 1 + std::min(copies, kTileTrips) * CodeSize(stmt.body) + CodeSize(stmt.otherwise);
+    nodes = std::min<int64_t>(nodes, int64_t{1} << 40);
+  }
+  return nodes;
+}
+
+// The slope of a size that is linear in `var`.
+std::optional<int64_t> SlopeIn(const Size& size, VarId var) {
+  const std::optional<Size::Linear> linear = size.LinearIn(var);
+  return linear ? linear->coefficient.constant() : std::nullopt;
+}
+
+// A test `size >= 0`, by the least and the most that the size is within one step of a loop.
+struct RangeTest {
+  Size least;
+  Size most;
+
+  bool is_exact() const { return least == most; }
+};
+
+// Finds the tests in a loop's body that the indices `own` decide, at least for whole tiles.
+class RangeTests {
+ public:
+  RangeTests(const Block& body, std::span<const VarId> own, Facts& facts)
+      : own_(own), facts_(facts) {
+    Visit(body);
+  }
+
+  const std::vector<RangeTest>& found() const { return found_; }
+
+ private:
+  void Add(const Size& size) {
+    RangeTest test = {size, size};
+    for (const Loop* loop : inner_) {
+      if (!size.Mentions(loop->var)) continue;
+      const std::optional<int64_t> slope = SlopeIn(size, loop->var);
+      const int64_t trips = loop->trips.constant().value_or(0);
+      if (!slope || trips < 1 || (trips > kTileTrips && loop->info.kind != LoopKind::kVec)) return;
+      test.least = test.least.Substitute(loop->var, *slope > 0 ? 0 : trips - 1);
+      test.most = test.most.Substitute(loop->var, *slope > 0 ? trips - 1 : 0);
+    }
+    const auto moves = [&](VarId var) { return SlopeIn(size, var).value_or(0) != 0; };
+    if (std::ranges::none_of(own_, moves) || test.least.overflowed() || test.most.overflowed())
+      return;
+    if (std::ranges::none_of(found_, [&](RangeTest& other) { return Join(other, test); }))
+      found_.push_back(std::move(test));
+  }
+
+  // Tests that turn within a tile of each other make one cut.
+  static bool Join(RangeTest& test, const RangeTest& other) {
+    if (test.is_exact() || other.is_exact()) return false;
+    for (const RangeTest& twin : {other, RangeTest{-1 - other.most, -1 - other.least}}) {
+      const std::optional<int64_t> gap = (twin.least - test.least).constant();
+      if (!gap || *gap < -kTileTrips || *gap > kTileTrips) continue;
+      test = {Min(test.least, twin.least), Max(test.most, twin.most)};
+      return true;
+    }
+    return false;
+  }
+
+  bool IsBorder(const Size& size) const {
+    return facts_.ProvesLessEqual(-kBorderWidth, size) || facts_.ProvesLess(size, kBorderWidth);
+  }
+
+  // `pads` tells that the expression chooses between some work and none.
+  void Visit(const Expr& expr, bool pads) {
+    if (const auto sizes = expr->op == Op::kGe ? AsNonNegative(expr) : std::nullopt) {
+      if (!pads || !IsBorder(sizes->front())) Add(sizes->front());
+      return;
+    }
+    const auto is_fixed = [](const Expr& branch) {
+      return !AnyNode(branch, [](const ExprNode& node) { return !node.indices.empty(); });
+    };
+    if (expr->op == Op::kIf) pads = is_fixed(expr->args[1]) || is_fixed(expr->args[2]);
+    for (size_t i = 0; i < expr->args.size(); ++i) {
+      Visit(expr->args[i], pads && (expr->op != Op::kIf || i == 0));
+    }
+  }
+
+  void Visit(const Block& block) {
+    for (const Stmt& stmt : block) {
+      if (stmt.value) Visit(stmt.value, stmt.is(Stmt::Kind::kIf) && stmt.otherwise.empty());
+      if (stmt.is(Stmt::Kind::kLoop)) {
+        VisitLoop(stmt);
+      } else {
+        Visit(stmt.body);
+        Visit(stmt.otherwise);
+      }
+    }
+  }
+
+  // A bound that may leave a loop without steps is a test too. That of a partial tile never does.
+  void VisitLoop(const Stmt& stmt) {
+    const Loop& loop = stmt.loop;
+    const Size index = Size::Index(loop.var);
+    inner_.push_back(&loop);
+    if (loop.trips.constant()) {
+      for (const Size& end : OperandsOf(Atom::Kind::kMin, loop.end)) {
+        if (!facts_.ProvesLess(0, end)) Add(end - 1 - index);
+      }
+      for (const Size& begin : OperandsOf(Atom::Kind::kMax, loop.begin)) {
+        if (!facts_.ProvesLess(begin, loop.trips)) Add(index - begin);
+      }
+    }
+    const Facts::Scope scope(facts_);
+    Enter(facts_, loop);
+    Visit(stmt.body);
+    inner_.pop_back();
+  }
+
+  std::span<const VarId> own_;
+  Facts& facts_;
+  std::vector<const Loop*> inner_;
+  std::vector<RangeTest> found_;
+};
+
+class RangeSplitter {
+ public:
+  explicit RangeSplitter(Function& function) : facts_(function.facts) {
+    Visit(function.body, kMostCuts);
+  }
+
+  bool changed() const { return changed_; }
+
+ private:
+  void Visit(Block& block, int cuts) {
+    for (Stmt& stmt : std::exchange(block, {})) {
+      if (stmt.is(Stmt::Kind::kLoop) && stmt.loop.info.kind <= LoopKind::kSeq) {
+        Cut(std::move(stmt), cuts, block);
+        continue;
+      }
+      VisitInside(stmt, {}, cuts);
+      block.push_back(std::move(stmt));
+    }
+  }
+
+  // `parallel` are the indices of the parallel loops that hold just this statement.
+  void VisitInside(Stmt& stmt, std::vector<VarId> parallel, int cuts) {
+    Visit(stmt.otherwise, cuts);
+    const Facts::Scope scope(facts_);
+    if (stmt.is(Stmt::Kind::kLoop)) Enter(facts_, stmt.loop);
+    if (!stmt.is_loop(LoopKind::kPar)) return Visit(stmt.body, cuts);
+    parallel.push_back(stmt.loop.var);
+    if (stmt.body.size() == 1 && stmt.body[0].is_loop(LoopKind::kPar)) {
+      VisitInside(stmt.body[0], std::move(parallel), cuts);
+    } else {
+      Branch(stmt.body, parallel, cuts);
+    }
+  }
+
+  std::optional<RangeTest> FirstOpenTest(const Block& body, std::span<const VarId> own, int cuts) {
+    if (cuts == 0) return std::nullopt;
+    const RangeTests tests(body, own, facts_);
+    for (const RangeTest& test : tests.found()) {
+      if (!facts_.ProvesNonNegative(test.least) && !facts_.ProvesLess(test.most, 0)) return test;
+    }
+    return std::nullopt;
+  }
+
+  // A copy of `body` for a place where `known` is at least 0.
+  Block Knowing(const Size& known, const Block& body) {
+    const Facts::Scope scope(facts_);
+    facts_.Assume(known);
+    Block copy = Clone(body);
+    Simplify(copy, facts_);
+    return copy;
+  }
+
+  bool Afford(int64_t added) {
+    if (added > spare_) return false;
+    spare_ -= std::max<int64_t>(added, 0);
+    changed_ = true;
+    return true;
+  }
+
+  // Tests once in each step which of the body's copies to run.
+  void Branch(Block& body, std::span<const VarId> own, int cuts) {
+    const std::optional<RangeTest> test = FirstOpenTest(body, own, cuts);
+    const auto is_loop = [](const Stmt& stmt) { return stmt.is(Stmt::Kind::kLoop); };
+    if (!test || !AnyStmt(body, is_loop)) return Visit(body, cuts);
+    const Size fails = -1 - test->most;
+    Block always = Knowing(test->least, body);
+    Block never = Knowing(fails, body);
+    if (!Afford(CodeSize(always) + CodeSize(never) - (test->is_exact() ? CodeSize(body) : 0)))
+      return Visit(body, cuts);
+    for (const auto& [known, part] : {std::pair(test->least, &always), std::pair(fails, &never)}) {
+      const Facts::Scope scope(facts_);
+      facts_.Assume(known);
+      Branch(*part, own, cuts - 1);
+    }
+    if (!test->is_exact()) {
+      Visit(body, cuts - 1);
+      never = {If(NonNegative({{fails}}), std::move(never), std::move(body))};
+    }
+    body = {If(NonNegative({{test->least}}), std::move(always), std::move(never))};
+  }
+
+  // The steps of the loop from `begin` to `end`, in all of which `known` is at least 0.
+  Stmt Part(const Stmt& stmt, const Size& begin, const Size& end, const Size& known) {
+    Stmt part = For(stmt.loop, {});
+    part.place = stmt.place;
+    part.loop.begin = facts_.Simplify(Max(begin, stmt.loop.begin));
+    part.loop.end = facts_.Simplify(Min(end, stmt.loop.end));
+    if (facts_.ProvesLessEqual(part.loop.end, part.loop.begin)) return part;
+    const Facts::Scope scope(facts_);
+    Enter(facts_, part.loop);
+    part.body = Knowing(known, stmt.body);
+    return part;
+  }
+
+  // Three loops: before the test turns, while it does, and after.
+  Block Parts(const Stmt& stmt, RangeTest test) {
+    const Loop& loop = stmt.loop;
+    if (SlopeIn(test.least, loop.var) < 0) test = {-1 - test.most, -1 - test.least};
+    const Size index = Size::Index(loop.var);
+    const int64_t slope = SlopeIn(test.least, loop.var).value_or(1);
+    const Size always = CeilDiv(slope * index - test.least, slope);
+    const Size sometimes =
+        test.is_exact() ? always : FloorDiv(slope * index - test.most + slope - 1, slope);
+    return {Part(stmt, loop.begin, sometimes, -1 - test.most),
+            test.is_exact() ? For(loop, {}) : Part(stmt, sometimes, always, 0),
+            Part(stmt, always, loop.end, test.least)};
+  }
+
+  void Cut(Stmt stmt, int cuts, Block& out) {
+    std::optional<RangeTest> test;
+    {
+      const Facts::Scope scope(facts_);
+      Enter(facts_, stmt.loop);
+      test = FirstOpenTest(stmt.body, {&stmt.loop.var, 1}, cuts);
+    }
+    Block parts = test ? Parts(stmt, *test) : Block();
+    if (!test || !Afford(CodeSize(parts) - CodeSize({&stmt, 1}))) {
+      VisitInside(stmt, {}, cuts);
+      out.push_back(std::move(stmt));
+      return;
+    }
+    // The few steps in the middle keep their other tests, so that the copies add up, not multiply.
+    Cut(std::move(parts[0]), cuts - 1, out);
+    VisitInside(parts[1], {}, cuts - 1);
+    out.push_back(std::move(parts[1]));
+    Cut(std::move(parts[2]), cuts - 1, out);
+  }
+
+  Facts facts_;
+  int64_t spare_ = kMostAddedNodes;
+  bool changed_ = false;
+};
+
+}  // namespace
+
+void SplitRanges(Function& function) {
+  if (!RangeSplitter(function).changed()) return;
+  RemoveDeadCode(function);
+  Simplify(function);
+}
+
+}  // namespace sketchsat::ir
