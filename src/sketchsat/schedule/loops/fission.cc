@@ -156,7 +156,7 @@ Term FloatView(const Term& map) {
 }  // namespace
 
 Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh) {
-  if (is_inner(*outer->body())) return nullptr;
+  if (is_inner(*outer->body())) return SquareOff(outer, fresh);
   const Term loop = Substitute(outer, {}, fresh);
   Trail trail;
   if (!FindTrail(loop->body(), is_inner, false, trail) &&

@@ -5,6 +5,7 @@
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form/slice.h"
+#include "sketchsat/schedule/loops/guard.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/schedule/loops/mirror.h"
 
@@ -12,24 +13,6 @@ namespace sketchsat::loops {
 namespace {
 
 bool IsMap(const Term& term) { return term->op == Op::kGenerate || term->op == Op::kTiles; }
-
-// The part of `whole`, a result of `map`, that one iteration of it makes.
-Term PartOf(const Term& whole, const Node& map, int depth, Fresh& fresh) {
-  const Size index = Size::Index(map.bound());
-  if (depth < map.axis) {
-    const auto row = [&](const Size& i) {
-      return PartOf(Slice(whole, {i}, fresh), map, depth + 1, fresh);
-    };
-    return Tabulate(whole->type.length(), fresh, row, {.auxiliary = true});
-  }
-  if (map.op == Op::kGenerate) return Slice(whole, {index}, fresh);
-  const Size start = map.step() * index;
-  const VarId within = fresh();
-  return MakeLoop({.op = Op::kGenerate,
-                   .sizes = {map.step(), 1, Min(map.step(), map.limit() - start)},
-                   .loop = {.auxiliary = true}},
-                  within, Slice(whole, {start + Size::Index(within)}, fresh));
-}
 
 // If `nest` only copies the whole of an array as it is, that array.
 Term WithoutIdentity(const Term& nest) {
@@ -77,8 +60,7 @@ Term LiftFold(const Term& map, Fresh& fresh) {
   const Term& fold = map->body();
   if (fold->limit().Mentions(map->bound())) return nullptr;
   const Term all = MakeVar(fresh(), map->type);
-  const Term step =
-      InlineReads(fold->body(), fold->accumulator(), PartOf(all, *map, 0, fresh), fresh);
+  const Term step = InlineReads(fold->body(), fold->accumulator(), PartOf(all, *map, fresh), fresh);
 
   return MakeFold(*fold, WithoutIdentity(Mirror(*map, map->bound(), fold->args[0])), fold->bound(),
                   all->var, WithBody(map, step));

@@ -33,6 +33,12 @@ Term LiftFold(const Term& map, Fresh& fresh);
 // The reverse, if each element of a step reads only the same element of the accumulator.
 Term SinkFold(const Term& fold, Fresh& fresh);
 
+// map(i. fold(upTo l, z, k a. e)) = map(i. fold(upTo L, z, k a. if k < l then e else a))
+// map(i. map(upTo l, j. e))       = map(i. map(upTo L, j. if j < l then e else 0))
+// For an l that mentions i, as in a triangle. L is a bound on it for all i, so the two loops can
+// then be interchanged. They must not be pieces of one map.
+Term SquareOff(const Term& map, Fresh& fresh);
+
 // fold(z, i a. fold(a, j b. e)) = fold(z, j a. fold(a, i b. e))
 // Both must be associative, and e must combine b with something else by an operator that commutes.
 // The part of the inner limit that mentions i becomes a test around e.
@@ -58,7 +64,8 @@ using NodeTest = absl::FunctionRef<bool(const Node&)>;
 //     = let t = fold(z, k a. if c then e else a) in if c then C[t] else o
 // The last comes first, so that the e of the second stands in no branch. It holds for maps, for the
 // other branch, and for the right of && and ||; a c that has a loop gets a let of its own first.
-// Of two visible maps, the one around that loop keeps the id.
+// Of two visible maps, the one around that loop keeps the id. If that loop is the body already,
+// the step is SquareOff.
 Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh);
 
 // The same steps, towards moving the let that passes `is_let`, and stands in no branch, out of the

@@ -6,6 +6,7 @@
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form/slice.h"
+#include "sketchsat/schedule/loops/guard.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/schedule/loops/monoid.h"
 
@@ -15,17 +16,6 @@ namespace {
 bool HandsOn(const Term& step, VarId accumulator) {
   return step->op == Op::kFold && step->args[0]->op == Op::kVar &&
          step->args[0]->var == accumulator && !Mentions(step->args[1], accumulator);
-}
-
-// The step, done only if a < b. The test goes below further folds, whose limits may imply it.
-Term Guarded(const Term& step, const Term& accumulator, const Size& a, const Size& b, Facts facts) {
-  if (facts.ProvesLess(a, b)) return step;
-  if (HandsOn(step, accumulator->var)) {
-    EnterLoop(facts, *step);
-    const Term inner = MakeVar(step->accumulator(), step->type);
-    return WithBody(step, Guarded(step->body(), inner, a, b, std::move(facts)));
-  }
-  return MakeOp(Op::kIf, {MakeOp(Op::kLt, {MakeSize(a), MakeSize(b)}), step, accumulator});
 }
 
 // The operator of a fold that is not a known monoid, as the source wrote it.
@@ -111,22 +101,19 @@ Term FlaggedParts(const Node& fold, Fresh& fresh) {
 Term SwapFolds(const Term& outer, Fresh& fresh) {
   if (outer->op != Op::kFold || !HandsOn(outer->body(), outer->accumulator())) return nullptr;
   if (!Monoid::Of(*outer)) return nullptr;
-  const Term& inner = outer->body();
-  const Term accumulator = MakeVar(inner->accumulator(), inner->type);
-
+  Term inner = outer->body();
   Head first = *inner;
   first.sizes[2] = inner->span();
-  Term step = inner->body();
   for (const Size& limit : OperandsOf(Atom::Kind::kMin, inner->limit())) {
     if (limit.Mentions(outer->bound())) {
-      step = Guarded(step, accumulator, inner->step() * Size::Index(inner->bound()), limit, {});
+      inner = WithBody(inner, BodyUpTo(*inner, limit, fresh));
     } else {
       first.sizes[2] = Min(first.limit(), limit);
     }
   }
   const Term so_far = MakeVar(fresh(), outer->type);
   return MakeFold(std::move(first), outer->args[0], inner->bound(), so_far->var,
-                  MakeFold(*outer, so_far, outer->bound(), accumulator->var, step));
+                  MakeFold(*outer, so_far, outer->bound(), inner->accumulator(), inner->body()));
 }
 
 Term MergeReductions(const Term& outer, Fresh& fresh) {
