@@ -119,6 +119,9 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
       R"(x |> map(map(\v -> (v, -v)) >> reduce(\(a, b) (c, d) -> (a + c, min(b, d)), (2, 1))))",
       R"(x |> map(padCst(2, 1, 7) >> slide(3, 1)) |> padClamp(1, 1) |> map(map(reduce(add, 0))))",
       R"(generate(m, \i -> generate(n, \j -> if j < i then 2 * reduce(add, x[i - 1][j], y[j]) else -1)))",
+      R"(generate(m, \i -> generate(n, \j -> fold(m |> upTo(i) |> associative, 3, \p a -> a + x[p][j] * y[j][i]))))",
+      R"(generate(m, \i -> fold(m |> upTo(m - i), x[i], \p a -> generate(n, \j -> 2 * a[j] - x[i + p][j]))))",
+      R"(generate(m, \i -> generate(m |> upTo(i + 1), \p -> reduce(add, 0, x[i - p]))))",
       R"(generate(m, \i -> if i == 0 then x[i] else let s = reduce(max, 1, x[i - 1]) in map(mul(s), x[i])))",
       R"(generate(m, \i -> if i > 0 && reduce(add, 0, x[i - 1]) > 0 || reduce(max, 0, x[i]) > 2 then 1 else 0))",
       R"(x |> map(\r -> let e = map(\v -> v / 3, r) in generate(n, \j -> e[mod(j - 1, n)] - e[mod(j + 2, n)])))",
@@ -161,6 +164,23 @@ TEST(LoopRules, PiecesOfOneMapKeepTheirOrder) {
     return SwapMaps(Split(term, 4, {}, fresh));
   };
   EXPECT_EQ(AtRoot(split_and_swap, "x |> map(map(abs))"), nullptr);
+}
+
+TEST(LoopRules, ATriangleIsSquaredOffBeforeItsLoopsChangePlaces) {
+  const std::string triangle = R"(generate(m, \i -> fold(m |> upTo(i), 0, \p a -> a + i32(p))))";
+  const auto square_and_lift = [](const Term& term, Fresh& fresh) {
+    return LiftFold(SquareOff(term, fresh), fresh);
+  };
+  EXPECT_EQ(AtRoot(LiftFold, triangle), nullptr);
+  const Term lifted = AtRoot(square_and_lift, triangle);
+  ASSERT_NE(lifted, nullptr);
+  EXPECT_EQ(lifted->limit(), Size::Name("m") - 1);
+
+  const auto split_and_square = [](const Term& term, Fresh& fresh) {
+    return SquareOff(Split(term, 4, {}, fresh), fresh);
+  };
+  EXPECT_EQ(AtRoot(split_and_square, "x |> map(map(abs))"), nullptr);
+  EXPECT_EQ(AtRoot(SquareOff, "x |> map(map(abs))"), nullptr);
 }
 
 TEST(LoopRules, AFoldRunsOnlyInSequence) {

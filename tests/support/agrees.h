@@ -17,10 +17,12 @@ struct AgreeOptions {
   uint64_t seed = 1;
 };
 
-// The command that compiles as the manual recommends, with warnings as errors.
+// The command that compiles as the manual recommends, with warnings as errors. Threads run however
+// small the sizes are.
 inline std::vector<std::string> StrictCompiler(const AgreeOptions& options) {
-  std::vector<std::string> command = {options.compiler, "-O3",     "-march=native", "-fopenmp",
-                                      "-Wall",          "-Wextra", "-Werror"};
+  std::vector<std::string> command = {
+      options.compiler, "-O3",     "-march=native", "-fopenmp",
+      "-Wall",          "-Wextra", "-Werror",       "-DPARALLEL_WORK=0"};
   if (options.sanitize) {
     command.insert(command.end(),
                    {"-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"});

@@ -10,6 +10,7 @@
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/heap.h"
 #include "sketchsat/codegen/c/rows.h"
+#include "sketchsat/codegen/c/threads.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/c/vector_loop.h"
 #include "sketchsat/codegen/print/printer.h"
@@ -38,13 +39,6 @@ static inline void *new_array(double bytes) {
 constexpr absl::string_view kPartlyFilled = R"(#ifndef __clang__
 // gcc cannot always see that what is read of an array is what was written.
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif)";
-
-constexpr absl::string_view kThreads = R"(#ifdef _OPENMP
-#include <omp.h>
-#else
-#define omp_get_max_threads() 1
-#define omp_get_thread_num() 0
 #endif)";
 
 // Neither compiler can be told reliably to take these flags back for one file. gcc names the parts
@@ -129,7 +123,7 @@ class CPrinter : public Printer {
   }
 
   // Other threads see a store that went past the caches only after a fence.
-  void FinishStreams(const Block& block) {
+  void FinishStreams(std::span<const Stmt> block) {
     const auto streams = [&](const Stmt& stmt) {
       return vectors_.streams.writes.contains(stmt.buffer);
     };
@@ -142,7 +136,7 @@ class CPrinter : public Printer {
     for (const auto& [buffer, per_thread] : heap_.allocations) {
       Code bytes = Bytes(*buffer);
       if (per_thread) {
-        helpers().Use("omp.h", [] { return std::string(kThreads); });
+        UseThreads(helpers());
         bytes = Infix({"omp_get_max_threads()"}, "*",
                       Infix(bytes, "+", {absl::StrCat(kMachine.cache_line_bytes)}));
       }
@@ -210,6 +204,12 @@ class CPrinter : public Printer {
   }
 
   void PrintLoop(const Stmt& stmt) override {
+    if (!parallel_ && StartsThreads(stmt, heap_)) {
+      parallel_ = true;
+      PrintThreaded(stmt, heap_, *this, [&](std::span<const Stmt> run) { FinishStreams(run); });
+      parallel_ = false;
+      return;
+    }
     const LoopKind kind = stmt.loop.info.kind;
     // Nothing may stand between parallel loops that are collapsed into one.
     if (kind <= LoopKind::kSeq) NameRows(stmt);
@@ -217,8 +217,6 @@ class CPrinter : public Printer {
       PrintVectorLoop(stmt, vectors_, *this);
     } else if (kind == LoopKind::kUnroll) {
       PrintUnrolled(stmt);
-    } else if (kind == LoopKind::kPar && !parallel_) {
-      PrintParallel(stmt);
     } else {
       Printer::PrintLoop(stmt);
     }
@@ -227,44 +225,6 @@ class CPrinter : public Printer {
   void PrintLoopBody(const Stmt& loop) override {
     if (guarded_.contains(&loop)) Line(UseKeepScalar(helpers()) + "();");
     Print(loop.body);
-  }
-
-  void PrintParallel(const Stmt& stmt) {
-    std::string pragma = "for";
-    const Stmt* inner = &stmt;
-    std::vector<VarId> outer;
-    for (; inner->body.size() == 1 && inner->body[0].is_loop(LoopKind::kPar);
-         inner = inner->body.data()) {
-      outer.push_back(inner->loop.var);
-      const Loop& next = inner->body[0].loop;
-      if (std::ranges::any_of(outer, [&](VarId var) { return next.end.Mentions(var); })) {
-        outer.pop_back();
-        break;
-      }
-    }
-    if (!outer.empty()) absl::StrAppend(&pragma, " collapse(", outer.size() + 1, ")");
-    // Steps that are whole nests are few and uneven, so that dealing them out one by one pays.
-    const auto is_long = [](const Stmt& x) {
-      return x.is(Stmt::Kind::kLoop) && !x.loop.end.constant();
-    };
-    if (AnyStmt(inner->body,
-                [&](const Stmt& x) { return is_long(x) && AnyStmt(x.body, is_long); })) {
-      pragma += " schedule(dynamic)";
-    }
-    parallel_ = true;
-    const std::string fence = Capture([&] { FinishStreams(stmt.body); });
-    if (fence.empty()) {
-      Line("#pragma omp parallel " + pragma);
-      Printer::PrintLoop(stmt);
-    } else {
-      Line("#pragma omp parallel");
-      Braces("", [&] {
-        Line(absl::StrCat("#pragma omp ", pragma, " nowait"));
-        Printer::PrintLoop(stmt);
-        FinishStreams(stmt.body);
-      });
-    }
-    parallel_ = false;
   }
 
   void PrintUnrolled(const Stmt& stmt) {

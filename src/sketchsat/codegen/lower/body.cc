@@ -8,6 +8,7 @@
 #include "sketchsat/codegen/lower/folds.h"
 #include "sketchsat/codegen/lower/place.h"
 #include "sketchsat/codegen/lower/terms.h"
+#include "sketchsat/codegen/lower/updates.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::ir {
@@ -20,6 +21,8 @@ using Values = std::vector<Expr>;
 constexpr int kMaxHeight = 12;
 // In a branch, one as low as this is repeated instead, so that the branch stays an expression.
 constexpr int kRepeatedHeight = 4;
+// The steps of a fold of more nodes than this are not written twice to spare a copy.
+constexpr int64_t kMostNodesDoubled = 400;
 
 // Whether the guard leaves a vector loop one: it can end early, but has no other way to skip lanes.
 bool SkipsOnlyLastLanes(const Expr& guard, VarId lane) {
@@ -433,21 +436,34 @@ class Lowering {
            std::ranges::all_of(cell.indices, [](const Size& index) { return index.atom(); });
   }
 
+  // `place`, with the cells of `other` for the leaves that a step cannot overwrite.
+  static Place Apart(Place place, const Place& other, std::span<const Update> updates) {
+    for (size_t i = 0; i < place.size(); ++i) {
+      if (updates[i] == Update::kIntoCopy) place[i] = other[i];
+    }
+    return place;
+  }
+
   void WriteFold(const Node& fold, const Place& place) {
-    const Update update = UpdateOf(fold, fresh_);
+    std::vector<Update> updates = UpdatesOf(fold, fresh_);
+    const Update update = std::ranges::min(updates);
     const bool trimmed =
         std::ranges::any_of(place, [](const Cell& x) { return !x.guards.empty(); });
     const bool fits = update == Update::kElementwise || (update == Update::kInPlace && !trimmed);
     if (HasLocalAccumulator(fold) && !(fits && std::ranges::all_of(place, IsWholeAccumulator))) {
-      FoldLocally(fold, update, place);
+      FoldLocally(fold, updates, place);
     } else if (fits) {
       FoldInPlace(fold, place);
+    } else if (trimmed || doubling_ || fold.nodes > kMostNodesDoubled || HasDeviceLoop(fold)) {
+      if (trimmed) std::ranges::fill(updates, Update::kIntoCopy);
+      FoldByTurns(fold, updates, place);
     } else {
-      FoldByTurns(fold, place);
+      FoldBackAndForth(fold, updates, place);
     }
   }
 
-  void FoldLocally(const Node& fold, Update update, const Place& place) {
+  void FoldLocally(const Node& fold, std::span<const Update> updates, const Place& place) {
+    const Update update = std::ranges::min(updates);
     Place state = Allocate(fold.type, {.role = Role::kAccumulator});
     if (update == Update::kElementwise) {
       for (size_t i = 0; i < state.size(); ++i) {
@@ -462,7 +478,8 @@ class Lowering {
       Write(fold.args[0], state);
     }
     if (update == Update::kIntoCopy) {
-      const Place next = Allocate(fold.type, {.role = Role::kAccumulator, .name = "next"});
+      const Place next =
+          Apart(state, Allocate(fold.type, {.role = Role::kAccumulator, .name = "next"}), updates);
       EmitSteps(fold, state, next, [&] { CopyState(fold, next, state); });
     } else {
       EmitSteps(fold, state, state);
@@ -484,14 +501,39 @@ class Lowering {
   }
 
   // The steps write to the two halves of a buffer by turns.
-  void FoldByTurns(const Node& fold, const Place& place) {
+  void FoldByTurns(const Node& fold, std::span<const Update> updates, const Place& place) {
     const Place both =
         Allocate(Type::Array(2, fold.type), {.role = Role::kAccumulator, .name = "state"});
-    const auto after = [&](const Size& steps) { return At(both, 0, Mod(steps, 2)); };
+    const auto after = [&](const Size& steps) {
+      return Apart(place, At(both, 0, Mod(steps, 2)), updates);
+    };
     const Size step = Size::Index(fold.bound());
     Write(fold.args[0], after(0));
     EmitSteps(fold, after(step), after(step + 1));
     CopyState(fold, after(Max(Current(fold.count()), 0)), place);
+  }
+
+  // The steps write to the place itself and to a spare buffer by turns, each by code of its own.
+  // The start goes to whichever of the two makes the last step write to the place.
+  void FoldBackAndForth(const Node& fold, std::span<const Update> updates, const Place& place) {
+    const Place spare =
+        Apart(place, Allocate(fold.type, {.role = Role::kAccumulator, .name = "spare"}), updates);
+    const auto by_parity = [&](const Size& steps_left, const auto& fill) {
+      Block odd = Collect([&] { fill(spare, place); });
+      Block even = Collect([&] { fill(place, spare); });
+      Emit(If(NonNegative({{Mod(steps_left, 2) - 1}}), std::move(odd), std::move(even)));
+    };
+    const Size steps = Current(fold.count());
+    doubling_ = true;
+    by_parity(Max(steps, 0),
+              [&](const Place& state, const Place& /*next*/) { Write(fold.args[0], state); });
+    EmitLoop(fold, fold.loop, fold.bound(), [&] {
+      by_parity(steps - Size::Index(fold.bound()), [&](const Place& state, const Place& next) {
+        variables_[fold.accumulator()] = {state, true};
+        Write(fold.body(), next);
+      });
+    });
+    doubling_ = false;
   }
 
   Fresh fresh_;
@@ -501,8 +543,9 @@ class Lowering {
   absl::flat_hash_map<VarId, Binding> variables_;
   std::vector<std::pair<Term, Place>> tables_;
   std::vector<std::pair<VarId, int64_t>> unrolled_;
-  int branches_ = 0;  // how many branches of scalar `if`s are being evaluated
-  VarId lane_ = -1;   // the index of the innermost vector loop around
+  int branches_ = 0;       // how many branches of scalar `if`s are being evaluated
+  VarId lane_ = -1;        // the index of the innermost vector loop around
+  bool doubling_ = false;  // whether this code is being written twice
 };
 
 }  // namespace

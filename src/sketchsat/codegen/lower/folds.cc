@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "sketchsat/codegen/lower/place.h"
-#include "sketchsat/codegen/lower/terms.h"
+#include "sketchsat/codegen/ir/ir.h"
 #include "sketchsat/cost/machine.h"
 #include "sketchsat/lang/term_ops.h"
 
@@ -18,91 +17,6 @@ constexpr int64_t kGroupAccumulatorBytes = 1 << 20;
 constexpr int64_t kWindowSteps = 32;
 constexpr int64_t kWindowNodes = 4000;
 constexpr int64_t kAskedNodes = 10'000;
-
-// Follows the parts of a step's result to their places in the accumulator, in the order in which
-// lowering writes them.
-class UpdateAnalysis {
- public:
-  UpdateAnalysis(const Node& fold, Fresh& fresh) : accumulator_(fold.accumulator()), fresh_(fresh) {
-    for (Leaf& leaf : Leaves(fold.type)) {
-      whole_.push_back(WholeBuffer(MakeBuffer({.shape = std::move(leaf.shape)}), fresh));
-    }
-    Write(fold.body(), whole_);
-  }
-
-  Update result() const { return result_; }
-
- private:
-  void AllowOnly(Update update) { result_ = std::min(result_, update); }
-
-  bool IsAccumulator(const Term& root) const {
-    return root->op == Op::kVar && root->var == accumulator_;
-  }
-
-  Place Follow(const Term& path) const {
-    if (!IsPathStep(path->op)) return whole_;
-    const Term& whole = path->args[0];
-    if (path->op == Op::kAt) return At(Follow(whole), 0, path->sizes[0]);
-    return (path->op == Op::kFst ? First : Second)(Follow(whole), whole->type);
-  }
-
-  static bool Contains(const Cell& region, const Cell& part) {
-    if (region.buffer != part.buffer) return false;
-    for (size_t i = 0; i < region.indices.size(); ++i) {
-      const Size& index = region.indices[i];
-      const bool whole = index.atom() != nullptr && index.atom()->is_leaf() &&
-                         std::ranges::count(region.open, index.last_index()) != 0;
-      if (!whole && index != part.indices[i]) return false;
-    }
-    return true;
-  }
-
-  // `term` is evaluated before any of `place` is written, but maybe after anything else is.
-  void Read(const Term& term, const Place& place) {
-    Walk(term, [&](const Term& part) {
-      if (!IsAccumulator(RootOf(part))) return true;
-      for (const Cell& read : Follow(part)) {
-        const auto region = std::ranges::find_if(
-            place, [&](const Cell& candidate) { return Contains(candidate, read); });
-        if (region == place.end()) {
-          AllowOnly(Update::kIntoCopy);
-        } else if (!region->open.empty()) {
-          AllowOnly(Update::kInPlace);
-        }
-      }
-      return false;
-    });
-  }
-
-  void Write(const Term& term, const Place& place) {
-    if (result_ == Update::kIntoCopy || !Mentions(term, accumulator_)) return;
-    if (!term->type.HasArray()) {
-      Read(term, place);
-    } else if (Rearranges(term->op)) {
-      for (size_t i = 0; i < term->args.size(); ++i) {
-        Write(term->args[i], PlaceOfArgument(*term, i, place, fresh_));
-      }
-    } else if (term->op == Op::kGenerate || term->op == Op::kTiles) {
-      Write(term->body(), PlaceOfStep(*term, place, Size::Index(term->bound())));
-    } else if (term->op == Op::kLet) {
-      Read(term->args[0], place);
-      Write(term->body(), place);
-    } else if (term->op == Op::kIf) {
-      Read(term->args[0], place);
-      Write(term->args[1], place);
-      Write(term->args[2], place);
-    } else if (term->op == Op::kFold && !Mentions(term->body(), accumulator_)) {
-      Write(term->args[0], place);
-    } else if (!IsAccumulator(RootOf(term)) || !std::ranges::equal(Follow(term), place, Same)) {
-      AllowOnly(Update::kIntoCopy);
-    }
-  }
-
-  VarId accumulator_;
-  Fresh& fresh_;
-  Place whole_;
-  Update result_ = Update::kElementwise;
-};
 
 // Whether `var` occurs only in the start of folds with local accumulators.
 bool OnlyStartsLocals(const Term& term, VarId var) {
@@ -133,8 +47,6 @@ int64_t UnrolledNodes(const Node& term, int64_t most) {
 
 }  // namespace
 
-Update UpdateOf(const Node& fold, Fresh& fresh) { return UpdateAnalysis(fold, fresh).result(); }
-
 bool HasLocalAccumulator(const Node& fold) {
   if (!fold.type.HasArray()) return false;
   const auto deals_out = [](const Node& node) { return node.loop.kind == LoopKind::kLocal; };
@@ -151,10 +63,13 @@ bool HasLocalAccumulator(const Node& fold) {
   return !Any(fold.body(), spreads);
 }
 
+bool HasDeviceLoop(const Node& fold) {
+  return Any(fold.body(), [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
+}
+
 Term UniformStart(const Node& fold) {
   // A work-item must start the very elements that it goes on to update.
-  if (Any(fold.body(), [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; }))
-    return nullptr;
+  if (HasDeviceLoop(fold)) return nullptr;
   Term start = fold.args[0];
   while (start->op == Op::kGenerate || start->op == Op::kTiles) start = start->body();
   const bool uniform =

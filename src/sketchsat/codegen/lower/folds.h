@@ -1,22 +1,15 @@
 #pragma once
 
-#include <cstdint>
-
 #include "sketchsat/lang/term.h"
 
 // Questions that lowering asks of a kFold in index form.
 namespace sketchsat::ir {
 
-// How a step may overwrite an accumulator that holds arrays. A later value allows more.
-enum class Update : uint8_t {
-  kIntoCopy,     // it may read an element that it has already written
-  kInPlace,      // it reads other elements, but only before any of them is written
-  kElementwise,  // each element reads just itself
-};
-Update UpdateOf(const Node& fold, Fresh& fresh);
-
 // Whether the accumulator holds arrays, and is small enough to be a local of one thread.
 bool HasLocalAccumulator(const Node& fold);
+
+// Whether its step has a loop that OpenCL deals out.
+bool HasDeviceLoop(const Node& fold);
 
 // The literal or scalar input that every element starts as, if a step reads the accumulator only
 // to start the local accumulators of other folds. The first step can then take that instead, which

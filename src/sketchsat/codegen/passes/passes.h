@@ -96,16 +96,17 @@ void WidenVectorLoops(Function& function, int bytes);
 //             a[r][p] * b[q][p][j]                        acc[s][r][j] += a[r][p] * b[T*q+s][p][j]
 void PairTiles(Function& function);
 
-// Cuts a loop where a test on its index turns, so that the parts need no test. If the test also
-// has the indices of a tile inside, it stays in the few steps in which it turns within the tile.
-// Runs after SinkVectorLoops.
+// Cuts a loop where a test on its index turns, so that the parts need no test. A row of vectors is
+// cut between any two elements. Runs after SinkVectorLoops.
 //
-//   for i < n:                                  for i < floor(d/8):
-//     vec j < 8:                                  vec j < 8: out[8*i+j] = a[8*i+j]
-//       out[8*i+j] = 8*i+j < d ?         =>     for floor(d/8) <= i < ceil(d/8):
-//         a[8*i+j] : b[8*i+j-d]                   vec j < 8: out[8*i+j] = 8*i+j < d ? ...
-//                                               for ceil(d/8) <= i < n:
-//                                                 vec j < 8: out[8*i+j] = b[8*i+j-d]
+//   for i < n:                                  for i < min(d, n): out[i] = a[i]
+//     out[i] = i < d ? a[i] : b[i-d]     =>     for d <= i < n: out[i] = b[i-d]
+//
+// If the test also has the indices of a tile inside, it stays in the few steps in which it turns:
+//
+//   for j < n:                                  for j < i: unroll r < 4: vec c < 4: A
+//     unroll r < 4:                      =>     for i <= j < i+1: the same as before
+//       vec c < 4: 4*j+c <= 4*i+r ? A : B       for i+1 <= j < n: unroll r < 4: vec c < 4: B
 //
 // A parallel loop stays whole, and tests in each step which code to run. The borders of pads and
 // partial tiles are left to SeparateEdges. The code grows by a bounded amount.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sketchsat/codegen/passes/flatten.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/lang/size_ops.h"
 
@@ -11,9 +12,10 @@ namespace {
 constexpr int64_t kTileTrips = 64;
 // A test that can pass or fail by no more than this only marks a border.
 constexpr int64_t kBorderWidth = 32;
-// Bounds on the cuts around any one statement, and on the nodes that all cuts together add.
+// The most cuts around any one statement.
 constexpr int kMostCuts = 6;
-constexpr int64_t kMostAddedNodes = 2000;
+// All cuts together may double the function's nodes, or add this many if that is more.
+constexpr int64_t kSpareNodes = 500;
 
 // The nodes of the block, with those of an unrolled loop counted for each copy.
 int64_t CodeSize(std::span<const Stmt> block) {
@@ -138,9 +140,33 @@ class RangeTests {
   std::vector<RangeTest> found_;
 };
 
+// Runs the steps of `second` within those of `first`, if the two parts of a loop are as long as
+// each other and then load some of the same elements, as the halves of a butterfly do.
+bool Interleave(Stmt& first, const Stmt& second) {
+  const Size shift = second.loop.begin - first.loop.begin;
+  if (first.loop.ordered || second.loop.end - first.loop.end != shift ||
+      !std::ranges::all_of(first.body, &Stmt::is_simple) ||
+      !std::ranges::all_of(second.body, &Stmt::is_simple)) {
+    return false;
+  }
+  const VarId var = first.loop.var;
+  Block shifted = second.body;
+  Substitute(shifted, var, Size::Index(var) + shift);
+  bool shares = false;
+  ForEachAccess(first.body, [&](const Access& a) {
+    if (!Mentions(a.indices, var)) return;
+    ForEachAccess(shifted, [&](const Access& b) {
+      shares |= a.buffer == b.buffer && a.indices == b.indices;
+    });
+  });
+  if (shares) first.body.insert(first.body.end(), shifted.begin(), shifted.end());
+  return shares;
+}
+
 class RangeSplitter {
  public:
-  explicit RangeSplitter(Function& function) : facts_(function.facts) {
+  explicit RangeSplitter(Function& function)
+      : facts_(function.facts), spare_(std::max(kSpareNodes, CodeSize(function.body))) {
     Visit(function.body, kMostCuts);
   }
 
@@ -150,7 +176,7 @@ class RangeSplitter {
   void Visit(Block& block, int cuts) {
     for (Stmt& stmt : std::exchange(block, {})) {
       if (stmt.is(Stmt::Kind::kLoop) && stmt.loop.info.kind <= LoopKind::kSeq) {
-        Cut(std::move(stmt), cuts, block);
+        for (Stmt& part : Split(std::move(stmt), cuts)) block.push_back(std::move(part));
         continue;
       }
       VisitInside(stmt, {}, cuts);
@@ -246,13 +272,32 @@ class RangeSplitter {
             Part(stmt, always, loop.end, test.least)};
   }
 
-  void Cut(Stmt stmt, int cuts, Block& out) {
-    std::optional<RangeTest> test;
-    {
-      const Facts::Scope scope(facts_);
-      Enter(facts_, stmt.loop);
-      test = FirstOpenTest(stmt.body, {&stmt.loop.var, 1}, cuts);
+  std::optional<RangeTest> FirstOpenTest(const Stmt& loop, int cuts) {
+    const Facts::Scope scope(facts_);
+    Enter(facts_, loop.loop);
+    return FirstOpenTest(loop.body, {&loop.loop.var, 1}, cuts);
+  }
+
+  // A row of vectors is cut between its elements, which leaves no vector with a test.
+  Block Split(Stmt stmt, int cuts) {
+    std::optional<Stmt> flat = Flatten(stmt, facts_);
+    const bool flattens = flat && FirstOpenTest(*flat, cuts);
+    Block pieces;
+    Cut(flattens ? *std::move(flat) : std::exchange(stmt, {}), cuts, pieces);
+    Block parts;
+    for (Stmt& piece : pieces) {
+      if (piece.body.empty()) continue;
+      if (parts.empty() || !Interleave(parts.back(), piece)) parts.push_back(std::move(piece));
     }
+    for (Stmt& part : parts) {
+      if (flattens && !facts_.ProvesLessEqual(part.loop.end, part.loop.begin + 1))
+        part = Unflatten(std::move(part), stmt);
+    }
+    return parts;
+  }
+
+  void Cut(Stmt stmt, int cuts, Block& out) {
+    const std::optional<RangeTest> test = FirstOpenTest(stmt, cuts);
     Block parts = test ? Parts(stmt, *test) : Block();
     if (!test || !Afford(CodeSize(parts) - CodeSize({&stmt, 1}))) {
       VisitInside(stmt, {}, cuts);
@@ -267,7 +312,7 @@ class RangeSplitter {
   }
 
   Facts facts_;
-  int64_t spare_ = kMostAddedNodes;
+  int64_t spare_;
   bool changed_ = false;
 };
 

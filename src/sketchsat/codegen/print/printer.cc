@@ -267,13 +267,16 @@ void Printer::PrintStmt(const Stmt& stmt) {
   }
 }
 
+std::string Printer::LoopHead(const Loop& loop) {
+  const std::string begin = Index(loop.begin).text;
+  const std::string end = Index(loop.end).In(Code::kSum);
+  const std::string var = NameIndex(loop);
+  return absl::StrCat("for (int64_t ", var, " = ", begin, "; ", var, " < ", end, "; ", var, "++)");
+}
+
 void Printer::PrintLoop(const Stmt& stmt) {
   const NameTable::Scope scope(names_);
-  const std::string begin = Index(stmt.loop.begin).text;
-  const std::string end = Index(stmt.loop.end).In(Code::kSum);
-  const std::string var = NameIndex(stmt.loop);
-  Braces(absl::StrCat("for (int64_t ", var, " = ", begin, "; ", var, " < ", end, "; ", var, "++)"),
-         [&] { PrintLoopBody(stmt); });
+  Braces(LoopHead(stmt.loop), [&] { PrintLoopBody(stmt); });
 }
 
 std::string Printer::Declarator(const BufferRef& buffer, absl::string_view outer) {

@@ -77,6 +77,8 @@ class Printer {
   std::string AddName(absl::string_view hint) { return names_.Add(hint); }
   std::string NameBuffer(const BufferRef& buffer);
   std::string NameIndex(const Loop& loop);
+  // Names a loop's index, and gives `for (...)`.
+  std::string LoopHead(const Loop& loop);
   // Say how something is written.
   void Spell(const BufferRef& buffer, std::string text) { buffers_[buffer] = std::move(text); }
   void SpellIndex(VarId var, Code code) { indices_[var] = std::move(code); }
