@@ -22,6 +22,7 @@ absl::Status OptimizeForC(Function& function) {
                               {"SinkVectorLoops", sink},
                               {"OrientAccumulators", OrientAccumulators},
                               {"SquareTransposes", SquareTransposes},
+                              {"SplitRanges", SplitRanges},
                               {"SeparateEdges", SeparateEdges},
                               {"HoistInvariantCalls", HoistInvariantCalls},
                               {"UnrollMaps", UnrollMaps},

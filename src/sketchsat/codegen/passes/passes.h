@@ -12,7 +12,8 @@
 namespace sketchsat::ir {
 
 // Resolves the minima, quotients and conditions that the loops' ranges decide, and turns a guard
-// that is all of a loop's body into the loop's bounds.
+// that is all of a loop's body into the loop's bounds. A loop whose later steps would change
+// nothing, as when each adds 0.0, stops after the first.
 //
 //   for i < 8:                                  for i < min(8, n):
 //     if i < n:                          =>       out[i] = xs[i]
@@ -90,6 +91,22 @@ void OrientAccumulators(Function& function);
 //     vec j < 16:                        =>       unroll r < 16:
 //       out[p][j] = w[j][p]                         vec j < 16: out[16*q+r][j] = w[j][16*q+r]
 void SquareTransposes(Function& function);
+
+// Cuts a loop where a test on its index turns, so that the parts need no test. A row of vectors is
+// cut between any two elements. Runs after SinkVectorLoops.
+//
+//   for i < n:                                  for i < min(d, n): out[i] = a[i]
+//     out[i] = i < d ? a[i] : b[i-d]     =>     for d <= i < n: out[i] = b[i-d]
+//
+// If the test also has the indices of a tile inside, it stays in the few steps in which it turns:
+//
+//   for j < n:                                  for j < i: unroll r < 4: vec c < 4: A
+//     unroll r < 4:                      =>     for i <= j < i+1: the same as before
+//       vec c < 4: 4*j+c <= 4*i+r ? A : B       for i+1 <= j < n: unroll r < 4: vec c < 4: B
+//
+// A parallel loop stays whole, and tests in each step which code to run. The borders of pads and
+// partial tiles are left to SeparateEdges. The code grows by a bounded amount.
+void SplitRanges(Function& function);
 
 // Gives full tiles and the interior of padded arrays code of their own, without guards or clamps.
 // The general code is not split any further, so the function grows by a sum and not a product.
