@@ -18,18 +18,29 @@ constexpr double kInstructionsPerCycle = 4.5;
 // How many instructions ahead it looks for work that does not depend on a slow one.
 constexpr double kInstructionsInFlight = 160;
 constexpr double kAddressRegisters = 10;
+constexpr double kTemporaries = 3;
 constexpr double kDivisionCycles = 3.5;
 constexpr double kDivisionCyclesPerByte = 0.06;
 // Counting and testing in each step of the innermost loop, and entering and leaving that loop.
 constexpr double kStepInstructions = 2;
 constexpr double kEntryCycles = 5;
+// The end of a loop with more steps than this comes as a surprise to the branch predictor.
+constexpr double kPredictedTrips = 32;
+constexpr double kMispredictionCycles = 6;
+// To load an accumulator before its fold, or store it after. No arithmetic hides that.
+constexpr double kAccumulatorMoveCycles = 1.3;
+// Stores that go to several rows by turns drain more slowly than those that follow each other.
+constexpr double kRowSwitchCycles = 2.5;
 // To combine the lanes of partial results.
 constexpr double kCombiningCycles = 12;
 // The units of a core are never all busy at once. This also settles ties, for the fewest loads.
-constexpr double kImperfectOverlap = 0.06;
+constexpr double kImperfectOverlap = 0.04;
 
 // A lane that is loaded or stored by itself also has to be moved into its vector, or out of it.
 constexpr double kSlotsPerStridedLane = 2;
+constexpr double kSlotsPerShuffle = 1.5;
+constexpr double kCyclesPerCopiedVector = 2;
+constexpr double kCyclesPerCopiedElement = 1.2;
 // Up to this stride in elements, whole vectors are moved and shuffled instead.
 constexpr double kMostShuffledStride = 4;
 // The vectors that a C compiler uses for a plain loop.
@@ -54,7 +65,12 @@ class InstructionCounter {
     const double spilled =
         accumulators_ > 0 ? std::max(0.0, time_.registers - machine_.vector_registers) : 0;
     const double spills = 2 * spilled * steps;
-    loads_ += spills + std::max(0.0, addresses_ - kAddressRegisters) * steps;
+    // What is the same in all steps stays in registers as long as there are any left.
+    const double free = std::max(0.0, machine_.vector_registers - time_.registers - kTemporaries);
+    const double reloaded = invariants_ > free ? invariants_ - free / 2 : 0;
+    const double recomputed = std::max(0.0, addresses_ - kAddressRegisters);
+    loads_ += spills + (reloaded + recomputed) * steps;
+    slots_ += recomputed / 2 * steps;
     stores_ += spills;
     const double all = slots_ + loads_ + stores_ + kStepInstructions * steps;
 
@@ -66,7 +82,10 @@ class InstructionCounter {
         {stores_ / kStoresPerCycle, Bound::kStores},
         {all / kInstructionsPerCycle, slots_ > loads_ ? Bound::kArithmetic : Bound::kLoads}};
     const auto [busiest, bound] = std::ranges::max(limits, {}, &std::pair<double, Bound>::first);
-    const double overhead = entries * kEntryCycles + combining_cycles_;
+    const double trips = tile_ == 0 ? 0 : nest_.loops[tile_ - 1].trips / speedup_;
+    const double entry =
+        std::min(kEntryCycles, trips / 2) + (trips > kPredictedTrips ? kMispredictionCycles : 0);
+    const double overhead = entries * entry + unhidden_cycles_;
     time_.cycles = work_.share * (busiest + kImperfectOverlap * all + overhead + spills / 2);
     time_.bound = overhead > busiest ? Bound::kLoopOverhead : bound;
     if (spilled > 1) time_.bound = Bound::kSpills;
@@ -87,7 +106,11 @@ class InstructionCounter {
         vectors_ = std::ceil(lanes_ * work_.widest_bytes / machine_.vector_bytes);
       } else if (loop.kind == LoopKind::kUnroll) {
         unrolled_[loop.axis] *= loop.trips;
-        first_unrolled_ = loop.axis;
+        if (work_.axes[loop.axis].is_fold) {
+          folds_ |= AxisBit(loop.axis);
+        } else {
+          first_unrolled_ = loop.axis;
+        }
       } else {
         break;
       }
@@ -97,7 +120,7 @@ class InstructionCounter {
   }
 
   void LetCompilerVectorize() {
-    if (tile_ == 0 || !work_.is_simple) return;
+    if (tile_ == 0 || !work_.is_simple || folds_ != 0) return;
     const Loop& loop = nest_.loops[tile_ - 1];
     const auto is_dense = [&](const Access& access) {
       return !Has(access.wrapped, loop.axis) &&
@@ -160,22 +183,35 @@ class InstructionCounter {
     const size_t level = LevelOf(access.axes);
     if (Accumulates(access) && access.writes) {
       accumulators_ += values;
-      if (is_partial) combining_cycles_ += steps_[level] * (values + copies * kCombiningCycles);
+      if (is_partial) unhidden_cycles_ += steps_[level] * (values + copies * kCombiningCycles);
     } else if (level == tile_ && !access.writes) {
       // The tile goes row by row, and keeps what all rows read.
       const bool is_kept = first_unrolled_ >= 0 && !Has(access.axes, first_unrolled_);
-      if (is_kept) operands_ += values / access.count;
+      if (is_kept) operands_ += values / access.count / CopiesOf(access.axes & folds_);
+    } else if (!access.writes && !Accumulates(access)) {
+      invariants_ += values;
     }
 
     const int packed = nest_.PackedAt(index);
     if (packed >= 0) CountPacking(access, static_cast<size_t>(packed));
     // A local array that only the tile indexes is in registers.
     if (access.owners != 0 && level <= nest_.DepthOf(access.owners)) return;
-    if (level == tile_ && packed < 0 && access.owners == 0) addresses_ += DistinctCopies(access);
+    if (level == tile_ && packed < 0 && access.owners == 0) {
+      addresses_ += DistinctCopies(access) / CopiesOf(access.axes & folds_);
+    }
 
     const double times = StepsOf(access.axes);
+    if (Accumulates(access)) unhidden_cycles_ += times * values * kAccumulatorMoveCycles;
+    // What a compiler does with interleaved elements is about as good as shuffles.
+    if (speedup_ > 1 && level == tile_) {
+      const double stride = std::abs(access.Stride(nest_.loops[tile_ - 1].axis)) / access.element_bytes;
+      slots_ += times * values * std::max(stride - 1, 0.0) * kSlotsPerShuffle;
+    }
+    if (access.writes && level == tile_ && !access.is_accumulator && IsInRows(access)) {
+      unhidden_cycles_ += times * copies * kRowSwitchCycles;
+    }
     double& moves = access.writes ? stores_ : loads_;
-    if (!InLanes(access.axes) || packed >= 0 || Has(access.owners, lane_axis_)) {
+    if (!InLanes(access.axes) || packed >= 0 || IsLocalInLanes(access)) {
       moves += times * values;
     } else if (const double stride = LaneStride(access); stride == 1) {
       moves += times * values * (IsAligned(access) ? 1 : 1 + vector_bytes_ / kLineBytes * 0.75);
@@ -184,7 +220,10 @@ class InstructionCounter {
       const double sharing =
           std::clamp(access.count * CopiesOf(access.axes), 1.0, std::abs(stride));
       moves += times * values * std::abs(stride) / sharing;
-      slots_ += times * values * std::abs(stride);
+      slots_ += times * values * std::max(std::abs(stride) - 1, 1.0) * kSlotsPerShuffle;
+    } else if (IsTransposedInSquares(access)) {
+      moves += times * values;
+      slots_ += times * values * SlotsPerTransposedVector();
     } else {
       const double lanes = times * copies * lanes_;
       moves += lanes;
@@ -196,6 +235,35 @@ class InstructionCounter {
     }
   }
 
+  // Whether its unrolled copies, or its steps, go to rows that lie far apart.
+  bool IsInRows(const Access& access) const {
+    return std::ranges::any_of(nest_.loops.subspan(tile_ == 0 ? 0 : tile_ - 1), [&](const Loop& loop) {
+      return loop.axis != lane_axis_ &&
+             std::abs(access.Stride(loop.axis)) > std::max(kLineBytes, lanes_ * access.element_bytes);
+    });
+  }
+
+  // A local array is laid out along its lanes. But an accumulator that lasts longer than its tile is
+  // in the order of the result, whose last dimension is that of the innermost map.
+  bool IsLocalInLanes(const Access& access) const {
+    return Has(access.owners, lane_axis_) &&
+           (!access.dimensions.empty() || access.owners < 2 * uint64_t{AxisBit(lane_axis_)});
+  }
+
+  // Whether neighbouring rows of the tile, or steps of a copy, access neighbouring elements.
+  bool IsTransposedInSquares(const Access& access) const {
+    const bool only_copies = work_.arithmetic.empty() && work_.accesses.size() == 2 &&
+                             std::ranges::none_of(work_.accesses, &Access::is_accumulator);
+    const size_t first = tile_ > 0 && only_copies ? tile_ - 1 : tile_;
+    return std::ranges::any_of(nest_.loops.subspan(first), [&](const Loop& loop) {
+      return loop.kind <= LoopKind::kUnroll && MakesSquares(access, loop);
+    });
+  }
+  bool MakesSquares(const Access& access, const Loop& loop) const {
+    return access.Stride(loop.axis) == access.element_bytes && loop.trips >= lanes_ / vectors_;
+  }
+  double SlotsPerTransposedVector() const { return kSlotsPerShuffle * std::log2(lanes_ / vectors_); }
+
   // In elements; 0 if the lanes follow no one stride.
   double LaneStride(const Access& access) const {
     const bool wraps =
@@ -204,11 +272,17 @@ class InstructionCounter {
     return wraps ? 0 : access.Stride(lane_axis_) / access.element_bytes;
   }
 
+  bool HasSlidingLanes(const Access& access) const {
+    return std::ranges::any_of(access.dimensions.back().slopes, [&](const Dimension::Slope& x) {
+      return x.axis != lane_axis_ && std::abs(x.elements) < lanes_ / vectors_;
+    });
+  }
+
   // Whether its vectors stay within lines of the cache, provided that the array starts one.
-  static bool IsAligned(const Access& access) {
+  bool IsAligned(const Access& access) const {
     const size_t rank = access.dimensions.size();
     return rank == 0 ||
-           (access.dimensions.back().spread == 0 &&
+           (access.dimensions.back().spread == 0 && !HasSlidingLanes(access) &&
             (rank == 1 || std::fmod(access.dimensions[rank - 2].pitch, kLineBytes) == 0));
   }
 
@@ -225,21 +299,25 @@ class InstructionCounter {
 
   void CountPacking(const Access& access, size_t depth) {
     double elements = nest_.Steps(depth);
+    const Loop* around_lanes = nullptr;
     for (const Loop& loop : nest_.loops.subspan(depth)) {
-      if (Has(access.axes, loop.axis)) elements *= loop.trips;
+      if (!Has(access.axes, loop.axis)) continue;
+      elements *= loop.trips;
+      if (loop.kind != LoopKind::kVec) around_lanes = &loop;
     }
-    const bool by_vectors = InLanes(access.axes) && LaneStride(access) == 1;
-    time_.packing_cycles += by_vectors ? 2 * elements / lanes_ * vectors_ : elements;
+    double cycles_per_vector = lanes_ / vectors_ * kCyclesPerCopiedElement;
+    if (InLanes(access.axes) && LaneStride(access) == 1) {
+      cycles_per_vector = kCyclesPerCopiedVector;
+    } else if (InLanes(access.axes) && around_lanes != nullptr && MakesSquares(access, *around_lanes)) {
+      cycles_per_vector = kCyclesPerCopiedVector + SlotsPerTransposedVector() / kArithmeticPerCycle;
+    }
+    time_.packing_cycles += elements / lanes_ * vectors_ * cycles_per_vector;
   }
 
   // Each step of a fold waits for the last, unless the core can see ahead to the next fold.
   double WaitingCycles(double instructions_per_entry) const {
     if (accumulators_ == 0) return 0;
-    double chained = 1;
-    for (const Loop& loop : nest_.loops.subspan(tile_)) {
-      if (loop.kind == LoopKind::kUnroll && work_.axes[loop.axis].is_fold) chained *= loop.trips;
-    }
-    return steps_[tile_] * chained * work_.latency *
+    return steps_[tile_] * CopiesOf(folds_) * work_.latency *
            std::min(1.0, instructions_per_entry / kInstructionsInFlight);
   }
 
@@ -250,7 +328,8 @@ class InstructionCounter {
   size_t tile_ = 0;                        // the position of its first loop
   absl::InlinedVector<double, 16> steps_;  // of the loops above each position, up to that one
   Reach unrolled_ = NoReach();
-  int first_unrolled_ = -1;
+  int first_unrolled_ = -1;  // of the maps
+  AxisSet folds_ = 0;  // that are unrolled
   int lane_axis_ = -1;
   double lanes_ = 1;
   double vectors_ = 1;
@@ -261,11 +340,12 @@ class InstructionCounter {
   double loads_ = 0;
   double stores_ = 0;
   double division_cycles_ = 0;
-  double combining_cycles_ = 0;
+  double unhidden_cycles_ = 0;
   double strided_slots_ = 0;
   double most_strided_ = 0;
   double accumulators_ = 0;
   double operands_ = 0;
+  double invariants_ = 0;
   double addresses_ = 0;
   CoreTime time_;
 };

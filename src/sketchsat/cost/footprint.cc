@@ -9,6 +9,8 @@ namespace {
 
 // Addresses this far apart share a set of the first cache.
 constexpr int kPageBits = 12;
+// Stretches in the same sets push each other out, but leave the other sets to other data.
+constexpr double kCrowding = 0.5;
 
 }  // namespace
 
@@ -53,7 +55,7 @@ Footprint FootprintOf(const Access& access, const Reach& reach) {
   const double slot = apart == 0 ? 0 : 1U << std::min(std::countr_zero(apart), kPageBits);
   const double lines = slot >= kLineBytes ? std::ceil(length / kLineBytes) * kLineBytes
                                           : length + kLineBytes - access.element_bytes;
-  return {stretches, stretches * lines, stretches * std::max(lines, slot)};
+  return {stretches, stretches * lines, stretches * std::max(lines, kCrowding * slot)};
 }
 
 }  // namespace sketchsat::cost

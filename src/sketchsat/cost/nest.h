@@ -47,6 +47,7 @@ struct Access {
   int element_bytes = 4;
   bool writes = false;
   bool is_input = false;
+  bool is_accumulator = false;
   double count = 1;  // in each step
   std::vector<Dimension> dimensions{};
 

@@ -10,8 +10,13 @@ namespace sketchsat::cost {
 namespace {
 
 constexpr double kCyclesPerSecond = 3.5e9;
-// Of the shorter of computing and fetching, this much is not hidden behind the longer.
-constexpr double kUnhidden = 0.25;
+
+// The longer of the two hides the shorter, but the less so the nearer they are to each other.
+double Overlapped(double computing, double fetching) {
+  constexpr double kNeverHidden = 0.03;
+  return std::cbrt(computing * computing * computing + fetching * fetching * fetching) +
+         kNeverHidden * std::min(computing, fetching);
+}
 
 void FindThreads(const Arrangement& nest, const Machine& machine, NestTime& time) {
   const auto is_parallel = [](const Loop& loop) { return loop.kind == LoopKind::kPar; };
@@ -36,19 +41,24 @@ NestTime TimeOf(const Arrangement& nest, const Machine& machine, Caches caches) 
   NestTime time = {.core = CoreTimeOf(nest, machine)};
   FindThreads(nest, machine, time);
   const double computing = time.core.cycles / time.busy_cores;
-  Traffic traffic = caches == Caches::kCounted ? TrafficOf(nest, machine) : Traffic();
-  // The cores share the way to memory.
-  traffic = {traffic[0] / time.busy_cores, traffic[1] / time.busy_cores,
-             traffic[2] / std::sqrt(time.busy_cores)};
-  const double fetching = traffic[0] + traffic[1] + traffic[2];
-  const double packing = time.core.packing_cycles / time.busy_cores;
-  time.core_seconds = (computing + packing) / kCyclesPerSecond;
-  time.seconds =
-      (std::max(computing, fetching) + kUnhidden * std::min(computing, fetching) + packing) /
-      kCyclesPerSecond;
+  const Traffic traffic = caches == Caches::kCounted ? TrafficOf(nest, machine) : Traffic();
+  double fetching = 0;
+  double stalled = 0;
+  std::pair<double, Bound> slowest = {0, Bound::kL2};
   constexpr Bound kLevels[] = {Bound::kL2, Bound::kL3, Bound::kMemory};
-  time.bound = computing >= fetching ? time.core.bound
-                                     : kLevels[std::ranges::max_element(traffic) - traffic.begin()];
+  for (size_t level = 0; level < std::size(kLevels); ++level) {
+    // The cores share the way to memory.
+    const bool is_shared = kLevels[level] == Bound::kMemory;
+    const double flowing =
+        traffic.flowing[level] / (is_shared ? std::sqrt(time.busy_cores) : time.busy_cores);
+    fetching += flowing;
+    stalled += traffic.stalled[level] / time.busy_cores;
+    const double own = flowing + traffic.stalled[level] / time.busy_cores;
+    if (own > slowest.first) slowest = {own, kLevels[level]};
+  }
+  time.bound = computing >= fetching + stalled ? time.core.bound : slowest.second;
+  const double packing = time.core.packing_cycles / time.busy_cores;
+  time.seconds = (Overlapped(computing, fetching) + stalled + packing) / kCyclesPerSecond;
   return time;
 }
 

@@ -19,7 +19,6 @@ struct NestTime {
   double seconds = 0;
   Bound bound = Bound::kArithmetic;
   CoreTime core{};
-  double core_seconds = 0;  // what it would take if all data were in the first cache
   // The position of the parallel loop, or -1; how often that starts; and the cores that it keeps
   // busy on average.
   int parallel_loop = -1;

@@ -10,9 +10,13 @@ namespace sketchsat::cost {
 namespace {
 
 // For a line from the second cache, and what one from the third and one from memory add to that.
-constexpr Traffic kLineCycles = {1.2, 1.8, 6};
+constexpr double kLineCycles[] = {1.2, 1.8, 5};
 // Likewise for the start of a stretch that the prefetcher has not seen coming.
-constexpr Traffic kStretchCycles = {2, 8, 40};
+constexpr double kStretchCycles[] = {1.5, 16, 50};
+// If each step of the innermost loop starts one, the core asks for several at a time.
+constexpr double kOverlappingStarts = 0.35;
+// Other programs have a share of the last cache too.
+constexpr double kOwnShareOfL3 = 0.5;
 // It follows this many stretches at once.
 constexpr double kStreams = 24;
 // A line that is written is also sent back.
@@ -20,9 +24,11 @@ constexpr double kWriteFactor = 1.5;
 
 // How much of the data is still in a cache when it is needed again, if `room` has been touched
 // since. No cache replaces just the oldest line, so there is no sharp edge.
-double HitRate(double room, int64_t capacity) {
-  return std::clamp((1.15 - room / std::max(1.0, static_cast<double>(capacity))) / 0.6, 0.0, 1.0);
+double HitRate(double room, double capacity) {
+  return std::clamp((1.15 - room / capacity) / 0.6, 0.0, 1.0);
 }
+
+bool IsInTile(const Loop& loop) { return loop.kind == LoopKind::kVec || loop.kind == LoopKind::kUnroll; }
 
 template <typename T>
 using ByDepth = absl::InlinedVector<T, 16>;
@@ -54,22 +60,27 @@ class TrafficCounter {
   }
 
   Traffic Count() const {
-    const int64_t capacities[] = {machine_.l1_bytes, machine_.l2_bytes,
-                                  machine_.l2_bytes + machine_.l3_bytes};
-    Traffic traffic{};
+    const double capacities[] = {
+        static_cast<double>(machine_.l1_bytes), static_cast<double>(machine_.l2_bytes),
+        static_cast<double>(machine_.l2_bytes) + kOwnShareOfL3 * static_cast<double>(machine_.l3_bytes)};
+    size_t steps = depth_;
+    while (steps > 0 && IsInTile(nest_.loops[steps - 1])) --steps;
+    Traffic traffic;
     for (const Stream& stream : streams_) {
       // In the order of the loops, are its stretches too many for the prefetcher, and how long?
-      size_t scattered = stream.once;
+      size_t scattered = depth_;
       while (scattered > 0 && stream.footprints[scattered].stretches <= kStreams) --scattered;
       const Footprint& order = stream.footprints[scattered];
       const double starts_per_byte = order.stretches > kStreams ? order.stretches / order.bytes : 0;
-      for (size_t level = 0; level < traffic.size(); ++level) {
-        traffic[level] +=
-            stream.weight * BytesFetched(stream, capacities[level]) *
-            (kLineCycles[level] / kLineBytes + kStretchCycles[level] * starts_per_byte);
+      const bool overlap = scattered + 1 >= steps || stream.once < depth_;
+      for (size_t level = 0; level < traffic.flowing.size(); ++level) {
+        const double bytes = nest_.work.share * BytesFetched(stream, capacities[level]);
+        const double starting = bytes * starts_per_byte * kStretchCycles[level];
+        traffic.flowing[level] += stream.weight * bytes * kLineCycles[level] / kLineBytes +
+                                  (overlap ? kOverlappingStarts * starting : 0);
+        traffic.stalled[level] += overlap ? 0 : starting;
       }
     }
-    for (double& cycles : traffic) cycles *= nest_.work.share;
     return traffic;
   }
 
@@ -109,7 +120,7 @@ class TrafficCounter {
 
   // A loop fetches each line once if one of its steps fits into the cache. Otherwise each step
   // fetches its lines anew.
-  double BytesFetched(const Stream& stream, int64_t capacity) const {
+  double BytesFetched(const Stream& stream, double capacity) const {
     const double cold = 1 - HitRate(room_[stream.warm], capacity);
     if (cold == 0) return 0;
     double bytes = stream.footprints[stream.once].bytes;

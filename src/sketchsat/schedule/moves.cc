@@ -157,8 +157,13 @@ class Mover {
     loops::Staging staging = {.windows = {},
                               .loops = move.loops,
                               .space = move.space,
-                              .name = move.array.name + (move.array.is_input ? "Copy" : ""),
-                              .label = move.array.is_input ? move.array.name : ""};
+                              .name = move.array.name + (move.array.is_copied() ? "Copy" : ""),
+                              .label = move.array.is_copied() ? move.array.name : "",
+                              .converted = move.array.converted};
+    const Type& type = RootOf(reads[0].path)->type;
+    if (staging.converted && !type.Below(type.rank()).is_scalar()) {
+      return Obstacle("its elements are no scalars");
+    }
     // The windows are found anew, so that no value of the move can give a wrong buffer.
     const std::vector<std::vector<loops::Window>> choices = loops::WindowsOf(reads);
     for (size_t i = 0; i < std::min(choices.size(), move.extents.size()); ++i) {
@@ -169,6 +174,9 @@ class Mover {
       return Obstacle("such a buffer would not hold all that is read");
     }
     const Term staged = loops::Stage(site.scope, reads, staging, fresh_);
+    if (!Mentions(staged->body(), staged->bound())) {
+      return Obstacle("the nest below this point does not convert it to that type");
+    }
     return Moved{ReplaceNode(term_, site.scope.get(), staged), "stageArray"};
   }
 

@@ -84,7 +84,7 @@ absl::StatusOr<Site> FindSite(const Term& term, const Anchor& anchor, const Arra
 
 std::vector<std::vector<Read>> ReadGroups(const std::vector<Read>& reads, const ArrayName& array) {
   std::vector<std::vector<Read>> groups;
-  for (const Read& read : array.is_input ? std::span(reads) : std::span<const Read>()) {
+  for (const Read& read : array.is_copied() ? std::span(reads) : std::span<const Read>()) {
     const auto group = std::ranges::find_if(groups, [&](const std::vector<Read>& others) {
       return std::ranges::equal(others[0].indices, read.indices, [](const Size& a, const Size& b) {
         return (a - b).constant().has_value();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,11 @@ namespace sketchsat {
 struct ArrayName {
   std::string name;
   bool is_input = false;
+  // Its buffer is to hold its elements converted to this type.
+  std::optional<Scalar> converted{};
+
+  // Whether its buffer is a copy, rather than the place where it is computed.
+  bool is_copied() const { return is_input || converted; }
 };
 
 // The top of a loop's body or, with no loop, of the buffer that `buffer` helps to fill. With
@@ -50,7 +56,7 @@ struct Site {
 // FailedPrecondition if the array is not read there, or not yet defined.
 absl::StatusOr<Site> FindSite(const Term& term, const Anchor& anchor, const ArrayName& array);
 
-// All the reads and then, for an input that is read in several ways, those of each way. Reads whose
+// All the reads and then, for a copy of an array that is read in several ways, those of each way. Reads whose
 // indices differ by constants go one way.
 std::vector<std::vector<Read>> ReadGroups(const std::vector<Read>& reads, const ArrayName& array);
 

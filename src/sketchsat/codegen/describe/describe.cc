@@ -30,7 +30,7 @@ class NestFinder {
     Block run;
     for (const Stmt& stmt : block) {
       if (stmt.is(Stmt::Kind::kDeclare)) Declare(stmt.buffer);
-      if (stmt.is_simple()) run.push_back(stmt);
+      if (stmt.is_simple() && !HandsOn(stmt)) run.push_back(stmt);
       if (!stmt.is(Stmt::Kind::kLoop) && !stmt.is(Stmt::Kind::kIf)) continue;
       Add(std::exchange(run, {}), samples, share);
       if (!(stmt.is(Stmt::Kind::kLoop) ? VisitLoop(stmt, samples, share)
@@ -54,6 +54,18 @@ class NestFinder {
   void Declare(const BufferRef& buffer) {
     const int number = static_cast<int>(buffers_.size()) + 1;
     buffers_[buffer.get()] = {number, vars_.size(), 0, lines_.contains(buffer)};
+  }
+
+  // Folds within folds copy one scalar accumulator to and fro. It counts as the outermost one's.
+  bool HandsOn(const Stmt& stmt) {
+    const auto is_scalar_state = [](const BufferRef& x) {
+      return x && x->role == Buffer::Role::kAccumulator && x->shape.empty();
+    };
+    if (!is_scalar_state(stmt.buffer) || !is_scalar_state(stmt.value->buffer)) return false;
+    const BufferFacts from = buffers_[stmt.value->buffer.get()];
+    BufferFacts& to = buffers_[stmt.buffer.get()];
+    if (to.depth > from.depth) to = from;
+    return to.number == from.number;
   }
 
   bool VisitLoop(const Stmt& stmt, StepSamples samples, double share) {
@@ -153,6 +165,8 @@ std::optional<std::vector<cost::Nest>> DescribeNests(const Program& program,
     ir::SlideWindows(*function);
   }
   ir::SinkVectorLoops(*function, ir::kWidestVectorLoop);
+  ir::OrientAccumulators(*function);
+  if (loops == LoopsAs::kGenerated) ir::CombineLanes(*function);
   ir::NestFinder finder(*function, std::move(lines));
   if (!finder.Visit(function->body, ir::StepSamples(sizes), 1)) return std::nullopt;
   return std::move(finder).Nests();

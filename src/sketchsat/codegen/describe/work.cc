@@ -6,6 +6,7 @@
 #include <set>
 
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -207,6 +208,14 @@ class WorkCounter {
 
   cost::AxisSet AddAccess(const Buffer& buffer, std::span<const Size> indices, bool writes,
                           double share) {
+    // The quotient and the remainder by which a `join` reads are one index again in memory.
+    const auto divides = [](const Size& x) { return HasAtom(x, Atom::Kind::kMod); };
+    const Size offset = std::ranges::any_of(indices, divides) ? buffer.Offset(indices) : Size();
+    std::vector<Size> shape = buffer.shape;
+    if (offset != 0 && !divides(offset) && !HasAtom(offset, Atom::Kind::kFloor)) {
+      indices = {&offset, 1};
+      shape = {buffer.length()};
+    }
     const BufferFacts& facts = buffers_[&buffer];
     const cost::AxisSet owners = FirstAxes(facts.depth);
     cost::Access access = {.array = facts.number,
@@ -214,6 +223,7 @@ class WorkCounter {
                            .element_bytes = ScalarBytes(buffer.scalar),
                            .writes = writes,
                            .is_input = buffer.role == Buffer::Role::kInput,
+                           .is_accumulator = buffer.role == Buffer::Role::kAccumulator,
                            .count = 0,
                            .axes = AxesOf(indices) | owners,
                            .owners = owners,
@@ -224,7 +234,7 @@ class WorkCounter {
     double pitch = access.element_bytes;
     for (size_t d = indices.size(); d-- > 0;) {
       cost::Dimension& dimension = access.dimensions[d];
-      dimension = {std::max(1.0, samples_.Value(buffer.shape[d])), pitch};
+      dimension = {std::max(1.0, samples_.Value(shape[d])), pitch};
       pitch *= dimension.extent;
       for (cost::AxisSet axes = AxesOf(indices.subspan(d, 1)); axes != 0; axes &= axes - 1) {
         const int axis = std::countr_zero(axes);

@@ -30,9 +30,12 @@ std::string Operations(const Node& term, int levels, int context = 0) {
 }
 
 // What a nest with no more loops inside computes: a copy of an input, or a step of a fold.
-std::string Innermost(const Term& term, bool in_fold) {
-  if (term->op == Op::kLet) return Innermost(term->body(), in_fold);
-  if (term->op == Op::kIf) return Innermost(term->args[1], in_fold);
+std::string Innermost(const Term& term, bool in_fold, bool is_copy) {
+  if (term->op == Op::kLet) return Innermost(term->body(), in_fold, is_copy);
+  if (term->op == Op::kIf) return Innermost(term->args[1], in_fold, is_copy);
+  if (term->op == Op::kCast && IsPathStep(term->args[0]->op) && !term->args[0]->name.empty() && is_copy) {
+    return absl::StrCat(term->type.ToString(), "(", term->args[0]->name, ")");
+  }
   const Term& root = RootOf(term);
   if (root->op == Op::kInput && root != term) return root->name;
   return in_fold ? Operations(*term, kShownLevels) : "?";
@@ -84,7 +87,8 @@ void AddNests(const Term& term, bool in_fold, const Term& array, std::vector<Out
 Outline OutlineWithin(const Term& term, bool in_fold, const Term& array) {
   std::vector<Outline> nests;
   AddNests(term, in_fold, array, nests);
-  if (nests.empty()) return {.text = Innermost(term, in_fold), .node = array};
+  const bool is_copy = array && array->args[0]->op == Op::kStore && array->name.ends_with("Copy");
+  if (nests.empty()) return {.text = Innermost(term, in_fold, is_copy), .node = array};
   if (nests.size() == 1) return std::move(nests[0]);
   return {Outline::Kind::kSequence, "", std::move(nests)};
 }

@@ -268,7 +268,11 @@ class Stager {
         require(1, shape_[i]);
       }
     }
-    const Term element = MakeAt(array_, indices);
+    Term element = MakeAt(array_, indices);
+    if (staging_.converted) {
+      element = MakeTyped({.op = Op::kCast, .type = *staging_.converted},
+                          {indices.empty() ? element : WithLabel(element, staging_.label)});
+    }
     return inside ? MakeOp(Op::kIf, {inside, element, ZeroOf(element->type, fresh_)}) : element;
   }
 
@@ -303,19 +307,21 @@ class Stager {
 };
 
 // `term` with the first of the `reads` that are left replaced, in the order in which they stand.
+// With a `cast`, it replaces the casts of them to that type instead.
 Term Redirect(const Term& term, std::span<const Read>& reads, std::vector<const Node*>& loops,
-              absl::FunctionRef<Term(const Read&)> change) {
+              std::optional<Scalar> cast, absl::FunctionRef<Term(const Read&)> change) {
   if (reads.empty()) return term;
-  if (term == reads[0].path && loops == reads[0].loops) {
+  const bool is_cast = cast && term->op == Op::kCast && term->type == *cast;
+  if ((is_cast ? term->args[0] : term) == reads[0].path && loops == reads[0].loops) {
     const Read& read = reads[0];
     reads = reads.subspan(1);
-    return change(read);
+    return is_cast || !cast ? change(read) : term;
   }
   if (IsPath(term)) return term;
   return MapArgs(term, [&](const Term& arg) {
     const bool repeats = IsIndexLoop(term->op) && arg == term->args.back();
     if (repeats) loops.push_back(term.get());
-    Term changed = Redirect(arg, reads, loops, change);
+    Term changed = Redirect(arg, reads, loops, cast, change);
     if (repeats) loops.pop_back();
     return changed;
   });
@@ -352,7 +358,9 @@ Term Stage(const Term& scope, std::span<const Read> reads, const Staging& stagin
   const Term fill = stager.Fill();
   const Term buffer = MakeVar(fresh(), fill->type);
   std::vector<const Node*> loops;
-  const Term body = Redirect(scope, reads, loops,
+  const Type& whole = RootOf(reads[0].path)->type;
+  const bool keeps_type = !staging.converted || whole.Below(whole.rank()) == *staging.converted;
+  const Term body = Redirect(scope, reads, loops, keeps_type ? std::nullopt : staging.converted,
                              [&](const Read& read) { return stager.FromBuffer(buffer, read); });
   return MakeLet(buffer->var, fill, body, staging.name);
 }

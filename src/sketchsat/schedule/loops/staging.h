@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,6 +41,9 @@ struct Staging {
   Space space = Space::kMemory;
   std::string name{};   // of the buffer
   std::string label{};  // of the reads of it
+  // The buffer holds the elements, which must be scalars, converted to this type. If that is another
+  // than their own, it serves only the reads that are so converted.
+  std::optional<Scalar> converted{};
 };
 
 // Whether the loops are such pieces of the windows.

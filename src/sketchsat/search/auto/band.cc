@@ -10,15 +10,21 @@ using Piece = Layout::Piece;
 
 // A nest has to be predicted this much faster to be worth a loop, a copy, or a thousand
 // instructions more.
-constexpr double kPriceOfLoop = 0.006;
+constexpr double kPriceOfLoop = 0.012;
+constexpr double kPriceOfInterchange = 0.004;
+constexpr double kPriceOfUnrolledFold = 0.05;
 constexpr double kPriceOfCopy = 0.01;
-constexpr double kPriceOfCode = 0.04;
+constexpr double kPriceOfCode = 0.1;
+// There is no telling whether a C compiler will vectorize a plain loop.
+constexpr double kPriceOfNoLanes = 0.05;
 // A longer step would take the C compiler seconds.
 constexpr double kMostInstructions = 1500;
+// The back end has smaller tiles for the ends, but they save only part of what is left empty.
+constexpr double kWasteInPartialTile = 0.4;
 // Threads take a second loop as well if the first leaves more of the cores idle than this.
 constexpr double kMostIdle = 0.07;
 
-void AddPieces(const Band& band, const Choice& choice, Layout& layout) {
+void AddPieces(const Band& band, const Choice& choice, int lanes, Layout& layout) {
   for (const Choice::Step& step : choice.order) {
     const Band::Axis& axis = band.axes[step.axis];
     const auto cache_tile = static_cast<double>(choice.cache_tile[step.axis]);
@@ -27,8 +33,11 @@ void AddPieces(const Band& band, const Choice& choice, Layout& layout) {
     if (step.is_over_cache_tiles) {
       layout.pieces.push_back({step.axis, Piece::Over::kCacheTiles, LoopKind::kPlain, cache_tiles});
     } else if (register_tile == 1 || register_tile != axis.constant) {
-      layout.pieces.push_back({step.axis, Piece::Over::kRegisterTiles, LoopKind::kPlain,
-                               std::ceil(axis.length / register_tile) / cache_tiles});
+      const double unit = step.axis == choice.lane_axis ? std::min(lanes, register_tile) : 1;
+      const double filled = std::ceil(axis.length / unit) * unit / register_tile;
+      const double tiles = std::lerp(filled, std::ceil(filled), kWasteInPartialTile);
+      layout.pieces.push_back(
+          {step.axis, Piece::Over::kRegisterTiles, LoopKind::kPlain, tiles / cache_tiles});
     }
   }
   const auto add = [&](int axis, LoopKind kind) {
@@ -48,13 +57,18 @@ void AddPieces(const Band& band, const Choice& choice, Layout& layout) {
 }
 
 bool IsInLegalOrder(const Band& band, const Layout& layout) {
+  // A triangle can be squared off for a map, but not for a fold.
+  cost::AxisSet folds = 0;
+  for (int axis = 0; axis < std::ssize(band.axes); ++axis) {
+    if (band.axes[axis].is_fold) folds |= cost::AxisBit(axis);
+  }
   cost::AxisSet inside = 0;
   int next_fold = kMostBandAxes;
   int next_map = kMostBandAxes;
   for (size_t i = layout.pieces.size(); i-- > 0;) {
     const Piece& piece = layout.pieces[i];
     const Band::Axis& axis = band.axes[piece.axis];
-    if ((axis.needs & inside) != 0) return false;
+    if ((axis.needs & inside & folds) != 0) return false;
     inside |= cost::AxisBit(piece.axis);
     if (axis.is_fold && piece.kind == LoopKind::kVec) continue;
     const bool is_ordered = axis.is_fold ? !band.folds_commute : band.fills_store;
@@ -140,12 +154,27 @@ bool AddThreads(const Band& band, const Choice& choice, const Machine& machine, 
   return true;
 }
 
+double PriceOf(const Band& band, const Layout& layout) {
+  double price = kPriceOfCopy * static_cast<double>(layout.copies.size());
+  int last_map = 0;
+  for (const Piece& piece : layout.pieces) {
+    const Band::Axis& axis = band.axes[piece.axis];
+    if (piece.over == Piece::Over::kCacheTiles) price += kPriceOfLoop;
+    if (piece.kind == LoopKind::kUnroll) price += axis.is_fold ? kPriceOfUnrolledFold : kPriceOfLoop;
+    if (piece.over == Piece::Over::kRegisterTiles && !axis.is_fold &&
+        std::exchange(last_map, piece.axis) > piece.axis) {
+      price += kPriceOfInterchange;
+    }
+  }
+  return price + (layout.pieces.back().kind == LoopKind::kVec ? 0 : kPriceOfNoLanes);
+}
+
 }  // namespace
 
 std::optional<Layout> LayOut(const Band& band, const Choice& choice, const Machine& machine) {
   if (!IsWellFormed(band, choice)) return std::nullopt;
   Layout layout;
-  AddPieces(band, choice, layout);
+  AddPieces(band, choice, band.LanesOn(machine), layout);
   const bool is_legal = IsInLegalOrder(band, layout) && KeepsPartialResults(band, choice, layout) &&
                         AddCopies(band, choice, layout) &&
                         AddThreads(band, choice, machine, layout);
@@ -199,10 +228,7 @@ double SecondsOf(const Band& band, const Layout& layout, const Machine& machine,
     const auto copies = std::ranges::count(layout.copies, true, &Layout::Copy::has_threads);
     seconds += regions * static_cast<double>(1 + copies) * cost::kRegionSeconds;
   }
-  return seconds *
-         (1 + kPriceOfLoop * static_cast<double>(layout.pieces.size() - band.axes.size()) +
-          kPriceOfCopy * static_cast<double>(layout.copies.size()) +
-          kPriceOfCode * instructions / 1000);
+  return seconds * (1 + PriceOf(band, layout) + kPriceOfCode * instructions / 1000);
 }
 
 }  // namespace sketchsat::autoloops

@@ -22,6 +22,7 @@ struct Band {
     int64_t constant = 0;  // its length, if that is the same at all sizes
     bool is_fold = false;
     bool has_partial_results = false;  // whether a piece of this fold may be a map of them
+    bool is_worth_unrolling = false;   // whether its steps share loads, or are those of a fold
     cost::AxisSet needs = 0;           // the axes on whose indices its length depends
   };
   // Work that stands in some of the band's loops.
@@ -30,10 +31,11 @@ struct Band {
     std::array<int, kMostBandAxes> axes{};  // the nest's for each of the band's, or -1
     size_t below = 0;                       // the position of its first loop below the band
   };
-  // A way in which an input is read, that a packed copy could serve.
+  // A way in which an array is read, that a packed copy could serve.
   struct Operand {
     size_t member = 0;
     size_t access = 0;
+    std::string leaf;  // of the copy's `store`
     cost::AxisSet axes = 0;
     // The number of loops around the outermost place for the copy, if that is above the band.
     std::optional<size_t> above{};
@@ -49,6 +51,11 @@ struct Band {
   bool fills_store = false;
   // It makes or reads line buffers, which need its first loop as it is.
   bool is_in_pipeline = false;
+
+  // Of one vector. There must be a member.
+  int LanesOn(const Machine& machine) const {
+    return machine.vector_bytes / members[0].nest->work.widest_bytes;
+  }
 };
 
 // A way to run a band. Each axis has up to three pieces: a loop over cache tiles, a loop over

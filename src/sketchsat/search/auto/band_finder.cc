@@ -15,6 +15,8 @@ namespace sketchsat::autoloops {
 namespace {
 
 constexpr int64_t kLongWindow = 8;
+// So many channels of a pixel, say, may be unrolled around lanes that run along the pixels.
+constexpr int64_t kMostInterleaved = 4;
 
 bool IsMovable(const Term& loop) {
   if (loop->loop.kind > LoopKind::kSeq || loop->op == Op::kTiles || loop->step() != 1) return false;
@@ -37,6 +39,29 @@ Term AsLoop(const Term& fold) {
   return MakeTerm(std::move(head), fold->args, fold->place);
 }
 
+// Whether neighbouring steps of the axis load some of the same elements.
+bool SharesLoads(const Band::Member& member, int axis) {
+  const int own = member.axes[axis];
+  const auto overlaps = [&](const cost::Dimension& x) {
+    return x.offsets > 1 && std::ranges::count(x.slopes, own, &cost::Dimension::Slope::axis) > 0;
+  };
+  return own >= 0 && std::ranges::any_of(member.nest->work.accesses, [&](const cost::Access& x) {
+           return !x.writes && x.axes != 0 &&
+                  (!cost::Has(x.axes, own) || std::ranges::any_of(x.dimensions, overlaps));
+         });
+}
+
+// The let of this name, if it stands within just so many loops.
+Term LetWithin(const Term& term, const std::string& name, int loops) {
+  if (loops < 0 || !term->summary.lets) return nullptr;
+  if (term->op == Op::kLet && term->name == name && loops == 0) return term;
+  for (const Term& arg : term->args) {
+    const bool is_body = IsIndexLoop(term->op) && arg == term->args.back();
+    if (Term let = LetWithin(arg, name, loops - (is_body ? 1 : 0))) return let;
+  }
+  return nullptr;
+}
+
 // Whether a packed copy can have the loops of the band that move through it, and no others.
 bool IsPackable(const cost::Access& access) {
   cost::AxisSet seen = 0;
@@ -47,7 +72,7 @@ bool IsPackable(const cost::Access& access) {
       seen |= cost::AxisBit(slope.axis);
     }
   }
-  return access.is_input && access.wrapped == 0 && std::popcount(seen) > 1;
+  return !access.writes && !access.is_line_buffer && access.wrapped == 0 && std::popcount(seen) > 1;
 }
 
 }  // namespace
@@ -65,7 +90,12 @@ Term WithLongWindowsAsLoops(const Term& term) {
   }
   Term fold = term;
   if (ir::Unrolls(*fold)) {
-    if (fold->trips().constant() < kLongWindow) return fold;
+    // Unrolled, its weights become constants and its indices lose their divisions.
+    const auto simplifies = [](const Node& x) {
+      return IsTable(x) || (x.op == Op::kAt && (HasAtom(x.sizes[0], Atom::Kind::kFloor) ||
+                                                HasAtom(x.sizes[0], Atom::Kind::kMod)));
+    };
+    if (fold->trips().constant() < kLongWindow || Any(fold, simplifies)) return fold;
     fold = AsLoop(fold);
   }
   Fresh fresh(fold);
@@ -97,9 +127,9 @@ std::vector<const Outline*> BandLoops(const Outline& first) {
   return band;
 }
 
-BandFinder::BandFinder(const Program& source, std::vector<cost::Nest> nests,
+BandFinder::BandFinder(const Program& source, Term unfused, std::vector<cost::Nest> nests,
                        const SizeValues& sizes)
-    : source_(source), nests_(std::move(nests)), sizes_(sizes) {
+    : source_(source), unfused_(std::move(unfused)), nests_(std::move(nests)), sizes_(sizes) {
   for (size_t i = 0; i < nests_.size(); ++i) {
     for (const cost::Axis& axis : nests_[i].work.axes) nests_in_[IdOf(axis.info)].push_back(i);
   }
@@ -168,8 +198,26 @@ Band BandFinder::BandOf(std::span<const Outline* const> loops, LoopId outermost)
     }
     band.is_in_pipeline |= std::ranges::any_of(nest.work.accesses, &cost::Access::is_line_buffer);
   }
+  const bool has_folds = last_fold != nullptr;
+  for (int axis = 0; axis < std::ssize(band.axes); ++axis) {
+    const auto shares = [&](const Band::Member& x) { return SharesLoads(x, axis); };
+    const int64_t constant = band.axes[axis].constant;
+    band.axes[axis].is_worth_unrolling = has_folds || (constant > 0 && constant <= kMostInterleaved) ||
+                                         std::ranges::any_of(band.members, shares);
+  }
   if (!band.has_loops_below) AddOperands(band, outermost);
   return band;
+}
+
+// Empty if no sketch can ask for a copy of the array.
+std::string BandFinder::LeafOfCopy(const cost::Access& access) const {
+  if (!IsSketchName(source_, access.name)) return "";
+  if (access.is_input) return access.name;
+  // An array that a sketch names stays where the program defines it.
+  const Term let = LetWithin(unfused_, access.name, std::popcount(access.owners));
+  const Type type = let ? let->args[0]->type : Type::Pair({}, {});
+  const Type& element = type.Below(type.rank());
+  return element.is_scalar() ? element.ToString() + "(" + access.name + ")" : "";
 }
 
 void BandFinder::AddOperands(Band& band, LoopId outermost) const {
@@ -178,8 +226,8 @@ void BandFinder::AddOperands(Band& band, LoopId outermost) const {
     for (size_t i = 0; i < nest->work.accesses.size() && band.operands.size() < kMostOperands;
          ++i) {
       const cost::Access& access = nest->work.accesses[i];
-      if (!IsPackable(access) || !IsSketchName(source_, access.name)) continue;
-      Band::Operand operand = {member, i};
+      Band::Operand operand = {member, i, IsPackable(access) ? LeafOfCopy(access) : ""};
+      if (operand.leaf.empty()) continue;
       cost::AxisSet inside = 0;
       for (int axis = 0; axis < std::ssize(band.axes); ++axis) {
         if (axes[axis] < 0) continue;
@@ -194,7 +242,7 @@ void BandFinder::AddOperands(Band& band, LoopId outermost) const {
       }
       const bool is_at_top =
           top == 0 ? outermost == LoopId::kNone : IdOf(nest->work.axes[top - 1].info) == outermost;
-      if (top < first && is_at_top) operand.above = top;
+      if (top < first && is_at_top && access.is_input) operand.above = top;
       if (operand.axes != 0) band.operands.push_back(operand);
     }
   }

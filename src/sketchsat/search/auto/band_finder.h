@@ -25,8 +25,9 @@ std::vector<const Outline*> BandLoops(const Outline& first);
 
 class BandFinder {
  public:
-  // `sizes` has the values at which the nests were described.
-  BandFinder(const Program& source, std::vector<cost::Nest> nests, const SizeValues& sizes);
+  // `unfused` is the program before its arrays were placed, and `sizes` has the values at which the
+  // nests were described.
+  BandFinder(const Program& source, Term unfused, std::vector<cost::Nest> nests, const SizeValues& sizes);
 
   // Copies may stand above the band, inside the loop `outermost` or, if there is none, at the top.
   Band BandOf(std::span<const Outline* const> loops, LoopId outermost) const;
@@ -38,9 +39,11 @@ class BandFinder {
   double TripsOf(const Node& loop) const;
 
  private:
+  std::string LeafOfCopy(const cost::Access& access) const;
   void AddOperands(Band& band, LoopId outermost) const;
 
   const Program& source_;
+  Term unfused_;
   std::vector<cost::Nest> nests_;
   const SizeValues& sizes_;
   absl::flat_hash_map<LoopId, std::vector<size_t>> nests_in_;

@@ -36,10 +36,10 @@ AxisTrips TripsOfPieces(const Band& band, const Choice& choice, const Machine& m
   if (registers == band.axes[axis].constant) {
     trips[2] = absl::StrCat(registers);
   } else if (axis == choice.lane_axis) {
-    const int64_t vector = machine.vector_bytes / band.members[0].nest->work.widest_bytes;
+    const int64_t vector = band.LanesOn(machine);
     const int64_t fewer = std::max(registers / 2 / vector, int64_t{1}) * vector;
     trips[2] = params.Add(name, "lanes", registers,
-                          {fewer, registers, 2 * fewer + (fewer == registers ? 0 : vector)});
+                          {fewer, registers, registers < 4 * vector ? registers + vector : fewer + vector});
   } else {
     trips[2] = params.Add(name, "unroll", registers,
                           {std::max<int64_t>(registers - 2, 1), registers, registers + 2});
@@ -97,7 +97,7 @@ BandText WriteBand(const Band& band, const Choice& choice, const Machine& machin
   const auto producer_of = [&](const Layout::Copy& copy) {
     const Band::Operand& operand = band.operands[copy.operand];
     Outline producer = {.text =
-                            band.members[operand.member].nest->work.accesses[operand.access].name};
+                            operand.leaf};
     std::vector<Layout::Piece> pieces(layout.pieces.begin() + copy.depth.value_or(0),
                                       layout.pieces.end());
     std::erase_if(pieces, [&](const Layout::Piece& x) { return !cost::Has(operand.axes, x.axis); });

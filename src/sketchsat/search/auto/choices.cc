@@ -14,6 +14,8 @@ using Threads = Choice::Threads;
 
 constexpr int kVectorsInTile[] = {1, 2, 3, 4, 8};
 constexpr int kRowsInTile[] = {2, 3, 4, 5, 6, 7, 8, 10, 12};
+// With no accumulators to hold, more rows only make more streams for the prefetcher to follow.
+constexpr int kMostRowsOfMaps = 4;
 constexpr int64_t kSmallestCacheTile = 16;
 constexpr int64_t kLargestCacheTile = 4096;
 // Of the register tiles, so many are improved, and each by at most so many steps.
@@ -59,7 +61,7 @@ class ChoiceFinder {
   // The sizes that the axis may have in a register tile, as lanes or else unrolled.
   std::vector<int> TileSizes(int axis, bool as_lanes) const {
     const Band::Axis& along = band_.axes[axis];
-    const int lanes = machine_.vector_bytes / band_.members[0].nest->work.widest_bytes;
+    const int lanes = band_.LanesOn(machine_);
     std::vector<int> sizes;
     const auto add = [&](int size) {
       if (along.constant > 0) size = static_cast<int>(std::min<int64_t>(size, along.constant));
@@ -69,9 +71,14 @@ class ChoiceFinder {
     };
     if (as_lanes && (!along.is_fold || along.has_partial_results)) {
       if (along.length <= lanes / 2.0) add(lanes / 2);
-      for (const int vectors : kVectorsInTile) add(vectors * lanes);
-    } else if (!as_lanes && !band_.has_loops_below) {
-      for (const int rows : kRowsInTile) add(rows);
+      // More vectors than one are for having more accumulators.
+      for (const int vectors : kVectorsInTile) {
+        if (vectors == 1 || has_folds_ || band_.has_loops_below) add(vectors * lanes);
+      }
+    } else if (!as_lanes && !band_.has_loops_below && along.is_worth_unrolling) {
+      for (const int rows : kRowsInTile) {
+        if (has_folds_ || rows <= kMostRowsOfMaps) add(rows);
+      }
     }
     return sizes;
   }
@@ -111,13 +118,12 @@ class ChoiceFinder {
       const auto [known, is_new] = best.try_emplace({choice.lane_axis, family}, choice, seconds);
       if (seconds < known->second.seconds) known->second = {choice, seconds};
     };
-    const bool has_folds = std::ranges::any_of(band_.axes, &Band::Axis::is_fold);
     const auto offer_orders = [&](const Choice& tile) {
       offer(0, tile);
       const Choice inside = InOrder(tile, true);
       if (inside != tile) offer(0, inside);
       if (const std::optional<Choice> packed = WithPanels(inside)) offer(1, *packed);
-      if (has_folds) offer(2, InOrder(tile, false));
+      if (has_folds_) offer(2, InOrder(tile, false));
     };
     const auto offer_rows = [&](const Choice& lanes) {
       offer_orders(lanes);
@@ -222,6 +228,8 @@ class ChoiceFinder {
   }
 
   void OfferRegisterTiles(const Choice& choice, Offer offer) const {
+    // A C compiler vectorizes a plain loop best as it is.
+    if (choice.lane_axis < 0 && !has_folds_) return;
     for (int axis = 0; axis < axes_; ++axis) {
       std::vector<int> sizes = TileSizes(axis, axis == choice.lane_axis);
       if (axis != choice.lane_axis) sizes.insert(sizes.begin(), 0);
@@ -274,6 +282,7 @@ class ChoiceFinder {
   const Band& band_;
   const Machine& machine_;
   int axes_;
+  bool has_folds_ = std::ranges::any_of(band_.axes, &Band::Axis::is_fold);
   absl::flat_hash_map<Choice, double> known_;
 };
 

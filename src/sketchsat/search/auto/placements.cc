@@ -173,10 +173,10 @@ class PlacementFinder {
       (is_fused ? arrays.kept : arrays.inlined).push_back(name);
       OfferArrays(arrays);
     }
-    // The planner fuses loops that stand side by side only for a sketch that is a single nest.
     if (Placement fused = *best_; fused.draft.Try(moves::FuseSiblings{limits::kRank})) {
+      fused.draft.Try(moves::FuseArrays{fused.draft.arrays.kept});
       fused.draft.IdentifyLoops();
-      if (fused.draft.ChainsIn(fused.draft.term()).size() == 1) Offer(std::move(fused));
+      Offer(std::move(fused));
     }
   }
 

@@ -81,7 +81,7 @@ class Proposer {
   }
 
   const Decision& Decide(const Outline& loop, const Setting& setting) {
-    const auto key = std::pair(&loop, setting.may_have_threads);
+    const auto key = std::tuple(&loop, setting.is_open, setting.may_have_threads);
     if (const auto known = decisions_.find(key); known != decisions_.end()) return known->second;
     context_.Proceed();
     return decisions_[key] = DecideAnew(loop, setting);
@@ -227,7 +227,7 @@ class Proposer {
   const Outline& outline_;
   BandFinder bands_;
   std::vector<cost::NestTime> times_;  // of the nests as they stand
-  std::map<std::pair<const Outline*, bool>, Decision> decisions_;
+  std::map<std::tuple<const Outline*, bool, bool>, Decision> decisions_;
 
   // While a proposal is written: each band takes its choice of this rank, which loses so much time.
   size_t rank_ = 0;
@@ -266,7 +266,7 @@ std::vector<Proposal> Propose(const Placement& placement) {
   std::optional<std::vector<cost::Nest>> nests =
       DescribeNests(Specialize(std::move(program), tiles), sizes, LoopsAs::kWritten);
   if (!nests) return {};
-  return Proposer(placement, outline, BandFinder(search.source, *std::move(nests), sizes))
+  return Proposer(placement, outline, BandFinder(search.source, placement.draft.start().body, *std::move(nests), sizes))
       .Propose();
 }
 

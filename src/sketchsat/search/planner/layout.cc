@@ -71,7 +71,7 @@ std::string ShapeText(const Shape& shape) {
 std::vector<LoopId> MakersOf(const Term& term, const ArrayName& array) {
   std::vector<LoopId> ids;
   Walk(term, [&](const Term& let) {
-    if (array.is_input || !ids.empty() || !let->summary.lets) return false;
+    if (array.is_copied() || !ids.empty() || !let->summary.lets) return false;
     if (!IsUnstoredArray(*let) || let->name != array.name) return true;
     for (Term map = let->args[0];
          map->op == Op::kLet || (map->op == Op::kGenerate && map->axis == 0);
@@ -85,7 +85,7 @@ std::vector<LoopId> MakersOf(const Term& term, const ArrayName& array) {
 
 class LayoutChooser {
  public:
-  // `makers` are the loops that compute the array's dimensions; an input has none.
+  // `makers` are the loops that compute the array's dimensions; a copy has none.
   LayoutChooser(StageContext& context, const Site& site, moves::Stage move,
                 std::vector<LoopId> makers)
       : context_(context), site_(site), move_(std::move(move)), makers_(std::move(makers)) {}
@@ -146,7 +146,7 @@ class LayoutChooser {
   std::vector<LoopId> NamesakesOf(std::span<const Read> reads, size_t dimension) const {
     std::vector<LoopId> ids;
     if (dimension < makers_.size()) ids.push_back(makers_[dimension]);
-    for (const Read& read : move_.array.is_input ? reads : std::span<const Read>()) {
+    for (const Read& read : move_.array.is_copied() ? reads : std::span<const Read>()) {
       for (const Node* loop : read.loops) {
         if (dimension < read.indices.size() && read.indices[dimension].Mentions(loop->bound())) {
           ids.push_back(IdOf(*loop));
@@ -228,7 +228,7 @@ std::optional<moves::Stage> ChooseLayout(StageContext& context, const Term& term
     obstacle = {store.sketch->place, std::move(cause), std::move(fix), Obstacle::Phase::kStores};
     return std::nullopt;
   };
-  const ArrayName array = {store.array, store.is_input};
+  const ArrayName array = store.name();
   const absl::StatusOr<Site> site = FindSite(term, anchor, array);
   if (!site.ok()) return refuse(std::string(site.status().message()), "");
 

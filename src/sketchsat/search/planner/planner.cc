@@ -40,7 +40,7 @@ Names NamesOfLets(const Term& term) {
 Names StoredArrays(WantedNest& nest) {
   Names names;
   for (const WantedStore* store : AllStores(nest)) {
-    if (!store->is_input && !store->array.empty()) names.push_back(store->array);
+    if (!store->copies() && !store->array.empty()) names.push_back(store->array);
   }
   return names;
 }
@@ -49,7 +49,7 @@ Names StoredArrays(WantedNest& nest) {
 Names ReturnedAndTiled(const Term& term, const WantedNest& nest) {
   Names names;
   for (const WantedStore& store : nest.stores) {
-    if (store.level == 0 || store.is_input) continue;
+    if (store.level == 0 || store.copies()) continue;
     const ReadTest is_read(term, {store.array});
     const auto is_whole = [&](const Term& half) { return half->op == Op::kVar && is_read(half); };
     if (Any(term, [&](const Node& x) {
@@ -81,11 +81,21 @@ class Planner {
     const auto is_done = [&] { return std::ssize(found_) > before; };
     Draft draft(context_, program_, goal_);
     From(draft, wanted);
-    if (!is_done() || wanted.parts.empty()) {
+    if (!is_done() || (wanted.parts.empty() && !goal_->is_auto)) {
       // A single nest is meant for all the work, so one that leaves a sibling loop out gives way.
       const auto apart = std::ssize(found_);
       From(draft, wanted, Others::kSideBySide);
       if (std::ssize(found_) > apart) found_.erase(found_.begin() + before, found_.begin() + apart);
+    }
+    const auto leaves_out = [&](const Planned& x) {
+      return x.draft.ChainsIn(x.draft.term()).size() > CountChains(wanted);
+    };
+    if (!wanted.parts.empty() && (!is_done() || leaves_out(found_[before]))) {
+      // So does a sequence, if the fused loops are just those that it lists.
+      const auto apart = std::ssize(found_);
+      From(draft, wanted, Others::kAllSideBySide);
+      const bool is_exact = std::ssize(found_) > apart && !leaves_out(found_[apart]);
+      found_.erase(found_.begin() + (is_exact ? before : apart), is_exact ? found_.begin() + apart : found_.end());
     }
     if (unscheduled) {
       // A buffer that only an earlier stage asked for may not be worth its copy.
@@ -111,8 +121,9 @@ class Planner {
     // A producer whose leaf is an input may be an array that is computed from that input.
     bool reread = false;
     for (WantedStore* store : AllStores(wanted)) {
-      reread |= store->is_input;
-      if (std::exchange(store->is_input, false)) store->array.clear();
+      if (!store->copies()) continue;
+      reread = true;
+      *store = {store->sketch, store->level, store->producer};
     }
     if (reread) From(draft, wanted);
   }
@@ -127,6 +138,7 @@ class Planner {
   enum class Others : uint8_t {
     kFused,       // into their readers, where that adds no work
     kSideBySide,  // and so are loops of one range that do not depend on each other
+    kAllSideBySide,  // even within the nests of a sequence
     kKept,        // if they have names
     kRecomputed,  // at each read; so are stored arrays, where they are read outside their stores
   };
@@ -178,8 +190,8 @@ class Planner {
     draft.arrays = {.kept = std::move(all)};
     std::ranges::copy_if(before, std::back_inserter(draft.arrays.inlined),
                          [&](const std::string& x) { return std::ranges::count(after, x) == 0; });
-    if (others == Others::kSideBySide) {
-      const int depth = nest.parts.empty() ? limits::kRank : static_cast<int>(nest.loops.size());
+    if (others == Others::kSideBySide || others == Others::kAllSideBySide) {
+      const int depth = nest.parts.empty() || others == Others::kAllSideBySide ? limits::kRank : static_cast<int>(nest.loops.size());
       if (!draft.Try(moves::FuseSiblings{depth, returned})) return false;
     }
     if (others == Others::kFused ? !nest.inlined.empty() : others != Others::kKept) {

@@ -80,7 +80,7 @@ Anchor AnchorOf(const WantedStore& store, const Plan& plan, const Scope& scope) 
 }
 
 void HoistDefinition(Draft& draft, const WantedStore& store, const Plan& plan) {
-  if (store.is_input) return;
+  if (store.copies()) return;
   const auto inside = std::span(plan.loops).subspan(plan.Depth(store.level));
   while (const Term loop = LoopAround(draft.term(), store.array)) {
     const auto stays_inside = [&](const PlannedLoop& piece) {
@@ -112,7 +112,7 @@ LoopId FindStore(const Draft& draft, const WantedStore& store, const Anchor& anc
 
 std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const Anchor& anchor,
                                  moves::Inline::Where where, Obstacle& obstacle) {
-  if (!store.is_input && !PlaceIntermediates(draft, store, anchor, where, obstacle))
+  if (!store.copies() && !PlaceIntermediates(draft, store, anchor, where, obstacle))
     return std::nullopt;
   std::optional<moves::Stage> stage =
       ChooseLayout(draft.context(), draft.term(), store, anchor, obstacle);
@@ -120,9 +120,10 @@ std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const A
   const LoopId first =
       draft.loops().Add(stage->loops.empty() ? LoopId::kNone : IdOf(stage->loops[0].loop));
   if (!stage->loops.empty()) SetId(stage->loops[0].loop, first);
-  if (!draft.Try(*stage) || (!store.is_input && !draft.Try(moves::Inline{store.array, where}))) {
+  const absl::Status staged = draft.Make(*stage);
+  if (!staged.ok() || (!store.copies() && !draft.Try(moves::Inline{store.array, where}))) {
     obstacle = {.place = store.sketch->place,
-                .cause = absl::StrCat("`", store.array, "` cannot be stored here"),
+                .cause = absl::StrCat("`", store.array, "` cannot be stored here", staged.ok() ? "" : ": ", staged.message()),
                 .phase = Obstacle::Phase::kStores};
     return std::nullopt;
   }
@@ -134,7 +135,7 @@ std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const A
     draft.Try(moves::HoistFromStores{});
   }
   // Mostly the array's loops have just moved into the buffer, and the rest needs no new look.
-  const bool has_only_moved = fill && !hoists && where == moves::Inline::Where::kInItsBuffers &&
+  const bool has_only_moved = fill && !hoists && where == moves::Inline::Where::kInItsBuffers && !store.converted &&
                               !ReadTest(draft.term(), {store.array}).is_computed();
   if (has_only_moved) {
     draft.Rename(ReplaceNode(draft.term(), fill.get(), IdentifyLoops(fill, draft.loops())));
@@ -142,7 +143,7 @@ std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const A
     draft.IdentifyLoops();
   }
   // A buffer of one element has no loop of its own.
-  return fill || store.is_input ? first : FindStore(draft, store, anchor, {});
+  return fill || store.copies() ? first : FindStore(draft, store, anchor, {});
 }
 
 }  // namespace sketchsat::planner

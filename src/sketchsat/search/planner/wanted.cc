@@ -23,6 +23,11 @@ void NameArray(const Sketch& producer, WantedStore& store) {
   while (leaf->kind != Kind::kNode && leaf->kind != Kind::kEither && !leaf->parts.empty()) {
     leaf = leaf->parts.back();
   }
+  if (leaf->kind == Kind::kNode && leaf->op == Op::kCast && leaf->type && leaf->parts.size() == 1 &&
+      (leaf->parts[0]->kind == Kind::kInput || leaf->parts[0]->kind == Kind::kArray)) {
+    store.converted = leaf->type->scalar();
+    leaf = Sketch(leaf->parts[0]);
+  }
   store.is_input = leaf->kind == Kind::kInput;
   if (store.is_input || leaf->kind == Kind::kArray) store.array = leaf->name;
 }
@@ -88,6 +93,13 @@ void ForEachUnnamedProducer(const Sketch& sketch,
 }
 
 }  // namespace
+
+size_t CountChains(const WantedNest& nest) {
+  size_t count = nest.parts.empty() && !nest.loops.empty() ? 1 : 0;
+  for (const WantedStore& store : nest.stores) count += CountChains(store.producer);
+  for (const WantedNest& part : nest.parts) count += CountChains(part);
+  return count;
+}
 
 WantedNest FirstBranch(const WantedNest& nest) {
   return nest.parts.empty() ? nest : Below(nest, FirstBranch(nest.parts.front()));

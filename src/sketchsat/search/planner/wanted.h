@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sketchsat/schedule/sites.h"
 #include "sketchsat/sketches/sketch.h"
 
 namespace sketchsat::planner {
@@ -26,6 +27,10 @@ struct WantedStore {
   WantedNest producer{};
   std::string array{};  // empty if the sketch does not say
   bool is_input = false;
+  std::optional<Scalar> converted{};  // see ArrayName
+
+  ArrayName name() const { return {array, is_input, converted}; }
+  bool copies() const { return name().is_copied(); }
 };
 
 // Whether the sketch speaks of loops and buffers, and not of the program's maps and views.
@@ -41,6 +46,9 @@ std::vector<WantedNest> WantedNests(const Sketch& sketch);
 
 // The stores of `nest` and of all nests within it, in the order in which they are written.
 std::vector<WantedStore*> AllStores(WantedNest& nest);
+
+// How many innermost loops it asks for.
+size_t CountChains(const WantedNest& nest);
 
 // The nest with, in place of each sequence, the last nest of it: the one that makes the result.
 WantedNest LastBranch(const WantedNest& nest);
