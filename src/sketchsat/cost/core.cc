@@ -38,6 +38,7 @@ constexpr double kImperfectOverlap = 0.04;
 
 // A lane that is loaded or stored by itself also has to be moved into its vector, or out of it.
 constexpr double kSlotsPerStridedLane = 2;
+constexpr double kSlotsPerMask = 4;
 constexpr double kSlotsPerShuffle = 1.5;
 constexpr double kCyclesPerCopiedVector = 2;
 constexpr double kCyclesPerCopiedElement = 1.2;
@@ -204,12 +205,14 @@ class InstructionCounter {
     if (Accumulates(access)) unhidden_cycles_ += times * values * kAccumulatorMoveCycles;
     // What a compiler does with interleaved elements is about as good as shuffles.
     if (speedup_ > 1 && level == tile_) {
-      const double stride = std::abs(access.Stride(nest_.loops[tile_ - 1].axis)) / access.element_bytes;
+      const double stride =
+          std::abs(access.Stride(nest_.loops[tile_ - 1].axis)) / access.element_bytes;
       slots_ += times * values * std::max(stride - 1, 0.0) * kSlotsPerShuffle;
     }
     if (access.writes && level == tile_ && !access.is_accumulator && IsInRows(access)) {
       unhidden_cycles_ += times * copies * kRowSwitchCycles;
     }
+    if (InLanes(access.bordered) && packed < 0) slots_ += times * values * SlotsForBorders(access);
     double& moves = access.writes ? stores_ : loads_;
     if (!InLanes(access.axes) || packed >= 0 || IsLocalInLanes(access)) {
       moves += times * values;
@@ -235,16 +238,25 @@ class InstructionCounter {
     }
   }
 
-  // Whether its unrolled copies, or its steps, go to rows that lie far apart.
-  bool IsInRows(const Access& access) const {
-    return std::ranges::any_of(nest_.loops.subspan(tile_ == 0 ? 0 : tile_ - 1), [&](const Loop& loop) {
-      return loop.axis != lane_axis_ &&
-             std::abs(access.Stride(loop.axis)) > std::max(kLineBytes, lanes_ * access.element_bytes);
-    });
+  // On average over a row, whose first and last tiles have to be masked.
+  double SlotsForBorders(const Access& access) const {
+    double tiles = 1;
+    for (const Loop& loop : nest_.loops.first(tile_)) tiles *= loop.axis == lane_axis_ ? loop.trips : 1;
+    const double slots = LaneStride(access) == 1 ? kSlotsPerMask : lanes_ / vectors_ * kSlotsPerStridedLane;
+    return slots * std::min(1.0, 1.5 / std::max(tiles, 1.0));
   }
 
-  // A local array is laid out along its lanes. But an accumulator that lasts longer than its tile is
-  // in the order of the result, whose last dimension is that of the innermost map.
+  // Whether its unrolled copies, or its steps, go to rows that lie far apart.
+  bool IsInRows(const Access& access) const {
+    return std::ranges::any_of(
+        nest_.loops.subspan(tile_ == 0 ? 0 : tile_ - 1), [&](const Loop& loop) {
+          return loop.axis != lane_axis_ && std::abs(access.Stride(loop.axis)) >
+                                                std::max(kLineBytes, lanes_ * access.element_bytes);
+        });
+  }
+
+  // A local array is laid out along its lanes. But an accumulator that lasts longer than its tile
+  // is in the order of the result, whose last dimension is that of the innermost map.
   bool IsLocalInLanes(const Access& access) const {
     return Has(access.owners, lane_axis_) &&
            (!access.dimensions.empty() || access.owners < 2 * uint64_t{AxisBit(lane_axis_)});
@@ -262,7 +274,9 @@ class InstructionCounter {
   bool MakesSquares(const Access& access, const Loop& loop) const {
     return access.Stride(loop.axis) == access.element_bytes && loop.trips >= lanes_ / vectors_;
   }
-  double SlotsPerTransposedVector() const { return kSlotsPerShuffle * std::log2(lanes_ / vectors_); }
+  double SlotsPerTransposedVector() const {
+    return kSlotsPerShuffle * std::log2(lanes_ / vectors_);
+  }
 
   // In elements; 0 if the lanes follow no one stride.
   double LaneStride(const Access& access) const {
@@ -308,7 +322,8 @@ class InstructionCounter {
     double cycles_per_vector = lanes_ / vectors_ * kCyclesPerCopiedElement;
     if (InLanes(access.axes) && LaneStride(access) == 1) {
       cycles_per_vector = kCyclesPerCopiedVector;
-    } else if (InLanes(access.axes) && around_lanes != nullptr && MakesSquares(access, *around_lanes)) {
+    } else if (InLanes(access.axes) && around_lanes != nullptr &&
+               MakesSquares(access, *around_lanes)) {
       cycles_per_vector = kCyclesPerCopiedVector + SlotsPerTransposedVector() / kArithmeticPerCycle;
     }
     time_.packing_cycles += elements / lanes_ * vectors_ * cycles_per_vector;
@@ -329,7 +344,7 @@ class InstructionCounter {
   absl::InlinedVector<double, 16> steps_;  // of the loops above each position, up to that one
   Reach unrolled_ = NoReach();
   int first_unrolled_ = -1;  // of the maps
-  AxisSet folds_ = 0;  // that are unrolled
+  AxisSet folds_ = 0;        // that are unrolled
   int lane_axis_ = -1;
   double lanes_ = 1;
   double vectors_ = 1;

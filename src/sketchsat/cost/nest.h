@@ -55,6 +55,8 @@ struct Access {
   // Those along which an index is divided or wraps around, every `period` steps.
   AxisSet wrapped = 0;
   int64_t period = 0;
+  // Those along which a test or a clamp keeps it inside the array, as at the border of a pad.
+  AxisSet bordered = 0;
   // Those that the array is declared within. Each of their steps has an array of its own.
   AxisSet owners = 0;
   // Those within one step of which the same data has been touched before.

@@ -28,7 +28,9 @@ double HitRate(double room, double capacity) {
   return std::clamp((1.15 - room / capacity) / 0.6, 0.0, 1.0);
 }
 
-bool IsInTile(const Loop& loop) { return loop.kind == LoopKind::kVec || loop.kind == LoopKind::kUnroll; }
+bool IsInTile(const Loop& loop) {
+  return loop.kind == LoopKind::kVec || loop.kind == LoopKind::kUnroll;
+}
 
 template <typename T>
 using ByDepth = absl::InlinedVector<T, 16>;
@@ -60,9 +62,10 @@ class TrafficCounter {
   }
 
   Traffic Count() const {
-    const double capacities[] = {
-        static_cast<double>(machine_.l1_bytes), static_cast<double>(machine_.l2_bytes),
-        static_cast<double>(machine_.l2_bytes) + kOwnShareOfL3 * static_cast<double>(machine_.l3_bytes)};
+    const double capacities[] = {static_cast<double>(machine_.l1_bytes),
+                                 static_cast<double>(machine_.l2_bytes),
+                                 static_cast<double>(machine_.l2_bytes) +
+                                     kOwnShareOfL3 * static_cast<double>(machine_.l3_bytes)};
     size_t steps = depth_;
     while (steps > 0 && IsInTile(nest_.loops[steps - 1])) --steps;
     Traffic traffic;

@@ -56,8 +56,8 @@ struct Site {
 // FailedPrecondition if the array is not read there, or not yet defined.
 absl::StatusOr<Site> FindSite(const Term& term, const Anchor& anchor, const ArrayName& array);
 
-// All the reads and then, for a copy of an array that is read in several ways, those of each way. Reads whose
-// indices differ by constants go one way.
+// All the reads and then, for a copy of an array that is read in several ways, those of each way.
+// Reads whose indices differ by constants go one way.
 std::vector<std::vector<Read>> ReadGroups(const std::vector<Read>& reads, const ArrayName& array);
 
 }  // namespace sketchsat

@@ -148,7 +148,10 @@ class WorkCounter {
       StepSamples taken = samples;
       const std::optional<double> part = taken.Assume(choice.args[0], holds);
       if (!part) return std::nullopt;
+      const cost::AxisSet outer = tested_;
+      ForEachNode(choice.args[0], [&](const ExprNode& x) { tested_ |= AxesOf(x.indices); });
       value = Both(value, Visit(choice.args[holds ? 1 : 2], taken, share * *part));
+      tested_ = outer;
     }
     return value;
   }
@@ -189,7 +192,10 @@ class WorkCounter {
       steepest = std::ranges::max({steepest, Slope(operand, axis, access)}, {},
                                   [](double x) { return std::abs(x); });
     }
-    if (atom.kind >= Atom::Kind::kMin) return steepest;
+    if (atom.kind >= Atom::Kind::kMin) {
+      access.bordered |= cost::AxisBit(axis);
+      return steepest;
+    }
     const double divisor = std::max(1.0, samples_.Value(atom.operands[1]));
     access.wrapped |= cost::AxisBit(axis);
     access.period = atom.operands[1].constant().value_or(0);
@@ -226,6 +232,7 @@ class WorkCounter {
                            .is_accumulator = buffer.role == Buffer::Role::kAccumulator,
                            .count = 0,
                            .axes = AxesOf(indices) | owners,
+                           .bordered = buffer.role == Buffer::Role::kAccumulator ? 0 : tested_ & AxesOf(indices),
                            .owners = owners,
                            .is_line_buffer = facts.is_line_buffer};
     if (share == 0) return access.axes;
@@ -250,6 +257,7 @@ class WorkCounter {
       offsets_.emplace_back(indices.size());
     }
     work_.accesses[at].count += share;
+    work_.accesses[at].bordered |= access.bordered;
     for (size_t d = 0; d < indices.size(); ++d) offsets_[at][d].insert(samples_.Value(indices[d]));
     return access.axes;
   }
@@ -259,6 +267,7 @@ class WorkCounter {
   KnownBuffers& buffers_;
   cost::Work work_ = {.axes = {}, .accesses = {}, .arithmetic = {}, .widest_bytes = 1};
   std::vector<std::vector<std::set<double>>> offsets_;  // of each access, in each dimension
+  cost::AxisSet tested_ = 0;  // by the choices around the node in hand
   absl::flat_hash_set<const Buffer*> written_;
   absl::flat_hash_map<const Buffer*, Value> named_;
   absl::flat_hash_map<size_t, Value> seen_;  // by hash

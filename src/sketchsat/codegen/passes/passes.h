@@ -83,7 +83,6 @@ inline constexpr int kWidestVectorLoop = 256;  // in C
 //     vec j < 16: acc[j][r] += ...                vec j < 16: acc[r][j] += ...
 void OrientAccumulators(Function& function);
 
-
 // Unrolls a plain map around a kVec loop that transposes, so far that each step moves whole
 // squares. Those are transposed in registers.
 //

@@ -33,7 +33,8 @@ std::string Operations(const Node& term, int levels, int context = 0) {
 std::string Innermost(const Term& term, bool in_fold, bool is_copy) {
   if (term->op == Op::kLet) return Innermost(term->body(), in_fold, is_copy);
   if (term->op == Op::kIf) return Innermost(term->args[1], in_fold, is_copy);
-  if (term->op == Op::kCast && IsPathStep(term->args[0]->op) && !term->args[0]->name.empty() && is_copy) {
+  if (term->op == Op::kCast && IsPathStep(term->args[0]->op) && !term->args[0]->name.empty() &&
+      is_copy) {
     return absl::StrCat(term->type.ToString(), "(", term->args[0]->name, ")");
   }
   const Term& root = RootOf(term);

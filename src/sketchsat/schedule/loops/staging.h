@@ -41,8 +41,8 @@ struct Staging {
   Space space = Space::kMemory;
   std::string name{};   // of the buffer
   std::string label{};  // of the reads of it
-  // The buffer holds the elements, which must be scalars, converted to this type. If that is another
-  // than their own, it serves only the reads that are so converted.
+  // The buffer holds the elements, which must be scalars, converted to this type. If that is
+  // another than their own, it serves only the reads that are so converted.
   std::optional<Scalar> converted{};
 };
 

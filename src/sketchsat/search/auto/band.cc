@@ -160,7 +160,8 @@ double PriceOf(const Band& band, const Layout& layout) {
   for (const Piece& piece : layout.pieces) {
     const Band::Axis& axis = band.axes[piece.axis];
     if (piece.over == Piece::Over::kCacheTiles) price += kPriceOfLoop;
-    if (piece.kind == LoopKind::kUnroll) price += axis.is_fold ? kPriceOfUnrolledFold : kPriceOfLoop;
+    if (piece.kind == LoopKind::kUnroll)
+      price += axis.is_fold ? kPriceOfUnrolledFold : kPriceOfLoop;
     if (piece.over == Piece::Over::kRegisterTiles && !axis.is_fold &&
         std::exchange(last_map, piece.axis) > piece.axis) {
       price += kPriceOfInterchange;

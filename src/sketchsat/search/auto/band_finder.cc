@@ -202,7 +202,8 @@ Band BandFinder::BandOf(std::span<const Outline* const> loops, LoopId outermost)
   for (int axis = 0; axis < std::ssize(band.axes); ++axis) {
     const auto shares = [&](const Band::Member& x) { return SharesLoads(x, axis); };
     const int64_t constant = band.axes[axis].constant;
-    band.axes[axis].is_worth_unrolling = has_folds || (constant > 0 && constant <= kMostInterleaved) ||
+    band.axes[axis].is_worth_unrolling = has_folds ||
+                                         (constant > 0 && constant <= kMostInterleaved) ||
                                          std::ranges::any_of(band.members, shares);
   }
   if (!band.has_loops_below) AddOperands(band, outermost);

@@ -27,7 +27,8 @@ class BandFinder {
  public:
   // `unfused` is the program before its arrays were placed, and `sizes` has the values at which the
   // nests were described.
-  BandFinder(const Program& source, Term unfused, std::vector<cost::Nest> nests, const SizeValues& sizes);
+  BandFinder(const Program& source, Term unfused, std::vector<cost::Nest> nests,
+             const SizeValues& sizes);
 
   // Copies may stand above the band, inside the loop `outermost` or, if there is none, at the top.
   Band BandOf(std::span<const Outline* const> loops, LoopId outermost) const;

@@ -38,8 +38,9 @@ AxisTrips TripsOfPieces(const Band& band, const Choice& choice, const Machine& m
   } else if (axis == choice.lane_axis) {
     const int64_t vector = band.LanesOn(machine);
     const int64_t fewer = std::max(registers / 2 / vector, int64_t{1}) * vector;
-    trips[2] = params.Add(name, "lanes", registers,
-                          {fewer, registers, registers < 4 * vector ? registers + vector : fewer + vector});
+    trips[2] = params.Add(
+        name, "lanes", registers,
+        {fewer, registers, registers < 4 * vector ? registers + vector : fewer + vector});
   } else {
     trips[2] = params.Add(name, "unroll", registers,
                           {std::max<int64_t>(registers - 2, 1), registers, registers + 2});
@@ -96,8 +97,7 @@ BandText WriteBand(const Band& band, const Choice& choice, const Machine& machin
   };
   const auto producer_of = [&](const Layout::Copy& copy) {
     const Band::Operand& operand = band.operands[copy.operand];
-    Outline producer = {.text =
-                            operand.leaf};
+    Outline producer = {.text = operand.leaf};
     std::vector<Layout::Piece> pieces(layout.pieces.begin() + copy.depth.value_or(0),
                                       layout.pieces.end());
     std::erase_if(pieces, [&](const Layout::Piece& x) { return !cost::Has(operand.axes, x.axis); });

@@ -16,6 +16,7 @@ constexpr int kVectorsInTile[] = {1, 2, 3, 4, 8};
 constexpr int kRowsInTile[] = {2, 3, 4, 5, 6, 7, 8, 10, 12};
 // With no accumulators to hold, more rows only make more streams for the prefetcher to follow.
 constexpr int kMostRowsOfMaps = 4;
+constexpr int kMostStepsOfFold = 8;
 constexpr int64_t kSmallestCacheTile = 16;
 constexpr int64_t kLargestCacheTile = 4096;
 // Of the register tiles, so many are improved, and each by at most so many steps.
@@ -77,7 +78,7 @@ class ChoiceFinder {
       }
     } else if (!as_lanes && !band_.has_loops_below && along.is_worth_unrolling) {
       for (const int rows : kRowsInTile) {
-        if (has_folds_ || rows <= kMostRowsOfMaps) add(rows);
+        if (rows <= (along.is_fold ? kMostStepsOfFold : has_folds_ ? rows : kMostRowsOfMaps)) add(rows);
       }
     }
     return sizes;
@@ -236,13 +237,28 @@ class ChoiceFinder {
       const auto now = std::ranges::lower_bound(sizes, choice.register_tile[axis]) - sizes.begin();
       for (ptrdiff_t i = std::max<ptrdiff_t>(now - 2, 0); i < std::min(now + 4, std::ssize(sizes));
            ++i) {
-        Choice other = choice;
-        other.register_tile[axis] = sizes[i];
-        int64_t& tile = other.cache_tile[axis];
-        if (tile > 0 && choice.threads != Threads::kShares) tile = EvenTile(other, axis, tile);
+        const Choice other = WithTile(choice, axis, sizes[i]);
         offer(other);
+        if (axis == choice.lane_axis) OfferSameArea(choice, other, offer);
       }
     }
+  }
+
+  // The lanes have changed, and the rows change the other way.
+  void OfferSameArea(const Choice& before, const Choice& after, Offer offer) const {
+    for (int axis = 0; axis < axes_; ++axis) {
+      if (axis == after.lane_axis || after.register_tile[axis] == 0) continue;
+      const int rows = after.register_tile[axis] * before.register_tile[before.lane_axis] /
+                       after.register_tile[after.lane_axis];
+      if (std::ranges::count(TileSizes(axis, false), rows) > 0) offer(WithTile(after, axis, rows));
+    }
+  }
+
+  Choice WithTile(Choice choice, int axis, int size) const {
+    choice.register_tile[axis] = size;
+    int64_t& tile = choice.cache_tile[axis];
+    if (tile > 0 && choice.threads != Threads::kShares) tile = EvenTile(choice, axis, tile);
+    return choice;
   }
 
   void OfferCacheTiles(const Choice& choice, Offer offer) const {

@@ -266,7 +266,8 @@ std::vector<Proposal> Propose(const Placement& placement) {
   std::optional<std::vector<cost::Nest>> nests =
       DescribeNests(Specialize(std::move(program), tiles), sizes, LoopsAs::kWritten);
   if (!nests) return {};
-  return Proposer(placement, outline, BandFinder(search.source, placement.draft.start().body, *std::move(nests), sizes))
+  return Proposer(placement, outline,
+                  BandFinder(search.source, placement.draft.start().body, *std::move(nests), sizes))
       .Propose();
 }
 

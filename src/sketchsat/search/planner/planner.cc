@@ -95,7 +95,8 @@ class Planner {
       const auto apart = std::ssize(found_);
       From(draft, wanted, Others::kAllSideBySide);
       const bool is_exact = std::ssize(found_) > apart && !leaves_out(found_[apart]);
-      found_.erase(found_.begin() + (is_exact ? before : apart), is_exact ? found_.begin() + apart : found_.end());
+      found_.erase(found_.begin() + (is_exact ? before : apart),
+                   is_exact ? found_.begin() + apart : found_.end());
     }
     if (unscheduled) {
       // A buffer that only an earlier stage asked for may not be worth its copy.
@@ -136,11 +137,11 @@ class Planner {
  private:
   // What becomes of the arrays that the sketch does not mention.
   enum class Others : uint8_t {
-    kFused,       // into their readers, where that adds no work
-    kSideBySide,  // and so are loops of one range that do not depend on each other
+    kFused,          // into their readers, where that adds no work
+    kSideBySide,     // and so are loops of one range that do not depend on each other
     kAllSideBySide,  // even within the nests of a sequence
-    kKept,        // if they have names
-    kRecomputed,  // at each read; so are stored arrays, where they are read outside their stores
+    kKept,           // if they have names
+    kRecomputed,     // at each read; so are stored arrays, where they are read outside their stores
   };
 
   // Tries each guess at what the stores are about, until one leads to the sketch.
@@ -191,7 +192,9 @@ class Planner {
     std::ranges::copy_if(before, std::back_inserter(draft.arrays.inlined),
                          [&](const std::string& x) { return std::ranges::count(after, x) == 0; });
     if (others == Others::kSideBySide || others == Others::kAllSideBySide) {
-      const int depth = nest.parts.empty() || others == Others::kAllSideBySide ? limits::kRank : static_cast<int>(nest.loops.size());
+      const int depth = nest.parts.empty() || others == Others::kAllSideBySide
+                            ? limits::kRank
+                            : static_cast<int>(nest.loops.size());
       if (!draft.Try(moves::FuseSiblings{depth, returned})) return false;
     }
     if (others == Others::kFused ? !nest.inlined.empty() : others != Others::kKept) {

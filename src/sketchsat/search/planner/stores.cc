@@ -123,7 +123,8 @@ std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const A
   const absl::Status staged = draft.Make(*stage);
   if (!staged.ok() || (!store.copies() && !draft.Try(moves::Inline{store.array, where}))) {
     obstacle = {.place = store.sketch->place,
-                .cause = absl::StrCat("`", store.array, "` cannot be stored here", staged.ok() ? "" : ": ", staged.message()),
+                .cause = absl::StrCat("`", store.array, "` cannot be stored here",
+                                      staged.ok() ? "" : ": ", staged.message()),
                 .phase = Obstacle::Phase::kStores};
     return std::nullopt;
   }
@@ -135,7 +136,8 @@ std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const A
     draft.Try(moves::HoistFromStores{});
   }
   // Mostly the array's loops have just moved into the buffer, and the rest needs no new look.
-  const bool has_only_moved = fill && !hoists && where == moves::Inline::Where::kInItsBuffers && !store.converted &&
+  const bool has_only_moved = fill && !hoists && where == moves::Inline::Where::kInItsBuffers &&
+                              !store.converted &&
                               !ReadTest(draft.term(), {store.array}).is_computed();
   if (has_only_moved) {
     draft.Rename(ReplaceNode(draft.term(), fill.get(), IdentifyLoops(fill, draft.loops())));
