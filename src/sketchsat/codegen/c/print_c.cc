@@ -12,6 +12,7 @@
 #include "sketchsat/codegen/c/rows.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/c/vector_loop.h"
+#include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/print/printer.h"
 #include "sketchsat/cost/machine.h"
 #include "sketchsat/lang/primitives.h"
@@ -78,16 +79,19 @@ absl::flat_hash_set<const Buffer*> PartlyWritten(const Block& body) {
   return buffers;
 }
 
-// Whether an unrolled loop is part of a partial tile that keeps nothing in registers. Copies of it
-// would gain little, and take long to compile.
-bool IsEdgeWithoutAccumulators(const Stmt& loop) {
-  bool accumulates = false;
-  ForEachAccess(loop.body, [&](const Access& access) {
-    accumulates |= access.buffer->role == Buffer::Role::kAccumulator;
-  });
-  return !accumulates && AnyStmt(loop.body, [&](const Stmt& inner) {
-    return inner.is_loop(LoopKind::kVec) &&
-           !(inner.loop.end.constant() && IsCompileTime(loop.loop.end));
+// Whether an unrolled loop is around a partial tile that gains little from registers: it has no
+// accumulator, or goes lane by lane to update one. Its copies would take long to compile.
+bool IsNotWorthUnrolling(const Stmt& loop) {
+  return AnyStmt(loop.body, [&](const Stmt& vector) {
+    if (!vector.is_loop(LoopKind::kVec)) return false;
+    if (vector.loop.end.constant() && IsCompileTime(loop.loop.end)) return false;
+    bool touches = false;
+    bool updates = false;
+    ForEachAccess(loop.body, [&](const Access& access) {
+      touches |= access.buffer->role == Buffer::Role::kAccumulator;
+      updates |= access.buffer->role == Buffer::Role::kAccumulator && access.writes;
+    });
+    return !touches || (updates && !KeepsToVectors(vector));
   });
 }
 
@@ -207,20 +211,21 @@ class CPrinter : public Printer {
 
   void NameRows(const Stmt& loop) {
     for (const Row& row : FixedRows(loop)) {
-      if (row.Start().overflowed() || Remembered(row.Start()) != nullptr) continue;
+      const Size start = row.buffer->Offset(row.indices);
+      if (start.overflowed() || Remembered(start) != nullptr) continue;
       const Code offset = Offset(*row.buffer, row.indices);
       if (offset.level == Code::kAtom) continue;
       const std::string name = AddName("row");
       Line(absl::StrCat("const int64_t ", name, " = ", offset.text, ";"));
-      Remember(row.Start(), name);
+      Remember(start, name);
     }
   }
 
-  Code Element(const BufferRef& buffer, std::span<const Size> indices) override {
-    const std::string* row = nullptr;
-    if (indices.size() > 1) row = Remembered(RowOf(buffer, indices).Start());
-    if (row == nullptr) return Printer::Element(buffer, indices);
-    return {absl::StrCat(NameOf(buffer), "[", Plus({*row}, indices.back()).text, "]")};
+  Code Offset(const Buffer& buffer, std::span<const Size> indices) override {
+    std::vector<Size> row(indices.begin(), indices.end());
+    row.back() = 0;
+    const std::string* name = row.size() > 1 ? Remembered(buffer.Offset(row)) : nullptr;
+    return name == nullptr ? Printer::Offset(buffer, indices) : Plus({*name}, indices.back());
   }
 
   void PrintLoop(const Stmt& stmt) override {
@@ -295,7 +300,7 @@ class CPrinter : public Printer {
   }
 
   void PrintUnrolled(const Stmt& stmt) {
-    if (IsEdgeWithoutAccumulators(stmt)) return Printer::PrintLoop(stmt);
+    if (IsNotWorthUnrolling(stmt)) return Printer::PrintLoop(stmt);
     const Loop& loop = stmt.loop;
     const Size bound = IsCompileTime(loop.end) ? loop.end : loop.trips;
     const int64_t trips = bound.constant().value_or(IsCompileTime(bound) ? 2 : kMostCopies + 1);

@@ -20,12 +20,6 @@ size_t Length(const Size& size) {
 
 }  // namespace
 
-Row RowOf(const BufferRef& buffer, std::span<const Size> indices) {
-  Row row{buffer, {indices.begin(), indices.end()}};
-  row.indices.back() = 0;
-  return row;
-}
-
 std::vector<Row> FixedRows(const Stmt& loop) {
   constexpr size_t kInvolved = 4;
   std::vector<VarId> inner;
@@ -42,7 +36,8 @@ std::vector<Row> FixedRows(const Stmt& loop) {
       length += Length(leading[i]) + Length(access.buffer->shape[i + 1]);
     }
     if (length >= kInvolved && access.buffer->role != Buffer::Role::kAccumulator) {
-      rows.push_back(RowOf(access.buffer, access.indices));
+      rows.push_back({access.buffer, access.indices});
+      rows.back().indices.back() = 0;
     }
   });
   return rows;

@@ -11,10 +11,7 @@ namespace sketchsat::ir {
 struct Row {
   BufferRef buffer;
   std::vector<Size> indices;
-
-  Size Start() const { return buffer->Offset(indices); }
 };
-Row RowOf(const BufferRef& buffer, std::span<const Size> indices);
 
 // The rows that `loop` accesses and that are the same in all its steps, if their offsets are
 // involved enough to deserve a name. A row may be listed more than once.

@@ -40,8 +40,10 @@ static inline $V $N($V x, int lanes) {
   return ($V)((mask & ($M)a) | (~mask & ($M)b));
 })"},
     {"lane_numbers", R"(static inline $U $N(void) {
-  static const $UNSIGNED numbers[] = {$NUMBERS};
-  return *(const $U *)numbers;
+  $U lane = {0};
+#pragma GCC unroll 64
+  for (int i = 0; i < $L; i++) lane[i] = ($UNSIGNED)i;
+  return lane;
 })"},
     {"lanes_below", R"(static inline $M $N(int64_t count) {
   return ($M)(($M)@lane_numbers() < ($SIGNED)@lanes_of(count));
@@ -78,6 +80,7 @@ static inline $V $N(const $T *p, int from, int to) {
   const $WORDS16 at = {0, 4, 8, 12};
   return ($V)__builtin_ia32_maskloadps((const void *)p, (at >= from * $BYTES) & (at < to * $BYTES));
 #else
+  __asm__("" : "+r"(p));  // or gcc warns of lanes that are never reached
   if (to - from == $L) return *(const $V *)p;
   $V x = {0};
 #pragma GCC unroll 4
@@ -129,6 +132,11 @@ static inline $V $N(const $T *row, int64_t first, int64_t low, int64_t high) {
   const $WORDS16 at = {0, 4, 8, 12};
   __builtin_ia32_maskstoreps((void *)p, at < to * $BYTES, (Floats)x);
 #else
+  __asm__("" : "+r"(p));  // or gcc warns of lanes that are never reached
+  if (to == $L) {
+    *($V *)p = x;
+    return;
+  }
 #pragma GCC unroll 4
   for (int i = 0; i < $L; i++) {
     $KEEPSCALAR();
@@ -518,11 +526,6 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
     return Type(absl::StrCat("u", 8 * bytes), Placeholder("UNSIGNED", scalar), bytes);
   if (name == "UNSIGNED") return absl::StrCat("uint", 8 * bytes, "_t");
   if (name == "INLINE") return "static inline __attribute__((always_inline))";
-  if (name == "NUMBERS") {
-    std::string numbers = "0";
-    for (int i = 1; i < most_; ++i) absl::StrAppend(&numbers, i % 16 == 0 ? ",\n      " : ", ", i);
-    return numbers;
-  }
   if (name == "L") return Lanes();
   if (name == "SIGNED") return std::string(CType(SignedOfSize(bytes)));
   const auto* shared = std::ranges::find(kShared, name, &Shared::placeholder);

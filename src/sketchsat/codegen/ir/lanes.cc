@@ -9,6 +9,17 @@ bool LoadsElement(const Expr& expr) {
   return AnyNode(expr, [](const ExprNode& x) { return x.op == Op::kAt && !x.indices.empty(); });
 }
 
+bool LeavesVectors(const Expr& expr, const Lanes& lanes) {
+  if (!lanes.Varies(expr) || AsNonNegative(expr)) return false;
+  if (expr->op == Op::kAt && !expr->indices.empty()) {
+    const Size stride = lanes.Stride(*expr->buffer, expr->indices).value_or(0);
+    return !IsShortStride(stride) || stride.constant_part() < 0;
+  }
+  return lanes.IsByLane(expr) || HasNoVectorForm(expr->op) ||
+         std::ranges::any_of(expr->args,
+                             [&](const Expr& arg) { return LeavesVectors(arg, lanes); });
+}
+
 }  // namespace
 
 Lanes::Lanes(const Stmt& loop) : var_(loop.loop.var) {
@@ -79,6 +90,12 @@ bool Lanes::IsByLane(const Expr& expr) const {
       return expr->type == Scalar::kBool && expr->op != Op::kNot &&
              (args[0]->op == Op::kSize || args[0]->type == Scalar::kBool);
   }
+}
+
+bool KeepsToVectors(const Stmt& loop) {
+  const Lanes lanes(loop);
+  return std::ranges::none_of(loop.body,
+                              [&](const Stmt& stmt) { return LeavesVectors(stmt.value, lanes); });
 }
 
 }  // namespace sketchsat::ir

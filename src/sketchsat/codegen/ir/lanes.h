@@ -49,4 +49,7 @@ class Lanes {
   absl::flat_hash_set<const Buffer*> varying_;
 };
 
+// Whether the C for a partial kVec loop computes no value lane by lane.
+bool KeepsToVectors(const Stmt& loop);
+
 }  // namespace sketchsat::ir

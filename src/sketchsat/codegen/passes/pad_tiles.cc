@@ -14,19 +14,8 @@ constexpr int64_t kLengths = 4;
 // A tile of fewer vectors waits for their latency, so it is no faster.
 constexpr int64_t kLeastVectors = 4;
 
-// Whether it is computed lane by lane, so that each spare lane would take its time.
-bool IsSlow(const Expr& expr, const Lanes& lanes) {
-  if (!lanes.Varies(expr) || AsNonNegative(expr)) return false;
-  if (expr->op == Op::kAt && !expr->indices.empty()) {
-    const Size stride = lanes.Stride(*expr->buffer, expr->indices).value_or(0);
-    return !IsShortStride(stride) || stride.constant_part() < 0;
-  }
-  return lanes.IsByLane(expr) || HasNoVectorForm(expr->op) ||
-         std::ranges::any_of(expr->args, [&](const Expr& arg) { return IsSlow(arg, lanes); });
-}
-
 // A fold and the loops in it, each all of the last one's body but for values, down to a kVec loop.
-// Empty if `fold` has another form, or does not keep to vectors.
+// Empty if `fold` has another form, or if each spare lane would take time of its own.
 std::vector<Stmt*> RegisterTileOf(Stmt& fold) {
   if (!fold.is(Stmt::Kind::kLoop) || !fold.loop.ordered || fold.is_loop(LoopKind::kUnroll))
     return {};
@@ -38,9 +27,7 @@ std::vector<Stmt*> RegisterTileOf(Stmt& fold) {
     if (body.end() - inner != 1 || !inner->is(Stmt::Kind::kLoop)) return {};
     nest.push_back(&*inner);
   }
-  const Lanes lanes(*nest.back());
-  const auto is_slow = [&](const Stmt& stmt) { return IsSlow(stmt.value, lanes); };
-  return std::ranges::any_of(nest.back()->body, is_slow) ? std::vector<Stmt*>() : nest;
+  return KeepsToVectors(*nest.back()) ? nest : std::vector<Stmt*>();
 }
 
 // A tile with one of its loops cut short.

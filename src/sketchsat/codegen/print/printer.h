@@ -51,7 +51,7 @@ class Printer {
   // The size of a buffer, as a double so that it cannot overflow.
   Code Bytes(const Buffer& buffer);
   // The position of an element in its buffer.
-  Code Offset(const Buffer& buffer, std::span<const Size> indices);
+  virtual Code Offset(const Buffer& buffer, std::span<const Size> indices);
   // `buffer[offset]`, or the scalar.
   virtual Code Element(const BufferRef& buffer, std::span<const Size> indices);
   // `size >= 0`, or with `holds` false its opposite, with no term negative.
