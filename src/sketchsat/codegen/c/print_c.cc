@@ -79,19 +79,26 @@ absl::flat_hash_set<const Buffer*> PartlyWritten(const Block& body) {
   return buffers;
 }
 
+bool ReadsAccumulator(const Stmt& stmt) {
+  return stmt.value && AnyNode(stmt.value, [](const ExprNode& node) {
+           return node.buffer && node.buffer->role == Buffer::Role::kAccumulator;
+         });
+}
+
+bool WritesAccumulator(const Stmt& stmt) {
+  return stmt.is(Stmt::Kind::kStore) && stmt.buffer->role == Buffer::Role::kAccumulator;
+}
+
 // Whether an unrolled loop is around a partial tile that gains little from registers: it has no
 // accumulator, or goes lane by lane to update one. Its copies would take long to compile.
 bool IsNotWorthUnrolling(const Stmt& loop) {
-  return AnyStmt(loop.body, [&](const Stmt& vector) {
-    if (!vector.is_loop(LoopKind::kVec)) return false;
-    if (vector.loop.end.constant() && IsCompileTime(loop.loop.end)) return false;
-    bool touches = false;
-    bool updates = false;
-    ForEachAccess(loop.body, [&](const Access& access) {
-      touches |= access.buffer->role == Buffer::Role::kAccumulator;
-      updates |= access.buffer->role == Buffer::Role::kAccumulator && access.writes;
-    });
-    return !touches || (updates && !KeepsToVectors(vector));
+  const bool reads = AnyStmt(loop.body, ReadsAccumulator);
+  const bool writes = AnyStmt(loop.body, WritesAccumulator);
+  return AnyStmt(loop.body, [&](const Stmt& inner) {
+    if (!inner.is_loop(LoopKind::kVec)) return false;
+    const bool partial = !inner.loop.end.constant();
+    if (reads || writes) return reads && writes && partial && !KeepsToVectors(inner);
+    return partial || !IsCompileTime(loop.loop.end);
   });
 }
 
