@@ -10,12 +10,14 @@
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/heap.h"
 #include "sketchsat/codegen/c/rows.h"
+#include "sketchsat/codegen/c/threads.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/c/vector_loop.h"
 #include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/print/printer.h"
 #include "sketchsat/cost/machine.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::ir {
@@ -39,13 +41,6 @@ static inline void *new_array(double bytes) {
 constexpr absl::string_view kPartlyFilled = R"(#ifndef __clang__
 // gcc cannot always see that what is read of an array is what was written.
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif)";
-
-constexpr absl::string_view kThreads = R"(#ifdef _OPENMP
-#include <omp.h>
-#else
-#define omp_get_max_threads() 1
-#define omp_get_thread_num() 0
 #endif)";
 
 // Neither compiler can be told reliably to take these flags back for one file. gcc names the parts
@@ -110,7 +105,13 @@ class CPrinter : public Printer {
         vectors_{WidestVectorElement(function.body), FindStreams(function)} {}
 
   std::string Body() {
-    DefineTilesAtOnce();
+    const auto tests_vectors = [](const Stmt& stmt) {
+      return stmt.is(Stmt::Kind::kIf) && AnyNode(stmt.value, [](const ExprNode& node) {
+               return node.op == Op::kSize && HasAtom(node.indices[0], Atom::Kind::kParam);
+             });
+    };
+    // The only param is the size of the vectors: see schedule/fit.h.
+    if (AnyStmt(function().body, tests_vectors)) UseVectorBytes(helpers());
     const std::string body = Capture([&] {
       PrintChecks();
       Allocate();
@@ -129,31 +130,17 @@ class CPrinter : public Printer {
   }
 
  private:
-  void DefineTilesAtOnce() {
-    for (const int bytes : kMachine.vector_bytes) {
-      const Size tiles = TilesAtOnce(bytes);
-      if (!AnyStmt(function().body, [&](const Stmt& x) { return x.loop.trips == tiles; })) continue;
-      UseVectorBytes(helpers());
-      const std::string& name = tiles.atom()->name;
-      helpers().Use(name, [&] {
-        return absl::StrCat(
-            "// Where one tile is too few vectors to keep the machine busy, two go at once.\n",
-            "#define ", name, " (VECTOR_BYTES < ", bytes, " ? 1 : 2)");
-      });
-    }
-  }
-
   void TestResultSizes() {
     for (const BufferRef& buffer : function().arguments) {
       if (!vectors_.streams.writes.contains(buffer)) continue;
       const std::string name = vectors_.is_large[buffer] = AddName(NameOf(buffer) + "_is_large");
       Line(absl::StrCat("const bool ", name, " = ", Bytes(*buffer).text,
-                        " >= ", kMachine.last_cache_bytes, ";"));
+                        " >= ", function().machine.l2_bytes + function().machine.l3_bytes, ";"));
     }
   }
 
   // Other threads see a store that went past the caches only after a fence.
-  void FinishStreams(const Block& block) {
+  void FinishStreams(std::span<const Stmt> block) {
     const auto streams = [&](const Stmt& stmt) {
       return vectors_.streams.writes.contains(stmt.buffer);
     };
@@ -166,7 +153,7 @@ class CPrinter : public Printer {
     for (const auto& [buffer, per_thread] : heap_.allocations) {
       Code bytes = Bytes(*buffer);
       if (per_thread) {
-        helpers().Use("omp.h", [] { return std::string(kThreads); });
+        UseThreads(helpers());
         bytes = Infix({"omp_get_max_threads()"}, "*",
                       Infix(bytes, "+", {absl::StrCat(kMachine.cache_line_bytes)}));
       }
@@ -236,6 +223,12 @@ class CPrinter : public Printer {
   }
 
   void PrintLoop(const Stmt& stmt) override {
+    if (!parallel_ && StartsThreads(stmt, heap_)) {
+      parallel_ = true;
+      PrintThreaded(stmt, heap_, *this, [&](std::span<const Stmt> run) { FinishStreams(run); });
+      parallel_ = false;
+      return;
+    }
     const LoopKind kind = stmt.loop.info.kind;
     // Nothing may stand between parallel loops that are collapsed into one.
     if (kind <= LoopKind::kSeq) NameRows(stmt);
@@ -243,8 +236,6 @@ class CPrinter : public Printer {
       PrintVectorLoop(stmt, vectors_, *this);
     } else if (kind == LoopKind::kUnroll) {
       PrintUnrolled(stmt);
-    } else if (kind == LoopKind::kPar && !parallel_) {
-      PrintParallel(stmt);
     } else {
       Printer::PrintLoop(stmt);
     }
@@ -268,49 +259,11 @@ class CPrinter : public Printer {
     }
   }
 
-  void PrintParallel(const Stmt& stmt) {
-    std::string pragma = "for";
-    const Stmt* inner = &stmt;
-    std::vector<VarId> outer;
-    for (; inner->body.size() == 1 && inner->body[0].is_loop(LoopKind::kPar);
-         inner = inner->body.data()) {
-      outer.push_back(inner->loop.var);
-      const Loop& next = inner->body[0].loop;
-      if (std::ranges::any_of(outer, [&](VarId var) { return next.end.Mentions(var); })) {
-        outer.pop_back();
-        break;
-      }
-    }
-    if (!outer.empty()) absl::StrAppend(&pragma, " collapse(", outer.size() + 1, ")");
-    // Steps that are whole nests are few and uneven, so that dealing them out one by one pays.
-    const auto is_long = [](const Stmt& x) {
-      return x.is(Stmt::Kind::kLoop) && !x.loop.end.constant();
-    };
-    if (AnyStmt(inner->body,
-                [&](const Stmt& x) { return is_long(x) && AnyStmt(x.body, is_long); })) {
-      pragma += " schedule(dynamic)";
-    }
-    parallel_ = true;
-    const std::string fence = Capture([&] { FinishStreams(stmt.body); });
-    if (fence.empty()) {
-      Line("#pragma omp parallel " + pragma);
-      Printer::PrintLoop(stmt);
-    } else {
-      Line("#pragma omp parallel");
-      Braces("", [&] {
-        Line(absl::StrCat("#pragma omp ", pragma, " nowait"));
-        Printer::PrintLoop(stmt);
-        FinishStreams(stmt.body);
-      });
-    }
-    parallel_ = false;
-  }
-
   void PrintUnrolled(const Stmt& stmt) {
     if (IsNotWorthUnrolling(stmt)) return Printer::PrintLoop(stmt);
     const Loop& loop = stmt.loop;
-    const Size bound = IsCompileTime(loop.end) ? loop.end : loop.trips;
-    const int64_t trips = bound.constant().value_or(IsCompileTime(bound) ? 2 : kMostCopies + 1);
+    const Size bound = loop.end.constant() ? loop.end : loop.trips;
+    const int64_t trips = bound.constant().value_or(kMostCopies + 1);
     const bool whole = trips <= kMostCopies / copies_;
     const int64_t factor = whole ? trips : std::min(kPartialUnrolling, kMostCopies / copies_);
     if (factor > 1) Line(absl::StrCat("#pragma GCC unroll ", factor));

@@ -15,17 +15,14 @@ absl::Status RunPasses(Function& function, std::initializer_list<Pass> passes) {
 }
 
 absl::Status OptimizeForC(Function& function) {
-  constexpr int kWidestVectorLoop = 256;
   const auto sink = [](Function& f) { SinkVectorLoops(f, kWidestVectorLoop); };
-  const auto widen = [](Function& f) { WidenVectorLoops(f, kMachine.widest_vector_bytes()); };
   return RunPasses(function, {{"Simplify", Simplify},
                               {"RemoveDeadCode", RemoveDeadCode},
                               {"SlideWindows", SlideWindows},
                               {"SinkVectorLoops", sink},
                               {"OrientAccumulators", OrientAccumulators},
-                              {"WidenVectorLoops", widen},
-                              {"PairTiles", PairTiles},
                               {"SquareTransposes", SquareTransposes},
+                              {"SplitRanges", SplitRanges},
                               {"SeparateEdges", SeparateEdges},
                               {"HoistInvariantCalls", HoistInvariantCalls},
                               {"UnrollMaps", UnrollMaps},

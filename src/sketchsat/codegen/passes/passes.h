@@ -12,7 +12,8 @@
 namespace sketchsat::ir {
 
 // Resolves the minima, quotients and conditions that the loops' ranges decide, and turns a guard
-// that is all of a loop's body into the loop's bounds.
+// that is all of a loop's body into the loop's bounds. A loop whose later steps would change
+// nothing, as when each adds 0.0, stops after the first.
 //
 //   for i < 8:                                  for i < min(8, n):
 //     if i < n:                          =>       out[i] = xs[i]
@@ -73,6 +74,7 @@ void SlideWindows(Function& function);
 //     for p < k: sum += b[p][j]                   vec j < 8: sum[j] += b[p][j]
 //     out[j] = sum                              vec j < 8: out[j] = sum[j]
 void SinkVectorLoops(Function& function, int widest);
+inline constexpr int kWidestVectorLoop = 256;  // in C
 
 // Lays each local accumulator out along the lanes of the innermost kVec loop that writes it.
 //
@@ -81,26 +83,6 @@ void SinkVectorLoops(Function& function, int widest);
 //     vec j < 16: acc[j][r] += ...                vec j < 16: acc[r][j] += ...
 void OrientAccumulators(Function& function);
 
-// Where a plain map holds just a kVec loop, and the two walk along one dimension, gives the kVec
-// loop enough of the steps to fill a vector of `bytes`. For f32 and 64 bytes:
-//
-//   for i < 64:                                 for i < 16:
-//     vec j < 4:                         =>       vec j < 16:
-//       out[4*i+j] = xs[4*i+j]                      out[16*i+j] = xs[16*i+j]
-void WidenVectorLoops(Function& function, int bytes);
-
-// A register tile of fewer vectors than it takes to hide the latency of its arithmetic is computed
-// together with a neighbour that reads some of the same data. T is TilesAtOnce, 1 or 2 by the
-// machine. Runs after SinkVectorLoops.
-//
-//   for q < n:                                  for q < ceil(n/T):
-//     new acc[6][16]                              new acc[2][6][16]
-//     for p < k:                                  for p < k:
-//       unroll r < 6:                    =>         unroll r < 6:
-//         vec j < 16:                                 unroll s < min(T, n - T*q):
-//           acc[r][j] +=                                vec j < 16:
-//             a[r][p] * b[q][p][j]                        acc[s][r][j] += a[r][p] * b[T*q+s][p][j]
-void PairTiles(Function& function);
 
 // Unrolls a plain map around a kVec loop that transposes, so far that each step moves whole
 // squares. Those are transposed in registers.
@@ -109,6 +91,22 @@ void PairTiles(Function& function);
 //     vec j < 16:                        =>       unroll r < 16:
 //       out[p][j] = w[j][p]                         vec j < 16: out[16*q+r][j] = w[j][16*q+r]
 void SquareTransposes(Function& function);
+
+// Cuts a loop where a test on its index turns, so that the parts need no test. A row of vectors is
+// cut between any two elements. Runs after SinkVectorLoops.
+//
+//   for i < n:                                  for i < min(d, n): out[i] = a[i]
+//     out[i] = i < d ? a[i] : b[i-d]     =>     for d <= i < n: out[i] = b[i-d]
+//
+// If the test also has the indices of a tile inside, it stays in the few steps in which it turns:
+//
+//   for j < n:                                  for j < i: unroll r < 4: vec c < 4: A
+//     unroll r < 4:                      =>     for i <= j < i+1: the same as before
+//       vec c < 4: 4*j+c <= 4*i+r ? A : B       for i+1 <= j < n: unroll r < 4: vec c < 4: B
+//
+// A parallel loop stays whole, and tests in each step which code to run. The borders of pads and
+// partial tiles are left to SeparateEdges. The code grows by a bounded amount.
+void SplitRanges(Function& function);
 
 // Gives full tiles and the interior of padded arrays code of their own, without guards or clamps.
 // The general code is not split any further, so the function grows by a sum and not a product.
