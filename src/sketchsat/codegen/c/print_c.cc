@@ -93,7 +93,7 @@ bool IsNotWorthUnrolling(const Stmt& loop) {
     if (!inner.is_loop(LoopKind::kVec)) return false;
     const bool partial = !inner.loop.end.constant();
     if (reads || writes) return reads && writes && partial && !KeepsToVectors(inner);
-    return partial || !IsCompileTime(loop.loop.end);
+    return partial || !loop.loop.end.constant();
   });
 }
 

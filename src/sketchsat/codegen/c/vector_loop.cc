@@ -102,12 +102,11 @@ class VectorLoop {
 
  private:
   int SideOfSquares() const { return partial_ || most_ > kLargestSquare ? 0 : most_; }
-  // How many lanes this vector has a use for. Count may also give more than there are.
+  // How many lanes this vector has a use for.
   Code UsedLanes() {
     if (!partial_) return {vectors_.Lanes()};
     return Call(printer_.helpers().OnScalars("min", Scalar::kI64), {count_, vectors_.Lanes()});
   }
-  std::string Count() { return partial_ ? count_ : vectors_.Lanes(); }
 
   Scalar Held(Scalar type) const { return type == Scalar::kBool ? mask_ : type; }
   std::string Type(Scalar type) { return vectors_.Type(Held(type)); }
@@ -181,7 +180,7 @@ class VectorLoop {
     const Code call =
         group.is_square
             ? Apply("store_transposed", type, {address, all, stride, absl::StrCat(group.width)})
-            : Apply("store_interleaved", type, {address, all, stride, Count()});
+            : Apply("store_interleaved", type, {address, all, stride, UsedLanes().text});
     printer_.Line(call.text + ";");
   }
 
@@ -225,7 +224,7 @@ class VectorLoop {
     const std::string address = Address(stmt.buffer, stmt.indices);
     Code call;
     if (const auto large = context_.is_large.find(stmt.buffer); large != context_.is_large.end()) {
-      call = Apply("stream", type, {address, value.text, Count(), large->second});
+      call = Apply("stream", type, {address, value.text, UsedLanes().text, large->second});
     } else if (partial_) {
       const bool whole = IsWhole(*stmt.buffer, stmt.indices);
       call = Apply(whole ? "update_part" : "store_part", type, {address, value.text, count_});

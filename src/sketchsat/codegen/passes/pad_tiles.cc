@@ -58,9 +58,13 @@ class Padding {
   }
 
  private:
+  bool IsPartial(const std::vector<Stmt*>& nest) const {
+    return std::ranges::any_of(nest, [&](const Stmt* loop) { return spare_.contains(loop); });
+  }
+
   void FindOperands(Block& block) {
     for (Stmt& stmt : block) {
-      if (std::ranges::any_of(RegisterTileOf(stmt), [&](Stmt* x) { return spare_.contains(x); })) {
+      if (IsPartial(RegisterTileOf(stmt))) {
         ForEachAccess(stmt.body, [&](const Access& access) { operands_.insert(access.buffer); });
       }
       FindOperands(stmt.body);
@@ -69,25 +73,35 @@ class Padding {
   }
 
   void Visit(Block& block) {
-    for (Stmt& stmt : block) {
-      const std::vector<Stmt*> nest = RegisterTileOf(stmt);
-      if (nest.empty()) {
-        Pad(stmt);
-        Visit(stmt.body);
-        Visit(stmt.otherwise);
+    for (Stmt& stmt : std::exchange(block, {})) {
+      if (const std::vector<Stmt*> nest = RegisterTileOf(stmt); IsPartial(nest)) {
+        for (Stmt& padded : PadTile(stmt, nest)) block.push_back(std::move(padded));
         continue;
       }
-      const std::vector<SmallerTile> smaller = SmallerTiles(nest);
-      for (Stmt* loop : nest) Pad(*loop);
-      const Stmt whole = stmt;
-      for (const SmallerTile& tile : smaller) {
-        Block copy = Clone({whole});
-        Stmt* side = copy.data();
-        for (size_t depth = 0; depth < tile.depth; ++depth) side = &side->body.back();
-        side->loop.end = tile.length;
-        stmt = If(tile.suffices, std::move(copy), {std::move(stmt)});
-      }
+      Pad(stmt);
+      Visit(stmt.body);
+      Visit(stmt.otherwise);
+      block.push_back(std::move(stmt));
     }
+  }
+
+  // What takes the place of the fold.
+  Block PadTile(const Stmt& fold, const std::vector<Stmt*>& nest) {
+    const std::vector<SmallerTile> smaller = SmallerTiles(nest);
+    const bool ends_short = nest.back()->loop.end.Mentions(fold.loop.var);
+    for (Stmt* loop : nest) Pad(*loop);
+    Function tiles;
+    tiles.body = {fold};
+    for (const SmallerTile& tile : smaller) {
+      Block copy = Clone({fold});
+      Stmt* side = copy.data();
+      for (size_t depth = 0; depth < tile.depth; ++depth) side = &side->body.back();
+      side->loop.end = tile.length;
+      tiles.body = {If(tile.suffices, std::move(copy), std::move(tiles.body))};
+    }
+    // Lanes that run along the fold need their masks in its last step alone.
+    if (ends_short) SeparateEdges(tiles);
+    return std::move(tiles.body);
   }
 
   // The largest first.

@@ -83,7 +83,6 @@ inline constexpr int kWidestVectorLoop = 256;  // in C
 //     vec j < 16: acc[j][r] += ...                vec j < 16: acc[r][j] += ...
 void OrientAccumulators(Function& function);
 
-
 // Unrolls a plain map around a kVec loop that transposes, so far that each step moves whole
 // squares. Those are transposed in registers.
 //
@@ -154,7 +153,7 @@ void HoistSafeLoads(Function& function);
 //                                                                  (j < n ? b[p][j] : 0)
 //
 // The fold is also written for a few tiles with one shorter side, here for `m <= 4`. The smallest
-// that suffices is run.
+// that suffices is run. If the lanes run along the fold, its last step is set apart.
 void PadTiles(Function& function);
 
 // Combines the partial results of a reduction half against half, in ever narrower vectors.
