@@ -13,6 +13,7 @@
 #include "sketchsat/codegen/c/threads.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/c/vector_loop.h"
+#include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/print/printer.h"
 #include "sketchsat/cost/machine.h"
 #include "sketchsat/lang/primitives.h"
@@ -73,16 +74,26 @@ absl::flat_hash_set<const Buffer*> PartlyWritten(const Block& body) {
   return buffers;
 }
 
-// Whether an unrolled loop is part of a partial tile that keeps nothing in registers. Copies of it
-// would gain little, and take long to compile.
-bool IsEdgeWithoutAccumulators(const Stmt& loop) {
-  bool accumulates = false;
-  ForEachAccess(loop.body, [&](const Access& access) {
-    accumulates |= access.buffer->role == Buffer::Role::kAccumulator;
-  });
-  return !accumulates && AnyStmt(loop.body, [&](const Stmt& inner) {
-    return inner.is_loop(LoopKind::kVec) &&
-           !(inner.loop.end.constant() && loop.loop.end.constant());
+bool ReadsAccumulator(const Stmt& stmt) {
+  return stmt.value && AnyNode(stmt.value, [](const ExprNode& node) {
+           return node.buffer && node.buffer->role == Buffer::Role::kAccumulator;
+         });
+}
+
+bool WritesAccumulator(const Stmt& stmt) {
+  return stmt.is(Stmt::Kind::kStore) && stmt.buffer->role == Buffer::Role::kAccumulator;
+}
+
+// Whether an unrolled loop is around a partial tile that gains little from registers: it has no
+// accumulator, or goes lane by lane to update one. Its copies would take long to compile.
+bool IsNotWorthUnrolling(const Stmt& loop) {
+  const bool reads = AnyStmt(loop.body, ReadsAccumulator);
+  const bool writes = AnyStmt(loop.body, WritesAccumulator);
+  return AnyStmt(loop.body, [&](const Stmt& inner) {
+    if (!inner.is_loop(LoopKind::kVec)) return false;
+    const bool partial = !inner.loop.end.constant();
+    if (reads || writes) return reads && writes && partial && !KeepsToVectors(inner);
+    return partial || !loop.loop.end.constant();
   });
 }
 
@@ -194,20 +205,21 @@ class CPrinter : public Printer {
 
   void NameRows(const Stmt& loop) {
     for (const Row& row : FixedRows(loop)) {
-      if (row.Start().overflowed() || Remembered(row.Start()) != nullptr) continue;
+      const Size start = row.buffer->Offset(row.indices);
+      if (start.overflowed() || Remembered(start) != nullptr) continue;
       const Code offset = Offset(*row.buffer, row.indices);
       if (offset.level == Code::kAtom) continue;
       const std::string name = AddName("row");
       Line(absl::StrCat("const int64_t ", name, " = ", offset.text, ";"));
-      Remember(row.Start(), name);
+      Remember(start, name);
     }
   }
 
-  Code Element(const BufferRef& buffer, std::span<const Size> indices) override {
-    const std::string* row = nullptr;
-    if (indices.size() > 1) row = Remembered(RowOf(buffer, indices).Start());
-    if (row == nullptr) return Printer::Element(buffer, indices);
-    return {absl::StrCat(NameOf(buffer), "[", Plus({*row}, indices.back()).text, "]")};
+  Code Offset(const Buffer& buffer, std::span<const Size> indices) override {
+    std::vector<Size> row(indices.begin(), indices.end());
+    row.back() = 0;
+    const std::string* name = row.size() > 1 ? Remembered(buffer.Offset(row)) : nullptr;
+    return name == nullptr ? Printer::Offset(buffer, indices) : Plus({*name}, indices.back());
   }
 
   void PrintLoop(const Stmt& stmt) override {
@@ -248,7 +260,7 @@ class CPrinter : public Printer {
   }
 
   void PrintUnrolled(const Stmt& stmt) {
-    if (IsEdgeWithoutAccumulators(stmt)) return Printer::PrintLoop(stmt);
+    if (IsNotWorthUnrolling(stmt)) return Printer::PrintLoop(stmt);
     const Loop& loop = stmt.loop;
     const Size bound = loop.end.constant() ? loop.end : loop.trips;
     const int64_t trips = bound.constant().value_or(kMostCopies + 1);

@@ -14,19 +14,8 @@ constexpr int64_t kLengths = 4;
 // A tile of fewer vectors waits for their latency, so it is no faster.
 constexpr int64_t kLeastVectors = 4;
 
-// Whether it is computed lane by lane, so that each spare lane would take its time.
-bool IsSlow(const Expr& expr, const Lanes& lanes) {
-  if (!lanes.Varies(expr) || AsNonNegative(expr)) return false;
-  if (expr->op == Op::kAt && !expr->indices.empty()) {
-    const Size stride = lanes.Stride(*expr->buffer, expr->indices).value_or(0);
-    return !IsShortStride(stride) || stride.constant_part() < 0;
-  }
-  return lanes.IsByLane(expr) || HasNoVectorForm(expr->op) ||
-         std::ranges::any_of(expr->args, [&](const Expr& arg) { return IsSlow(arg, lanes); });
-}
-
 // A fold and the loops in it, each all of the last one's body but for values, down to a kVec loop.
-// Empty if `fold` has another form, or does not keep to vectors.
+// Empty if `fold` has another form, or if each spare lane would take time of its own.
 std::vector<Stmt*> RegisterTileOf(Stmt& fold) {
   if (!fold.is(Stmt::Kind::kLoop) || !fold.loop.ordered || fold.is_loop(LoopKind::kUnroll))
     return {};
@@ -38,9 +27,7 @@ std::vector<Stmt*> RegisterTileOf(Stmt& fold) {
     if (body.end() - inner != 1 || !inner->is(Stmt::Kind::kLoop)) return {};
     nest.push_back(&*inner);
   }
-  const Lanes lanes(*nest.back());
-  const auto is_slow = [&](const Stmt& stmt) { return IsSlow(stmt.value, lanes); };
-  return std::ranges::any_of(nest.back()->body, is_slow) ? std::vector<Stmt*>() : nest;
+  return KeepsToVectors(*nest.back()) ? nest : std::vector<Stmt*>();
 }
 
 // A tile with one of its loops cut short.
@@ -71,9 +58,13 @@ class Padding {
   }
 
  private:
+  bool IsPartial(const std::vector<Stmt*>& nest) const {
+    return std::ranges::any_of(nest, [&](const Stmt* loop) { return spare_.contains(loop); });
+  }
+
   void FindOperands(Block& block) {
     for (Stmt& stmt : block) {
-      if (std::ranges::any_of(RegisterTileOf(stmt), [&](Stmt* x) { return spare_.contains(x); })) {
+      if (IsPartial(RegisterTileOf(stmt))) {
         ForEachAccess(stmt.body, [&](const Access& access) { operands_.insert(access.buffer); });
       }
       FindOperands(stmt.body);
@@ -82,25 +73,35 @@ class Padding {
   }
 
   void Visit(Block& block) {
-    for (Stmt& stmt : block) {
-      const std::vector<Stmt*> nest = RegisterTileOf(stmt);
-      if (nest.empty()) {
-        Pad(stmt);
-        Visit(stmt.body);
-        Visit(stmt.otherwise);
+    for (Stmt& stmt : std::exchange(block, {})) {
+      if (const std::vector<Stmt*> nest = RegisterTileOf(stmt); IsPartial(nest)) {
+        for (Stmt& padded : PadTile(stmt, nest)) block.push_back(std::move(padded));
         continue;
       }
-      const std::vector<SmallerTile> smaller = SmallerTiles(nest);
-      for (Stmt* loop : nest) Pad(*loop);
-      const Stmt whole = stmt;
-      for (const SmallerTile& tile : smaller) {
-        Block copy = Clone({whole});
-        Stmt* side = copy.data();
-        for (size_t depth = 0; depth < tile.depth; ++depth) side = &side->body.back();
-        side->loop.end = tile.length;
-        stmt = If(tile.suffices, std::move(copy), {std::move(stmt)});
-      }
+      Pad(stmt);
+      Visit(stmt.body);
+      Visit(stmt.otherwise);
+      block.push_back(std::move(stmt));
     }
+  }
+
+  // What takes the place of the fold.
+  Block PadTile(const Stmt& fold, const std::vector<Stmt*>& nest) {
+    const std::vector<SmallerTile> smaller = SmallerTiles(nest);
+    const bool ends_short = nest.back()->loop.end.Mentions(fold.loop.var);
+    for (Stmt* loop : nest) Pad(*loop);
+    Function tiles;
+    tiles.body = {fold};
+    for (const SmallerTile& tile : smaller) {
+      Block copy = Clone({fold});
+      Stmt* side = copy.data();
+      for (size_t depth = 0; depth < tile.depth; ++depth) side = &side->body.back();
+      side->loop.end = tile.length;
+      tiles.body = {If(tile.suffices, std::move(copy), std::move(tiles.body))};
+    }
+    // Lanes that run along the fold need their masks in its last step alone.
+    if (ends_short) SeparateEdges(tiles);
+    return std::move(tiles.body);
   }
 
   // The largest first.

@@ -153,7 +153,7 @@ void HoistSafeLoads(Function& function);
 //                                                                  (j < n ? b[p][j] : 0)
 //
 // The fold is also written for a few tiles with one shorter side, here for `m <= 4`. The smallest
-// that suffices is run.
+// that suffices is run. If the lanes run along the fold, its last step is set apart.
 void PadTiles(Function& function);
 
 // Combines the partial results of a reduction half against half, in ever narrower vectors.
