@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/size_ops.h"
@@ -24,6 +25,23 @@ bool HasGaps(const Term& array) {
     });
     return is_cut;
   });
+}
+
+// Whether a map that lays out `array` has a limit that is set outside it, as a row of a triangle
+// has. Its slices would lose that limit. `inner` are the indices bound on the way.
+bool IsCutFromOutside(const Term& array, std::vector<VarId> inner = {}) {
+  if (!array->type.HasArray()) return false;
+  bool is_cut = false;
+  if (array->op == Op::kGenerate || array->op == Op::kTiles) {
+    array->limit().ForEachLeaf([&](const Atom& leaf) {
+      is_cut |= leaf.kind == Atom::Kind::kIndex && std::ranges::count(inner, leaf.id) == 0;
+    });
+  }
+  if (IsIndexLoop(array->op)) inner.push_back(array->bound());
+  const auto is_cut_within = [&](const Term& part) { return IsCutFromOutside(part, inner); };
+  const bool binds = IsIndexLoop(array->op) || array->op == Op::kLet;
+  return is_cut ||
+         (binds ? is_cut_within(array->body()) : std::ranges::any_of(array->args, is_cut_within));
 }
 
 bool DividesIndex(const Size& size, VarId var) {
@@ -77,7 +95,8 @@ class Forgetter {
     if (IsPath(term)) return term;
     if (term->op == Op::kLet) return PlainLet(term, in_tile);
     const bool in_order = term->op == Op::kGenerate && term->axis == 0;
-    if (term->type.is_array() && !in_order && term->op != Op::kArray && term->op != Op::kIf) {
+    if (term->type.is_array() && !in_order && term->op != Op::kArray && term->op != Op::kIf &&
+        !IsCutFromOutside(term)) {
       const VarId index = fresh_();
       if (const Term row = SliceIfSeparable(term, {Size::Index(index)}, fresh_)) {
         return MakeLoop(WholeLoop(Op::kGenerate, term->type.length()), index, Plain(row, true));
