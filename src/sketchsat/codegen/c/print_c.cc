@@ -16,6 +16,7 @@
 #include "sketchsat/codegen/print/printer.h"
 #include "sketchsat/cost/machine.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::ir {
@@ -72,6 +73,19 @@ absl::flat_hash_set<const Buffer*> PartlyWritten(const Block& body) {
   return buffers;
 }
 
+// Whether an unrolled loop is part of a partial tile that keeps nothing in registers. Copies of it
+// would gain little, and take long to compile.
+bool IsEdgeWithoutAccumulators(const Stmt& loop) {
+  bool accumulates = false;
+  ForEachAccess(loop.body, [&](const Access& access) {
+    accumulates |= access.buffer->role == Buffer::Role::kAccumulator;
+  });
+  return !accumulates && AnyStmt(loop.body, [&](const Stmt& inner) {
+    return inner.is_loop(LoopKind::kVec) &&
+           !(inner.loop.end.constant() && IsCompileTime(loop.loop.end));
+  });
+}
+
 class CPrinter : public Printer {
  public:
   explicit CPrinter(const Function& function)
@@ -80,7 +94,13 @@ class CPrinter : public Printer {
         vectors_{WidestVectorElement(function.body), FindStreams(function)} {}
 
   std::string Body() {
-    DefineTilesAtOnce();
+    const auto tests_vectors = [](const Stmt& stmt) {
+      return stmt.is(Stmt::Kind::kIf) && AnyNode(stmt.value, [](const ExprNode& node) {
+               return node.op == Op::kSize && HasAtom(node.indices[0], Atom::Kind::kParam);
+             });
+    };
+    // The only param is the size of the vectors: see schedule/fit.h.
+    if (AnyStmt(function().body, tests_vectors)) UseVectorBytes(helpers());
     const std::string body = Capture([&] {
       PrintChecks();
       Allocate();
@@ -99,26 +119,12 @@ class CPrinter : public Printer {
   }
 
  private:
-  void DefineTilesAtOnce() {
-    for (const int bytes : kMachine.vector_bytes) {
-      const Size tiles = TilesAtOnce(bytes);
-      if (!AnyStmt(function().body, [&](const Stmt& x) { return x.loop.trips == tiles; })) continue;
-      UseVectorBytes(helpers());
-      const std::string& name = tiles.atom()->name;
-      helpers().Use(name, [&] {
-        return absl::StrCat(
-            "// Where one tile is too few vectors to keep the machine busy, two go at once.\n",
-            "#define ", name, " (VECTOR_BYTES < ", bytes, " ? 1 : 2)");
-      });
-    }
-  }
-
   void TestResultSizes() {
     for (const BufferRef& buffer : function().arguments) {
       if (!vectors_.streams.writes.contains(buffer)) continue;
       const std::string name = vectors_.is_large[buffer] = AddName(NameOf(buffer) + "_is_large");
       Line(absl::StrCat("const bool ", name, " = ", Bytes(*buffer).text,
-                        " >= ", kMachine.last_cache_bytes, ";"));
+                        " >= ", function().machine.l2_bytes + function().machine.l3_bytes, ";"));
     }
   }
 
@@ -188,17 +194,18 @@ class CPrinter : public Printer {
 
   void NameRows(const Stmt& loop) {
     for (const Row& row : FixedRows(loop)) {
+      if (row.Start().overflowed() || Remembered(row.Start()) != nullptr) continue;
       const Code offset = Offset(*row.buffer, row.indices);
-      if (offset.level == Code::kAtom || Remembered(offset.text) != nullptr) continue;
+      if (offset.level == Code::kAtom) continue;
       const std::string name = AddName("row");
       Line(absl::StrCat("const int64_t ", name, " = ", offset.text, ";"));
-      Remember(offset.text, name);
+      Remember(row.Start(), name);
     }
   }
 
   Code Element(const BufferRef& buffer, std::span<const Size> indices) override {
     const std::string* row = nullptr;
-    if (indices.size() > 1) row = Remembered(Offset(*buffer, RowOf(buffer, indices).indices).text);
+    if (indices.size() > 1) row = Remembered(RowOf(buffer, indices).Start());
     if (row == nullptr) return Printer::Element(buffer, indices);
     return {absl::StrCat(NameOf(buffer), "[", Plus({*row}, indices.back()).text, "]")};
   }
@@ -224,13 +231,27 @@ class CPrinter : public Printer {
 
   void PrintLoopBody(const Stmt& loop) override {
     if (guarded_.contains(&loop)) Line(UseKeepScalar(helpers()) + "();");
+    std::vector<const Loop*> outer = vectors_.unrolled;
+    if (!loop.is_loop(LoopKind::kUnroll)) {
+      vectors_.unrolled.clear();
+    } else if (!loop.loop.ordered) {
+      vectors_.unrolled.push_back(&loop.loop);
+    }
     Print(loop.body);
+    vectors_.unrolled = std::move(outer);
+    // Told this, the compiler takes the masks of a last tile out of the loops around it.
+    const Loop& range = loop.loop;
+    if (range.info.kind <= LoopKind::kSeq && !range.begin.constant() &&
+        function().facts.ProvesLessEqual(range.end, range.begin + 1)) {
+      Line("break;  // there is one step at the most");
+    }
   }
 
   void PrintUnrolled(const Stmt& stmt) {
+    if (IsEdgeWithoutAccumulators(stmt)) return Printer::PrintLoop(stmt);
     const Loop& loop = stmt.loop;
-    const Size bound = IsCompileTime(loop.end) ? loop.end : loop.trips;
-    const int64_t trips = bound.constant().value_or(IsCompileTime(bound) ? 2 : kMostCopies + 1);
+    const Size bound = loop.end.constant() ? loop.end : loop.trips;
+    const int64_t trips = bound.constant().value_or(kMostCopies + 1);
     const bool whole = trips <= kMostCopies / copies_;
     const int64_t factor = whole ? trips : std::min(kPartialUnrolling, kMostCopies / copies_);
     if (factor > 1) Line(absl::StrCat("#pragma GCC unroll ", factor));

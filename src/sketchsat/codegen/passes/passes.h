@@ -74,27 +74,23 @@ void SlideWindows(Function& function);
 //     for p < k: sum += b[p][j]                   vec j < 8: sum[j] += b[p][j]
 //     out[j] = sum                              vec j < 8: out[j] = sum[j]
 void SinkVectorLoops(Function& function, int widest);
+inline constexpr int kWidestVectorLoop = 256;  // in C
 
-// Where a plain map holds just a kVec loop, and the two walk along one dimension, gives the kVec
-// loop enough of the steps to fill a vector of `bytes`. For f32 and 64 bytes:
+// Lays each local accumulator out along the lanes of the innermost kVec loop that writes it.
 //
-//   for i < 64:                                 for i < 16:
-//     vec j < 4:                         =>       vec j < 16:
-//       out[4*i+j] = xs[4*i+j]                      out[16*i+j] = xs[16*i+j]
-void WidenVectorLoops(Function& function, int bytes);
+//   new acc[16][4]                              new acc[4][16]
+//   unroll r < 4:                        =>     unroll r < 4:
+//     vec j < 16: acc[j][r] += ...                vec j < 16: acc[r][j] += ...
+void OrientAccumulators(Function& function);
 
-// A register tile of fewer vectors than it takes to hide the latency of its arithmetic is computed
-// together with a neighbour that reads some of the same data. T is TilesAtOnce, 1 or 2 by the
-// machine. Runs after SinkVectorLoops.
+
+// Unrolls a plain map around a kVec loop that transposes, so far that each step moves whole
+// squares. Those are transposed in registers.
 //
-//   for q < n:                                  for q < ceil(n/T):
-//     new acc[6][16]                              new acc[2][6][16]
-//     for p < k:                                  for p < k:
-//       unroll r < 6:                    =>         unroll r < 6:
-//         vec j < 16:                                 unroll s < min(T, n - T*q):
-//           acc[r][j] +=                                vec j < 16:
-//             a[r][p] * b[q][p][j]                        acc[s][r][j] += a[r][p] * b[T*q+s][p][j]
-void PairTiles(Function& function);
+//   for p < 64:                                 for q < 4:
+//     vec j < 16:                        =>       unroll r < 16:
+//       out[p][j] = w[j][p]                         vec j < 16: out[16*q+r][j] = w[j][16*q+r]
+void SquareTransposes(Function& function);
 
 // Cuts a loop where a test on its index turns, so that the parts need no test. A row of vectors is
 // cut between any two elements. Runs after SinkVectorLoops.
@@ -145,6 +141,28 @@ void UnrollMaps(Function& function);
 //     out[j] = j >= 1 ? xs[j-1] : 0      =>       let t = xs[max(j-1, 0)]
 //                                                 out[j] = j >= 1 ? t : 0
 void HoistSafeLoads(Function& function);
+
+// Computes a partial register tile as a full one, so that no test is left in its fold. Rows past
+// the end repeat the last, and lanes past it load zeros. What they give goes to elements that are
+// never used. The locals that the fold reads are filled in the same way, and so need no masks.
+//
+//   new acc[6][16]                              new acc[6][16]
+//   for p < k:                                  for p < k:
+//     unroll r < m:                      =>       unroll r < 6:
+//       vec j < n:                                  vec j < 16:
+//         acc[r][j] += a[r][p] * b[p][j]              acc[r][j] += a[min(r, m-1)][p] *
+//                                                                  (j < n ? b[p][j] : 0)
+//
+// The fold is also written for a few tiles with one shorter side, here for `m <= 4`. The smallest
+// that suffices is run.
+void PadTiles(Function& function);
+
+// Combines the partial results of a reduction half against half, in ever narrower vectors.
+//
+//   for j < 16:                                 vec j < 8: a[j] = acc[j] + acc[j+8]
+//     sum += acc[j]                      =>     vec j < 4: b[j] = a[j] + a[j+4]
+//                                               sum += (b[0] + b[2]) + (b[1] + b[3])
+void CombineLanes(Function& function);
 
 // Computes once what a run of declarations and stores computes more than once.
 //

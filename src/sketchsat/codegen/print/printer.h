@@ -50,6 +50,8 @@ class Printer {
   Code Index(const Size& size);
   // The size of a buffer, as a double so that it cannot overflow.
   Code Bytes(const Buffer& buffer);
+  // The position of an element in its buffer.
+  Code Offset(const Buffer& buffer, std::span<const Size> indices);
   // `buffer[offset]`, or the scalar.
   virtual Code Element(const BufferRef& buffer, std::span<const Size> indices);
   // `size >= 0`, or with `holds` false its opposite, with no term negative.
@@ -106,19 +108,19 @@ class Printer {
 
   // Names a buffer of constant size, and gives `float tile[64]`. `outer` are further dimensions.
   std::string Declarator(const BufferRef& buffer, absl::string_view outer = "");
-  // The position of an element in its buffer.
-  Code Offset(const Buffer& buffer, std::span<const Size> indices);
   // `sum + size`, term by term.
   Code Plus(Code sum, const Size& size);
-  // Notes, until the current braces close, that the expression `text` has a name.
-  void Remember(std::string text, std::string name) {
-    remembered_.emplace_back(std::move(text), std::move(name));
+  // Notes, until the current braces close, that `size` has a name.
+  void Remember(Size size, std::string name) {
+    remembered_.emplace_back(std::move(size), std::move(name));
   }
-  const std::string* Remembered(const std::string& text) const;
+  const std::string* Remembered(const Size& size) const;
 
   const Function& function() const { return function_; }
 
  private:
+  void PrintElse(const Block& block);
+
   Code Factor(const Atom& atom);
   Code Sum(std::span<const Monomial> terms);
 
@@ -136,7 +138,7 @@ class Printer {
   absl::flat_hash_set<std::string> used_;
   std::vector<BufferRef> tables_;
 
-  std::vector<std::pair<std::string, std::string>> remembered_;
+  std::vector<std::pair<Size, std::string>> remembered_;
   std::string text_;
   int depth_ = 1;
   absl::Status status_;
