@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "sketchsat/codegen/c/workload.h"
 
 namespace sketchsat::ir {
@@ -141,7 +142,7 @@ class Region {
 
   void PrintAlone() {
     const std::string head = "#pragma omp parallel";
-    const std::string test = absl::StrCat(" if (", IsEnoughWork().text, ")");
+    const std::string test = absl::StrCat(" if (", IsEnoughWork(" + \\\n      "), ")");
     if (printer_.Capture([&] { publish_(loop_.body); }).empty()) {
       printer_.Line(absl::StrCat(head, " for", ForClauses(loop_), test));
       printer_.Print({&loop_, 1});
@@ -159,26 +160,24 @@ class Region {
     for (const Stmt* shared : team_.Find(loop_, Task::kDeclare)) printer_.Print({shared, 1});
     threaded_ = printer_.AddName("threaded");
     printer_.Line(absl::StrCat("const bool ", threaded_, " = omp_get_max_threads() > 1 && ",
-                               IsEnoughWork().text, ";"));
+                               IsEnoughWork(" + "), ";"));
     printer_.Line(absl::StrCat("#pragma omp parallel if (", threaded_, ")"));
     Enter(loop_);
   }
 
  private:
-  // The sum is of doubles, so that it cannot overflow.
-  Code IsEnoughWork() {
+  // A sum of doubles, which cannot overflow, compared with the least that is worth threads.
+  std::string IsEnoughWork(absl::string_view plus) {
     constexpr double kPlenty = 1e15;
-    std::optional<Code> sum;
+    std::vector<std::string> terms;
     for (const Work& work : ParallelWork(loop_)) {
-      Code term = {absl::StrFormat("%.1f", std::min(std::ceil(work.operations), kPlenty))};
-      for (const Size& trips : work.trips) {
-        term = Infix(term, "*", {printer_.Index(trips).In(Code::kPrefix)});
-      }
-      sum = sum ? Infix(*sum, "+", term) : term;
+      terms.push_back(absl::StrFormat("%.1f", std::min(std::ceil(work.operations), kPlenty)));
+      for (const Size& trips : work.trips)
+        absl::StrAppend(&terms.back(), " * ", printer_.Index(trips).In(Code::kPrefix));
     }
-    const std::string least =
-        printer_.helpers().Use("PARALLEL_WORK", [] { return std::string(kParallelWork); });
-    return Infix(sum.value_or(Code{"0"}), ">=", {least});
+    return absl::StrCat(
+        terms.empty() ? "0" : absl::StrJoin(terms, plus),
+        " >= ", printer_.helpers().Use("PARALLEL_WORK", [] { return std::string(kParallelWork); }));
   }
 
   void Divide(const Stmt& loop) {

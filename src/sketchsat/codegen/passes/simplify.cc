@@ -1,14 +1,40 @@
 #include <iterator>
+#include <numeric>
 #include <utility>
 
 #include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/lang/size_builder.h"
 
 namespace sketchsat::ir {
 namespace {
 
+// Takes out of quotients and remainders an index that cannot carry into them, so that a vector
+// within a wider tile is contiguous. If j < 16, then (16*i + j) / 32 is i / 2, and (16*i + j) % 32
+// is 16 * (i % 2) + j.
+Size WithoutCarries(const Size& size, const Facts& facts) {
+  const auto narrow = [&](const Atom& atom) -> std::optional<Size> {
+    if (atom.kind != Atom::Kind::kFloor && atom.kind != Atom::Kind::kMod) return std::nullopt;
+    const int64_t divisor = atom.operands[1].constant().value_or(1);
+    for (const Monomial& term : atom.operands[0].monomials()) {
+      const int64_t unit = std::gcd(term.coefficient % divisor, divisor);
+      if (unit == 1 || unit == divisor) continue;
+      const auto [units, rest] = DivideMonomials(atom.operands[0], unit);
+      if (!InRange(rest, unit, facts)) continue;
+      return atom.kind == Atom::Kind::kFloor ? FloorDiv(units, divisor / unit)
+                                             : unit * Mod(units, divisor / unit) + rest;
+    }
+    return std::nullopt;
+  };
+  return ReplaceFactors(size, narrow).value_or(size);
+}
+
+Size SimpleIndex(const Size& index, const Facts& facts) {
+  return WithoutCarries(facts.Simplify(index), facts);
+}
+
 Expr Simplified(const Expr& expr, Facts& facts) {
   if (expr->args.empty()) {
-    return MapSizes(expr, [&](const Size& size) { return facts.Simplify(size); });
+    return MapSizes(expr, [&](const Size& size) { return SimpleIndex(size, facts); });
   }
   if (const auto sizes = expr->op == Op::kGe ? AsNonNegative(expr) : std::nullopt) {
     const Size size = facts.Simplify(sizes->front());
@@ -130,7 +156,7 @@ void SimplifyIf(Stmt stmt, Facts& facts, Block& out) {
 
 void Simplify(Block& block, Facts& facts) {
   for (Stmt& stmt : std::exchange(block, {})) {
-    for (Size& index : stmt.indices) index = facts.Simplify(index);
+    for (Size& index : stmt.indices) index = SimpleIndex(index, facts);
     if (stmt.value) stmt.value = Simplified(stmt.value, facts);
     if (stmt.is(Stmt::Kind::kLoop)) {
       SimplifyLoop(std::move(stmt), facts, block);
