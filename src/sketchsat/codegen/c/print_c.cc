@@ -82,7 +82,7 @@ bool IsEdgeWithoutAccumulators(const Stmt& loop) {
   });
   return !accumulates && AnyStmt(loop.body, [&](const Stmt& inner) {
     return inner.is_loop(LoopKind::kVec) &&
-           !(inner.loop.end.constant() && IsCompileTime(loop.loop.end));
+           !(inner.loop.end.constant() && loop.loop.end.constant());
   });
 }
 
