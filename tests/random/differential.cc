@@ -318,10 +318,43 @@ bool TrySketches(const Program& program, const Oracle& oracle, Choices& choices,
   return result.has_value();
 }
 
+std::string LoopsOf(const Program& program) {
+  return NestText(FuseArrays(ToIndexForm(program.body)));
+}
+
+// It chooses for large sizes, and the result is run at small ones.
+void TryAuto(const Program& program, const Oracle& oracle, Choices& choices, bool compiles,
+             absl::FunctionRef<void(const std::string&)> announce) {
+  constexpr const char* kMachines[] = {"avx512", "avx2", "neon"};
+  constexpr int64_t kEstimates[] = {1024, 100, 17, 3000};
+  const char* const name = kMachines[choices.Below(std::size(kMachines))];
+  SearchOptions options = {.machine = *MachineNamed(name), .cores = 1 + 3 * choices.Below(2)};
+  std::string flags = absl::StrCat("# --auto --machine ", name, " --cores ", *options.cores);
+  for (const std::string& size : program.sizes) {
+    options.estimates[size] = kEstimates[choices.Below(std::size(kEstimates))];
+    absl::StrAppend(&flags, " --estimate ", size, "=", options.estimates[size]);
+  }
+  announce(flags + "\n");
+  const Source sketch = {"auto.sketch", "auto"};
+  const SearchResult chosen =
+      Search(program, Must(ParseSchedule({&sketch, 1}, program), "auto"), options);
+  if (!chosen.status.ok()) throw Fault{"auto", chosen.status.ToString()};
+  Check(oracle, chosen.program, "auto", compiles);
+
+  if (!chosen.loops.written) return;
+  const Source written = {"written.sketch", chosen.loops.written->Text()};
+  announce(written.text);
+  const std::optional<Program> again = Searched(program, {written}, announce);
+  if (!again || LoopsOf(*again) != LoopsOf(chosen.program)) {
+    throw Fault{"auto's sketch", "it had " + LoopsOf(chosen.program) + "\nand now " +
+                                     (again ? LoopsOf(*again) : "none") + "\n"};
+  }
+}
+
 // Sketches need a loop to change, and the library's rules one over an array.
 bool CanBeChanged(const Program& program, Rewriting rewriting) {
   return rewriting == Rewriting::kNone || Any(program.body, [&](const Node& node) {
-           return IsLoop(node.op) && (rewriting == Rewriting::kSketch || !IsIndexLoop(node.op));
+           return IsLoop(node.op) && (rewriting != Rewriting::kRules || !IsIndexLoop(node.op));
          });
 }
 
@@ -357,6 +390,10 @@ Outcome RunTrial(std::span<const uint8_t> bytes, const Treatment& treatment,
       Check(oracle, WithBody(program, indexed), "index form", false);
       Check(oracle, WithBody(program, FuseArrays(indexed)), "fused", false);
       Check(oracle, program, "source", treatment.compiles);
+      return {};
+    }
+    if (treatment.rewriting == Rewriting::kAuto) {
+      TryAuto(program, oracle, plan, treatment.compiles, announce);
       return {};
     }
     const bool by_rules = treatment.rewriting == Rewriting::kRules;

@@ -14,6 +14,7 @@ enum class Rewriting : uint8_t {
   kNone,    // and index form, with its arrays fused or not
   kRules,   // some of the library's rules, and extraction under a random cost
   kSketch,  // the search for a random loop sketch
+  kAuto,    // `auto` on one of the preset machines, and then the sketch that it wrote
 };
 
 struct Treatment {

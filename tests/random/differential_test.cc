@@ -116,6 +116,8 @@ void RunSeeds(const Treatment& treatment, int usual) {
 TEST(RandomPrograms, KeepTheirMeaningInIndexFormAndInPrint) { RunSeeds({Rewriting::kNone}, 300); }
 TEST(RandomPrograms, KeepTheirMeaningUnderRules) { RunSeeds({Rewriting::kRules}, 100); }
 TEST(RandomPrograms, KeepTheirMeaningUnderSketches) { RunSeeds({Rewriting::kSketch}, 200); }
+TEST(RandomPrograms, KeepTheirMeaningUnderAuto) { RunSeeds({Rewriting::kAuto}, 200); }
+TEST(RandomPrograms, AgreeUnderAutoInC) { RunSeeds({Rewriting::kAuto, true}, 30); }
 TEST(RandomPrograms, AgreeInC) { RunSeeds({Rewriting::kNone, true}, 30); }
 TEST(RandomPrograms, AgreeUnderRulesInC) { RunSeeds({Rewriting::kRules, true}, 20); }
 TEST(RandomPrograms, AgreeUnderSketchesInC) { RunSeeds({Rewriting::kSketch, true}, 40); }

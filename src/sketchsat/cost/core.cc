@@ -30,7 +30,7 @@ constexpr double kMispredictionCycles = 6;
 // To load an accumulator before its fold, or store it after. No arithmetic hides that.
 constexpr double kAccumulatorMoveCycles = 1.3;
 // Stores that go to several rows by turns drain more slowly than those that follow each other.
-constexpr double kRowSwitchCycles = 2.5;
+constexpr double kRowSwitchCycles = 3.5;
 // To combine the lanes of partial results.
 constexpr double kCombiningCycles = 12;
 // The units of a core are never all busy at once. This also settles ties, for the fewest loads.
@@ -241,8 +241,10 @@ class InstructionCounter {
   // On average over a row, whose first and last tiles have to be masked.
   double SlotsForBorders(const Access& access) const {
     double tiles = 1;
-    for (const Loop& loop : nest_.loops.first(tile_)) tiles *= loop.axis == lane_axis_ ? loop.trips : 1;
-    const double slots = LaneStride(access) == 1 ? kSlotsPerMask : lanes_ / vectors_ * kSlotsPerStridedLane;
+    for (const Loop& loop : nest_.loops.first(tile_))
+      tiles *= loop.axis == lane_axis_ ? loop.trips : 1;
+    const double slots =
+        LaneStride(access) == 1 ? kSlotsPerMask : lanes_ / vectors_ * kSlotsPerStridedLane;
     return slots * std::min(1.0, 1.5 / std::max(tiles, 1.0));
   }
 

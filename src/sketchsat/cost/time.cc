@@ -33,6 +33,8 @@ void FindThreads(const Arrangement& nest, const Machine& machine, NestTime& time
 
 }  // namespace
 
+double RegionSeconds(const Machine& machine) { return 0.6e-6 * (1 + std::log2(machine.cores)); }
+
 double BusyCores(double tasks, int cores) {
   return tasks <= 1 ? 1 : tasks / std::ceil(std::round(tasks) / cores);
 }
@@ -71,7 +73,7 @@ std::vector<NestTime> TimesOf(std::span<const Nest> nests, const Machine& machin
         !started.insert(nest.work.axes[time.parallel_loop].serial).second) {
       continue;
     }
-    const double starting = time.regions * kRegionSeconds;
+    const double starting = time.regions * RegionSeconds(machine);
     if (starting > time.seconds) time.bound = Bound::kThreads;
     time.seconds += starting;
   }

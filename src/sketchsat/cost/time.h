@@ -11,8 +11,9 @@
 
 namespace sketchsat::cost {
 
-// Of starting the threads of a parallel loop, and of waiting for the last.
-inline constexpr double kRegionSeconds = 4e-6;
+// Of starting the threads of a parallel loop, and of waiting for the last. They are taken to be
+// awake, as OpenMP keeps them for a while after each loop.
+double RegionSeconds(const Machine& machine);
 
 struct NestTime {
   // Without the starts of its parallel loop, which other nests may share.

@@ -131,8 +131,9 @@ class Critic {
         seconds += prediction_.times[i].seconds;
       }
     }
-    const double work = (seconds / time.regions - cost::kRegionSeconds) * time.busy_cores;
-    if (work > cost::kRegionSeconds || search_.machine.cores == 1) return;
+    const double work =
+        (seconds / time.regions - cost::RegionSeconds(search_.machine)) * time.busy_cores;
+    if (work > cost::RegionSeconds(search_.machine) || search_.machine.cores == 1) return;
     const bool is_repeated = time.regions > 1;
     Warn(PartOfKind(nest, LoopKind::kPar),
          absl::StrFormat(

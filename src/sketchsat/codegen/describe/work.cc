@@ -224,17 +224,18 @@ class WorkCounter {
     }
     const BufferFacts& facts = buffers_[&buffer];
     const cost::AxisSet owners = FirstAxes(facts.depth);
-    cost::Access access = {.array = facts.number,
-                           .name = buffer.name,
-                           .element_bytes = ScalarBytes(buffer.scalar),
-                           .writes = writes,
-                           .is_input = buffer.role == Buffer::Role::kInput,
-                           .is_accumulator = buffer.role == Buffer::Role::kAccumulator,
-                           .count = 0,
-                           .axes = AxesOf(indices) | owners,
-                           .bordered = buffer.role == Buffer::Role::kAccumulator ? 0 : tested_ & AxesOf(indices),
-                           .owners = owners,
-                           .is_line_buffer = facts.is_line_buffer};
+    cost::Access access = {
+        .array = facts.number,
+        .name = buffer.name,
+        .element_bytes = ScalarBytes(buffer.scalar),
+        .writes = writes,
+        .is_input = buffer.role == Buffer::Role::kInput,
+        .is_accumulator = buffer.role == Buffer::Role::kAccumulator,
+        .count = 0,
+        .axes = AxesOf(indices) | owners,
+        .bordered = buffer.role == Buffer::Role::kAccumulator ? 0 : tested_ & AxesOf(indices),
+        .owners = owners,
+        .is_line_buffer = facts.is_line_buffer};
     if (share == 0) return access.axes;
     if (access.axes != 0) Widen(buffer.scalar);
     access.dimensions.resize(indices.size());
@@ -267,7 +268,7 @@ class WorkCounter {
   KnownBuffers& buffers_;
   cost::Work work_ = {.axes = {}, .accesses = {}, .arithmetic = {}, .widest_bytes = 1};
   std::vector<std::vector<std::set<double>>> offsets_;  // of each access, in each dimension
-  cost::AxisSet tested_ = 0;  // by the choices around the node in hand
+  cost::AxisSet tested_ = 0;                            // by the choices around the node in hand
   absl::flat_hash_set<const Buffer*> written_;
   absl::flat_hash_map<const Buffer*, Value> named_;
   absl::flat_hash_map<size_t, Value> seen_;  // by hash

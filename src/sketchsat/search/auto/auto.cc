@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sketchsat/search/auto/placements.h"
+#include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/prediction.h"
 
 namespace sketchsat::autoloops {
@@ -12,6 +13,18 @@ namespace {
 // predicted to take more than this much of that, the planner has made something else of it.
 constexpr double kAsProposed = 1.3;
 constexpr size_t kMostPlanned = 5;
+
+// Whether the sketch speaks of all the loops of the one nest that it leads to. Otherwise it might
+// lead elsewhere at other sizes, or on another machine.
+bool IsOnlyReading(std::span<const planner::Planned> planned, const Sketch& goal) {
+  if (planned.empty() || !planned[0].satisfies) return false;
+  const planner::Draft& draft = planned[0].draft;
+  const auto is_alike = [&](const planner::Planned& other) {
+    return !other.satisfies || NestText(other.draft.term()) == NestText(draft.term());
+  };
+  return std::ranges::all_of(planned.subspan(1), is_alike) &&
+         draft.ChainsIn(draft.term()).size() == planner::CountChains(planner::WantedNests(goal)[0]);
+}
 
 }  // namespace
 
@@ -40,7 +53,7 @@ std::vector<planner::Planned> ChooseNest(StageContext& context, const Program& p
     if (!goal) continue;
     std::vector<planner::Planned> planned = planner::PlanNests(context, program, unscheduled, goal);
     const std::optional<double> seconds =
-        planned.empty() || !planned[0].satisfies ? std::nullopt : seconds_of(planned[0]);
+        IsOnlyReading(planned, goal) ? seconds_of(planned[0]) : std::nullopt;
     if (std::getenv("AUTO_DEBUG"))
       std::fprintf(stderr, "-- proposed %.1f us, real %.1f us (%d) %s\n%s", proposal.seconds * 1e6,
                    seconds.value_or(0) * 1e6, (int)planned.size(),

@@ -12,17 +12,32 @@ using Piece = Layout::Piece;
 // instructions more.
 constexpr double kPriceOfLoop = 0.012;
 constexpr double kPriceOfInterchange = 0.004;
+constexpr double kPriceOfUnrolledMap = 0.12;  // where it holds no accumulators
 constexpr double kPriceOfUnrolledFold = 0.05;
 constexpr double kPriceOfCopy = 0.01;
 constexpr double kPriceOfCode = 0.1;
 // There is no telling whether a C compiler will vectorize a plain loop.
-constexpr double kPriceOfNoLanes = 0.05;
+constexpr double kPriceOfNoLanes = 0.12;
 // A longer step would take the C compiler seconds.
 constexpr double kMostInstructions = 1500;
 // The back end has smaller tiles for the ends, but they save only part of what is left empty.
 constexpr double kWasteInPartialTile = 0.4;
+// What a partial tile takes, in full ones, if it has to mask its accumulators in each step.
+constexpr double kMaskedTile = 2.5;
 // Threads take a second loop as well if the first leaves more of the cores idle than this.
 constexpr double kMostIdle = 0.07;
+
+// Whether each step loads and stores its accumulators, as there is a map inside its folds.
+bool UpdatesMemory(const Band& band, const Choice& choice) {
+  const auto is_fold = [&](const Choice::Step& step) { return band.axes[step.axis].is_fold; };
+  const auto is_loop = [&](const Choice::Step& step) {
+    const int tile = choice.register_tile[step.axis];
+    return tile == 0 || tile != band.axes[step.axis].constant;
+  };
+  const auto last = std::find_if(choice.order.rbegin(), choice.order.rend(), is_loop);
+  return std::ranges::any_of(choice.order, is_fold) && last != choice.order.rend() &&
+         !is_fold(*last);
+}
 
 void AddPieces(const Band& band, const Choice& choice, int lanes, Layout& layout) {
   for (const Choice::Step& step : choice.order) {
@@ -35,7 +50,10 @@ void AddPieces(const Band& band, const Choice& choice, int lanes, Layout& layout
     } else if (register_tile == 1 || register_tile != axis.constant) {
       const double unit = step.axis == choice.lane_axis ? std::min(lanes, register_tile) : 1;
       const double filled = std::ceil(axis.length / unit) * unit / register_tile;
-      const double tiles = std::lerp(filled, std::ceil(filled), kWasteInPartialTile);
+      double tiles = std::lerp(filled, std::ceil(filled), kWasteInPartialTile);
+      if (UpdatesMemory(band, choice) && std::fmod(axis.length, register_tile) != 0) {
+        tiles = std::floor(axis.length / register_tile) + kMaskedTile;
+      }
       layout.pieces.push_back(
           {step.axis, Piece::Over::kRegisterTiles, LoopKind::kPlain, tiles / cache_tiles});
     }
@@ -89,6 +107,12 @@ bool IsWellFormed(const Band& band, const Choice& choice) {
       return false;
     }
     begun |= cost::AxisBit(step.axis);
+    // Rows are unrolled for the sake of accumulators in registers.
+    const bool is_unrolled_map = choice.register_tile[step.axis] > 0 &&
+                                 step.axis != choice.lane_axis && !band.axes[step.axis].is_fold;
+    if (is_unrolled_map && register_tile != band.axes[step.axis].constant &&
+        UpdatesMemory(band, choice))
+      return false;
   }
   const bool keeps_rows = choice.order[0] == Choice::Step{0, false} &&
                           (choice.register_tile[0] == 0 || band.axes.size() == 1);
@@ -156,12 +180,17 @@ bool AddThreads(const Band& band, const Choice& choice, const Machine& machine, 
 
 double PriceOf(const Band& band, const Layout& layout) {
   double price = kPriceOfCopy * static_cast<double>(layout.copies.size());
+  const bool has_folds = std::ranges::any_of(band.axes, &Band::Axis::is_fold);
   int last_map = 0;
   for (const Piece& piece : layout.pieces) {
     const Band::Axis& axis = band.axes[piece.axis];
     if (piece.over == Piece::Over::kCacheTiles) price += kPriceOfLoop;
-    if (piece.kind == LoopKind::kUnroll)
-      price += axis.is_fold ? kPriceOfUnrolledFold : kPriceOfLoop;
+    if (piece.kind == LoopKind::kUnroll) {
+      const bool is_whole = piece.trips == static_cast<double>(axis.constant);
+      price += axis.is_fold            ? kPriceOfUnrolledFold
+               : has_folds || is_whole ? kPriceOfLoop
+                                       : kPriceOfUnrolledMap;
+    }
     if (piece.over == Piece::Over::kRegisterTiles && !axis.is_fold &&
         std::exchange(last_map, piece.axis) > piece.axis) {
       price += kPriceOfInterchange;
@@ -227,7 +256,7 @@ double SecondsOf(const Band& band, const Layout& layout, const Machine& machine,
   // The nests of a pipeline share their threads.
   if (band.may_have_threads && !band.is_in_pipeline) {
     const auto copies = std::ranges::count(layout.copies, true, &Layout::Copy::has_threads);
-    seconds += regions * static_cast<double>(1 + copies) * cost::kRegionSeconds;
+    seconds += regions * static_cast<double>(1 + copies) * cost::RegionSeconds(machine);
   }
   return seconds * (1 + PriceOf(band, layout) + kPriceOfCode * instructions / 1000);
 }

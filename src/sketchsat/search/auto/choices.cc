@@ -78,7 +78,8 @@ class ChoiceFinder {
       }
     } else if (!as_lanes && !band_.has_loops_below && along.is_worth_unrolling) {
       for (const int rows : kRowsInTile) {
-        if (rows <= (along.is_fold ? kMostStepsOfFold : has_folds_ ? rows : kMostRowsOfMaps)) add(rows);
+        if (rows <= (along.is_fold ? kMostStepsOfFold : has_folds_ ? rows : kMostRowsOfMaps))
+          add(rows);
       }
     }
     return sizes;
@@ -184,6 +185,12 @@ class ChoiceFinder {
       return;
     choice.threads = choice.threads == Threads::kNone ? Threads::kFirstMap : Threads::kNone;
     offer(choice);
+    // The first map may be too short for the cores, and another not.
+    for (size_t i = 1; i < choice.order.size() && choice.threads == Threads::kFirstMap; ++i) {
+      Choice other = choice;
+      std::rotate(other.order.begin(), other.order.begin() + i, other.order.begin() + i + 1);
+      offer(other);
+    }
     double elements = 1;
     for (const Band::Axis& axis : band_.axes) elements *= axis.is_fold ? 1 : axis.length;
     const auto fold = std::ranges::find_if(band_.axes, &Band::Axis::is_fold);

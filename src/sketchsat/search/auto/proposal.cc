@@ -135,7 +135,7 @@ class Proposer {
       busy = cost::BusyCores(tasks, machine_.cores);
     }
     const double gain = before - (before - decision.gain) / busy -
-                        EntriesOf(*decision.loops[0]) * cost::kRegionSeconds;
+                        EntriesOf(*decision.loops[0]) * cost::RegionSeconds(machine_);
     if (gain > decision.gain)
       std::tie(decision.gain, decision.parallel) = std::pair(gain, parallel);
     if (busy >= wanted) return;
