@@ -12,7 +12,7 @@ UNREACHABLE = f"{MATMUL} examples/errors/trip-count.sketch"
 
 def test_help_and_version(sketchsat):
     commands = sketchsat("--help").stdout.split("Commands:\n")[1].split("\n\n")[0].splitlines()
-    assert len(commands) == 8
+    assert len(commands) == 9
     for command in commands:
         assert (
             f"Usage: sketchsat {command.split()[0]}" in sketchsat("help", command.split()[0]).stdout

@@ -80,7 +80,7 @@ TEST(Errors, AnswerHabitsFromElsewhere) {
            {"xs |> reduce(add, 0.0) / f32(n)", "(xs |> f) / y"},
            {"x ** 2", "pow(x, y)"},
            {"x * 2.0f", "no suffix"},
-           {"x @ x", "reserved"},
+           {"x @ x", "no operator"},
            {"abs x", "parentheses"},
            {"xs(0)", "xs[i]"},
            {"xs + xs", "map and zip"},

@@ -71,6 +71,8 @@ std::map<std::string, LoopRule> AllRules(Dice& dice) {
   return {
       {"split",
        on_loops([&](auto& x, auto& fresh) { return Split(x, dice.Roll(1, 4), {}, fresh); })},
+      {"groupTiles",
+       on_loops([&](auto& x, auto& fresh) { return GroupTiles(x, dice.Roll(1, 3), {}, fresh); })},
       {"lower", on_loops([](auto& x, auto&) { return Lower(x, {.kind = LoopKind::kPar}); })},
       {"swapMaps", [](auto& x, auto&) { return SwapMaps(x); }},
       {"liftFold", LiftFold},
@@ -137,7 +139,7 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
     Program program = source;
     const std::vector<SizeValues> sizes = {{{"m", 5}, {"n", 7}}, {{"m", 1}, {"n", 0}}};
     for (int step = 0; step < 16 && !HasFailure(); ++step) {
-      const auto& [name, rule] = *std::next(rules.begin(), dice.Roll(0, 11));
+      const auto& [name, rule] = *std::next(rules.begin(), dice.Roll(0, 12));
       const Term next = ApplySomewhere(program.body, rule, dice);
       if (!next) continue;
       ++applied[name];
@@ -156,7 +158,22 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
           << "seed " << seed << " on " << PrintProgram(program);
     }
   }
-  EXPECT_EQ(applied.size(), 12);
+  EXPECT_EQ(applied.size(), 13);
+}
+
+TEST(LoopRules, LanesAreWidenedIfTheyGoByPositionAlone) {
+  const auto widened = [](const std::string& element) {
+    const Program source =
+        Indexed(R"(tiles(n |> by(2), \o -> generate(2 |> upTo(n-2*o) |> as(mapVec), \i -> )" +
+                element + "))");
+    Program result = source;
+    result.body = WidenLanes(source.body, 32);
+    if (!result.body) return Size();
+    EXPECT_EQ(InterpretsAlike(source, result, {{{"m", 1}, {"n", 21}}}), absl::OkStatus());
+    return result.body->step();
+  };
+  EXPECT_EQ(widened("i32(2*o+i)"), 8);
+  EXPECT_EQ(widened("i32(o+i)"), 0);
 }
 
 TEST(LoopRules, PiecesOfOneMapKeepTheirOrder) {

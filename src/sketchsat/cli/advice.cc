@@ -26,6 +26,10 @@ constexpr std::pair<std::string_view, std::string_view> kNotes[] = {
 
 }  // namespace
 
+bool IsAboutSmallSizes(std::string_view warning) {
+  return warning.find(" of work at these sizes") != std::string_view::npos;
+}
+
 absl::Status WithNote(const absl::Status& status, std::string_view note) {
   if (status.ok()) return status;
   std::string message(status.message());

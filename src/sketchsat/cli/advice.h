@@ -17,4 +17,7 @@ absl::Status WithAdvice(const absl::Status& status, egraph::StopReason stop);
 // For any other failure, going by what it says.
 absl::Status WithAdvice(const absl::Status& status);
 
+// Whether a warning says only that the sizes are too small for the sketch.
+bool IsAboutSmallSizes(std::string_view warning);
+
 }  // namespace sketchsat::cli

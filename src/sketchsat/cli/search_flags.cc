@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "sketchsat/api/within_limits.h"
+#include "sketchsat/cli/advice.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/files.h"
 
@@ -116,7 +117,9 @@ absl::Status EngineFlags::Publish(const Report& told, const Source& program) con
   if (const std::string steps = explain ? told.Derivation() : ""; !steps.empty()) Note(steps);
   if (told.status().ok()) {
     for (const std::string& note : told.Notes()) Note("sketchsat: note: " + note);
-    for (const std::string& warning : told.Warnings()) Note(warning);
+    for (const std::string& warning : told.Warnings()) {
+      if (!tries_small_sizes || !IsAboutSmallSizes(warning)) Note(warning);
+    }
   }
   absl::Status written = WriteReports(*this, told, program);
   if (told.status().ok()) return written;

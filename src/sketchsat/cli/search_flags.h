@@ -21,6 +21,8 @@ struct EngineFlags {
   bool explain = false;
   std::string report;
   std::string dump_egraph;
+  // No flag: the command only tries the code out, so nobody minds if its sizes are small.
+  bool tries_small_sizes = false;
 
   void AddTo(std::vector<Flag>& flags);
 

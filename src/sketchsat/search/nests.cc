@@ -15,7 +15,9 @@ namespace {
 // A program's cost before it is tiled says about, but not exactly, what its nest will cost.
 constexpr size_t kProgramsCompared = 4;
 // The model is not exact, so a later nest wins only if it takes less than this share of the time.
-constexpr double kAsFast = 0.97;
+constexpr double kFaster = 0.97;
+// Of two programs, the one that does more work must be predicted to be much faster.
+constexpr double kMuchFaster = 0.8;
 
 void CountMoves(const planner::Draft& draft, egraph::RunReport& run) {
   for (const std::string_view rule : draft.Moves()) {
@@ -145,6 +147,14 @@ Term Nests::Cheapest(const Nest* only) {
   return body;
 }
 
+bool Nests::Beats(const Finalist& later, const Finalist& earlier) const {
+  if (later.nest->unscheduled == earlier.nest->unscheduled)
+    return later.seconds < kFaster * earlier.seconds;
+  const bool works_less = CostOf(later.body, context_.cost) < CostOf(earlier.body, context_.cost);
+  return later.seconds <
+         (works_less ? earlier.seconds / kMuchFaster : kMuchFaster * earlier.seconds);
+}
+
 // Nothing if no nest satisfies the sketch, or if there is no telling how long one takes.
 std::optional<Nests::Finalist> Nests::Fastest() {
   TermGraph& graph = context_.graph;
@@ -172,11 +182,7 @@ std::optional<Nests::Finalist> Nests::Fastest() {
         PredictedSeconds(context_.search, finalist.nest->start, finalist.body);
     if (!seconds) return std::nullopt;
     finalist.seconds = *seconds;
-    if (best == nullptr || *seconds < kAsFast * best->seconds ||
-        (*seconds <= best->seconds && finalist.nest->unscheduled != best->nest->unscheduled &&
-         CostOf(finalist.body, context_.cost) < CostOf(best->body, context_.cost))) {
-      best = &finalist;
-    }
+    if (best == nullptr || Beats(finalist, *best)) best = &finalist;
   }
   for (const Finalist& other : finalists) {
     if (&other == best) continue;

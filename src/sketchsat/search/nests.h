@@ -54,6 +54,7 @@ class Nests {
   };
 
   Term Cheapest(const Nest* only);
+  bool Beats(const Finalist& later, const Finalist& earlier) const;
   std::optional<Finalist> Fastest();
   bool IsOutermostNodeOf(const egraph::Node& node, TermId term) const;
   const Nest& NestOf(TermId result) const;

@@ -75,6 +75,7 @@ class RunCommand : public Command {
   }
 
   absl::Status Run() override {
+    flags_.tries_small_sizes = !bench_ && flags_.estimates.empty();
     std::vector<std::string> written = outputs_;
     if (check_ || bench_ || outputs_.empty()) written.emplace_back("-");
     SKETCHSAT_ASSIGN_OR_RETURN(const Job job, Job::Load(flags_, written));

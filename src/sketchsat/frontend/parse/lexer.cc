@@ -219,6 +219,7 @@ void Tokens::Unexpected(std::string_view expected, std::string_view fix) const {
       token.kind == Token::Kind::kEnd
           ? "the end of the file"
           : Quoted(source_->text.substr(token.begin, token.end - token.begin));
+  if (token.Is("@")) fix = "'@' is no operator; it stands after a trip count in a sketch";
   Fail(Place(token), "expected " + std::string(expected) + ", found " + found, fix);
 }
 

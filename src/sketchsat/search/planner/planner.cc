@@ -83,28 +83,28 @@ class Planner {
     From(draft, wanted);
     if (!is_done() || (wanted.parts.empty() && !goal_->is_auto)) {
       // A single nest is meant for all the work, so one that leaves a sibling loop out gives way.
-      const auto apart = std::ssize(found_);
-      From(draft, wanted, Others::kSideBySide);
-      if (std::ssize(found_) > apart) found_.erase(found_.begin() + before, found_.begin() + apart);
+      InsteadIfFound(before, [&] { From(draft, wanted, Others::kSideBySide); });
     }
     const auto leaves_out = [&](const Planned& x) {
       return x.draft.ChainsIn(x.draft.term()).size() > CountChains(wanted);
     };
     if (!wanted.parts.empty() && (!is_done() || leaves_out(found_[before]))) {
       // So does a sequence, if the fused loops are just those that it lists.
-      const auto apart = std::ssize(found_);
-      From(draft, wanted, Others::kAllSideBySide);
-      const bool is_exact = std::ssize(found_) > apart && !leaves_out(found_[apart]);
-      found_.erase(found_.begin() + (is_exact ? before : apart),
-                   is_exact ? found_.begin() + apart : found_.end());
+      InsteadIfFound(before, [&] {
+        const auto apart = std::ssize(found_);
+        From(draft, wanted, Others::kAllSideBySide);
+        found_.erase(std::remove_if(found_.begin() + apart, found_.end(), leaves_out),
+                     found_.end());
+      });
     }
     if (unscheduled) {
-      // A buffer that only an earlier stage asked for may not be worth its copy.
+      // A buffer that only an earlier stage asked for goes, if the nest can do without it.
       const size_t needed = AllStores(wanted).size() + CountStores(unscheduled);
-      if (is_done() && CountStores(found_.back().draft.term()) <= needed) return;
+      if (is_done() && (goal_->is_auto || CountStores(found_.back().draft.term()) <= needed))
+        return;
       const Term earlier = ToUnfusedIndexForm(LabelLoops(unscheduled, draft.loops()));
       draft.Take(earlier, {{"undoStages", true, earlier}});
-      From(draft, wanted);
+      InsteadIfFound(before, [&] { From(draft, wanted); });
     }
     if (!is_done() && IsScheduled(draft.term())) {
       draft.Try(moves::ForgetSchedule{});
@@ -143,6 +143,13 @@ class Planner {
     kKept,           // if they have names
     kRecomputed,     // at each read; so are stored arrays, where they are read outside their stores
   };
+
+  // What `plan` finds, if anything, replaces the nests from position `first` on.
+  void InsteadIfFound(ptrdiff_t first, absl::FunctionRef<void()> plan) {
+    const auto end = std::ssize(found_);
+    plan();
+    if (std::ssize(found_) > end) found_.erase(found_.begin() + first, found_.begin() + end);
+  }
 
   // Tries each guess at what the stores are about, until one leads to the sketch.
   void From(const Draft& start, const WantedNest& wanted, Others others = Others::kFused) {
