@@ -1,2 +1,2 @@
-sketchsat_room(codegen sketchsat_frontend sketchsat_schedule)
+sketchsat_room(codegen sketchsat_cost sketchsat_frontend sketchsat_schedule)
 sketchsat_optimize_less(sketchsat_codegen WARM)
