@@ -8,7 +8,7 @@ import pytest
 from bench.auto.kernels import KERNELS
 
 MATMUL = "examples/kernels/matmul.rise"
-PROGRAMS = list({kernel.program: kernel for kernel in KERNELS}.values())
+PROGRAMS = list({kernel.program: kernel for kernel in KERNELS.values()}.values())
 each_kernel = pytest.mark.parametrize("kernel", PROGRAMS, ids=lambda kernel: kernel.program.stem)
 
 

@@ -172,8 +172,8 @@ TEST(LoopRules, LanesAreWidenedIfTheyGoByPositionAlone) {
     EXPECT_EQ(InterpretsAlike(source, result, {{{"m", 1}, {"n", 21}}}), absl::OkStatus());
     return result.body->step();
   };
-  EXPECT_EQ(widened("i32(2*o+i)"), 8);
-  EXPECT_EQ(widened("i32(o+i)"), 0);
+  EXPECT_EQ(widened("x[0][2*o+i]"), 8);
+  EXPECT_EQ(widened("x[0][o+i]"), 0);
 }
 
 TEST(LoopRules, PiecesOfOneMapKeepTheirOrder) {

@@ -72,8 +72,8 @@ bool NeedsPlan(const SketchNode& goal) {
 
 class Planner {
  public:
-  Planner(StageContext& context, const Program& program, const Sketch& goal)
-      : context_(context), program_(program), goal_(goal) {}
+  Planner(StageContext& context, const Program& program, const Sketch& goal, bool has_alternatives)
+      : context_(context), program_(program), goal_(goal), has_alternatives_(has_alternatives) {}
 
   // Starts from the program as it is, and where that leads nowhere, from plainer forms of it.
   void Plan(WantedNest wanted, const Term& unscheduled) {
@@ -160,8 +160,9 @@ class Planner {
       if (!Prepare(draft, nest, others)) return;
       // A term satisfies a sketch whatever its loops are called, and wherever `auto` stands.
       if (!NeedsPlan(*goal_) && HasSketch(draft)) {
-        Keep(std::move(draft));
-        return;
+        Keep(draft);
+        // It may be another alternative that the program has.
+        if (!has_alternatives_) return;
       }
       for (const std::string& array : StoredArrays(nest)) draft.Reserve(array);
       const auto where = others == Others::kRecomputed ? moves::Inline::Where::kInAllReaders
@@ -233,6 +234,7 @@ class Planner {
   StageContext& context_;
   const Program& program_;
   const Sketch& goal_;
+  bool has_alternatives_;
   std::vector<Planned> found_;
   std::vector<Planned> without_leaves_;
 };
@@ -250,7 +252,6 @@ bool IsScheduled(const Term& term) {
 
 std::vector<Planned> PlanNests(StageContext& context, const Program& program,
                                const Term& unscheduled, const Sketch& goal) {
-  Planner planner(context, program, goal);
   std::vector<WantedNest> choices = WantedNests(goal);
   if (choices.size() > kMaxChoices) {
     choices.resize(kMaxChoices);
@@ -258,6 +259,7 @@ std::vector<Planned> PlanNests(StageContext& context, const Program& program,
                                  " choices among the sketch's alternatives were tried"),
                     true);
   }
+  Planner planner(context, program, goal, choices.size() > 1);
   for (WantedNest& wanted : choices) planner.Plan(std::move(wanted), unscheduled);
   return std::move(planner).Results();
 }
