@@ -21,6 +21,7 @@ absl::Status OptimizeForC(Function& function) {
                               {"SlideWindows", SlideWindows},
                               {"SinkVectorLoops", sink},
                               {"OrientAccumulators", OrientAccumulators},
+                              {"SplitAccumulators", SplitAccumulators},
                               {"SquareTransposes", SquareTransposes},
                               {"SplitRanges", SplitRanges},
                               {"SeparateEdges", SeparateEdges},

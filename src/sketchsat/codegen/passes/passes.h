@@ -83,6 +83,14 @@ inline constexpr int kWidestVectorLoop = 256;  // in C
 //     vec j < 16: acc[j][r] += ...                vec j < 16: acc[r][j] += ...
 void OrientAccumulators(Function& function);
 
+// Where the rows of an accumulator are cut into kVec loops, gives the lanes a dimension of their
+// own, so that a partial tile can be padded. No element moves.
+//
+//   new acc[32]                                 new acc[2][16]
+//   unroll r < 2:                        =>     unroll r < 2:
+//     vec j < 16: acc[16*r+j] += ...              vec j < 16: acc[r][j] += ...
+void SplitAccumulators(Function& function);
+
 // Unrolls a plain map around a kVec loop that transposes, so far that each step moves whole
 // squares. Those are transposed in registers.
 //
