@@ -1,7 +1,9 @@
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/cost/machine.h"
+#include "sketchsat/lang/primitives.h"
 
 namespace sketchsat::ir {
 namespace {
