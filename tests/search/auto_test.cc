@@ -156,7 +156,8 @@ TEST(Auto, IsRightForRandomContractionsOnEachMachine) {
 TEST(PredictedTime, SettlesAlternativesInEitherOrder) {
   const std::string slow = "map m: map n: reduceSeq k: ?";
   const std::string fast = "map m: reduceSeq k: map n: ?";
-  for (const std::string& sketch : {absl::StrCat("(", slow, ") | ", fast), absl::StrCat("(", fast, ") | ", slow)}) {
+  for (const std::string& sketch :
+       {absl::StrCat("(", slow, ") | ", fast), absl::StrCat("(", fast, ") | ", slow)}) {
     const Found found = Find(kProduct, sketch);
     EXPECT_EQ(found.Loops(), LoopsIn(fast));
     EXPECT_EQ(found.result.stages[0].runners_up.size(), 1);
@@ -164,7 +165,8 @@ TEST(PredictedTime, SettlesAlternativesInEitherOrder) {
 }
 
 TEST(PredictedTime, SettlesAlternativesThatHaveAuto) {
-  const Found found = Choose(kProduct, {}, 4, "(map m: map n: reduceSeq k: ?) | (mapPar m/48: auto)");
+  const Found found =
+      Choose(kProduct, {}, 4, "(map m: map n: reduceSeq k: ?) | (mapPar m/48: auto)");
   EXPECT_THAT(found.Sketch(), ContainsRegex("mapPar m/48 @i:.*mapVec"));
 }
 

@@ -63,7 +63,7 @@ bool Nests::Plan(const Program& program, const Term& before_stages, const Term& 
   bool reached = false;
   const Sketch& sketch = context_.stage.sketch;
   for (planner::Planned& planned :
-       HasAuto(*sketch) ? autoloops::ChooseNest(context_, program, before_stages)
+       HasAuto(*sketch) ? autoloops::ChooseNests(context_, program, before_stages)
                         : planner::PlanNests(context_, program, before_stages, sketch)) {
     const planner::Draft& draft = planned.draft;
     context_.Join(program.body, draft.term(), draft.Derivation());

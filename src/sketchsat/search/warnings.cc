@@ -99,7 +99,9 @@ class Critic {
       const auto is_dense = [&](const cost::Access& x) {
         return x.is_accumulator || std::abs(x.Stride(axis)) <= x.element_bytes;
       };
-      const auto moves = [&](const cost::Access& x) { return !x.is_accumulator && x.Stride(axis) != 0; };
+      const auto moves = [&](const cost::Access& x) {
+        return !x.is_accumulator && x.Stride(axis) != 0;
+      };
       if (std::ranges::any_of(nest.work.accesses, moves) &&
           std::ranges::all_of(nest.work.accesses, is_dense)) {
         better = search_.loops.SourceName(IdOf(nest.work.axes[axis].info));

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
 namespace {
 
 // The most that one array may take of the stack.
-constexpr int64_t kLocalBytes = kMachine.first_cache_bytes;
+constexpr int64_t kLocalBytes = kAnyMachine.local_array_bytes;
 // A few vectors stay on the stack in any case: they are meant for registers.
-constexpr int64_t kRegisterBytes = int64_t{4} * kMachine.widest_vector_bytes();
+constexpr int64_t kRegisterBytes = int64_t{4} * kAnyMachine.widest_vector_bytes();
 
 class Planner {
  public:
@@ -21,7 +21,7 @@ class Planner {
   void Place(const BufferRef& buffer, bool per_thread) {
     const int64_t bytes = buffer->bytes().value_or(kLocalBytes + 1);
     if (buffer->shape.empty() || bytes <= kRegisterBytes ||
-        (bytes <= kLocalBytes && stack_ + bytes <= kMachine.stack_bytes)) {
+        (bytes <= kLocalBytes && stack_ + bytes <= kAnyMachine.stack_bytes)) {
       stack_ += bytes;
       return;
     }

@@ -15,7 +15,7 @@
 #include "sketchsat/codegen/c/vector_loop.h"
 #include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/print/printer.h"
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/status_macros.h"
@@ -155,12 +155,12 @@ class CPrinter : public Printer {
       if (per_thread) {
         UseThreads(helpers());
         bytes = Infix({"omp_get_max_threads()"}, "*",
-                      Infix(bytes, "+", {absl::StrCat(kMachine.cache_line_bytes)}));
+                      Infix(bytes, "+", {absl::StrCat(kAnyMachine.cache_line_bytes)}));
       }
       const std::string hint = buffer->name.empty() ? "buffer" : buffer->name;
       allocations_.push_back(AddName(per_thread ? hint + "_all" : hint));
       helpers().Use("new_array",
-                    [] { return absl::Substitute(kNewArray, kMachine.cache_line_bytes); });
+                    [] { return absl::Substitute(kNewArray, kAnyMachine.cache_line_bytes); });
       Line(absl::StrCat(CType(buffer->scalar), " *", per_thread ? "" : "restrict ",
                         allocations_.back(), " = new_array(", bytes.text, ");"));
       failures.push_back("!" + allocations_.back());
@@ -190,10 +190,10 @@ class CPrinter : public Printer {
     if (buffer.shape.empty()) {
       Printer::PrintDeclare(stmt);
     } else if (allocation == heap_.allocation_of.end()) {
-      Line(absl::StrCat("_Alignas(", kMachine.cache_line_bytes, ") ", Declarator(stmt.buffer),
+      Line(absl::StrCat("_Alignas(", kAnyMachine.cache_line_bytes, ") ", Declarator(stmt.buffer),
                         cleared ? " = {0};" : ";"));
     } else if (heap_.allocations[allocation->second].per_thread) {
-      const int line = kMachine.cache_line_bytes / ScalarBytes(buffer.scalar);
+      const int line = kAnyMachine.cache_line_bytes / ScalarBytes(buffer.scalar);
       const Code offset = Infix({"omp_get_thread_num()"}, "*",
                                 Cast("int64_t", Index(CeilDiv(buffer.length(), line) * line)));
       Line(absl::StrCat(CType(buffer.scalar), " *restrict ", NameBuffer(stmt.buffer), " = ",

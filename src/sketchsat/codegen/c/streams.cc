@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "sketchsat/codegen/ir/lanes.h"
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
 namespace {
 
 // The rows of one loop share the distance of prefetching between them, but each gets this much.
-constexpr int64_t kLeastAhead = kMachine.prefetch_bytes / 4;
+constexpr int64_t kLeastAhead = kAnyMachine.prefetch_bytes / 4;
 
 class StreamFinder {
  public:
@@ -46,7 +46,7 @@ class StreamFinder {
       const int64_t bytes = vector.loop.trips.constant_part() * ScalarBytes(buffer.scalar);
       const auto is_new = [&](VarId var) { return Mentions(access.indices, var); };
       if (buffer.role != (access.writes ? Buffer::Role::kResult : Buffer::Role::kInput) ||
-          bytes < kMachine.cache_line_bytes || !std::ranges::all_of(loops_, is_new) ||
+          bytes < kAnyMachine.cache_line_bytes || !std::ranges::all_of(loops_, is_new) ||
           !lanes.IsContiguous(buffer, access.indices)) {
         return;
       }
@@ -69,10 +69,10 @@ class StreamFinder {
       rows.push_back(row);
       reads.push_back({access.buffer, access.indices, walks_row(0) ? 0 : bytes});
     });
-    if (std::ssize(rows) > kMachine.prefetches_at_once) reads.clear();
+    if (std::ssize(rows) > kAnyMachine.prefetches_at_once) reads.clear();
     for (Prefetch& read : reads) {
       if (read.bytes == 0)
-        read.bytes = std::max(kMachine.prefetch_bytes / std::ssize(rows), kLeastAhead);
+        read.bytes = std::max(kAnyMachine.prefetch_bytes / std::ssize(rows), kLeastAhead);
     }
     if (!reads.empty()) found_.reads[&vector] = std::move(reads);
   }

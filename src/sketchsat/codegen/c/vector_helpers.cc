@@ -8,7 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/ir/lanes.h"
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -344,7 +344,9 @@ $EXPSERIES
   // A NaN passes the clamps. Scaling in two steps reaches the subnormals and infinity.
   $M n;
   const $V p = @reduced_expm1(@min(@splat($EXPMOST), @max(@splat(-$EXPMOST), x)), &n);
-  return (p + 1) * @exp2i(n >> 1) * @exp2i(n - (n >> 1));
+  // A product that underflows is slow, so where the result is 0 anyway, a factor is.
+  const $V last = ($V)(($M)@exp2i(n - (n >> 1)) & ~($M)(x < -$EXPZERO));
+  return (p + 1) * @exp2i(n >> 1) * last;
 })"},
     {"tanh", R"(static inline $V $N($V x) {
   $M n;
@@ -425,6 +427,7 @@ constexpr Constant kConstants[] = {
     {"ROUND", "0x1.8p23f", "0x1.8p52"},  // adding it leaves the nearest integer in the low bits
     {"NORMAL", "0x1p-126f", "0x1p-1022"},
     {"EXPMOST", "110.0f", "750.0"},
+    {"EXPZERO", "104.0f", "746.0"},
     {"LOG2E", "1.44269504f", "1.4426950408889634"},
     // The high part of log(2) is short enough for its products with exponents to be exact.
     {"LN2HIGH", "0x1.62ep-1f", "0x1.62e42feep-1"},
@@ -501,7 +504,7 @@ std::string VectorHelpers::Lanes() {
   const std::string name = absl::StrCat("LANES", most_);
   return helpers_.Use(name, [&] {
     const int bytes = most_ * widest_;
-    if (bytes <= kMachine.narrowest_vector_bytes())
+    if (bytes <= kAnyMachine.narrowest_vector_bytes())
       return absl::StrCat("#define ", name, " ", most_);
     UseVectorBytes(helpers_);
     return absl::StrCat("#define ", name, " (VECTOR_BYTES < ", bytes, " ? VECTOR_BYTES / ", widest_,
@@ -533,7 +536,7 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
     return helpers_.Use(shared->name, [&] { return shared->definition; });
   }
   if (name == "KEEPSCALAR") return UseKeepScalar(helpers_);
-  if (name == "AHEAD") return absl::StrCat(kMachine.prefetch_bytes / 2);
+  if (name == "AHEAD") return absl::StrCat(kAnyMachine.prefetch_bytes / 2);
   if (name == "BYTES") return absl::StrCat(bytes);
   if (name == "EXPSERIES") return Expand(ExpSeries(scalar), scalar);
   if (name == "LOGSERIES") return Expand(LogSeries(scalar), scalar);

@@ -9,7 +9,7 @@
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/ir/lanes.h"
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -43,10 +43,10 @@ int Widest(const Stmt& loop, const Lanes& lanes) {
 int MostLanes(int64_t trips, int widest) {
   const auto count = static_cast<uint64_t>(std::max<int64_t>(trips, 2));
   const int64_t dividing = int64_t{1} << std::countr_zero(count);
-  const auto lanes = dividing * widest >= kMachine.narrowest_vector_bytes()
+  const auto lanes = dividing * widest >= kAnyMachine.narrowest_vector_bytes()
                          ? dividing
                          : static_cast<int64_t>(std::bit_ceil(count));
-  return static_cast<int>(std::min<int64_t>(lanes, kMachine.widest_vector_bytes() / widest));
+  return static_cast<int>(std::min<int64_t>(lanes, kAnyMachine.widest_vector_bytes() / widest));
 }
 
 // A vector of `bool` is a mask: integers as wide as the loop's widest element, -1 for true.
@@ -71,7 +71,7 @@ class VectorLoop {
       accumulates_ |= access.buffer->role == Buffer::Role::kAccumulator;
     });
     // An accumulator can be in registers only if its indices become constants.
-    const int narrowest = kMachine.narrowest_vector_bytes();
+    const int narrowest = kAnyMachine.narrowest_vector_bytes();
     const int64_t vectors = (trips_ * context_.widest + narrowest - 1) / narrowest;
     if (accumulates_ && vectors > 1 && vectors <= kMostUnrolledVectors) {
       printer_.Line(absl::StrCat("#pragma GCC unroll ", vectors));

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "sketchsat/codegen/ir/ir.h"
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::ir {
 namespace {
 
-constexpr int64_t kLocalAccumulatorBytes = kMachine.first_cache_bytes;
+constexpr int64_t kLocalAccumulatorBytes = kAnyMachine.local_array_bytes;
 // The work-items of an OpenCL group each keep a part of theirs.
 constexpr int64_t kGroupAccumulatorBytes = 1 << 20;
 // Bounds on the steps, and on the nodes of the term, that unrolling may give. The wider bound is

@@ -2,7 +2,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/passes/passes.h"
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 #include "sketchsat/lang/primitives.h"
 
 namespace sketchsat::ir {
@@ -109,7 +109,7 @@ class LaneCombiner {
       row = Load(parts, {0});
     };
     // An accumulator that is read in pieces of a vector does not stay in registers.
-    if (count * ScalarBytes(type) % (int64_t{2} * kMachine.widest_vector_bytes()) != 0) {
+    if (count * ScalarBytes(type) % (int64_t{2} * kAnyMachine.widest_vector_bytes()) != 0) {
       fill(InRow(*row, lane));
     }
     while (count > kScalarParts && count % 2 == 0) {

@@ -4,7 +4,7 @@
 #include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/codegen/passes/spare_steps.h"
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -107,7 +107,8 @@ class Padding {
   // The largest first.
   std::vector<SmallerTile> SmallerTiles(const std::vector<Stmt*>& nest) const {
     const Stmt& vector = *nest.back();
-    const int lanes = kMachine.widest_vector_bytes() / ScalarBytes(vector.body.back().value->type);
+    const int lanes =
+        kAnyMachine.widest_vector_bytes() / ScalarBytes(vector.body.back().value->type);
     const auto units = [&](const Stmt* side) {
       return CeilDiv(side->loop.trips, side == &vector ? lanes : 1).constant().value_or(1);
     };
@@ -115,7 +116,7 @@ class Padding {
     for (const Stmt* side : nest) {
       if (side->loop.ordered || side->loop.info.kind < LoopKind::kUnroll) continue;
       // So large a tile is not in registers, and not worth more code.
-      if (units(side) > 4 * kMachine.vector_registers / vectors) return {};
+      if (units(side) > 4 * kAnyMachine.vector_registers / vectors) return {};
       vectors *= std::max<int64_t>(units(side), 1);
     }
     std::vector<SmallerTile> tiles;

@@ -1,7 +1,6 @@
 #include "sketchsat/codegen/passes/passes.h"
 
 #include "sketchsat/codegen/ir/verify.h"
-#include "sketchsat/cost/machine.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::ir {

@@ -4,7 +4,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/passes/passes.h"
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -288,7 +288,7 @@ class Pipelines {
       Buffer ring = *array;
       ring.shape[0] = lines_.at(array);
       // Each line starts a cache line.
-      const int64_t elements = kMachine.cache_line_bytes / ScalarBytes(ring.scalar);
+      const int64_t elements = kAnyMachine.cache_line_bytes / ScalarBytes(ring.scalar);
       if (ring.shape.size() == 2) ring.shape[1] = CeilDiv(ring.shape[1], elements) * elements;
       declarations.push_back(Declare(rings[array] = MakeBuffer(std::move(ring))));
       Take(uses_.at(array).declared.value_or(0));

@@ -4,7 +4,7 @@
 #include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/codegen/passes/pieces.h"
-#include "sketchsat/cost/machine.h"
+#include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -30,9 +30,9 @@ std::optional<int64_t> SideOfSquares(const Stmt& map) {
   };
   const int bytes = std::max(ScalarBytes(load.type), ScalarBytes(store.value->type));
   const int64_t trips = vector.loop.trips.constant_part();
-  const int64_t side = std::min<int64_t>(kMachine.widest_vector_bytes() / bytes, trips & -trips);
-  const bool fits = side * bytes >= kMachine.narrowest_vector_bytes() && side <= kLargestSquare &&
-                    side <= map.loop.trips.constant().value_or(side);
+  const int64_t side = std::min<int64_t>(kAnyMachine.widest_vector_bytes() / bytes, trips & -trips);
+  const bool fits = side * bytes >= kAnyMachine.narrowest_vector_bytes() &&
+                    side <= kLargestSquare && side <= map.loop.trips.constant().value_or(side);
   return fits && goes_across(*load.buffer, load.indices) !=
                      goes_across(*store.buffer, store.indices)
              ? std::optional(side)

@@ -1,6 +1,7 @@
 #include "sketchsat/search/auto/auto.h"
 
 #include <algorithm>
+#include <set>
 
 #include "sketchsat/search/auto/placements.h"
 #include "sketchsat/search/planner/wanted.h"
@@ -26,68 +27,86 @@ bool IsOnlyReading(std::span<const planner::Planned> planned, const Sketch& goal
          draft.ChainsIn(draft.term()).size() == planner::CountChains(planner::WantedNests(goal)[0]);
 }
 
-}  // namespace
+// Tells the alternatives of a sketch apart.
+std::set<Sketch> PartsOf(const planner::Planned& nest) {
+  std::set<Sketch> parts;
+  for (const auto& [loop, part] : nest.draft.Parts()) parts.insert(part);
+  return parts;
+}
 
-std::vector<planner::Planned> ChooseNest(StageContext& context, const Program& program,
-                                         const Term& unscheduled) {
-  std::vector<planner::Planned> nests =
-      planner::PlanNests(context, program, unscheduled, context.stage.sketch);
-  if (nests.empty() || !nests[0].satisfies) return nests;
-  nests.erase(nests.begin() + 1, nests.end());
+// Warnings are to point at the user's own loops.
+void AssignUsersLoops(planner::Draft& draft, const std::set<Sketch>& users_loops) {
+  for (const auto& [loop, part] : draft.Parts()) {
+    for (const Sketch& users : users_loops) {
+      if (part->loop.kind == users->loop.kind && part->sizes == users->sizes) {
+        draft.Assign(loop, users);
+      }
+    }
+  }
+}
+
+std::vector<RunnerUp> RunnersUp(std::span<const Proposal> proposals,
+                                const std::optional<WrittenSketch>& chosen) {
+  std::vector<RunnerUp> others;
+  for (const Proposal& proposal : proposals) {
+    const auto is_same = [&](const WrittenSketch& x) { return x.Text() == proposal.sketch.Text(); };
+    if (others.size() == kMostRunnersUp) break;
+    if ((chosen && is_same(*chosen)) || std::ranges::any_of(others, is_same, &RunnerUp::sketch)) {
+      continue;
+    }
+    others.push_back({proposal.sketch, proposal.seconds});
+  }
+  return others;
+}
+
+// The fastest of `nest`, which has just what the user's sketch asks for, and the proposals for it.
+planner::Planned Completed(StageContext& context, const Program& program, const Term& unscheduled,
+                           planner::Planned nest) {
   const auto seconds_of = [&](const planner::Planned& planned) {
     return PredictedSeconds(context.search, program, planned.draft.term());
   };
-  std::optional<double> least = seconds_of(nests[0]);
-  if (!least) return nests;
+  std::optional<double> least = seconds_of(nest);
+  if (!least) return nest;
 
-  // What goes wrong with a proposal is none of the user's business.
-  const Obstacle obstacle = context.obstacle;
-  const std::map<LoopId, Sketch> users_loops = nests[0].draft.Parts();
-  const std::vector<Proposal> proposals = ProposeSketches(nests[0].draft, unscheduled);
-  const std::vector<std::string> caps = context.report.caps;
-  const Proposal* chosen = nullptr;
+  const std::set<Sketch> users_loops = PartsOf(nest);
+  const std::vector<Proposal> proposals = ProposeSketches(nest.draft, unscheduled);
   for (size_t i = 0; i < std::min(proposals.size(), kMostPlanned); ++i) {
     const Proposal& proposal = proposals[i];
-    if (*least <= proposal.seconds * (chosen == nullptr ? 1 : kAsProposed)) break;
+    if (*least <= proposal.seconds * (nest.written ? kAsProposed : 1)) break;
     const Sketch goal = GoalOf(proposal.sketch, context.search.source);
     if (!goal) continue;
     std::vector<planner::Planned> planned = planner::PlanNests(context, program, unscheduled, goal);
     const std::optional<double> seconds =
         IsOnlyReading(planned, goal) ? seconds_of(planned[0]) : std::nullopt;
-    if (std::getenv("AUTO_DEBUG"))
-      std::fprintf(stderr, "-- proposed %.1f us, real %.1f us (%d) %s\n%s", proposal.seconds * 1e6,
-                   seconds.value_or(0) * 1e6, (int)planned.size(),
-                   seconds ? "" : context.obstacle.cause.c_str(), proposal.sketch.Text().c_str());
-    context.obstacle = {};
     if (!seconds || *seconds >= *least) continue;
     least = seconds;
-    chosen = &proposal;
-    nests[0] = std::move(planned[0]);
-    nests[0].written = proposal.sketch;
+    nest = std::move(planned[0]);
+    nest.written = proposal.sketch;
+  }
+  AssignUsersLoops(nest.draft, users_loops);
+  nest.runners_up = RunnersUp(proposals, nest.written);
+  return nest;
+}
+
+}  // namespace
+
+std::vector<planner::Planned> ChooseNests(StageContext& context, const Program& program,
+                                          const Term& unscheduled) {
+  std::vector<planner::Planned> asked =
+      planner::PlanNests(context, program, unscheduled, context.stage.sketch);
+  if (asked.empty() || !asked[0].satisfies) return asked;
+
+  // What goes wrong with a proposal is none of the user's business.
+  const Obstacle obstacle = context.obstacle;
+  const std::vector<std::string> caps = context.report.caps;
+  std::vector<planner::Planned> nests;
+  std::set<std::set<Sketch>> alternatives;
+  for (planner::Planned& nest : asked) {
+    if (!nest.satisfies || !alternatives.insert(PartsOf(nest)).second) continue;
+    nests.push_back(Completed(context, program, unscheduled, std::move(nest)));
   }
   context.obstacle = obstacle;
-  // Warnings are to point at the user's own loops.
-  for (const auto& [loop, part] : nests[0].draft.Parts()) {
-    for (const auto& [user_loop, user_part] : users_loops) {
-      if (part->loop.kind == user_part->loop.kind && part->sizes == user_part->sizes) {
-        nests[0].draft.Assign(loop, user_part);
-      }
-    }
-  }
   context.report.caps = caps;
-
-  for (const Proposal& proposal : proposals) {
-    std::vector<RunnerUp>& others = nests[0].runners_up;
-    const auto is_same = [&](const WrittenSketch& x) { return x.Text() == proposal.sketch.Text(); };
-    if (others.size() == kMostRunnersUp || (chosen != nullptr && is_same(chosen->sketch)) ||
-        std::ranges::any_of(others, is_same, &RunnerUp::sketch)) {
-      continue;
-    }
-    if (std::getenv("AUTO_DEBUG"))
-      std::fprintf(stderr, "-- other %.1f us %s\n", proposal.seconds * 1e6,
-                   proposal.sketch.Text().c_str());
-    others.push_back({proposal.sketch, proposal.seconds});
-  }
   return nests;
 }
 

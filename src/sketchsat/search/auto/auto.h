@@ -13,9 +13,9 @@
 //   band_text.h    spells the best ones as parts of a sketch.
 namespace sketchsat::autoloops {
 
-// Like planner::PlanNests for the stage's sketch, which has `auto` in it. It gives at most one
-// nest: the fastest by prediction, which is the sketch's own if no proposal is faster.
-std::vector<planner::Planned> ChooseNest(StageContext& context, const Program& program,
-                                         const Term& unscheduled);
+// Like planner::PlanNests for the stage's sketch, which has `auto` in it. It gives one nest for
+// each alternative: the fastest by prediction, which is the sketch's own if no proposal is faster.
+std::vector<planner::Planned> ChooseNests(StageContext& context, const Program& program,
+                                          const Term& unscheduled);
 
 }  // namespace sketchsat::autoloops

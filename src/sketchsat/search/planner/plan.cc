@@ -268,7 +268,8 @@ std::vector<Plan> PlanNest(const Draft& draft, const WantedNest& wanted, const S
     obstacle = WhyNoTiling(nearest->loops, AxesOf(nearest->loops, table), nearest_tilings, wanted);
   }
   std::ranges::stable_sort(plans, {}, [](const Plan& plan) {
-    return std::tuple(plan.drawbacks, plan.has_open_lanes ? plan.strided : 0, plan.unlikely_readings);
+    return std::tuple(plan.drawbacks, plan.has_open_lanes ? plan.strided : 0,
+                      plan.unlikely_readings);
   });
   return plans;
 }

@@ -5,15 +5,13 @@
 
 namespace sketchsat {
 
-// The processor that code is shaped for. The figures are modest ones, which most x86 and ARM cores
-// of today reach. None changes a result, only the speed.
+// What generated code takes for granted wherever it is compiled; all that differs from one
+// processor to the next is in `Machine`. None of it changes a result, only the speed.
 struct AnyMachine {
   // The unit in which memory is cached. The function's own arrays are aligned to it.
   int cache_line_bytes = 64;
-  // The data cache nearest to a core.
-  int64_t first_cache_bytes = 32 << 10;
-  // The largest cache. An array of this size is taken to fit in none.
-  int64_t last_cache_bytes = 32'000'000;
+  // The largest array to keep on the stack: one that fits in the cache nearest to a core.
+  int64_t local_array_bytes = 32 << 10;
   // How much of a thread's stack the function's own arrays may take.
   int64_t stack_bytes = 192 << 10;
 
@@ -31,7 +29,6 @@ struct AnyMachine {
   constexpr int widest_vector_bytes() const { return vector_bytes.back(); }
 };
 
-// It is fixed, not measured, so that a program gives the same code wherever it is optimized.
-inline constexpr AnyMachine kMachine;
+inline constexpr AnyMachine kAnyMachine;
 
 }  // namespace sketchsat
