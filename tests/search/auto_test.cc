@@ -153,6 +153,19 @@ TEST(Auto, IsRightForRandomContractionsOnEachMachine) {
   }
 }
 
+TEST(Auto, SchedulesLongPipelinesAndLeavesLongerOnes) {
+  const auto pipeline = [](int stages) {
+    std::string text = R"(def step(xs) = let sum = reduce(add, 0.0, xs) in map(\x -> x / sum, xs)
+      def f[n](xs: [n]f32) = xs)";
+    for (int i = 0; i < stages; ++i) text += " |> step";
+    return text;
+  };
+  EXPECT_THAT(Find(pipeline(20), "auto").Sketch(), HasSubstr("mapVec"));
+  const Found longer = Find(pipeline(110), "auto");
+  ASSERT_EQ(longer.result.status, absl::OkStatus());
+  EXPECT_THAT(longer.result.stages[0].caps, testing::Contains(HasSubstr("more than 100 nests")));
+}
+
 TEST(PredictedTime, SettlesAlternativesInEitherOrder) {
   const std::string slow = "map m: map n: reduceSeq k: ?";
   const std::string fast = "map m: reduceSeq k: map n: ?";

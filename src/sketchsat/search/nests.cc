@@ -184,15 +184,19 @@ std::optional<Nests::Finalist> Nests::Fastest() {
     finalist.seconds = *seconds;
     if (best == nullptr || Beats(finalist, *best)) best = &finalist;
   }
+  const auto sketch_of = [&](const Finalist& finalist) {
+    const planner::Planned& planned = finalist.nest->planned;
+    if (planned.written) return *planned.written;
+    return WrittenSketch{{},
+                         SpelledOut(OutlineOf(finalist.body), context_.search.source,
+                                    context_.search.loops, planned.draft.arrays)};
+  };
+  absl::flat_hash_set<std::string> listed = {sketch_of(*best).Text()};
   for (const Finalist& other : finalists) {
-    if (&other == best) continue;
-    const planner::Planned& planned = other.nest->planned;
-    context_.report.runners_up.push_back(
-        {planned.written.value_or(
-             WrittenSketch{{},
-                           SpelledOut(OutlineOf(other.body), context_.search.source,
-                                      context_.search.loops, planned.draft.arrays)}),
-         other.seconds});
+    WrittenSketch sketch = sketch_of(other);
+    if (listed.insert(sketch.Text()).second) {
+      context_.report.runners_up.push_back({std::move(sketch), other.seconds});
+    }
   }
   return *best;
 }

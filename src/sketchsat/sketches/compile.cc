@@ -1,11 +1,14 @@
 #include "sketchsat/sketches/compile.h"
 
 #include <algorithm>
-#include <set>
+#include <functional>
+#include <map>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/sketches/match_head.h"
 
@@ -35,6 +38,25 @@ const SketchNode* ElementOf(const SketchNode& nest) {
   return nest.kind == Kind::kInput || nest.kind == Kind::kArray ? &nest : nullptr;
 }
 
+// How many loops each child of a node may hold. Without this bound, a sequence would compile to the
+// cube of its length in parts.
+using Room = absl::InlinedVector<size_t, 3>;
+constexpr size_t kAnyNumber = size_t{1} << 30;
+
+// Keeps only the largest rooms.
+void AddRoom(std::vector<Room>& rooms, const Room& room) {
+  const auto is_within = [](const Room& a, const Room& b) {
+    return std::ranges::equal(a, b, std::less_equal());
+  };
+  if (std::ranges::any_of(rooms, [&](const Room& x) { return is_within(room, x); })) return;
+  std::erase_if(rooms, [&](const Room& x) { return is_within(x, room); });
+  rooms.push_back(room);
+}
+
+bool Fits(std::span<const Sketch> nests, size_t loops) {
+  return std::cmp_less_equal(std::ranges::count(nests, Kind::kLoop, &SketchNode::kind), loops);
+}
+
 class Compiler {
  public:
   Compiler(const TermGraph& graph, bool index_loops_only)
@@ -46,10 +68,8 @@ class Compiler {
       const auto is_leaf = [&](egraph::ClassId id) {
         return graph.pool().arity(graph.representative(id)) == 0;
       };
-      const std::pair<Op, size_t> fork = {op, node.arity()};
-      if (op == Op::kMap || op == Op::kReduce || node.arity() < 2 || forks_.contains(fork))
-        continue;
-      if (!std::ranges::all_of(node, is_leaf)) forks_.insert(fork);
+      if (op == Op::kMap || op == Op::kReduce || node.arity() < 2) continue;
+      if (!std::ranges::all_of(node, is_leaf)) AddRoom(forks_[{op, node.arity()}], RoomIn(node));
     }
   }
 
@@ -62,6 +82,24 @@ class Compiler {
  private:
   bool Has(Op op) const {
     return !graph_.egraph().PositionsOf(static_cast<egraph::Operator>(op)).empty();
+  }
+
+  size_t LoopsIn(TermId term) {
+    if (const auto known = loops_.find(term); known != loops_.end()) return known->second;
+    const TermPool& pool = graph_.pool();
+    size_t loops = IsLoop(pool.head(pool.head_of(term)).op) ? 1 : 0;
+    for (size_t i = 0; i < pool.arity(term); ++i) loops += LoopsIn(pool.child(term, i));
+    return loops_[term] = std::min(loops, kAnyNumber);
+  }
+
+  // It is known only if the graph is one term.
+  Room RoomIn(const IndexedNode& node) {
+    const bool is_term = graph_.egraph().node_count() == graph_.egraph().class_count();
+    Room room;
+    for (const egraph::ClassId child : node) {
+      room.push_back(is_term ? LoopsIn(graph_.representative(child)) : kAnyNumber);
+    }
+    return room;
   }
 
   template <typename Test>
@@ -254,14 +292,23 @@ class Compiler {
 
   // Adds the nodes whose further children hold the nests that are `left`, in their order. No child
   // gets all of the `count` nests.
-  void Deal(std::span<const Sketch> left, size_t count, Op op, size_t arity, Place place,
-            std::vector<Ref>& children, std::vector<Ref>& ways) {
-    if (children.size() == arity) return ways.push_back(Node(op, children));
-    const size_t least = children.size() + 1 == arity ? left.size() : 0;
-    for (size_t taken = least; taken <= left.size() && taken < count; ++taken) {
+  void Deal(std::span<const Sketch> left, size_t count, Op op, std::span<const Room> rooms,
+            Place place, std::vector<Ref>& children, std::vector<Ref>& ways) {
+    const size_t arity = rooms[0].size();
+    const size_t child = children.size();
+    if (child == arity) return ways.push_back(Node(op, children));
+    for (size_t taken = child + 1 == arity ? left.size() : 0; taken <= left.size() && taken < count;
+         ++taken) {
       if (arity > 2 && ways.size() > kMostWays) return;
+      std::vector<Room> fitting;
+      std::ranges::copy_if(rooms, std::back_inserter(fitting), [&](const Room& room) {
+        return Fits(left.first(taken), room[child]) &&
+               Fits(left.subspan(taken),
+                    std::accumulate(room.begin() + child + 1, room.end(), size_t{0}));
+      });
+      if (fitting.empty()) continue;
       children.push_back(Sequence(left.first(taken), place));
-      Deal(left.subspan(taken), count, op, arity, place, children, ways);
+      Deal(left.subspan(taken), count, op, fitting, place, children, ways);
       children.pop_back();
     }
   }
@@ -273,9 +320,9 @@ class Compiler {
     const auto key = std::pair(nests.data(), nests.size());
     if (const auto known = sequences_.find(key); known != sequences_.end()) return known->second;
     std::vector<Ref> ways;
-    for (const auto& [op, arity] : forks_) {
+    for (const auto& [fork, rooms] : forks_) {
       std::vector<Ref> children;
-      Deal(nests, nests.size(), op, arity, place, children, ways);
+      Deal(nests, nests.size(), fork.first, rooms, place, children, ways);
     }
     // A reduction also runs after the nests that make its initial value.
     const SketchNode& last = *nests.back();
@@ -290,7 +337,9 @@ class Compiler {
   bool point_free_;
   egraph::Sketch out_;
   Ref any_;
-  std::set<std::pair<Op, size_t>> forks_;  // the nodes that can hold several nests, by arity
+  // The nodes that can hold several nests, by arity.
+  std::map<std::pair<Op, size_t>, std::vector<Room>> forks_;
+  absl::flat_hash_map<TermId, size_t> loops_;
   std::optional<Ref> computation_;
   absl::flat_hash_map<std::pair<const SketchNode*, int>, Ref> compiled_;
   absl::flat_hash_map<std::pair<const Sketch*, size_t>, Ref> sequences_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/str_cat.h"
 #include "sketchsat/search/auto/placements.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/prediction.h"
@@ -14,6 +15,8 @@ namespace {
 // predicted to take more than this much of that, the planner has made something else of it.
 constexpr double kAsProposed = 1.3;
 constexpr size_t kMostPlanned = 5;
+// The planner goes through the whole program for each nest of a sequence.
+constexpr size_t kMostNests = 100;
 
 // Whether the sketch speaks of all the loops of the one nest that it leads to. Otherwise it might
 // lead elsewhere at other sizes, or on another machine.
@@ -65,12 +68,22 @@ planner::Planned Completed(StageContext& context, const Program& program, const 
   const auto seconds_of = [&](const planner::Planned& planned) {
     return PredictedSeconds(context.search, program, planned.draft.term());
   };
+  const size_t nests = nest.draft.ChainsIn(nest.draft.term()).size();
+  if (nests > kMostNests) {
+    context.NoteCap(
+        absl::StrCat("`auto` leaves a program of more than ", kMostNests, " nests as it is"));
+    return nest;
+  }
   std::optional<double> least = seconds_of(nest);
   if (!least) return nest;
 
   const std::set<Sketch> users_loops = PartsOf(nest);
   const std::vector<Proposal> proposals = ProposeSketches(nest.draft, unscheduled);
-  for (size_t i = 0; i < std::min(proposals.size(), kMostPlanned); ++i) {
+  // What goes wrong with a proposal is none of the user's business.
+  const Obstacle obstacle = context.obstacle;
+  const std::vector<std::string> caps = context.report.caps;
+  const size_t tries = std::min({proposals.size(), kMostPlanned, 2 * kMostNests / (nests + 1)});
+  for (size_t i = 0; i < tries; ++i) {
     const Proposal& proposal = proposals[i];
     if (*least <= proposal.seconds * (nest.written ? kAsProposed : 1)) break;
     const Sketch goal = GoalOf(proposal.sketch, context.search.source);
@@ -83,6 +96,8 @@ planner::Planned Completed(StageContext& context, const Program& program, const 
     nest = std::move(planned[0]);
     nest.written = proposal.sketch;
   }
+  context.obstacle = obstacle;
+  context.report.caps = caps;
   AssignUsersLoops(nest.draft, users_loops);
   nest.runners_up = RunnersUp(proposals, nest.written);
   return nest;
@@ -96,17 +111,12 @@ std::vector<planner::Planned> ChooseNests(StageContext& context, const Program& 
       planner::PlanNests(context, program, unscheduled, context.stage.sketch);
   if (asked.empty() || !asked[0].satisfies) return asked;
 
-  // What goes wrong with a proposal is none of the user's business.
-  const Obstacle obstacle = context.obstacle;
-  const std::vector<std::string> caps = context.report.caps;
   std::vector<planner::Planned> nests;
   std::set<std::set<Sketch>> alternatives;
   for (planner::Planned& nest : asked) {
     if (!nest.satisfies || !alternatives.insert(PartsOf(nest)).second) continue;
     nests.push_back(Completed(context, program, unscheduled, std::move(nest)));
   }
-  context.obstacle = obstacle;
-  context.report.caps = caps;
   return nests;
 }
 
