@@ -90,6 +90,10 @@ class Padding {
     const std::vector<SmallerTile> smaller = SmallerTiles(nest);
     const bool ends_short = nest.back()->loop.end.Mentions(fold.loop.var);
     for (Stmt* loop : nest) Pad(*loop);
+    // With so many copies of the tile, unrolled folds would keep the C compiler busy for seconds.
+    for (Stmt* loop : nest) {
+      if (loop->loop.ordered && smaller.size() > 1) loop->loop.info.kind = LoopKind::kPlain;
+    }
     Function tiles;
     tiles.body = {fold};
     for (const SmallerTile& tile : smaller) {

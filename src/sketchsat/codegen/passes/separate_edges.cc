@@ -89,11 +89,11 @@ class Wishes {
     return result;
   }
 
-  void WishThat(const Expr& condition, bool holds) {
+  void WishThat(const Expr& condition, bool holds, bool strong = false) {
     const auto sizes =
         AsNonNegative(holds ? condition : Operation(Op::kNot, Scalar::kBool, {condition}));
     if (!sizes) return;
-    for (const Size& size : *sizes) Add(Unclamped(size), false);
+    for (const Size& size : *sizes) Add(Unclamped(size), strong);
   }
 
   // A pad's value is the simpler branch.
@@ -108,8 +108,11 @@ class Wishes {
     const int difference = Weight(node.args[1]) - Weight(node.args[2]);
     // The start of an accumulator, which is chosen in the first step, is no pad.
     const Expr& other = node.args[2];
-    if (difference != 0 && !(auxiliary_ && other->op == Op::kAt))
-      WishThat(node.args[0], difference > 0);
+    if (difference == 0 || (auxiliary_ && other->op == Op::kAt)) return;
+    // A test around the load of a vector is a branch in every step.
+    const auto is_vector = [&](const ExprNode& x) { return Mentions(x.indices, lane_); };
+    WishThat(node.args[0], difference > 0,
+             lane_ >= 0 && AnyNode(node.args[difference > 0 ? 1 : 2], is_vector));
   }
 
   void Visit(const Block& block) {
