@@ -87,12 +87,14 @@ TEST(Meaning, TheAdviceForAShiftShifts) {
   }
 }
 
-TEST(Meaning, TheAdviceForConcatJoinsAnyLengths) {
-  const std::string concat =
-      "def concat[n, m](xs: [n]i32, ys: [m]i32) = " + Advice("concat(x, x)", "write ");
-  EXPECT_THAT(Load(concat).conditions, testing::IsEmpty());
-  EXPECT_EQ(ValueText(Load(concat + "\ndef f = concat([1, 2], [3, 4, 5])")), "[1, 2, 3, 4, 5]");
-  EXPECT_EQ(ValueText(Load(concat + "\ndef f = concat(take(0, [1]), [3])")), "[3]");
+TEST(Meaning, ConcatJoinsAnyLengths) {
+  EXPECT_THAT(Load("def f[n, m](xs: [n]i32, ys: [m]i32) = concat(xs, ys)").conditions,
+              testing::IsEmpty());
+  ExpectValues({
+      {"concat([1, 2], [3, 4, 5])", "[1, 2, 3, 4, 5]"},
+      {"concat(take(0, [1]), [3])", "[3]"},
+      {"join(along(1, concat)([[1], [4]], [[2, 3], [5, 6]]))", "[1, 2, 3, 4, 5, 6]"},
+  });
 }
 
 TEST(Meaning, ConversionsSaturateAndLiteralsTakeTheirContext) {

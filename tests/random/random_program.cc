@@ -142,6 +142,9 @@ class Generator {
       return piped("drop(1)", length - 1, element);
     if (kind == 5) return piped("padCst(1, 2, " + Make(element, 0) + ")", length + 3, element);
     if (kind == 6 && length != 0) return piped("padClamp(2, 1)", length + 3, element);
+    if (kind == 8) {
+      return piped("concat(" + Make(Type::Array(2, element), 1) + ")", length + 2, element);
+    }
     if (kind == 7 && length.constant().value_or(0) % 2 == 0 && Mod(length, 2) == 0)
       return piped("split(2)", ExactDiv(length, 2), Type::Array(2, element));
     return xs;
@@ -370,6 +373,9 @@ class Generator {
              (kind == 1 ? of(2, Type::Array(half, element)) : of(half, Type::Array(2, element)));
     }
     const int64_t left = std::clamp<int64_t>(length.constant_part() - 1, 0, extra);
+    if (kind == 7)
+      return "concat(" + Make(Type::Array(length - left, element), depth) + ", " +
+             of(left, element);
     const int64_t right = choose_.Below(std::clamp<int64_t>(length.constant_part() - left, 1, 3));
     const string pads = Text(left) + ", " + Text(right) + ", ";
     if (kind % 4 == 0) return "padClamp(" + pads + of(length - left - right, element);

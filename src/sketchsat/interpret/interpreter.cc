@@ -64,6 +64,10 @@ Value ViewOf(const Node& node, const Type& type, const Value& first, const Value
   switch (node.op) {
     case Op::kZip:
       return View(length, [=](int64_t i) { return Pair(first[i], xs[i]); });
+    case Op::kConcat:
+      return View(length, [=, before = first.length()](int64_t i) {
+        return i < before ? first[i] : xs[i - before];
+      });
     case Op::kJoin: {
       const int64_t row = length == 0 ? 1 : length / xs.length();
       return View(length, [=](int64_t i) { return xs[i / row][i % row]; });
@@ -93,7 +97,8 @@ Value ViewOf(const Node& node, const Type& type, const Value& first, const Value
 Value ViewBelow(const Node& node, const Type& type, int axis, const Value& first, const Value& xs) {
   if (axis == 0) return ViewOf(node, type, first, xs);
   return View(xs.length(), [=, &node, &type](int64_t i) {
-    return ViewBelow(node, type.element(), axis - 1, node.op == Op::kZip ? first[i] : first, xs[i]);
+    return ViewBelow(node, type.element(), axis - 1, node.args.size() == 2 ? first[i] : first,
+                     xs[i]);
   });
 }
 

@@ -82,6 +82,8 @@ enum class Op : uint8_t {
   kAt,         // [index] (xs)
 
   kStore,  // (x), kept in the memory `space`
+
+  kConcat,  // (xs, ys): a view, which has an `axis` as kZip does
 };
 
 // No part of the library's interface. It is here so that predicates such as IsView are constexpr.
@@ -172,6 +174,7 @@ inline constexpr auto kRows = std::to_array<Row>({
     {Op::kPadCst, "padCst", 2, 2, kView | kMovesData},
     {Op::kAt, "at", 1, 1, kView | kMovesData},
     {Op::kStore, "toMem", 1, 0, 0},
+    {Op::kConcat, "concat", 2, 0, kView | kResultView | kMovesData},
 });
 
 constexpr const Row& RowOf(Op op) { return kRows[static_cast<size_t>(op)]; }

@@ -61,6 +61,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
     {"zip", "[?n]?a -> [?n]?b -> [?n](?a, ?b)", "dd", Op::kZip},
     {"unzip", "[?n](?a, ?b) -> ([?n]?a, [?n]?b)", "d", Op::kUnzip},
+    {"concat", "[?n]?a -> [?m]?a -> [?n+?m]?a", "dd", Op::kConcat},
     {"join", "[?n][?m]?a -> [?n*?m]?a", "d", Op::kJoin},
     {"transpose", "[?n][?m]?a -> [?m][?n]?a", "d", Op::kTranspose},
     {"split", "[?k]size -> [?n]?a -> [?n/?k][?k]?a", "sd", Op::kSplit},

@@ -24,6 +24,8 @@ Type ViewType(const Head& head, const Type& first, const Type& last) {
   switch (head.op) {
     case Op::kZip:
       return Type::Array(length, Type::Pair(first.element(), element));
+    case Op::kConcat:
+      return Type::Array(first.length() + length, element);
     case Op::kUnzip:
       return Type::Pair(Type::Array(length, element.first()),
                         Type::Array(length, element.second()));

@@ -42,10 +42,12 @@ bool ViewFits(const Node& view) {
   if (view.op == Op::kUnzip) return last->type.Below(view.axis + 1).is_pair();
   if (view.op == Op::kPadCst) return first->type == last->type.element();
   if (!is_deep_enough(first, 1)) return false;
-  for (int depth = 0; depth <= view.axis; ++depth) {
+  for (int depth = 0; depth < view.axis; ++depth) {
     if (first->type.Below(depth).length() != last->type.Below(depth).length()) return false;
   }
-  return true;
+  const Type& xs = first->type.Below(view.axis);
+  const Type& ys = last->type.Below(view.axis);
+  return view.op == Op::kConcat ? xs.element() == ys.element() : xs.length() == ys.length();
 }
 
 // Whether the types of the arguments suit the op and each other.

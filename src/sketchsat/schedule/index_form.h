@@ -13,8 +13,8 @@ namespace sketchsat {
 //  bind;
 //  - data is read by paths: kAt, kFst and kSnd over a kVar, a kInput or a kArray of literals. A
 //    path that still has an array type is an accumulator being handed on, or is to be copied;
-//  - the only other views are kZip, kUnzip, kJoin, kTranspose and kSplit, and they rearrange a
-//    result on its way to where it is written;
+//  - the only other views are kZip, kUnzip, kConcat, kJoin, kTranspose and kSplit, and they
+//    rearrange a result on its way to where it is written;
 //  - kStore stands only as the value of a kLet;
 //  - a pad is a min and max in an index, or a kIf that compares kSize terms.
 // VerifyIndexForm, in lang/verify.h, checks this.

@@ -96,6 +96,13 @@ Place PlaceOfArgument(const Node& term, size_t arg, Place place, Fresh& fresh) {
     }
     case Op::kArray:
       return At(std::move(place), 0, static_cast<int64_t>(arg));
+    case Op::kConcat: {
+      const Size start = arg == 0 ? 0 : term.args[0]->type.Below(axis).length();
+      for (Cell& cell : place) {
+        Substitute(cell, cell.open[axis], start + Size::Index(cell.open[axis]));
+      }
+      return place;
+    }
     case Op::kTranspose:
       for (Cell& cell : place) std::swap(cell.open[axis], cell.open[axis + 1]);
       return place;

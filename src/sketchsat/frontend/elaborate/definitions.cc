@@ -28,8 +28,6 @@ constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::st
     {"length", "name the size in the type, def f[n](xs: [n]f32), and use n"},
     {"range", "write generate(n, \\i -> i)"},
     {"iota", "write generate(n, \\i -> i)"},
-    {"concat",
-     "for lengths n and m, write generate(n + m, \\i -> if i < n then xs[i] else ys[i - n])"},
     {"flatten", "write join"},
     {"float", "write f32(x)"},
     {"double", "write f64(x)"},

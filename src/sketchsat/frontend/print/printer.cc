@@ -25,7 +25,7 @@ constexpr int kPostfix = 9;
 
 bool TakesPipe(const Node& node) {
   return node.op == Op::kMap || node.op == Op::kReduce ||
-         (IsView(node.op) && node.op != Op::kAt && node.op != Op::kZip);
+         (IsView(node.op) && node.op != Op::kAt && node.op != Op::kZip && node.op != Op::kConcat);
 }
 
 int PrecedenceOf(const Node& node) {

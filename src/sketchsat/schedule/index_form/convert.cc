@@ -1,5 +1,6 @@
 // Turns loops over arrays into loops over indices, and views into paths.
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -78,6 +79,8 @@ class Converter {
         return ConvertMap(term);
       case Op::kReduce:
         return ConvertReduce(term);
+      case Op::kConcat:
+        return ConvertConcat(term);
       case Op::kStore: {
         Bindings lets(fresh_);
         return lets.Around(lets.Add(Stored(term, lets)));
@@ -165,6 +168,15 @@ class Converter {
     return lets.Around(Follow(path, 0, lets.Bind(Convert(root)), fresh_));
   }
 
+  // Parts that are written as loops keep them, even if they only copy.
+  Term ConvertConcat(const Term& concat) {
+    const Term parts = MapArgs(concat, [&](const Term& arg) { return Convert(arg); });
+    const auto is_loop = [](const Term& arg) { return IsIndexLoop(arg->op); };
+    const bool only_reads =
+        std::ranges::none_of(concat->args, is_loop) && std::ranges::all_of(parts->args, IsCopy);
+    return only_reads ? ViewAsCopy(*concat, parts->args, fresh_) : parts;
+  }
+
   Term ConvertView(const Term& view) {
     Bindings lets(fresh_);
     std::vector<Term> args;
@@ -193,10 +205,10 @@ Term SpellOutCopies(const Term& term, bool is_result, Fresh& fresh) {
   if (term->loop.auxiliary) return term;
   return MapArgs(term, [&](const Term& arg) {
     const bool named = term->op == Op::kLet && !term->name.empty();
-    const bool result =
-        term->op == Op::kGenerate || term->op == Op::kStore || (arg->op != Op::kLambda && named) ||
-        (is_result &&
-         (term->op == Op::kLambda || (term->op == Op::kLet && arg->op == Op::kLambda)));
+    const bool result = term->op == Op::kGenerate || term->op == Op::kStore ||
+                        term->op == Op::kConcat || (arg->op != Op::kLambda && named) ||
+                        (is_result && (term->op == Op::kLambda ||
+                                       (term->op == Op::kLet && arg->op == Op::kLambda)));
     return SpellOutCopies(arg, result, fresh);
   });
 }

@@ -123,7 +123,7 @@ class Fuser {
       return InlineReads(body, let.bound(), value, fresh_);
     }
     Bindings lets(fresh_);
-    if (value->op == Op::kPair || IsView(value->op)) {
+    if (IsBoundByParts(value->op)) {
       return lets.Around(InlineReads(body, let.bound(), lets.Bind(value), fresh_));
     }
     const std::vector<Read> reads = FindReads(body, let.bound());

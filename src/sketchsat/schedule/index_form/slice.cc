@@ -50,6 +50,8 @@ class Slicer {
         return OfLet(term, std::move(at));
       case Op::kIf:
         return OfChoice(term, at);
+      case Op::kConcat:
+        return OfConcat(term, at);
       default:
         break;
     }
@@ -111,6 +113,23 @@ class Slicer {
     Term otherwise = taken ? Of(choice->args[2], at) : nullptr;
     if (!otherwise) return nullptr;
     return MakeOp(Op::kIf, {choice->args[0], std::move(taken), std::move(otherwise)});
+  }
+
+  Term OfConcat(const Term& concat, const Coordinates& at) {
+    const auto axis = static_cast<size_t>(concat->axis);
+    const Size& before = concat->args[0]->type.Below(concat->axis).length();
+    const std::optional<Size> index = axis < at.size() ? at[axis] : std::nullopt;
+    Coordinates later = at;
+    if (index) later[axis] = *index - before;
+    Term first = SliceAs(demand_, concat->args[0], at, fresh_);
+    Term second = first ? SliceAs(demand_, concat->args[1], std::move(later), fresh_) : nullptr;
+    if (!second) return nullptr;
+    if (!index) {
+      return MakeTyped({.op = Op::kConcat, .axis = AxisAfter(at, concat->axis)},
+                       {std::move(first), std::move(second)});
+    }
+    return MakeOp(Op::kIf, {MakeOp(Op::kLt, {MakeSize(*index), MakeSize(before)}), std::move(first),
+                            std::move(second)});
   }
 
   Term OfView(const Term& view, Coordinates at) {
@@ -255,7 +274,7 @@ Term Bindings::Float(Term term) {
 Term Bindings::Bind(Term term) {
   term = Float(std::move(term));
   if (IsCopy(term) && !IsOvergrown(term)) return term;
-  if (term->op != Op::kPair && !IsView(term->op)) return Add(std::move(term));
+  if (!IsBoundByParts(term->op)) return Add(std::move(term));
   std::vector<Term> parts;
   parts.reserve(term->args.size());
   for (const Term& arg : term->args) parts.push_back(Bind(arg));

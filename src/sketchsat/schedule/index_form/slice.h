@@ -43,6 +43,11 @@ Term Tabulate(const Size& length, Fresh& fresh, absl::FunctionRef<Term(const Siz
 // A view of copies (see IsCopy) as the loops that copy it.
 Term ViewAsCopy(const Head& view, std::span<const Term> args, Fresh& fresh);
 
+// Whether it makes a copy of copies. A concat does not, as each read of it would take a test.
+constexpr bool IsBoundByParts(Op op) {
+  return op == Op::kPair || (IsView(op) && op != Op::kConcat);
+}
+
 // The kLet nodes that are to stand around a term.
 class Bindings {
  public:

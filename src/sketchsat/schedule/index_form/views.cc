@@ -59,6 +59,8 @@ Term ViewAsCopy(const Head& view, std::span<const Term> args, Fresh& fresh) {
     switch (view.op) {
       case Op::kZip:
         return MakeOp(Op::kPair, {at(args[0], i), at(array, i)});
+      case Op::kConcat:
+        return at(MakeTyped(view, {args[0], array}), i);
       case Op::kJoin: {
         const Size& width = array->type.element().length();
         return Slice(array, {FloorDiv(i, width), Mod(i, width)}, fresh);
