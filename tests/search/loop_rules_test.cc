@@ -73,6 +73,11 @@ std::map<std::string, LoopRule> AllRules(Dice& dice) {
        on_loops([&](auto& x, auto& fresh) { return Split(x, dice.Roll(1, 4), {}, fresh); })},
       {"groupTiles",
        on_loops([&](auto& x, auto& fresh) { return GroupTiles(x, dice.Roll(1, 3), {}, fresh); })},
+      {"cut", on_loops([&](auto& x, auto& fresh) {
+         const std::vector<Size> turns = TurningPoints(*x, {});
+         const Size anywhere = Min(x->span(), dice.Roll(0, 3));
+         return Cut(x, turns.empty() ? anywhere : turns[dice.Below(turns.size())], {}, fresh);
+       })},
       {"lower", on_loops([](auto& x, auto&) { return Lower(x, {.kind = LoopKind::kPar}); })},
       {"swapMaps", [](auto& x, auto&) { return SwapMaps(x); }},
       {"liftFold", LiftFold},
@@ -127,6 +132,8 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
       R"(generate(m, \i -> if i == 0 then x[i] else let s = reduce(max, 1, x[i - 1]) in map(mul(s), x[i])))",
       R"(generate(m, \i -> if i > 0 && reduce(add, 0, x[i - 1]) > 0 || reduce(max, 0, x[i]) > 2 then 1 else 0))",
       R"(x |> map(\r -> let e = map(\v -> v / 3, r) in generate(n, \j -> e[mod(j - 1, n)] - e[mod(j + 2, n)])))",
+      R"(generate(m, \i -> generate(n + 2, \j -> if j == 0 || j > n then i32(i) else x[i][j - 1])))",
+      R"(x |> map(\r -> concat(map(neg, r), r) |> padCst(1, 2, 7) |> reduceSeq(\a v -> 3 * a - v, 1)))",
       R"((x |> map(\r -> (reduce(add, 1, r), reduce(min, 2, r))), transpose(y) |> map(map(abs))))",
       R"(x |> reduceSeq(\(a, b) r -> (zip(a, r) |> map(\(p, q) -> p + q), zip(a, b) |> map(\(p, q) -> p - q)),
                         (generate(n, \i -> 1), generate(n, \i -> i32(i)))))",
@@ -139,7 +146,7 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
     Program program = source;
     const std::vector<SizeValues> sizes = {{{"m", 5}, {"n", 7}}, {{"m", 1}, {"n", 0}}};
     for (int step = 0; step < 16 && !HasFailure(); ++step) {
-      const auto& [name, rule] = *std::next(rules.begin(), dice.Roll(0, 12));
+      const auto& [name, rule] = *std::next(rules.begin(), dice.Roll(0, 13));
       const Term next = ApplySomewhere(program.body, rule, dice);
       if (!next) continue;
       ++applied[name];
@@ -158,7 +165,7 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
           << "seed " << seed << " on " << PrintProgram(program);
     }
   }
-  EXPECT_EQ(applied.size(), 13);
+  EXPECT_EQ(applied.size(), 14);
 }
 
 TEST(LoopRules, LanesAreWidenedIfTheyGoByPositionAlone) {
@@ -174,6 +181,22 @@ TEST(LoopRules, LanesAreWidenedIfTheyGoByPositionAlone) {
   };
   EXPECT_EQ(widened("x[0][2*o+i]"), 8);
   EXPECT_EQ(widened("x[0][o+i]"), 0);
+}
+
+TEST(LoopRules, ALoopIsCutOnlyWithinItsRange) {
+  const Size n = Size::Name("n");
+  const auto cut = [](const std::string& range, const Size& at, const Size& given = 0) {
+    const Condition conditions[] = {{given, ""}};
+    return AtRoot([&](const Term& x, Fresh& fresh) { return Cut(x, at, conditions, fresh); },
+                  "generate(" + range + R"(, \i -> if i != 0 then 1 else 2))");
+  };
+  EXPECT_EQ(cut("n", 1), nullptr);
+  EXPECT_EQ(cut("n", n - 1), nullptr);
+  EXPECT_EQ(cut("n + 4 |> by(2)", 1), nullptr);
+  EXPECT_EQ(cut("n + 4 |> upTo(n)", 1), nullptr);
+  const Term parts = cut("n", 1, n - 1);
+  ASSERT_NE(parts, nullptr);
+  EXPECT_FALSE(Any(parts, [](const Node& x) { return x.op == Op::kIf; })) << PrintTerm(parts);
 }
 
 TEST(LoopRules, PiecesOfOneMapKeepTheirOrder) {

@@ -263,6 +263,25 @@ TEST(Search, StoresArraysThatHaveNoName) {
   ExpectReached(kMatmul, {"store { map n: map k: ? } map m: map n: reduceSeq k: ?"});
 }
 
+TEST(Search, GivesThePartsOfARangeLoopsOfTheirOwn) {
+  const std::string halves = R"(def f[m, d](x: [m][2*d]i32) = x |> map(\r ->
+    generate(2*d, \i -> if i < d then r[i] - r[i + d] else r[i] * r[i - d])))";
+  ExpectReached(halves, {"mapPar m: { map d/4: mapVec 4: ?; map d/2: mapVec 2: ? }"});
+  ExpectReached(halves, {"{ map m: map d/4: mapVec 4: ?; map d: map m: ? }"});
+  ExpectReached(halves, {"map m: { map d: ?; map d: ? }", "map m: map 2*d: ?"});
+  ExpectReached(R"(def f[m, n](x: [m][n]i32) = generate(m + 2, \i -> generate(n + 2, \j ->
+                     if i == 0 || i > m || j == 0 || j > n then 7 else x[i - 1][j - 1])))",
+                {"{ map 1: map n+2: ?; map m: { map 1: ?; map n/4: mapVec 4: ?; map 1: ? };"
+                 "  map 1: map n+2: ? }"});
+  ExpectReached(R"(def f[a, b](x: [a]i32, y: [b]i32) = concat(x, y) |> reduce(add, 3))",
+                {"{ reduceSeq a: ?; reduceSeq b/4: mapVec 4: ? }"});
+  ExpectReached(R"(def f[a, b](x: [a]i32, y: [b]i32) = concat(map(abs, x), y))",
+                {"{ mapPar a: ?; map b/4: mapVec 4: ? }"});
+  EXPECT_THAT(Failure(R"(def f[n](x: [n]i32) = generate(n, \i -> if i < 1 then 0 else x[i - 1]))",
+                      "{ map 1: ?; map n-1: ? }"),
+              HasSubstr("must `require` that 1 lies between 0 and n"));
+}
+
 TEST(Search, StoresPaddedAndNestedArrays) {
   ExpectReached(kPadded, {"map h/4: map w/2: store { map 6: map 4: e } map 4: mapVec 2: ?"});
   ExpectReached(

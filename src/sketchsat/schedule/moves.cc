@@ -106,6 +106,14 @@ class Mover {
                    "cannot be made to run in that way");
   }
 
+  Outcome operator()(const Cut& move) {
+    const auto cut = [&](const Term& loop) {
+      return loops::Cut(loop, move.at, conditions_, fresh_);
+    };
+    return Changed(AtLoops(term_, move.loop, false, cut), "cutLoop",
+                   "is not known to have so many steps");
+  }
+
   Outcome operator()(const Swap& move) {
     const LoopId ids[] = {move.outer, move.inner};
     const std::vector<Term> pair = FindLoops(term_, ids);
@@ -275,6 +283,9 @@ struct Describer {
     return absl::StrCat(table.Show(move.loop), ", ", move.count);
   }
   std::string operator()(const Lower& move) const { return table.Show(move.loop); }
+  std::string operator()(const Cut& move) const {
+    return absl::StrCat(table.Show(move.loop), ", ", move.at.ToString());
+  }
   std::string operator()(const Swap& move) const { return Both(move.outer, move.inner); }
   std::string operator()(const Distribute& move) const { return Both(move.outer, move.inner); }
   std::string operator()(const MergeReductions& move) const { return table.Show(move.outer); }

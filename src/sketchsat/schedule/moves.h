@@ -37,6 +37,11 @@ struct Lower {
   LoopKind kind;
   uint8_t dimension = 0;
 };
+// Makes two loops of one, of which the first has `at` steps.
+struct Cut {
+  LoopId loop;
+  Size at;
+};
 // Interchanges a loop with the one that is its body.
 struct Swap {
   LoopId outer;
@@ -105,9 +110,9 @@ struct HoistFromStores {};
 struct ForgetSchedule {};
 
 using Move =
-    std::variant<Split, GroupTiles, Lower, Swap, Distribute, MergeReductions, PartialResults, Hoist,
-                 Stage, Inline, FuseArrays, RecomputeArrays, FuseSiblings, KeepLoops, WidenLanes,
-                 SimplifyIndices, HoistFromStores, ForgetSchedule>;
+    std::variant<Split, GroupTiles, Lower, Cut, Swap, Distribute, MergeReductions, PartialResults,
+                 Hoist, Stage, Inline, FuseArrays, RecomputeArrays, FuseSiblings, KeepLoops,
+                 WidenLanes, SimplifyIndices, HoistFromStores, ForgetSchedule>;
 
 struct Moved {
   Term term;              // the very term given, if there was nothing to change

@@ -133,14 +133,15 @@ Term Separate(const Term& loop, Trail trail, bool into_loop, Fresh& fresh) {
   return into_loop && loop->op == Op::kFold ? nullptr : ComputeFirst(loop, trail, into_loop, fresh);
 }
 
-// The map inside the view that was its body.
-Term FloatView(const Term& map) {
+// The map inside the view that was its body. Around each part but the `main` one, it is a copy.
+Term FloatView(const Term& map, const Term& main) {
   const Term& view = map->body();
+  const bool concats = view->op == Op::kConcat;
   const bool reshapes =
-      view->op == Op::kJoin || view->op == Op::kTranspose || view->op == Op::kSplit;
+      concats || view->op == Op::kJoin || view->op == Op::kTranspose || view->op == Op::kSplit;
   if (map->op == Op::kFold || !reshapes) return nullptr;
-  const int taken = view->op == Op::kSplit ? 1 : 2;  // dimensions, of which it makes `made`
-  const int made = view->op == Op::kJoin ? 1 : 2;
+  const int taken = concats || view->op == Op::kSplit ? 1 : 2;  // dimensions, which become `made`
+  const int made = concats || view->op == Op::kJoin ? 1 : 2;
   Head outer = *view;
   Head inner = *map;
   if (map->axis >= view->axis + made) {
@@ -150,7 +151,12 @@ Term FloatView(const Term& map) {
   } else if (map->axis >= view->axis) {
     return nullptr;
   }
-  return MakeTyped(std::move(outer), {MakeLoop(std::move(inner), map->bound(), view->args[0])});
+  std::vector<Term> parts;
+  for (const Term& part : view->args) {
+    SetId(inner.loop, part == main ? IdOf(*map) : CopyOf(IdOf(*map)));
+    parts.push_back(MakeLoop(inner, map->bound(), part));
+  }
+  return MakeTyped(std::move(outer), std::move(parts));
 }
 
 }  // namespace
@@ -165,7 +171,7 @@ Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh) {
   }
   // Fission would leave the view behind as a copy.
   if (std::ranges::any_of(trail, [](const Term& x) { return IsView(x->op); }))
-    return FloatView(loop);
+    return trail.size() > 1 ? FloatView(loop, trail[1]) : nullptr;
   return Separate(loop, std::move(trail), true, fresh);
 }
 

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "sketchsat/lang/program.h"
@@ -18,6 +19,16 @@ namespace sketchsat::loops {
 // fold(n, z, i a. e)  = fold(n by s, z, o a. fold(min(s, n - s*o), a, i a. e[s*o + i]))
 // For a loop with a step of 1. The steps of a fold keep their order, and z is used once.
 Term Split(const Term& loop, const Size& tile, Pieces pieces, Fresh& fresh);
+
+// map(n, i. e)        = concat(map(c, i. e), map(n - c, i. e[c + i]))
+// fold(n, z, i a. e)  = let t = fold(c, z, i a. e) in fold(n - c, t, i a. e[c + i])
+// For a loop over all of its span with a step of 1, and a c without indices for which the
+// conditions show that 0 <= c <= n. Each part loses the tests that its range decides. The loops of
+// the second have no ids of their own yet.
+Term Cut(const Term& loop, const Size& at, std::span<const Condition> conditions, Fresh& fresh);
+
+// The values of c, without indices, at which a test on the index of such a loop may turn.
+std::vector<Size> TurningPoints(const Node& loop, std::span<const Condition> conditions);
 
 // tiles(n by s, o. e) = tiles(n by s*c, p. tiles(min(s*c, n - s*c*p) by s, q. e[c*p + q]))
 Term GroupTiles(const Term& loop, int64_t count, Pieces pieces, Fresh& fresh);
@@ -68,6 +79,7 @@ using NodeTest = absl::FunctionRef<bool(const Node&)>;
 //   map(i. let x = v in C[loop(j. e)]) = map(i. C[loop(j. let x = v in e)])  if v has no loop
 //   map(i. C[e]) = let t = map(i. e) in map(i. C[t[i]])  for that loop, or a let that it needs
 //   map(i. view(e)) = view(map(i. e))  for a transpose, join or split of other dimensions
+//   map(i. concat(a, b)) = concat(map(i. a), map(i. b))  likewise
 //   if c then C[fold(z, k a. e)] else o
 //     = let t = fold(z, k a. if c then e else a) in if c then C[t] else o
 // The last comes first, so that the e of the second stands in no branch. It holds for maps, for the

@@ -10,6 +10,7 @@
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/search/planner/accept.h"
+#include "sketchsat/search/planner/cuts.h"
 #include "sketchsat/search/planner/realize.h"
 #include "sketchsat/search/planner/unnamed.h"
 
@@ -117,16 +118,12 @@ class Planner {
       context_.obstacle = as_written;
     }
     if (is_done()) return;
-    if (context_.obstacle.phase != Obstacle::Phase::kStores)
-      return From(draft, wanted, Others::kRecomputed);
-    // A producer whose leaf is an input may be an array that is computed from that input.
-    bool reread = false;
-    for (WantedStore* store : AllStores(wanted)) {
-      if (!store->copies()) continue;
-      reread = true;
-      *store = {store->sketch, store->level, store->producer};
+    if (context_.obstacle.phase == Obstacle::Phase::kStores) {
+      WithoutCopies(draft, wanted);
+    } else {
+      From(draft, wanted, Others::kRecomputed);
     }
-    if (reread) From(draft, wanted);
+    if (!is_done() && !wanted.parts.empty()) From(draft, wanted, Others::kCut);
   }
 
   std::vector<Planned> Results() && {
@@ -142,6 +139,7 @@ class Planner {
     kAllSideBySide,  // even within the nests of a sequence
     kKept,           // if they have names
     kRecomputed,     // at each read; so are stored arrays, where they are read outside their stores
+    kCut,            // fused, and the loops are then cut where their tests turn
   };
 
   // What `plan` finds, if anything, replaces the nests from position `first` on.
@@ -149,6 +147,17 @@ class Planner {
     const auto end = std::ssize(found_);
     plan();
     if (std::ssize(found_) > end) found_.erase(found_.begin() + first, found_.begin() + end);
+  }
+
+  // A producer whose leaf is an input may be an array that is computed from that input.
+  void WithoutCopies(const Draft& draft, WantedNest wanted) {
+    bool reread = false;
+    for (WantedStore* store : AllStores(wanted)) {
+      if (!store->copies()) continue;
+      reread = true;
+      *store = {store->sketch, store->level, store->producer};
+    }
+    if (reread) From(draft, wanted);
   }
 
   // Tries each guess at what the stores are about, until one leads to the sketch.
@@ -167,11 +176,14 @@ class Planner {
       for (const std::string& array : StoredArrays(nest)) draft.Reserve(array);
       const auto where = others == Others::kRecomputed ? moves::Inline::Where::kInAllReaders
                                                        : moves::Inline::Where::kInItsBuffers;
-      for (Draft& arranged : Realize(draft, nest, where)) {
-        arranged.Try(moves::SimplifyIndices{});
-        Keep(std::move(arranged));
+      for (const Draft& form :
+           others == Others::kCut ? CutForms(draft, nest) : std::vector{draft}) {
+        for (Draft& arranged : Realize(form, nest, where)) {
+          arranged.Try(moves::SimplifyIndices{});
+          Keep(std::move(arranged));
+        }
+        if (found_.size() > before) return;
       }
-      if (found_.size() > before) return;
     }
   }
 
