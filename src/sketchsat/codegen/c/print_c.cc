@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
+#include "sketchsat/codegen/c/divisors.h"
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/heap.h"
 #include "sketchsat/codegen/c/rows.h"
@@ -116,7 +117,9 @@ class CPrinter : public Printer {
       PrintChecks();
       Allocate();
       TestResultSizes();
-      Print(function().body);
+      const std::string loops = Capture([&] { Print(function().body); });
+      divisors_.PrintDeclarations();
+      Append(loops);
       FinishStreams(function().body);
       Free();
       Line("return 0;");
@@ -203,6 +206,11 @@ class CPrinter : public Printer {
     }
   }
 
+  std::optional<Code> Divide(Rounding rounding, bool remainder, const Code& dividend,
+                             const Size& divisor) override {
+    return divisors_.Divide(rounding, remainder, dividend, divisor);
+  }
+
   void NameRows(const Stmt& loop) {
     for (const Row& row : FixedRows(loop)) {
       const Size start = row.buffer->Offset(row.indices);
@@ -287,6 +295,7 @@ class CPrinter : public Printer {
 
   Heap heap_;
   VectorContext vectors_;
+  Divisors divisors_{function(), *this};
   std::vector<std::string> allocations_;
   absl::flat_hash_set<const Buffer*> partly_written_ = PartlyWritten(function().body);
   absl::flat_hash_set<const Stmt*> guarded_ = FindGuardedLoops(function());

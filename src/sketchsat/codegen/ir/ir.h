@@ -85,6 +85,16 @@ std::optional<std::vector<Size>> AsNonNegative(const Expr& condition);
 bool IsLazy(const ExprNode& node, size_t arg);
 bool Equal(const Expr& a, const Expr& b);
 
+// A map in which equal expressions are one key.
+struct ExprHash {
+  size_t operator()(const Expr& expr) const { return expr->hash; }
+};
+struct ExprEqual {
+  bool operator()(const Expr& a, const Expr& b) const { return Equal(a, b); }
+};
+template <typename T>
+using ExprMap = absl::flat_hash_map<Expr, T, ExprHash, ExprEqual>;
+
 // A loop over begin <= var < end, where 0 <= begin.
 struct Loop {
   VarId var = 0;

@@ -8,7 +8,12 @@
 namespace sketchsat::ir {
 namespace {
 
-bool CallsLibrary(const ExprNode& node) { return IsLibraryCall(node.op); }
+// Integers are divided by a helper, whose tests hide from the C compiler that it cannot trap.
+bool IsCostlyCall(const ExprNode& node) {
+  const bool divides = node.op == Op::kDiv || node.op == Op::kRem;
+  return IsLibraryCall(node.op) ||
+         (divides && !IsFloat(node.type) && node.args[1]->op != Op::kLiteral);
+}
 
 // Takes the calls that are the same in all steps out of one loop.
 class Hoisting {
@@ -42,7 +47,7 @@ class Hoisting {
   }
 
   bool IsWorthHoisting(const Expr& expr) const {
-    return AnyNode(expr, CallsLibrary) &&
+    return AnyNode(expr, IsCostlyCall) &&
            !AnyNode(expr, [&](const ExprNode& node) { return !CanMove(node); });
   }
 
@@ -76,7 +81,7 @@ void HoistCallsIn(Block& block, Facts& facts) {
 
 void HoistInvariantCalls(Function& function) {
   const auto calls = [](const Stmt& stmt) {
-    return stmt.value && AnyNode(stmt.value, CallsLibrary);
+    return stmt.value && AnyNode(stmt.value, IsCostlyCall);
   };
   if (!AnyStmt(function.body, calls)) return;
   Facts facts = function.facts;

@@ -29,6 +29,7 @@ absl::Status OptimizeForC(Function& function) {
                               {"HoistSafeLoads", HoistSafeLoads},
                               {"PadTiles", PadTiles},
                               {"CombineLanes", CombineLanes},
+                              {"RotateWindows", RotateWindows},
                               {"ShareSubexpressions", ShareSubexpressions},
                               {"RemoveDeadCode", RemoveDeadCode}});
 }

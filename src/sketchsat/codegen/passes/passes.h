@@ -111,6 +111,11 @@ void SquareTransposes(Function& function);
 //     unroll r < 4:                      =>     for i <= j < i+1: the same as before
 //       vec c < 4: 4*j+c <= 4*i+r ? A : B       for i+1 <= j < n: unroll r < 4: vec c < 4: B
 //
+// An index that wraps around a row's ends counts as a test:
+//
+//   for i < n:                                  for i < n-1: out[i] = a[i+1]
+//     out[i] = a[(i+1)%n]                =>     for n-1 <= i < n: out[i] = a[i+1-n]
+//
 // A parallel loop stays whole, and tests in each step which code to run. The borders of pads and
 // partial tiles are left to SeparateEdges. The code grows by a bounded amount.
 void SplitRanges(Function& function);
@@ -126,8 +131,8 @@ void SplitRanges(Function& function);
 // A loop that cannot be split, such as a parallel one, tests in each step which code to run.
 void SeparateEdges(Function& function);
 
-// Moves library calls that are the same in all steps of a loop before it. C compilers do not, since
-// such a call may set errno.
+// Moves library calls and integer divisions that are the same in all steps of a loop before it. C
+// compilers do not, since such a call may set errno, and a division may trap.
 //
 //   for i < n:                                  let t = exp(scale)
 //     out[i] = xs[i] * exp(scale)        =>     for i < n: out[i] = xs[i] * t
@@ -170,6 +175,21 @@ void PadTiles(Function& function);
 //     sum += acc[j]                      =>     vec j < 4: b[j] = a[j] + a[j+4]
 //                                               sum += (b[0] + b[2]) + (b[1] + b[3])
 void CombineLanes(Function& function);
+
+// Keeps in locals what the next step of a loop would load or compute again. The steps must be one
+// full kVec loop, or scalar code, of which only the parts that call the library are kept. Nothing
+// changes if the window would not fit in the machine's registers. If it holds loads, the old loop
+// stays for targets whose vectors are too narrow.
+//
+//   for y < h:                                  if h > 0:
+//     vec j < 8:                                  new a[8], b[8]
+//       out[y][j] = f(in[y][j]) +                 vec j < 8: a[j] = f(in[0][j]); b[j] = f(in[1][j])
+//                   f(in[y+1][j]) +      =>       for y < h:
+//                   f(in[y+2][j])                   vec j < 8:
+//                                                     let t = f(in[y+2][j])
+//                                                     out[y][j] = a[j] + b[j] + t
+//                                                     a[j] = b[j]; b[j] = t
+void RotateWindows(Function& function);
 
 // Computes once what a run of declarations and stores computes more than once.
 //

@@ -31,6 +31,11 @@ bool IsSmall(const Stmt& stmt) {
 
 bool IsLarge(const Stmt& stmt) { return stmt.is(Stmt::Kind::kLoop) && !IsSmall(stmt); }
 
+bool DividesBySize(const Atom& atom) {
+  return (atom.kind == Atom::Kind::kFloor || atom.kind == Atom::Kind::kMod) &&
+         atom.last_index >= 0 && !atom.operands[1].constant();
+}
+
 // A size that is at least 0 in the common case, where the code can be simpler.
 struct Wish {
   Size size;
@@ -81,6 +86,8 @@ class Wishes {
       std::vector<Size> operands;
       for (const Size& operand : atom.operands) operands.push_back(Unclamped(operand));
       const Size moving = std::ranges::max(operands, {}, [&](const Size& x) { return Depth(x); });
+      // No loop can be cut where a quotient by a size turns, and a test costs more than a clamp.
+      if (AnyAtom(moving, DividesBySize)) continue;
       for (const Size& other : operands) {
         Add(atom.kind == Atom::Kind::kMin ? other - moving : moving - other, false);
       }

@@ -1,19 +1,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/passes/passes.h"
 
 namespace sketchsat::ir {
 namespace {
-
-struct Hash {
-  size_t operator()(const Expr& expr) const { return expr->hash; }
-};
-struct Alike {
-  bool operator()(const Expr& a, const Expr& b) const { return Equal(a, b); }
-};
 
 // Shares within one run of simple statements.
 class Sharing {
@@ -49,7 +41,7 @@ class Sharing {
 
   // Lets the first of equal values stand for the others, so that what is made of them is equal too.
   void MergeEqualValues(std::span<Stmt> run) const {
-    absl::flat_hash_map<Expr, BufferRef, Hash, Alike> first;
+    ExprMap<BufferRef> first;
     BufferMap merged;
     for (Stmt& stmt : run) {
       ReplaceBuffers({&stmt, 1}, merged);
@@ -89,7 +81,7 @@ class Sharing {
 
   Block& out_;
   absl::flat_hash_set<const Buffer*> written_;
-  absl::flat_hash_map<Expr, Use, Hash, Alike> uses_;
+  ExprMap<Use> uses_;
 };
 
 void ShareIn(Block& block) {

@@ -28,8 +28,18 @@ Size WithoutCarries(const Size& size, const Facts& facts) {
   return ReplaceFactors(size, narrow).value_or(size);
 }
 
+// Resolves the remainder of an index that is negative by at most the divisor.
+Size WithoutBorrows(const Size& size, const Facts& facts) {
+  const auto wrap = [&](const Atom& atom) -> std::optional<Size> {
+    if (atom.kind != Atom::Kind::kMod || atom.last_index < 0) return std::nullopt;
+    const Size wrapped = atom.operands[0] + atom.operands[1];
+    return InRange(wrapped, atom.operands[1], facts) ? std::optional(wrapped) : std::nullopt;
+  };
+  return ReplaceFactors(size, wrap).value_or(size);
+}
+
 Size SimpleIndex(const Size& index, const Facts& facts) {
-  return WithoutCarries(facts.Simplify(index), facts);
+  return WithoutCarries(WithoutBorrows(facts.Simplify(index), facts), facts);
 }
 
 Expr Simplified(const Expr& expr, Facts& facts) {

@@ -88,12 +88,29 @@ class RangeTests {
     return facts_.ProvesLessEqual(-kBorderWidth, size) || facts_.ProvesLess(size, kBorderWidth);
   }
 
+  // A position in a row that wraps around at most once at each end has a test for each of them.
+  void VisitWraps(std::span<const Size> indices) {
+    if (indices.empty()) return;
+    for (const Monomial& term : indices.back().monomials()) {
+      const Atom& atom = *term.factors[0];
+      if (atom.kind != Atom::Kind::kMod || atom.last_index < 0) continue;
+      const Size& position = atom.operands[0];
+      const Size& length = atom.operands[1];
+      if (length.constant().value_or(kTileTrips + 1) > kTileTrips &&
+          InRange(position + length + kBorderWidth, 3 * length + 2 * kBorderWidth, facts_)) {
+        Add(position);
+        Add(position - length);
+      }
+    }
+  }
+
   // `pads` tells that the expression chooses between some work and none.
   void Visit(const Expr& expr, bool pads) {
     if (const auto sizes = expr->op == Op::kGe ? AsNonNegative(expr) : std::nullopt) {
       if (!pads || !IsBorder(sizes->front())) Add(sizes->front());
       return;
     }
+    VisitWraps(expr->indices);
     const auto is_fixed = [](const Expr& branch) {
       return !AnyNode(branch, [](const ExprNode& node) { return !node.indices.empty(); });
     };

@@ -82,9 +82,14 @@ Code Printer::Factor(const Atom& atom) {
     }
     return a;
   }
+  const bool remainder = atom.kind == Kind::kMod;
+  if (atom.kind != Kind::kCeil && atom.last_index >= 0) {
+    const auto rounding =
+        IsPlainlyNonNegative(atom.operands[0]) ? Rounding::kEither : Rounding::kDown;
+    if (auto fast = Divide(rounding, remainder, a, atom.operands[1])) return *std::move(fast);
+  }
   const Code b = Index(atom.operands[1]);
   if (atom.kind == Kind::kCeil) return Call(helpers_.OnSizes("ceil_div"), {a.text, b.text});
-  const bool remainder = atom.kind == Kind::kMod;
   if (atom.operands[1].constant() &&
       (atom.kind == Kind::kExact || IsPlainlyNonNegative(atom.operands[0]))) {
     return Infix(a, remainder ? "%" : "/", b);
@@ -221,6 +226,12 @@ Code Printer::Arithmetic(const ExprNode& node) {
                      : LibraryFunction(node.op, node.type);
   };
   if (node.args.size() == 1) return direct ? Prefix(op.spelling, a) : Call(name(), {a.text});
+  // Only for arithmetic on indices: the signs of data would defeat the prediction of branches.
+  if ((node.op == Op::kDiv || node.op == Op::kRem) && node.args[1]->op == Op::kSize &&
+      !AnyNode(node.args[0], [](const ExprNode& x) { return x.op == Op::kAt; })) {
+    auto fast = Divide(Rounding::kTowardZero, node.op == Op::kRem, a, node.args[1]->indices[0]);
+    if (fast) return *std::move(fast);
+  }
   const Code b = Value(node.args[1]);
   return direct ? Infix(a, op.spelling, b) : Call(name(), {a.text, b.text});
 }

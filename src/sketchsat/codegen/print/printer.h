@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,6 +46,9 @@ class Printer {
   Printer(const Printer&) = delete;
   Printer& operator=(const Printer&) = delete;
   virtual ~Printer() = default;
+
+  // How a quotient is rounded. It makes no difference for a dividend that is not negative.
+  enum class Rounding : uint8_t { kEither, kDown, kTowardZero };
 
   Code Value(const Expr& expr);
   Code Index(const Size& size);
@@ -105,6 +109,11 @@ class Printer {
   virtual void PrintDeclare(const Stmt& stmt);
   // The library's function for kAbs, kFloor, kSqrt, kExp, kLog, kSin, kCos, kTanh or kPow.
   virtual std::string LibraryFunction(Op op, Scalar type);
+  // A faster way to write `dividend / divisor` or its remainder, if the target has one.
+  virtual std::optional<Code> Divide(Rounding /*rounding*/, bool /*remainder*/,
+                                     const Code& /*dividend*/, const Size& /*divisor*/) {
+    return std::nullopt;
+  }
 
   // Names a buffer of constant size, and gives `float tile[64]`. `outer` are further dimensions.
   std::string Declarator(const BufferRef& buffer, absl::string_view outer = "");
