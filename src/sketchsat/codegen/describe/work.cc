@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "absl/container/flat_hash_set.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
 
@@ -189,8 +190,8 @@ class WorkCounter {
     if (atom.is_leaf()) return 1;
     double steepest = 0;
     for (const Size& operand : atom.operands) {
-      steepest = std::ranges::max({steepest, Slope(operand, axis, access)}, {},
-                                  [](double x) { return std::abs(x); });
+      const double slope = Slope(operand, axis, access);
+      if (std::abs(slope) > std::abs(steepest)) steepest = slope;
     }
     if (atom.kind >= Atom::Kind::kMin) {
       access.bordered |= cost::AxisBit(axis);

@@ -117,7 +117,8 @@ class ChoiceFinder {
     std::map<std::tuple<int, int>, Scored> best;
     const auto offer = [&](int family, const Choice& choice) {
       const double seconds = Seconds(choice, cost::Caches::kIgnored);
-      const auto [known, is_new] = best.try_emplace({choice.lane_axis, family}, choice, seconds);
+      const auto [known, is_new] =
+          best.try_emplace({choice.lane_axis, family}, Scored{choice, seconds});
       if (seconds < known->second.seconds) known->second = {choice, seconds};
     };
     const auto offer_orders = [&](const Choice& tile) {

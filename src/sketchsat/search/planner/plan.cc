@@ -130,6 +130,7 @@ Obstacle WhyNoTiling(std::span<const Term> loops, std::vector<Axis> axes, const 
         loop->name.empty())
       continue;
     std::vector<std::string> names;
+    names.reserve(axes.size());
     for (const Axis& axis : axes) names.push_back("@" + axis.names[axis.names[0].empty() ? 1 : 0]);
     return {loop->place, absl::StrCat("no loop of the nest is called `", loop->name, "`"),
             names.empty() ? "" : "its loops are " + absl::StrJoin(names, ", "),
