@@ -444,8 +444,13 @@ class VectorLoop {
   Code Binary(const ExprNode& node) {
     const Scalar type = node.args[0]->type;
     const bool extreme = node.op == Op::kMin || node.op == Op::kMax;
-    // C's operators take a float beside a vector.
     const auto operand = [&](const Expr& x) {
+      // Or gcc makes a run of shifts and sums of what is one quick instruction.
+      if (node.op == Op::kMul && ScalarBytes(type) == 2 && x->op == Op::kLiteral &&
+          std::popcount(static_cast<uint64_t>(std::abs(x->integer))) > 1) {
+        return Apply("keep", type, {Vector(x).text});
+      }
+      // C's operators take a float beside a vector.
       return IsFloat(type) && !extreme && !lanes_.Varies(x) ? printer_.Value(x) : Vector(x);
     };
     const Code a = operand(node.args[0]);
