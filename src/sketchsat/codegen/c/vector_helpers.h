@@ -23,7 +23,7 @@ class VectorHelpers {
   std::string Type(Scalar scalar) {
     return Type(ShortName(scalar), CType(scalar), ScalarBytes(scalar));
   }
-  // The function `<operation>_<type>`. vector_helpers.cc lists the operations.
+  // The function `<operation>_<type>`. vector_texts.h lists the operations.
   std::string Function(absl::string_view operation, Scalar scalar);
   // `x` as a vector of another element type. Floats become integers by truncating and saturating.
   Code Convert(const Code& x, Scalar from, Scalar to);

@@ -13,7 +13,7 @@ namespace sketchsat::ir {
 namespace {
 
 // What the code of one operation takes: see cost::Arithmetic. The figures follow the functions of
-// c/vector_helpers.cc, and those of the C library for scalars.
+// c/vector_texts.h, and those of the C library for scalars.
 cost::Arithmetic PriceOf(const ExprNode& node) {
   const bool is_float = IsFloat(node.type);
   switch (node.op) {
