@@ -4,7 +4,9 @@
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/frontend/loop_notation.h"
+#include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/fit.h"
 #include "sketchsat/schedule/index_form.h"
 
@@ -35,6 +37,23 @@ absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& 
 absl::StatusOr<std::string> EmitHeader(const Program& program, const CodegenOptions& options) {
   SKETCHSAT_ASSIGN_OR_RETURN(const Signature signature, SignatureOf(program, options));
   return ir::PrintHeader(signature);
+}
+
+std::vector<std::string> CopyWarnings(const Program& program) {
+  const auto changes = [](const Node& x) {
+    return x.op == Op::kUpdate || x.op == Op::kScatter || x.op == Op::kReduceByIndex;
+  };
+  if (!Any(program.body, changes)) return {};
+  const absl::StatusOr<ir::Function> function = ir::Lower(program, {.name = "lowered"});
+  std::vector<std::string> warnings;
+  for (const Span& place : function.ok() ? function->copying_updates : std::vector<Span>()) {
+    std::string warning = Warning(
+        place, "this copies its whole array in each step of a loop, as the old one is still needed",
+        "read the updated array from here on, or name with `let` what is needed of the old one "
+        "before it changes");
+    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+  }
+  return warnings;
 }
 
 absl::StatusOr<std::string> EmitLoops(const Program& program, const CodegenOptions& options) {

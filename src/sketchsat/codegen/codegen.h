@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "sketchsat/codegen/signature.h"
@@ -35,5 +36,8 @@ absl::StatusOr<std::string> EmitHeader(const Program& program, const CodegenOpti
 
 // The loops of the generated code, as a sketch that the program satisfies.
 absl::StatusOr<std::string> EmitLoops(const Program& program, const CodegenOptions& options = {});
+
+// A warning for each update that has to copy its array in every step of a loop.
+std::vector<std::string> CopyWarnings(const Program& program);
 
 }  // namespace sketchsat

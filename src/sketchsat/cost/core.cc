@@ -33,6 +33,10 @@ constexpr double kAccumulatorMoveCycles = 1.3;
 constexpr double kRowSwitchCycles = 3.5;
 // To combine the lanes of partial results.
 constexpr double kCombiningCycles = 12;
+// To read back what the last step of a scan has stored as a vector.
+constexpr double kForwardingCycles = 10;
+// A shuffle and the operator, to scan a vector in its register, for each bit of its lanes.
+constexpr double kSlotsPerScanStep = 2.5;
 // The units of a core are never all busy at once. This also settles ties, for the fewest loads.
 constexpr double kImperfectOverlap = 0.04;
 
@@ -57,6 +61,9 @@ class InstructionCounter {
     if (lane_axis_ < 0) LetCompilerVectorize();
     for (const Arithmetic& arithmetic : work_.arithmetic) Count(arithmetic);
     for (size_t i = 0; i < work_.accesses.size(); ++i) Count(work_.accesses[i], i);
+    if (lane_axis_ >= 0 && work_.axes[lane_axis_].info.scans && work_.latency > 0) {
+      slots_ += steps_[tile_] * vectors_ * kSlotsPerScanStep * (std::log2(lanes_ / vectors_) + 1);
+    }
   }
 
   CoreTime Time() {
@@ -333,8 +340,10 @@ class InstructionCounter {
 
   // Each step of a fold waits for the last, unless the core can see ahead to the next fold.
   double WaitingCycles(double instructions_per_entry) const {
-    if (accumulators_ == 0) return 0;
-    return steps_[tile_] * CopiesOf(folds_) * work_.latency *
+    const bool scans = tile_ > 0 && work_.axes[nest_.loops[tile_ - 1].axis].info.scans;
+    if (accumulators_ == 0 && !scans) return 0;
+    const double forwarding = scans && lane_axis_ >= 0 && work_.latency > 0 ? kForwardingCycles : 0;
+    return steps_[tile_] * (CopiesOf(folds_) * work_.latency + forwarding) *
            std::min(1.0, instructions_per_entry / kInstructionsInFlight);
   }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat {
 namespace {
@@ -40,6 +41,16 @@ class Work {
         return once + Repeats(head.type.length(), arguments[0], head.loop.kind != LoopKind::kPlain);
       case Op::kReduce:
         return once + Repeats(head.sizes[0], arguments[0] + ExtraForStep(head), true);
+      case Op::kScan:
+      case Op::kReduceByIndex:
+        return once + Repeats(head.type.length(), arguments[0] + 1, true);
+      case Op::kGather:
+      case Op::kScatter:
+        return once + kCopy * Elements(head.type);
+      case Op::kLookup:
+      case Op::kPick:
+      case Op::kUpdate:
+        return once + 2;
       case Op::kGenerate:
       case Op::kTiles:
       case Op::kFold:
@@ -71,7 +82,7 @@ class Work {
 
   // What a loop costs beyond one run of its body.
   double Repeats(const Size& trips, double body, bool is_loop) const {
-    const double count = Estimate(trips);
+    const double count = Estimate(UsualTrips(trips));
     const double overhead = is_loop ? kLoopStart + count * kLoopStep : 0;
     return count > 1 ? overhead + (count - 1) * body : overhead;
   }

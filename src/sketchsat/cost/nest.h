@@ -63,6 +63,8 @@ struct Access {
   AxisSet warm = 0;
   // Whether its array is never whole, but a few lines that stay in the cache.
   bool is_line_buffer = false;
+  // Whether data decides where it goes. The slopes are then only a guess.
+  bool is_looked_up = false;
 
   // The bytes by which it moves in a step of the axis.
   double Stride(int axis) const;

@@ -37,6 +37,17 @@ const Value& Lookup(const Env& env, VarId var) {
 
 Value Integer(int64_t value) { return {{.integer = value}}; }
 
+// An integer of any type as an i64, to compare with lengths. A u64 may be too large for that.
+int64_t PositionOf(const Value& value, const Type& type) {
+  const int64_t position = value.number.integer;
+  return position < 0 && !IsSigned(type.scalar()) ? INT64_MAX : position;
+}
+
+int64_t Clamped(int64_t position, int64_t length, const Node& node) {
+  if (length < 1) Fail(node.place, "there is no element to choose in an empty array");
+  return std::clamp<int64_t>(position, 0, length - 1);
+}
+
 Tensors ZerosOrFail(const Type& type) {
   absl::StatusOr<Tensors> zeros = Zeros(type, {});
   if (!zeros.ok()) throw Failure(zeros.status());
@@ -203,17 +214,22 @@ class Interpreter {
       case Op::kStore:
         return arg(0);
       case Op::kAt:
-        return At(node, arg(0), SizeIn(node.sizes[0], env, node));
+        return At(node, arg(0), env);
       default:
         return IsArithmetic(node.op) ? Value{Arithmetic(node, env)} : Build(node, env);
     }
   }
 
-  static Value At(const Node& node, const Value& array, int64_t i) {
+  static int64_t IndexInto(const Value& array, const Node& node, const Env& env) {
+    const int64_t i = SizeIn(node.sizes[0], env, node);
     if (i < 0 || i >= array.length()) {
       Fail(node.place, absl::StrCat("the index ", i, " is outside an array of ", array.length()));
     }
-    return array[i];
+    return i;
+  }
+
+  static Value At(const Node& node, const Value& array, const Env& env) {
+    return array[IndexInto(array, node, env)];
   }
 
   Number Arithmetic(const Node& node, const Env& env) {
@@ -248,6 +264,19 @@ class Interpreter {
       case Op::kTiles:
       case Op::kFold:
         return IndexLoop(node, env);
+      case Op::kScan:
+        return Scan(*node.args[0], arg(1), arg(2), env);
+      case Op::kUpdate: {
+        const Value array = arg(0);
+        return Updated(array, IndexInto(array, node, env), arg(1));
+      }
+      case Op::kLookup:
+      case Op::kGather:
+      case Op::kPick:
+        return Chosen(node, env);
+      case Op::kReduceByIndex:
+      case Op::kScatter:
+        return ByKeys(node, env);
       default:
         return ViewBelow(node, node.type, node.axis,
                          node.args.size() == 2 ? Cached(arg(0)) : Value{},
@@ -261,14 +290,58 @@ class Interpreter {
     });
   }
 
-  // Each step is forced, or the last would wait on a chain of all the others.
-  Value Reduce(const Node& function, Value total, const Value& xs, const Env& env) {
+  // It is forced, or the last step would wait on a chain of all the others.
+  Value Step(const Node& function, Value total, Value x, const Env& env) {
     const Node& inner = *function.args[0];
-    for (int64_t i = 0; i < xs.length(); ++i) {
-      const Env step = Bind(Bind(env, function.var, std::move(total)), inner.var, xs[i]);
-      total = Forced(Evaluate(*inner.args[0], step));
-    }
+    const Env step = Bind(Bind(env, function.var, std::move(total)), inner.var, std::move(x));
+    return Forced(Evaluate(*inner.args[0], step));
+  }
+
+  Value Reduce(const Node& function, Value total, const Value& xs, const Env& env) {
+    for (int64_t i = 0; i < xs.length(); ++i) total = Step(function, std::move(total), xs[i], env);
     return total;
+  }
+
+  Value Scan(const Node& function, const Value& init, const Value& xs, const Env& env) {
+    std::vector<Value> totals;
+    totals.reserve(xs.length());
+    for (int64_t i = 0; i < xs.length(); ++i) {
+      totals.push_back(Step(function, i == 0 ? init : totals.back(), xs[i], env));
+    }
+    return View(xs.length(), [totals = std::move(totals)](int64_t i) { return totals[i]; });
+  }
+
+  // Of a kLookup, a kGather or a kPick.
+  Value Chosen(const Node& node, const Env& env) {
+    const Value first = Evaluate(*node.args[0], env);
+    const Type& type = node.args[0]->type;
+    if (node.op == Op::kPick) {
+      const int64_t i = Clamped(PositionOf(first, type), node.span().constant_part(), node);
+      return Evaluate(*node.body(), Bind(env, node.bound(), Integer(i)));
+    }
+    const Value second = Cached(Evaluate(*node.args[1], env));
+    if (node.op == Op::kLookup) {
+      return first[Clamped(PositionOf(second, node.args[1]->type), first.length(), node)];
+    }
+    return Lazy(first.length(), first.is_cheap(), [first, second, &node, &type](int64_t i) {
+      return second[Clamped(PositionOf(first[i], type.element()), second.length(), node)];
+    });
+  }
+
+  // Of a kReduceByIndex or a kScatter.
+  Value ByKeys(const Node& node, const Env& env) {
+    const std::span<const Term> args = std::span(node.args).last(3);
+    Value table = Evaluate(*args[0], env);
+    const Value keys = Evaluate(*args[1], env);
+    const Value values = Evaluate(*args[2], env);
+    for (int64_t i = 0; i < keys.length(); ++i) {
+      const int64_t key = PositionOf(keys[i], args[1]->type.element());
+      if (key < 0 || key >= table.length()) continue;
+      table = Updated(
+          table, key,
+          node.op == Op::kScatter ? values[i] : Step(*node.args[0], table[key], values[i], env));
+    }
+    return table;
   }
 
   Value IndexLoop(const Node& node, const Env& env) {

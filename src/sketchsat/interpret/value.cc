@@ -1,11 +1,44 @@
 #include "sketchsat/interpret/value.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "sketchsat/lang/leaves.h"
 
 namespace sketchsat::interpret {
+namespace {
+
+// A forced array, as a shallow tree, so that an updated one shares all but one path with the old.
+class Tree final : public Compound {
+ public:
+  // Of the elements from `first` on.
+  Tree(const Value& array, int64_t first, int64_t length) : Compound(length, true) {
+    while (share_ * kBranches < length) share_ *= kBranches;
+    for (int64_t i = 0; i < length; i += share_) {
+      parts_.push_back(share_ == 1 ? Forced(array[first + i])
+                                   : Value{.compound = std::make_shared<Tree>(
+                                               array, first + i, std::min(share_, length - i))});
+    }
+  }
+
+  Tree(const Tree& old, int64_t length, int64_t i, const Value& element)
+      : Compound(length, true), share_(old.share_), parts_(old.parts_) {
+    Value& part = parts_[i / share_];
+    part = share_ == 1 ? Forced(element) : Updated(part, i % share_, element);
+  }
+
+  Value At(int64_t i) override { return share_ == 1 ? parts_[i] : parts_[i / share_][i % share_]; }
+  bool is_forced() const override { return true; }
+
+ private:
+  static constexpr int64_t kBranches = 32;
+
+  int64_t share_ = 1;  // the elements in each part
+  std::vector<Value> parts_;
+};
+
+}  // namespace
 
 Value Pair(Value first, Value second) {
   const bool is_cheap = first.is_cheap() && second.is_cheap();
@@ -27,11 +60,14 @@ Value Cached(Value value) {
 }
 
 Value Forced(const Value& value) {
-  if (!value.compound) return value;
-  std::vector<Value> parts;
-  parts.reserve(value.length());
-  for (int64_t i = 0; i < value.length(); ++i) parts.push_back(Forced(value[i]));
-  return View(value.length(), [parts = std::move(parts)](int64_t i) { return parts[i]; });
+  if (!value.compound || value.compound->is_forced()) return value;
+  return {.compound = std::make_shared<Tree>(value, 0, value.length())};
+}
+
+Value Updated(const Value& array, int64_t i, const Value& element) {
+  const Value old = Forced(array);
+  return {.compound = std::make_shared<Tree>(static_cast<const Tree&>(*old.compound), old.length(),
+                                             i, element)};
 }
 
 int64_t Length(const Type& type) { return type.length().constant_part(); }

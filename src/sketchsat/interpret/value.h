@@ -33,6 +33,8 @@ class Compound {
   virtual ~Compound() = default;
 
   virtual Value At(int64_t i) = 0;
+  // Whether it is a result of Forced.
+  virtual bool is_forced() const { return false; }
 
  private:
   friend struct Value;
@@ -70,6 +72,8 @@ Value Pair(Value first, Value second);
 Value Cached(Value value);
 // `value` with all its parts worked out now, so that it holds on to nothing else.
 Value Forced(const Value& value);
+// The array with another element at `i`, forced. If it already was, that takes logarithmic time.
+Value Updated(const Value& array, int64_t i, const Value& element);
 
 // The types below have constant lengths, and must outlive the values.
 int64_t Length(const Type& type);

@@ -197,13 +197,14 @@ void ConditionFinder::CheckStep(const Size& piece, const Size& whole, const Span
 
 void ConditionFinder::Visit(const Node& node) {
   for (const Size& size : node.sizes) CheckQuotients(size, node);
-  if (IsIndexLoop(node.op)) {
+  CheckChoiceByData(node);
+  if (BindsIndex(node.op)) {
     VisitLoop(node);
   } else if (node.op == Op::kIf) {
     Visit(*node.args[0]);
     VisitBranch(node, true);
     VisitBranch(node, false);
-  } else if (node.op == Op::kMap || node.op == Op::kReduce) {
+  } else if (IsLoop(node.op)) {
     for (size_t i = node.args.size(); i-- > 1;) Visit(*node.args[i]);
     const Facts::Scope scope(local_);
     guards_.push_back({node.args.back()->type.length() - 1, true});
@@ -212,8 +213,28 @@ void ConditionFinder::Visit(const Node& node) {
     guards_.pop_back();
   } else {
     for (const Term& arg : node.args) Visit(*arg);
-    if (IsView(node.op)) node.op == Op::kAt ? CheckRead(node) : CheckView(node);
+    if (node.op == Op::kAt || node.op == Op::kUpdate) {
+      CheckRead(node);
+    } else if (IsView(node.op)) {
+      CheckView(node);
+    }
   }
+}
+
+// A position that is data is clamped, for which there must be something to choose from.
+void ConditionFinder::CheckChoiceByData(const Node& node) {
+  if (node.op != Op::kLookup && node.op != Op::kGather && node.op != Op::kPick) return;
+  const bool gathers = node.op == Op::kGather;
+  const Size& length =
+      node.op == Op::kPick ? node.span() : node.args[gathers ? 1 : 0]->type.length();
+  const Facts::Scope scope(local_);
+  guards_.push_back({gathers ? node.type.length() - 1 : 0, true});
+  local_.Assume(guards_.back().size);
+  WhereReached(length - 1, node, [&] {
+    return Quoted(OpName(node.op)) + " must have an element to choose in an array of " +
+           length.ToString();
+  });
+  guards_.pop_back();
 }
 
 void ConditionFinder::VisitBranch(const Node& choice, bool taken) {
@@ -280,7 +301,7 @@ void ConditionFinder::VisitLoop(const Node& loop) {
   AtLeastZero(loop.span(), loop.place,
               [&] { return "the length " + loop.span().ToString() + " must not be negative"; });
   CheckStep(loop.step(), loop.span(), loop.place);
-  if (loop.op == Op::kFold) Visit(*loop.args[0]);
+  if (loop.args.size() > 1) Visit(*loop.args[0]);
   const Facts::Scope scope(local_);
   local_.Assume(loop.limit() - 1);
   local_.Assume(loop.step() - 1);

@@ -47,6 +47,7 @@ class ConditionFinder {
   void Visit(const Node& node);
   void VisitBranch(const Node& choice, bool taken);
   void VisitLoop(const Node& loop);
+  void CheckChoiceByData(const Node& node);
   void CheckRead(const Node& read);
   void CheckView(const Node& view);
   void CheckQuotients(const Size& size, const Node& node);

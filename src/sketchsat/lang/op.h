@@ -84,6 +84,17 @@ enum class Op : uint8_t {
   kStore,  // (x), kept in the memory `space`
 
   kConcat,  // (xs, ys): a view, which has an `axis` as kZip does
+
+  // Scans, and what is addressed by data. Index form has only the last two.
+  kScan,           // (\acc -> \x -> e, init, xs)
+  kLookup,         // (xs, position)
+  kGather,         // (positions, xs)
+  kReduceByIndex,  // (\acc -> \x -> e, init, keys, values)
+  kScatter,        // (init, keys, values)
+  kUpdate,         // [index] (xs, value)
+  // [n, 1, n] (position, \i -> e): the e whose i is that integer, clamped to 0 <= i < n. It has the
+  // sizes of a loop, as its index may be any of that loop's.
+  kPick,
 };
 
 // No part of the library's interface. It is here so that predicates such as IsView are constexpr.
@@ -103,6 +114,7 @@ enum Trait : uint16_t {
   kView = 1U << 9U,
   kResultView = 1U << 10U,
   kMovesData = 1U << 11U,
+  kOverArrays = 1U << 15U,
 };
 
 inline constexpr int kAnyNumber = -1;
@@ -157,8 +169,8 @@ inline constexpr auto kRows = std::to_array<Row>({
     {Op::kGe, ">=", 2, 0, kArithmetic | kComparison | kOrdering},
     {Op::kAnd, "&&", 2, 0, kArithmetic | kLogical | kCommutes},
     {Op::kOr, "||", 2, 0, kArithmetic | kLogical | kCommutes},
-    {Op::kMap, "map", 2, 0, kLoop},
-    {Op::kReduce, "reduce", 3, 0, kLoop},
+    {Op::kMap, "map", 2, 0, kLoop | kOverArrays},
+    {Op::kReduce, "reduce", 3, 0, kLoop | kOverArrays},
     {Op::kGenerate, "generate", 1, 3, kLoop | kIndexLoop},
     {Op::kTiles, "tiles", 1, 3, kLoop | kIndexLoop},
     {Op::kFold, "fold", 2, 3, kLoop | kIndexLoop},
@@ -175,6 +187,13 @@ inline constexpr auto kRows = std::to_array<Row>({
     {Op::kAt, "at", 1, 1, kView | kMovesData},
     {Op::kStore, "toMem", 1, 0, 0},
     {Op::kConcat, "concat", 2, 0, kView | kResultView | kMovesData},
+    {Op::kScan, "scan", 3, 0, kLoop | kOverArrays},
+    {Op::kLookup, "lookup", 2, 0, kOverArrays},
+    {Op::kGather, "gather", 2, 0, kOverArrays},
+    {Op::kReduceByIndex, "reduceByIndex", 4, 0, kLoop | kOverArrays},
+    {Op::kScatter, "scatter", 3, 0, kOverArrays},
+    {Op::kUpdate, "update", 2, 1, 0},
+    {Op::kPick, "pick", 2, 3, 0},
 });
 
 constexpr const Row& RowOf(Op op) { return kRows[static_cast<size_t>(op)]; }
@@ -205,6 +224,10 @@ struct LoopInfo {
   bool auxiliary = false;
   // The source loop that it is a piece of, numbered from 1 in source order; 0 if not yet numbered.
   int32_t origin = 0;
+  // Whether an associative reduction also has the promise that its operator commutes.
+  bool commutative = false;
+  // Whether a fold is a scan: each step fills the next element of its accumulator.
+  bool scans = false;
 
   friend bool operator==(const LoopInfo&, const LoopInfo&) = default;
 };

@@ -58,6 +58,23 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"generate", "", "rf", Op::kGenerate},
     {"tiles", "", "rf", Op::kTiles},
     {"fold", "", "rdg", Op::kFold},
+    {"scan", "(?a -> ?a -> ?a) -> ?a -> [?n]?a -> [?n]?a", "gdd", Op::kScan, {.associative = true}},
+    {"scanSeq", "(?b -> ?a -> ?b) -> ?b -> [?n]?a -> [?n]?b", "gdd", Op::kScan},
+    {.name = "reduceRange",
+     .type = "(?a -> ?a -> ?a) -> ?a -> i64 -> i64 -> (i64 -> ?a) -> ?a",
+     .parameters = "gdddf",
+     .kind = Primitive::Kind::kReduceRange},
+    {"update", "[?n]?a -> i64 -> ?a -> [?n]?a", "did", Op::kUpdate},
+
+    {"lookup", "[?n]?a -> ?i -> ?a", "dd", Op::kLookup},
+    {"gather", "[?m]?i -> [?n]?a -> [?m]?a", "dd", Op::kGather},
+    {"reduceByIndex",
+     "(?b -> ?a -> ?b) -> [?m]?b -> [?n]?i -> [?n]?a -> [?m]?b",
+     "gddd",
+     Op::kReduceByIndex,
+     {.associative = true}},
+    {"scatter", "[?m]?a -> [?n]?i -> [?n]?a -> [?m]?a", "ddd", Op::kScatter},
+    {"pick", "", "sdf", Op::kPick},
 
     {"zip", "[?n]?a -> [?n]?b -> [?n](?a, ?b)", "dd", Op::kZip},
     {"unzip", "[?n](?a, ?b) -> ([?n]?a, [?n]?b)", "d", Op::kUnzip},
@@ -89,6 +106,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {.name = "along", .type = "", .parameters = "cr", .kind = Primitive::Kind::kModifier},
     {.name = "as", .type = "", .parameters = "pr", .kind = Primitive::Kind::kModifier},
     {.name = "associative", .type = "", .parameters = "r", .kind = Primitive::Kind::kModifier},
+    {.name = "commutative", .type = "", .parameters = "r", .kind = Primitive::Kind::kModifier},
     {.name = "auxiliary", .type = "", .parameters = "r", .kind = Primitive::Kind::kModifier},
 
     {.name = "size", .type = "", .parameters = "s", .kind = Primitive::Kind::kSize},
@@ -147,7 +165,8 @@ std::string_view OpName(Op op) { return op_table::RowOf(op).name; }
 
 std::string LoopKeyword(bool is_map, const LoopInfo& loop) {
   if (!is_map && loop.kind <= LoopKind::kUnroll) {
-    return loop.kind == LoopKind::kUnroll ? "reduceSeqUnroll" : "reduceSeq";
+    if (loop.kind == LoopKind::kUnroll) return "reduceSeqUnroll";
+    return loop.scans ? "scanSeq" : "reduceSeq";
   }
   const Primitive& map = *std::ranges::find_if(kPrimitives, [&](const Primitive& primitive) {
     return primitive.op == Op::kMap && primitive.loop.kind == loop.kind;

@@ -30,13 +30,17 @@ constexpr bool IsResultView(Op op) { return op_table::Has(op, op_table::kResultV
 // Whether a node with this op does no work of its own: it names, groups or selects data.
 constexpr bool MovesData(Op op) { return op_table::Has(op, op_table::kMovesData); }
 
+// Whether it takes whole arrays, and becomes loops over indices in index form. Views do not count.
+constexpr bool IsOverArrays(Op op) { return op_table::Has(op, op_table::kOverArrays); }
+
 // A predefined name or an operator.
 struct Primitive {
   enum class Kind : uint8_t {
-    kNode,      // makes a node with `op`, `loop` and `space`
-    kModifier,  // changes the range of a loop, or a primitive
-    kSize,      // makes a size
-    kRequire,   // states a condition on the sizes
+    kNode,         // makes a node with `op`, `loop` and `space`
+    kModifier,     // changes the range of a loop, or a primitive
+    kSize,         // makes a size
+    kRequire,      // states a condition on the sizes
+    kReduceRange,  // makes a fold
   };
 
   // An operator is called by its spelling, and unary minus `neg`.
@@ -47,7 +51,8 @@ struct Primitive {
   // argument.
   std::string_view type;
   // A letter for each parameter: `d` for data, `f` and `g` for functions of one and two arguments,
-  // `s` for a size, `c` for a constant, `p` for a primitive, and `r` for the range of a loop.
+  // `s` for a size, `i` for an index, `c` for a constant, `p` for a primitive, and `r` for the
+  // range of a loop.
   std::string_view parameters;
   Op op = Op::kVar;
   LoopInfo loop{};

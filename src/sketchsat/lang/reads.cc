@@ -80,7 +80,7 @@ class ReadFinder {
       return;
     }
     for (size_t i = 0; i < term->args.size(); ++i) {
-      const bool repeats = IsIndexLoop(term->op) && i + 1 == term->args.size();
+      const bool repeats = BindsIndex(term->op) && i + 1 == term->args.size();
       const bool holds = term->op == Op::kIf && i == 1;
       if (repeats) loops_.push_back(term.get());
       if (holds) tests_.push_back(term->args[0].get());
@@ -165,6 +165,15 @@ bool IsOvergrown(const Term& array) {
 
 bool HasLoop(const Term& term) {
   return Any(term, [](const Node& node) { return IsLoop(node.op); });
+}
+
+bool HasUpdate(const Term& term) {
+  return Any(term, [](const Node& node) { return node.op == Op::kUpdate; });
+}
+
+bool HasUpdateBesideScans(const Term& term) {
+  return term->op == Op::kUpdate ||
+         (!term->loop.scans && std::ranges::any_of(term->args, HasUpdateBesideScans));
 }
 
 std::vector<Read> FindReads(const Term& term, absl::FunctionRef<bool(const Term&)> wanted) {

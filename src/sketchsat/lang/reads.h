@@ -31,12 +31,15 @@ bool IsCheap(const Term& term);
 // further would cost more than a buffer. Without this bound, stacked views multiply the code.
 bool IsOvergrown(const Term& array);
 bool HasLoop(const Term& term);
+// Whether it has a kUpdate; and whether it has one that is not just the step of a scan.
+bool HasUpdate(const Term& term);
+bool HasUpdateBesideScans(const Term& term);
 
 // A path, and where it stands in a term.
 struct Read {
   Term path;
   std::vector<Size> indices;       // the leading ones
-  std::vector<const Node*> loops;  // those around it, outermost first
+  std::vector<const Node*> loops;  // those around it, and the picks, outermost first
   std::vector<const Node*> tests;  // the conditions that hold there
   bool guarded = false;            // whether it is in either branch of a kIf
 };
@@ -50,7 +53,7 @@ Term MapReads(const Term& term, VarId root, absl::FunctionRef<Term(const Term&)>
 
 // `term` with the subterm at the address `old` replaced.
 Term ReplaceNode(const Term& term, const Node* old, const Term& replacement);
-// A kLet or a loop over indices, with another body of the same type.
+// A kLet, a kPick or a loop over indices, with another body of the same type.
 Term WithBody(const Term& binder, Term body);
 // `term` with another label: see Head::name.
 Term WithLabel(const Term& term, std::string label);

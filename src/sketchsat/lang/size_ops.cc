@@ -44,6 +44,18 @@ bool HasAtom(const Size& size, Atom::Kind kind) {
   return AnyAtom(size, [&](const Atom& atom) { return atom.kind == kind; });
 }
 
+bool IsEndless(const Size& size) {
+  constexpr int64_t kFewestTiles = int64_t{1} << 32;
+  return size.constant() >= kFewestTiles || AnyAtom(size, [](const Atom& atom) {
+           return atom.kind == Atom::Kind::kCeil && atom.operands[0].constant() >= kFewestTiles;
+         });
+}
+
+Size UsualTrips(const Size& trips) {
+  constexpr int64_t kUsualSteps = 32;
+  return IsEndless(trips) ? CeilDiv(trips.constant().value_or(1), kEndless / kUsualSteps) : trips;
+}
+
 bool IsTileSize(const Size& size) {
   const auto varies = [](const Atom& x) { return x.is_leaf() && x.kind != Atom::Kind::kParam; };
   return size.constant().value_or(1) > 0 && !AnyAtom(size, varies);

@@ -65,6 +65,7 @@ Type TypeOf(const Head& head, const std::vector<Term>& args) {
     case Op::kApply:
       return first.result();
     case Op::kLet:
+    case Op::kPick:
       return last.result();
     case Op::kArray:
       return Type::Array(static_cast<int64_t>(args.size()), first);
@@ -77,7 +78,14 @@ Type TypeOf(const Head& head, const std::vector<Term>& args) {
     case Op::kMap:
       return Type::Array(last.length(), first.result());
     case Op::kReduce:
+    case Op::kReduceByIndex:
       return args[1]->type;
+    case Op::kScan:
+      return Type::Array(last.length(), args[1]->type);
+    case Op::kLookup:
+      return first.element();
+    case Op::kGather:
+      return Type::Array(first.length(), last.element());
     case Op::kGenerate:
       return WithBelow(last.result(), head.axis,
                        Type::Array(head.trips(), last.result().Below(head.axis)));
@@ -85,6 +93,8 @@ Type TypeOf(const Head& head, const std::vector<Term>& args) {
       return WithBelow(last.result(), head.axis,
                        Type::Array(head.span(), last.result().Below(head.axis + 1)));
     case Op::kFold:
+    case Op::kScatter:
+    case Op::kUpdate:
       return first;
     default:
       return last;

@@ -43,7 +43,7 @@ struct Head {
   // operator, so the two are kept apart for the rules that regroup the fold.
   bool binds_operand = false;
 
-  // The sizes of kGenerate, kTiles and kFold.
+  // The sizes of kGenerate, kTiles, kFold and kPick.
   const Size& span() const { return sizes[0]; }
   const Size& step() const { return sizes[1]; }
   const Size& limit() const { return sizes[2]; }
@@ -64,8 +64,8 @@ struct Node : Head {
     bool lets = false;
   } summary;
 
-  // For a node whose last argument is a lambda (kLet and the loops over indices): the variable that
-  // it binds, and the body below all the node's binders.
+  // For a node whose last argument is a lambda (kLet, kPick and the loops over indices): the
+  // variable that it binds, and the body below all the node's binders.
   VarId bound() const { return args.back()->var; }
   const Term& body() const {
     const Term& inner = args.back()->args[0];
@@ -88,7 +88,9 @@ class Fresh {
 
 // kGenerate, kTiles or kFold.
 constexpr bool IsIndexLoop(Op op) { return op_table::Has(op, op_table::kIndexLoop); }
-// A loop over indices, kMap or kReduce.
+// A loop over indices or a kPick: the lambda that is its last argument binds an index.
+constexpr bool BindsIndex(Op op) { return IsIndexLoop(op) || op == Op::kPick; }
+// A loop over indices, or a primitive that runs a function over an array.
 constexpr bool IsLoop(Op op) { return op_table::Has(op, op_table::kLoop); }
 // Whether it only selects or rearranges the elements of arrays.
 constexpr bool IsView(Op op) { return op_table::Has(op, op_table::kView); }

@@ -15,10 +15,10 @@ namespace {
 
 // How many lambdas the argument with this number must start with.
 int BindersAt(const Node& node, size_t argument) {
-  if (node.op == Op::kMap || node.op == Op::kReduce) {
+  if (IsLoop(node.op) && IsOverArrays(node.op)) {
     return argument > 0 ? 0 : node.op == Op::kMap ? 1 : 2;
   }
-  if (argument + 1 < node.args.size() || (node.op != Op::kLet && !IsIndexLoop(node.op))) return 0;
+  if (argument + 1 < node.args.size() || (node.op != Op::kLet && !BindsIndex(node.op))) return 0;
   return node.op == Op::kFold ? 2 : 1;
 }
 
@@ -50,6 +50,21 @@ bool ViewFits(const Node& view) {
   return view.op == Op::kConcat ? xs.element() == ys.element() : xs.length() == ys.length();
 }
 
+bool IsPosition(const Type& type) { return type.is_scalar() && IsInteger(type.scalar()); }
+
+// Of a kScatter or a kReduceByIndex.
+bool KeysFit(const Node& node) {
+  const std::span<const Term> arrays = std::span(node.args).last(3);
+  if (!std::ranges::all_of(arrays, [](const Term& x) { return x->type.is_array(); })) return false;
+  const Type& entry = arrays[0]->type.element();
+  const Type& value = arrays[2]->type.element();
+  return IsPosition(arrays[1]->type.element()) &&
+         arrays[1]->type.length() == arrays[2]->type.length() &&
+         (node.op == Op::kScatter
+              ? entry == value
+              : node.args[0]->type == Type::Function(entry, Type::Function(value, entry)));
+}
+
 // Whether the types of the arguments suit the op and each other.
 bool ArgumentsFit(const Node& node) {
   const auto type = [&](size_t i) -> const Type& { return node.args[i]->type; };
@@ -61,7 +76,7 @@ bool ArgumentsFit(const Node& node) {
     return node.type.is_scalar() && type(0).is_scalar() && all_alike() &&
            TakesScalar(node, type(0).scalar());
   }
-  if (IsIndexLoop(node.op) && node.args.back()->type.argument() != Scalar::kI64) return false;
+  if (BindsIndex(node.op) && node.args.back()->type.argument() != Scalar::kI64) return false;
   switch (node.op) {
     case Op::kLiteral:
       return node.type.is_scalar();
@@ -78,7 +93,19 @@ bool ArgumentsFit(const Node& node) {
       return type(0) == Scalar::kBool && type(1) == type(2);
     case Op::kMap:
       return type(1).is_array() && type(0).argument() == type(1).element();
+    case Op::kLookup:
+      return type(0).is_array() && IsPosition(type(1));
+    case Op::kGather:
+      return type(0).is_array() && IsPosition(type(0).element()) && type(1).is_array();
+    case Op::kReduceByIndex:
+    case Op::kScatter:
+      return KeysFit(node);
+    case Op::kUpdate:
+      return type(0).is_array() && type(0).element() == type(1);
+    case Op::kPick:
+      return IsPosition(type(0));
     case Op::kReduce:
+    case Op::kScan:
       return type(2).is_array() &&
              type(0) == Type::Function(type(1), Type::Function(type(2).element(), type(1)));
     case Op::kGenerate:
@@ -120,7 +147,7 @@ class Verifier {
     CheckHead(node);
     if (node.op == Op::kLambda) {
       Expect(node.type.is_function(), "a lambda must have a function's type");
-      const Variable variable = {node.type.argument(), binders > 0 && IsIndexLoop(parent->op)};
+      const Variable variable = {node.type.argument(), binders > 0 && BindsIndex(parent->op)};
       Expect(scope_.try_emplace(node.var, variable).second, "a binder around it has its number");
       Visit(node.args[0], &node, std::max(binders - 1, 0));
       scope_.erase(node.var);
@@ -146,7 +173,8 @@ class Verifier {
            "it has the marks of a loop");
     Expect(node.op == Op::kStore || node.space == Space::kMemory, "it has the space of a store");
     Expect(node.op == Op::kLet || !node.binds_operand, "it has the mark of a let");
-    const bool takes_index = node.op == Op::kSize || node.op == Op::kAt || IsIndexLoop(node.op);
+    const bool takes_index = node.op == Op::kSize || node.op == Op::kAt || node.op == Op::kUpdate ||
+                             IsIndexLoop(node.op);
     for (const Size& size : node.sizes) CheckSize(size, takes_index && &size == &node.sizes.back());
     CheckLengths(node.type);
   }
@@ -192,7 +220,7 @@ class Verifier {
 
   void CheckIndexForm(const Term& term, const Node* parent, int binders) const {
     const Op op = term->op;
-    Expect(!IsLoop(op) || IsIndexLoop(op), "index form has only loops over indices");
+    Expect(!IsOverArrays(op), "index form has only loops over indices");
     Expect(op != Op::kLambda || binders > 0, "in index form only a loop or a let has a lambda");
     Expect(!IsPathStep(op) || IsPath(term), "index form reads only by paths");
     Expect(!IsView(op) || op == Op::kAt || IsResultView(op), "index form has no such view");

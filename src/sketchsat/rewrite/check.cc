@@ -13,6 +13,7 @@
 #include "sketchsat/frontend/print.h"
 #include "sketchsat/interpret/compare.h"
 #include "sketchsat/interpret/random_arguments.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rewrite/normalize.h"
 #include "sketchsat/rewrite/text/premises.h"
@@ -62,7 +63,7 @@ class Checker {
       Walk(side, [&](const Term& term) {
         for (const Size& size : term->sizes) NoteConstants(size);
         for (const Size& size : term->type.shape()) NoteConstants(size);
-        if (term->op == Op::kReduce && term->loop.associative && side == typed_.left) {
+        if (IsOverArrays(term->op) && term->loop.associative && side == typed_.left) {
           Constrain(term->args[0]);
           promised_ = constrained_;
         }
@@ -237,7 +238,7 @@ class Checker {
   Term BrokenPromise(const Term& term, const Arguments& arguments) {
     Term broken;
     Walk(term, [&](const Term& part) {
-      if (part->op == Op::kReduce && part->loop.associative &&
+      if ((part->op == Op::kReduce || part->op == Op::kScan) && part->loop.associative &&
           !SeemsAssociative(part->args[0], arguments)) {
         broken = part->args[0];
       }

@@ -45,10 +45,10 @@ class StrayVariables {
     if (term->op == Op::kVar) {
       return IsBound(term->var, term->type) ? term : ZeroOf(term->type, fresh_);
     }
-    const bool binds_index = std::exchange(in_index_loop_, IsIndexLoop(term->op));
+    const bool binds_index = std::exchange(in_index_loop_, BindsIndex(term->op));
     if (term->op == Op::kLambda) binders_[term->var] = {term->type.argument(), binds_index};
     Term result = MapArgs(term, [&](const Term& arg) {
-      in_index_loop_ = IsIndexLoop(term->op);
+      in_index_loop_ = BindsIndex(term->op);
       return Replace(arg);
     });
     if (term->op == Op::kLambda) binders_.erase(term->var);

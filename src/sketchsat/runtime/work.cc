@@ -29,7 +29,7 @@ void Count(const Term& term, const SizeValues& sizes, double times, Work& work) 
   }
   for (const Term& arg : term->args) {
     const bool is_body = IsIndexLoop(term->op) && &arg == &term->args.back();
-    const int64_t trips = is_body ? ValueOf(term->trips(), sizes).value_or(1) : 1;
+    const int64_t trips = is_body ? ValueOf(UsualTrips(term->trips()), sizes).value_or(1) : 1;
     Count(arg, sizes, times * static_cast<double>(trips), work);
   }
 }

@@ -9,12 +9,14 @@
 namespace sketchsat {
 
 // Index form is a normal form within the calculus. In it
-//  - the only loops are kGenerate, kTiles and kFold, and lambdas stand only where they or kLet
-//  bind;
+//  - the only loops are kGenerate, kTiles and kFold, and lambdas stand only where they, kLet or
+//    kPick bind;
 //  - data is read by paths: kAt, kFst and kSnd over a kVar, a kInput or a kArray of literals. A
 //    path that still has an array type is an accumulator being handed on, or is to be copied;
 //  - the only other views are kZip, kUnzip, kConcat, kJoin, kTranspose and kSplit, and they
 //    rearrange a result on its way to where it is written;
+//  - data becomes an index only through a kPick. A scan, a histogram and a scatter are folds whose
+//    steps are a kUpdate of their accumulator;
 //  - kStore stands only as the value of a kLet;
 //  - a pad is a min and max in an index, or a kIf that compares kSize terms.
 // VerifyIndexForm, in lang/verify.h, checks this.

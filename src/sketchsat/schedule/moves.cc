@@ -58,11 +58,12 @@ const char* WhyNoSwap(const Node& outer, const Node& inner) {
   if (inner.op != Op::kFold) {
     return "each step of the reduction depends on more of the last than one element";
   }
+  if (outer.loop.scans || inner.loop.scans) return "the order of the steps of a scan is fixed";
   if (!outer.loop.associative || !inner.loop.associative) {
     return "the order of the steps of a `reduceSeq` is fixed";
   }
   return "the order of a reduction is fixed, unless both loops add to one accumulator by "
-         "`add`, `mul`, `min` or `max`";
+         "`add`, `mul`, `min`, `max` or an operator that is `commutative`";
 }
 
 Term AsMapSeq(const Term& term) {
@@ -129,7 +130,7 @@ class Mover {
   Outcome operator()(const Distribute& move) {
     const auto is_inner = [&](const Node& x) { return IsVisible(x) && IdOf(x) == move.inner; };
     const auto leads_there = [&](const Node& x) {
-      return IsVisible(x) && (is_inner(x) || Any(x.body(), is_inner));
+      return (IsVisible(x) || x.op == Op::kPick) && (is_inner(x) || Any(x.body(), is_inner));
     };
     const auto distribute = [&](const Term& outer) {
       return loops::Distribute(outer, leads_there, fresh_);

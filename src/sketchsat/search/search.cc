@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "sketchsat/codegen/codegen.h"
 #include "sketchsat/cost/estimates.h"
 #include "sketchsat/cost/machines.h"
 #include "sketchsat/egraph/dump.h"
@@ -82,6 +83,12 @@ class Searcher {
   }
 
   void Finish(SearchResult& result) {
+    // Only the source knows where each update was written.
+    Catching([&] {
+      const InterruptScope scope([&] { return CheckBudget(); });
+      std::ranges::move(CopyWarnings(state_.source), std::back_inserter(result.warnings));
+      return true;
+    }).IgnoreError();
     result.machine = machine_;
     result.loops = {now_.program, state_.loops, now_.arrays, now_.written};
     result.program = std::move(now_.program);

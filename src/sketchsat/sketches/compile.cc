@@ -254,7 +254,8 @@ class Compiler {
     for (int i = 0; i < kOpCount; ++i) {
       const auto op = static_cast<Op>(i);
       const bool computes = IsArithmetic(op) || op == Op::kApply || op == Op::kIf ||
-                            op == Op::kReduce || op == Op::kFold || op == Op::kStore;
+                            op == Op::kFold || op == Op::kStore || op == Op::kUpdate ||
+                            op == Op::kPick || (IsOverArrays(op) && op != Op::kMap);
       if (computes && Has(op)) ways.push_back(Node(op));
     }
     return *(computation_ = Contains(Either(std::move(ways))));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/schedule/loop_id.h"
 
@@ -35,7 +36,7 @@ bool TypeMatches(const Type& pattern, const Type& type) {
 bool NodeMatches(const SketchNode& sketch, const Head& head) {
   if (IsLoop(head.op) &&
       (head.loop.kind != sketch.loop.kind || head.loop.dimension != sketch.loop.dimension ||
-       (head.op == Op::kReduce && head.loop.associative != sketch.loop.associative))) {
+       (IsOverArrays(head.op) && head.loop.associative != sketch.loop.associative))) {
     return false;
   }
   if (head.op == Op::kStore && head.space != sketch.space) return false;
@@ -49,6 +50,7 @@ bool NodeMatches(const SketchNode& sketch, const Head& head) {
 bool LoopMatches(const SketchNode& sketch, const Head& head) {
   const LoopInfo& wanted = sketch.loop;
   if (head.loop.auxiliary || head.loop.dimension != wanted.dimension ||
+      (wanted.scans && !head.loop.scans) ||
       (IdOf(wanted) != LoopId::kNone && IdOf(head) != IdOf(wanted))) {
     return false;
   }

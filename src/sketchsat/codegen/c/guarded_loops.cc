@@ -43,7 +43,7 @@ class MaskedAccesses {
       return MayStrayUnder(stmt.value, true, stmt.body, masked) ||
              MayStrayUnder(stmt.value, false, stmt.otherwise, masked);
     }
-    if (!stmt.is(Stmt::Kind::kLoop)) return false;
+    if (!stmt.binds_index()) return false;
     // Once a loop is unrolled, its bounds are tests.
     const Facts::Scope scope(facts_);
     const bool masks = stmt.loop.begin.Mentions(var_) || stmt.loop.end.Mentions(var_);
@@ -52,7 +52,7 @@ class MaskedAccesses {
   }
 
   bool MayStray(const Expr& expr, bool masked) {
-    if (expr->op == Op::kAt) return masked && MayLeave(*expr->buffer, expr->indices);
+    if (expr->buffer && masked && MayLeave(*expr->buffer, expr->indices)) return true;
     for (size_t i = 0; i < expr->args.size(); ++i) {
       const Expr& arg = expr->args[i];
       if (IsLazy(*expr, i)
@@ -67,7 +67,7 @@ class MaskedAccesses {
   template <typename Branch>
   bool MayStrayUnder(const Expr& condition, bool holds, const Branch& branch, bool masked) {
     const bool masks = AnyNode(condition, [&](const ExprNode& node) {
-      return node.op == Op::kAt || Mentions(node.indices, var_);
+      return node.buffer || Mentions(node.indices, var_);
     });
     const Facts::Scope scope(facts_);
     if (!masks) Assume(facts_, condition, holds);
@@ -93,10 +93,10 @@ void FindGuardedIn(const Block& block, Facts& facts, absl::flat_hash_set<const S
         Assume(facts, stmt.value, holds);
         FindGuardedIn(holds ? stmt.body : stmt.otherwise, facts, found);
       }
-    } else if (stmt.is(Stmt::Kind::kLoop) && !stmt.is_loop(LoopKind::kVec)) {
+    } else if (stmt.binds_index() && !stmt.is_loop(LoopKind::kVec)) {
       const Facts::Scope scope(facts);
       Enter(facts, stmt.loop);
-      if (MayBeVectorized(stmt) &&
+      if (stmt.is(Stmt::Kind::kLoop) && MayBeVectorized(stmt) &&
           MaskedAccesses(stmt.loop.var, facts).MayStray(stmt.body, false)) {
         found.insert(&stmt);
       }

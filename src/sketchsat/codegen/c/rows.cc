@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sketchsat/codegen/ir/lookups.h"
+
 namespace sketchsat::ir {
 namespace {
 
@@ -24,11 +26,11 @@ std::vector<Row> FixedRows(const Stmt& loop) {
   constexpr size_t kInvolved = 4;
   std::vector<VarId> inner;
   ForEachStmt({&loop, 1}, [&](const Stmt& stmt) {
-    if (stmt.is(Stmt::Kind::kLoop)) inner.push_back(stmt.loop.var);
+    if (stmt.binds_index()) inner.push_back(stmt.loop.var);
   });
   std::vector<Row> rows;
   ForEachAccess(loop.body, [&](const Access& access) {
-    if (access.indices.size() < 2) return;
+    if (access.indices.size() < 2 || HasPositions(access.indices)) return;
     const std::span<const Size> leading(access.indices.data(), access.indices.size() - 1);
     if (std::ranges::any_of(inner, [&](VarId var) { return Mentions(leading, var); })) return;
     size_t length = 0;

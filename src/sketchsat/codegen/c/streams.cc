@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sketchsat/codegen/ir/lanes.h"
+#include "sketchsat/codegen/ir/lookups.h"
 #include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
@@ -47,7 +48,7 @@ class StreamFinder {
       const auto is_new = [&](VarId var) { return Mentions(access.indices, var); };
       if (buffer.role != (access.writes ? Buffer::Role::kResult : Buffer::Role::kInput) ||
           bytes < kAnyMachine.cache_line_bytes || !std::ranges::all_of(loops_, is_new) ||
-          !lanes.IsContiguous(buffer, access.indices)) {
+          HasPositions(access.indices) || !lanes.IsContiguous(buffer, access.indices)) {
         return;
       }
       const Size offset = buffer.Offset(access.indices);

@@ -71,7 +71,7 @@ class Team {
     if (stmt.is(Stmt::Kind::kDeclare)) return IsOwn(stmt.buffer) ? Task::kRepeat : Task::kDeclare;
     if (AnyStmt({&stmt, 1}, IsParallel)) {
       // A thread that is late could see another value of the condition.
-      bool agreed = true;
+      bool agreed = !stmt.is(Stmt::Kind::kPick);
       ForEachOwnAccess(stmt, [&](const Access& access) { agreed &= !MayChange(access.buffer); });
       return agreed ? Task::kEnter : Task::kRefuse;
     }

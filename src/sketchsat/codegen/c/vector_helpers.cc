@@ -74,6 +74,7 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
     return Type(absl::StrCat("u", 8 * bytes), Placeholder("UNSIGNED", scalar), bytes);
   if (name == "UNSIGNED") return absl::StrCat("uint", 8 * bytes, "_t");
   if (name == "INLINE") return "static inline __attribute__((always_inline))";
+  if (name == "POSITIONS") return Type(Scalar::kI32);
   if (name == "L") return Lanes();
   if (name == "SIGNED") return std::string(CType(SignedOfSize(bytes)));
   const auto* shared =

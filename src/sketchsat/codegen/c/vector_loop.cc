@@ -9,6 +9,7 @@
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
 #include "sketchsat/codegen/ir/lanes.h"
+#include "sketchsat/codegen/ir/lookups.h"
 #include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
@@ -24,7 +25,9 @@ bool IsByLane(const Expr& expr, const Lanes& lanes) {
 int Widest(const Expr& expr, const Lanes& lanes) {
   if (!lanes.Varies(expr)) return 1;
   int widest = ScalarBytes(expr->type);
-  if (lanes.IsByLane(expr)) return widest;
+  const bool gathers =
+      expr->op == Op::kLookup && lanes.HowLooked(*expr) == Lanes::Looked::kGathered;
+  if (lanes.IsByLane(expr) && !gathers) return widest;
   for (const Expr& arg : expr->args) widest = std::max(widest, Widest(arg, lanes));
   return widest;
 }
@@ -36,17 +39,6 @@ int Widest(const Stmt& loop, const Lanes& lanes) {
     if (stmt.is(Stmt::Kind::kStore)) widest = std::max(widest, ScalarBytes(stmt.value->type));
   }
   return widest;
-}
-
-// The lanes of the widest vectors to use: a power of two that divides `trips`, unless that would
-// leave most of a register empty.
-int MostLanes(int64_t trips, int widest) {
-  const auto count = static_cast<uint64_t>(std::max<int64_t>(trips, 2));
-  const int64_t dividing = int64_t{1} << std::countr_zero(count);
-  const auto lanes = dividing * widest >= kAnyMachine.narrowest_vector_bytes()
-                         ? dividing
-                         : static_cast<int64_t>(std::bit_ceil(count));
-  return static_cast<int>(std::min<int64_t>(lanes, kAnyMachine.widest_vector_bytes() / widest));
 }
 
 // A vector of `bool` is a mask: integers as wide as the loop's widest element, -1 for true.
@@ -364,7 +356,48 @@ class VectorLoop {
     return LoadShuffled(*choice.args[1], count.text);
   }
 
+  std::optional<Code> LookUp(const ExprNode& lookup) {
+    const Lanes::Looked how =
+        lookup.op == Op::kLookup ? lanes_.HowLooked(lookup) : Lanes::Looked::kOtherwise;
+    if (how == Lanes::Looked::kOtherwise) return std::nullopt;
+    if (how == Lanes::Looked::kAlike) {
+      printer_.SpellPositions(lookup, lookup.indices);
+      return Vector(Load(lookup.buffer, lookup.indices));
+    }
+    const auto [position, last] = PositionAt(lookup, lookup.indices.back()).value_or(Position());
+    std::vector<Size> indices = lookup.indices;
+    indices.back() = 0;
+    printer_.SpellPositions(lookup, indices);
+    const std::string row = Address(lookup.buffer, indices);
+    if (how == Lanes::Looked::kRun) {
+      return Apply("load_run", lookup.type,
+                   {row, printer_.Value(position).text, printer_.Value(last).text});
+    }
+    const auto word = [](const Expr& x) { return Operation(Op::kCast, Scalar::kI32, {x}); };
+    const Expr most = word(Operation(Op::kMin, Scalar::kI64, {last, SizeValue(INT32_MAX)}));
+    const Expr above = Operation(Op::kMax, Scalar::kI32, {word(position), word(SizeValue(0))});
+    return Apply("gather", lookup.type,
+                 {row, Vector(Operation(Op::kMin, Scalar::kI32, {above, most})).text});
+  }
+
+  // An index as an integer, which goes up by the same from lane to lane.
+  std::optional<Code> CountLanes(const ExprNode& cast) {
+    if (cast.op != Op::kCast || !IsInteger(cast.type) || cast.args[0]->op != Op::kSize)
+      return std::nullopt;
+    const std::optional<Size::Linear> linear = cast.args[0]->indices[0].LinearIn(loop_.var);
+    if (!linear) return std::nullopt;
+    const auto splat = [&](const Expr& x) {
+      return Apply("splat", cast.type, {printer_.Value(Operation(Op::kCast, cast.type, {x})).text})
+          .text;
+    };
+    const Code lanes = Cast(Type(cast.type), Apply("lane_numbers", cast.type, {}));
+    const Code steps = Apply("mul", cast.type, {lanes.text, splat(SizeValue(linear->coefficient))});
+    return Apply("add", cast.type, {splat(cast.args[0]), steps.text});
+  }
+
   Code ByLane(Expr expr) {
+    if (std::optional<Code> found = LookUp(*expr)) return *std::move(found);
+    if (std::optional<Code> counted = CountLanes(*expr)) return *std::move(counted);
     if (std::optional<Code> shuffled = LoadShuffled(*expr, count_)) return *std::move(shuffled);
     if (std::optional<Code> masked = LoadFirstLanes(*expr)) return *std::move(masked);
     if (std::optional<Code> mask = RangeOfLanes(expr)) return *std::move(mask);
@@ -500,6 +533,15 @@ class VectorLoop {
 };
 
 }  // namespace
+
+int MostLanes(int64_t trips, int widest) {
+  const auto count = static_cast<uint64_t>(std::max<int64_t>(trips, 2));
+  const int64_t dividing = int64_t{1} << std::countr_zero(count);
+  const auto lanes = dividing * widest >= kAnyMachine.narrowest_vector_bytes()
+                         ? dividing
+                         : static_cast<int64_t>(std::bit_ceil(count));
+  return static_cast<int>(std::min<int64_t>(lanes, kAnyMachine.widest_vector_bytes() / widest));
+}
 
 int WidestVectorElement(std::span<const Stmt> block) {
   int widest = 1;

@@ -23,4 +23,8 @@ struct VectorContext {
 // Writes a kVec loop of simple statements as a loop over vectors of the machine's width.
 void PrintVectorLoop(const Stmt& loop, const VectorContext& context, Printer& printer);
 
+// The lanes of the widest vectors to use: a power of two that divides `trips`, unless that would
+// leave most of a register empty.
+int MostLanes(int64_t trips, int widest);
+
 }  // namespace sketchsat::ir

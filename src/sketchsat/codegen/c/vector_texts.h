@@ -209,6 +209,14 @@ $INLINE $V $N($M mask, $V a, $U from_a, $V b, $U from_b) {
   return @shuffle(a, b, (($U)mask & (from_b % $L + $L)) | (~($U)mask & (from_a % $L)));
 })"},
     {"reverse", "$INLINE $V $N($V x) { return @shuffle(x, x, $L - 1 - @lane_numbers()); }"},
+    {"shift_up", R"($INLINE $V $N($V x, int by) {
+  return @shuffle(x, x, (@lane_numbers() - ($UNSIGNED)by) % $L);
+})"},
+    {"keep_first", R"(// The first lanes of a, and the others of b.
+$INLINE $V $N($V a, $V b, int count) {
+  return @merge(@lanes_below(count), b, @lane_numbers(), a, @lane_numbers());
+})"},
+    {"splat_last", "$INLINE $V $N($V x) { return @shuffle(x, x, ($U){0} + ($L - 1)); }"},
     {"load_strided",
      R"(// Lane i is p[stride * i + position]. The array goes on to p[stride * i + width - 1].
 $INLINE $V $N(
@@ -290,6 +298,36 @@ $INLINE void $N($T *p, $V *x, int64_t stride, int width) {
 #pragma GCC unroll 32
     for (int i = 0; i < $L; i++) @store(p + stride * i + j, x[j + i]);
   }
+})"},
+
+    // Lookups.
+    {"load_run", R"(// Lane i is row[first + i], with that index clamped to 0..last.
+$INLINE $V $N(const $T *row, int64_t first, int64_t last) {
+  __asm__("" : "+r"(row));  // or gcc warns of rows that are too short to get here
+  if (__builtin_expect(first >= 0 && first <= last - ($L - 1), 1)) return @load(row + first);
+  $T x[$L];
+#pragma GCC unroll 1
+  for (int i = 0; i < $L; i++) {
+    const int64_t at = (int64_t)((uint64_t)first + (uint64_t)i);
+    x[i] = row[at < 0 ? 0 : at < last ? at : last];
+  }
+  return @load(x);
+})"},
+    // AMD's processors, which alone have SSE4A, take longer for a gather than for its loads.
+    {"gather", R"(static inline $V $N(const $T *row, $POSITIONS at) {
+#if $MASKS == 512 && !defined(__SSE4A__) && $L * $BYTES == 64 && $BYTES == 4
+  return ($V)__builtin_ia32_gathersiv16si(($WORDS64){0}, row, ($WORDS64)at, -1, 4);
+#elif $MASKS == 512 && !defined(__SSE4A__) && $L * $BYTES == 32 && $BYTES == 4
+  return ($V)__builtin_ia32_gather3siv8si(($WORDS32){0}, row, ($WORDS32)at, -1, 4);
+#elif $MASKS == 512 && !defined(__SSE4A__) && $L * $BYTES == 64
+  typedef long long Longs __attribute__((vector_size(64)));
+  return ($V)__builtin_ia32_gathersiv8di((Longs){0}, row, ($WORDS32)at, -1, 8);
+#else
+  $V x = {0};
+#pragma GCC unroll 16
+  for (int i = 0; i < $L; i++) x[i] = row[at[i]];
+  return x;
+#endif
 })"},
 
     // Integers.
@@ -375,6 +413,7 @@ inline constexpr Shared kShared[] = {
     {"BYTES64", "raw_i8v64", "typedef char raw_i8v64 __attribute__((vector_size(64)));"},
     {"WORDS16", "raw_i32v4", "typedef int raw_i32v4 __attribute__((vector_size(16)));"},
     {"WORDS32", "raw_i32v8", "typedef int raw_i32v8 __attribute__((vector_size(32)));"},
+    {"WORDS64", "raw_i32v16", "typedef int raw_i32v16 __attribute__((vector_size(64)));"},
     {"MASKS", "LANES_MASKED",
      R"(// The masked moves to use: of AVX-512, of AVX, or none. gcc's sanitizer does not see them.
 #if !defined(__x86_64__) || defined(__SANITIZE_ADDRESS__)

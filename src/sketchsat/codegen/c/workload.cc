@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -24,7 +25,7 @@ void AddWork(std::span<const Stmt> block, const Work& scale, std::vector<Work>& 
     }
     Work inner = scale;
     if (stmt.is(Stmt::Kind::kLoop)) {
-      const Size& trips = stmt.loop.trips;
+      const Size trips = UsualTrips(stmt.loop.trips);
       if (!trips.constant()) inner.trips.push_back(trips);
       inner.operations *= static_cast<double>(trips.constant().value_or(1));
       if (stmt.is_loop(LoopKind::kVec)) inner.operations /= kLanesAtOnce;
@@ -58,7 +59,8 @@ int LongDepth(std::span<const Stmt> block) {
   int depth = 0;
   for (const Stmt& stmt : block) {
     const Size& trips = stmt.loop.trips;
-    const bool is_long = !trips.constant() || trips.constant() > kFewTrips;
+    const bool is_long =
+        stmt.is(Stmt::Kind::kLoop) && (!trips.constant() || trips.constant() > kFewTrips);
     depth = std::max({depth, LongDepth(stmt.body) + (is_long ? 1 : 0), LongDepth(stmt.otherwise)});
   }
   return depth;

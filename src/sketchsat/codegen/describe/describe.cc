@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/describe/work.h"
+#include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/cost/traffic.h"
@@ -32,10 +33,11 @@ class NestFinder {
     for (const Stmt& stmt : block) {
       if (stmt.is(Stmt::Kind::kDeclare)) Declare(stmt.buffer);
       if (stmt.is_simple() && !HandsOn(stmt)) run.push_back(stmt);
-      if (!stmt.is(Stmt::Kind::kLoop) && !stmt.is(Stmt::Kind::kIf)) continue;
+      if (!stmt.binds_index() && !stmt.is(Stmt::Kind::kIf)) continue;
       Add(std::exchange(run, {}), samples, share);
       if (!(stmt.is(Stmt::Kind::kLoop) ? VisitLoop(stmt, samples, share)
-                                       : VisitBranches(stmt, samples, share))) {
+            : stmt.is(Stmt::Kind::kIf) ? VisitBranches(stmt, samples, share)
+                                       : Visit(stmt.body, samples.InPick(stmt.loop), share))) {
         return false;
       }
     }
@@ -74,7 +76,7 @@ class NestFinder {
     const Loop& loop = stmt.loop;
     double trips = samples.Enter(loop);
     if (trips == 0) return true;
-    LoopKind kind = loop.info.kind;
+    LoopKind kind = StepOfLaneScan(stmt) ? LoopKind::kVec : loop.info.kind;
     if (kind == LoopKind::kUnroll && !loop.trips.constant()) kind = LoopKind::kPlain;
     if (kind == LoopKind::kVec || kind == LoopKind::kUnroll) trips = samples.Value(loop.trips);
     const bool is_nested = std::ranges::count(loops_, LoopKind::kPar, &cost::Loop::kind) > 0;

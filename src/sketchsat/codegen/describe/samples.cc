@@ -5,6 +5,7 @@
 
 #include "sketchsat/lang/arithmetic.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -65,6 +66,14 @@ double StepSamples::Enter(const Loop& loop) {
   if (after == 0) return 0;
   for (double& weight : weights_) weight /= after;
   return after / before;
+}
+
+StepSamples StepSamples::InPick(const Loop& range) const {
+  StepSamples inside = *this;
+  Each<int64_t> index{};
+  index.fill(IsEndless(range.end) ? UsualTrips(range.end).constant_part() : At(range.end, 0) / 2);
+  inside.indices_.emplace_back(range.var, index);
+  return inside;
 }
 
 bool StepSamples::Holds(const ExprNode& test, size_t sample) const {

@@ -17,6 +17,8 @@ class StepSamples {
 
   // Goes inside the loop, and gives its mean trips.
   double Enter(const Loop& loop);
+  // The same steps, inside a pick.
+  StepSamples InPick(const Loop& range) const;
   // Keeps the steps in which a test on indices has this value, and gives their share. Nothing, and
   // no change, for a test on data.
   std::optional<double> Assume(const Expr& test, bool holds);

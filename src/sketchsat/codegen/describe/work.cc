@@ -6,6 +6,7 @@
 #include <set>
 
 #include "absl/container/flat_hash_set.h"
+#include "sketchsat/codegen/ir/lookups.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
 
@@ -37,7 +38,11 @@ cost::Arithmetic PriceOf(const ExprNode& node) {
     case Op::kFloor:
       return {.scalar_slots = 1, .vector_slots = 6};
     case Op::kCast:
-      if (node.args[0]->op == Op::kSize) return {.scalar_slots = 1, .lane_slots = 2};
+      if (node.args[0]->op == Op::kSize) {
+        return {.scalar_slots = 1,
+                .vector_slots = is_float ? 0.0 : 2.0,
+                .lane_slots = is_float ? 2.0 : 0.0};
+      }
       if (!is_float && IsFloat(node.args[0]->type)) return {.scalar_slots = 5, .vector_slots = 8};
       return {.scalar_slots = 0.5, .vector_slots = 1};
     default:
@@ -116,6 +121,7 @@ class WorkCounter {
 
   Value VisitNew(const ExprNode& node, const StepSamples& samples, double share) {
     if (node.op == Op::kAt) return VisitLoad(node, share);
+    if (node.op == Op::kLookup) return VisitLookup(node, samples, share);
     if (node.args.empty()) return {AxesOf(node.indices)};
     if (node.op == Op::kIf) {
       if (const std::optional<Value> value = VisitBranches(node, samples, share)) return *value;
@@ -163,6 +169,49 @@ class WorkCounter {
     if (buffer.shape.empty() && buffer.read_only()) return {buffers_[&buffer].varies};
     const cost::AxisSet axes = AddAccess(buffer, load.indices, /*writes=*/false, share);
     return written_.contains(&buffer) ? Value{FirstAxes(vars_.size()), 0} : Value{axes};
+  }
+
+  // It counts as a load that moves on by one in each loop that its position varies in. That is so
+  // for a run. From anywhere else in a row, each lane takes about a load of its own.
+  Value VisitLookup(const ExprNode& lookup, const StepSamples& samples, double share) {
+    std::vector<Size> indices = lookup.indices;
+    cost::AxisSet scattered = 0;
+    for (Size& index : indices) {
+      const std::optional<Position> position = PositionAt(lookup, index);
+      if (!position) continue;
+      const auto [counted, loaded] = VisitPosition(position->value, samples, share);
+      if (&index == &indices.back()) scattered = loaded;
+      index = 0;
+      for (size_t i = 0; i < vars_.size(); ++i) {
+        if (cost::Has(counted | loaded, static_cast<int>(i))) index = index + Size::Index(vars_[i]);
+      }
+    }
+    const Value value = VisitLoad(*Load(lookup.buffer, indices), share);
+    for (cost::Access& access : work_.accesses) {
+      access.is_looked_up |= access.array == buffers_[lookup.buffer.get()].number;
+    }
+    const bool is_word = ScalarBytes(lookup.type) >= 4;
+    work_.arithmetic.push_back(
+        {.axes = value.axes, .scalar_slots = 2 * share, .vector_slots = share});
+    work_.arithmetic.push_back({.axes = scattered, .lane_slots = share * (is_word ? 1 : 4)});
+    work_.is_simple &= scattered == 0 || !cost::Has(scattered, static_cast<int>(vars_.size()) - 1);
+    return value;
+  }
+
+  // The axes along which a position is counted, and those along which it is loaded or computed.
+  std::pair<cost::AxisSet, cost::AxisSet> VisitPosition(const Expr& position,
+                                                        const StepSamples& samples, double share) {
+    if (position->op == Op::kSize) return {AxesOf(position->indices), 0};
+    if (position->type != Scalar::kI64 || position->op != Op::kAdd) {
+      // An i64 is computed lane by lane, and takes no vectors of its own.
+      const int widest = work_.widest_bytes;
+      const cost::AxisSet axes = Visit(position, samples, share).axes;
+      if (position->type == Scalar::kI64) work_.widest_bytes = widest;
+      return {0, axes};
+    }
+    const auto [a, b] = VisitPosition(position->args[0], samples, share);
+    const auto [c, d] = VisitPosition(position->args[1], samples, share);
+    return {a | c, b | d};
   }
 
   void Widen(Scalar type) { work_.widest_bytes = std::max(work_.widest_bytes, ScalarBytes(type)); }

@@ -21,6 +21,10 @@ class Exposer {
         Guard(std::move(stmt), active, out);
       } else if (stmt.is(Stmt::Kind::kLoop)) {
         VisitLoop(std::move(stmt), active, out);
+      } else if (stmt.is(Stmt::Kind::kPick)) {
+        stmt.value = Operation(Op::kIf, Scalar::kI64, {active, stmt.value, SizeValue(0)});
+        Visit(std::exchange(stmt.body, {}), active, stmt.body);
+        out.push_back(std::move(stmt));
       } else {
         VisitIf(std::move(stmt), active, out);
       }

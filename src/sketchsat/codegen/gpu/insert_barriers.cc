@@ -64,7 +64,7 @@ class Races {
     Exposure own;
     ForEachOwnAccess(stmt, [&](const Access& access) { Note(access, own.first); });
     own.last = own.first;
-    if (!stmt.is(Stmt::Kind::kIf)) return own;
+    if (!stmt.is(Stmt::Kind::kIf) && !stmt.is(Stmt::Kind::kPick)) return own;
     Exposure then;
     position_.Inside(stmt, [&] { then = VisitBranch(stmt.body, own); });
     const Exposure otherwise = VisitBranch(stmt.otherwise, own);
@@ -176,7 +176,16 @@ absl::Status InsertBarriers(Kernel& kernel) {
   if ((kernel.axes & kLocalAxes).none()) return absl::OkStatus();
   kernel.fences_global = RacesInGlobalMemory(kernel);
   const Races races(kernel, kLocalAxes);
-  return absl::OkStatus();
+  absl::Status status;
+  ForEachStmt(kernel.body, [&](const Stmt& local) {
+    const auto waits = [](const Stmt& x) { return x.is(Stmt::Kind::kPick) && HasBarrier(x.body); };
+    if (!local.is_loop(LoopKind::kLocal) || !AnyStmt(local.body, waits)) return;
+    status.Update(ErrorAt(local.place,
+                          "the steps of this loop would wait for each other, but data decides how "
+                          "often each of them does",
+                          "make it a mapWorkGroup, or the loops inside it plain ones"));
+  });
+  return status;
 }
 
 }  // namespace sketchsat::ir::gpu

@@ -80,7 +80,7 @@ Size ExtentOfPart(const Owner& owner, const Size& extent) {
 
 void Position::Inside(const Stmt& stmt, absl::FunctionRef<void()> visit) {
   const Facts::Scope scope(facts_);
-  if (stmt.is(Stmt::Kind::kLoop)) Enter(facts_, stmt.loop);
+  if (stmt.binds_index()) Enter(facts_, stmt.loop);
   if (stmt.is(Stmt::Kind::kIf)) Assume(facts_, stmt.value);
   const auto outer = loops_;
   if (const int axis = AxisOf(stmt); axis >= 0) loops_[axis] = &stmt;

@@ -27,7 +27,7 @@ bool HasBarrier(std::span<const Stmt> block) {
 }
 
 bool ReadsData(const Expr& expr) {
-  return AnyNode(expr, [](const ExprNode& node) { return node.op == Op::kAt; });
+  return AnyNode(expr, [](const ExprNode& node) { return node.buffer != nullptr; });
 }
 
 const Storage* Kernel::StorageOf(const BufferRef& buffer) const {

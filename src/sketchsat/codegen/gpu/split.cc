@@ -15,7 +15,7 @@ bool Spreads(const Stmt& stmt) { return AxesOf({&stmt, 1}).any(); }
 // Whether one launch can run the statement: an OpenCL loop, or maps around just one.
 bool IsOneNest(const Stmt& stmt) {
   if (AxisOf(stmt) >= 0) return true;
-  if (!stmt.is(Stmt::Kind::kLoop) || stmt.loop.ordered || stmt.body.empty()) return false;
+  if (!stmt.binds_index() || stmt.loop.ordered || stmt.body.empty()) return false;
   const auto names_value = [](const Stmt& x) { return x.is(Stmt::Kind::kDeclare) && x.value; };
   return std::all_of(stmt.body.begin(), stmt.body.end() - 1, names_value) &&
          IsOneNest(stmt.body.back());
@@ -55,6 +55,8 @@ class Splitter {
       if (!sequential.empty()) Launch(std::exchange(sequential, {}), steps);
       if (IsOneNest(stmt)) {
         Launch({std::move(stmt)}, steps);
+      } else if (stmt.is(Stmt::Kind::kPick)) {
+        RefuseLaunchesIn(stmt);
       } else if (stmt.value && ReadsData(stmt.value)) {
         SplitUnder(stmt.value, std::move(stmt.body), steps);
         SplitUnder(Operation(Op::kNot, Scalar::kBool, {stmt.value}), std::move(stmt.otherwise),
@@ -64,6 +66,16 @@ class Splitter {
       }
     }
     if (!sequential.empty()) Launch(std::move(sequential), steps);
+  }
+
+  // The host would have to wait for the index.
+  void RefuseLaunchesIn(const Stmt& pick) {
+    ForEachStmt(pick.body, [&](const Stmt& loop) {
+      if (AxisOf(loop) < 0) return;
+      status_.Update(ErrorAt(loop.place,
+                             "data decides how often, or where, this loop is to be launched",
+                             "move it outside the reduction whose bounds or keys are data"));
+    });
   }
 
   // The host does not wait for data: it launches both branches, and each kernel tests.

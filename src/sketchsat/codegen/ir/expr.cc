@@ -164,6 +164,15 @@ Expr Load(BufferRef buffer, std::vector<Size> indices) {
       {.op = Op::kAt, .type = type, .buffer = std::move(buffer), .indices = std::move(indices)});
 }
 
+Expr Lookup(BufferRef buffer, std::vector<Size> indices, std::vector<Expr> args) {
+  const Scalar type = buffer->scalar;
+  return Make({.op = Op::kLookup,
+               .type = type,
+               .buffer = std::move(buffer),
+               .indices = std::move(indices),
+               .args = std::move(args)});
+}
+
 Expr Operation(Op op, Scalar type, std::vector<Expr> args) {
   if (Expr folded = Fold(op, type, args)) return folded;
   return Make({.op = op, .type = type, .args = std::move(args)});

@@ -12,14 +12,16 @@ namespace {
 using Redirect = absl::FunctionRef<void(BufferRef&, std::vector<Size>&)>;
 
 Expr MapLoads(const Expr& expr, Redirect change) {
-  if (expr->op != Op::kAt) {
-    return MapArgs(expr, [&](const Expr& arg) { return MapLoads(arg, change); });
-  }
+  const auto inner = [&](const Expr& arg) { return MapLoads(arg, change); };
+  if (!expr->buffer) return MapArgs(expr, inner);
   BufferRef buffer = expr->buffer;
   std::vector<Size> indices = expr->indices;
   change(buffer, indices);
-  if (buffer == expr->buffer && indices == expr->indices) return expr;
-  return Load(std::move(buffer), std::move(indices));
+  const bool same = buffer == expr->buffer && indices == expr->indices;
+  if (expr->op == Op::kAt) return same ? expr : Load(std::move(buffer), std::move(indices));
+  std::vector<Expr> args(expr->args.size());
+  std::ranges::transform(expr->args, args.begin(), inner);
+  return Lookup(std::move(buffer), std::move(indices), std::move(args));
 }
 
 void RenewDeclarations(Block& block, BufferMap& renewed) {
@@ -67,6 +69,13 @@ Stmt Store(BufferRef buffer, std::vector<Size> indices, Expr value) {
 
 Stmt For(Loop loop, Block body) {
   return {.kind = Stmt::Kind::kLoop, .loop = std::move(loop), .body = std::move(body)};
+}
+
+Stmt Pick(VarId var, const Size& length, Expr index, Block body) {
+  return {.kind = Stmt::Kind::kPick,
+          .value = std::move(index),
+          .loop = {.var = var, .end = length, .trips = length},
+          .body = std::move(body)};
 }
 
 Stmt If(Expr condition, Block body, Block otherwise) {
@@ -120,7 +129,7 @@ bool AnyStmt(std::span<const Stmt> block, absl::FunctionRef<bool(const Stmt&)> t
 void ForEachOwnAccess(const Stmt& stmt, absl::FunctionRef<void(const Access&)> visit) {
   if (stmt.value) {
     ForEachNode(stmt.value, [&](const ExprNode& node) {
-      if (node.op == Op::kAt) visit({node.buffer, node.indices, false});
+      if (node.buffer) visit({node.buffer, node.indices, false});
     });
   }
   if (stmt.is(Stmt::Kind::kStore)) visit({stmt.buffer, stmt.indices, true});
@@ -142,16 +151,18 @@ Expr MapArgs(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> change) {
   std::vector<Expr> args;
   args.reserve(expr->args.size());
   for (const Expr& arg : expr->args) args.push_back(change(arg));
-  return args == expr->args ? expr : Operation(expr->op, expr->type, std::move(args));
+  if (args == expr->args) return expr;
+  return expr->op == Op::kLookup ? Lookup(expr->buffer, expr->indices, std::move(args))
+                                 : Operation(expr->op, expr->type, std::move(args));
 }
 
 Expr MapSizes(const Expr& expr, absl::FunctionRef<Size(const Size&)> change) {
-  if (expr->indices.empty()) {
-    return MapArgs(expr, [&](const Expr& arg) { return MapSizes(arg, change); });
-  }
+  const auto inner = [&](const Expr& arg) { return MapSizes(arg, change); };
+  if (expr->indices.empty()) return MapArgs(expr, inner);
   std::vector<Size> indices;
   indices.reserve(expr->indices.size());
   for (const Size& index : expr->indices) indices.push_back(change(index));
+  if (expr->op == Op::kLookup) return MapArgs(Lookup(expr->buffer, indices, expr->args), inner);
   if (indices == expr->indices) return expr;
   return expr->op == Op::kSize ? SizeValue(indices[0]) : Load(expr->buffer, std::move(indices));
 }

@@ -59,7 +59,8 @@ BufferRef MakeBuffer(Buffer buffer);
 
 struct ExprNode {
   // kLiteral; kSize, with its size in `indices`; kAt, a load from `buffer` at `indices`; kIf, which
-  // evaluates only the branch taken; or arithmetic.
+  // evaluates only the branch taken; kLookup, a load at indices that are data (see lookups.h); or
+  // arithmetic.
   Op op = Op::kLiteral;
   Scalar type = Scalar::kF32;
   double real = 0;
@@ -75,6 +76,7 @@ struct ExprNode {
 Expr Literal(Scalar type, double real, int64_t integer);
 Expr SizeValue(Size size);
 Expr Load(BufferRef buffer, std::vector<Size> indices = {});
+Expr Lookup(BufferRef buffer, std::vector<Size> indices, std::vector<Expr> args);
 Expr Operation(Op op, Scalar type, std::vector<Expr> args);
 // Whether each of `sizes` is at least 0.
 Expr NonNegative(std::span<const Size> sizes);
@@ -120,6 +122,7 @@ struct Stmt {
     kLoop,     // loop { body }
     kIf,       // if (value) { body } else { otherwise }
     kBarrier,  // of an OpenCL work-group, for the memory `space`
+    kPick,     // { body }, for the one step of `loop` whose index is the i64 `value`
   };
 
   Kind kind = Kind::kStore;
@@ -135,12 +138,14 @@ struct Stmt {
   bool is(Kind other) const { return kind == other; }
   // Whether it is a store or names a value.
   bool is_simple() const { return kind == Kind::kStore || (kind == Kind::kDeclare && value); }
+  bool binds_index() const { return kind == Kind::kLoop || kind == Kind::kPick; }
   bool is_loop(LoopKind other) const { return kind == Kind::kLoop && loop.info.kind == other; }
 };
 
 Stmt Declare(BufferRef buffer, Expr value = nullptr);
 Stmt Store(BufferRef buffer, std::vector<Size> indices, Expr value);
 Stmt For(Loop loop, Block body);
+Stmt Pick(VarId var, const Size& length, Expr index, Block body);
 Stmt If(Expr condition, Block body, Block otherwise = {});
 
 struct Function {
@@ -155,6 +160,8 @@ struct Function {
   Block body;
   // No loop has this number or a larger one. Loops side by side may share theirs.
   VarId next_var = 0;
+  // Where the program has an update that copies its array, again and again.
+  std::vector<Span> copying_updates;
 };
 
 // Tells `facts` that they are inside `loop`.
@@ -171,7 +178,7 @@ bool AnyNode(const Expr& expr, absl::FunctionRef<bool(const ExprNode&)> test);
 void ForEachStmt(std::span<const Stmt> block, absl::FunctionRef<void(const Stmt&)> visit);
 bool AnyStmt(std::span<const Stmt> block, absl::FunctionRef<bool(const Stmt&)> test);
 
-// A load or a store.
+// A load, a lookup or a store.
 struct Access {
   const BufferRef& buffer;
   const std::vector<Size>& indices;

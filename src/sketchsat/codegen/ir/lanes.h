@@ -24,6 +24,9 @@ inline bool IsShortStride(const Size& stride) {
 // The longest side of a square that is transposed in registers.
 inline constexpr int kLargestSquare = 32;
 
+// Whether it reads from an array.
+bool LoadsElement(const Expr& expr);
+
 // How the expressions of a kVec loop of simple statements differ between its lanes.
 class Lanes {
  public:
@@ -44,10 +47,23 @@ class Lanes {
   // value, an integer division by a variable, or a load that only some lanes may make.
   bool IsByLane(const Expr& expr) const;
 
+  // What the lanes of a kLookup take.
+  enum class Looked : uint8_t {
+    kAlike,     // the same positions, so that it is as any load
+    kRun,       // neighbours in one row, unless those are clamped
+    kGathered,  // words from anywhere in one row, at positions that fit an i32
+    kOtherwise,
+  };
+  Looked HowLooked(const ExprNode& lookup) const;
+
  private:
   VarId var_;
   absl::flat_hash_set<const Buffer*> varying_;
 };
+
+// If the loop ends a piece of a scan, and vectors can do that, its step: a primitive of what has
+// come before and of the next operand. Else null.
+Expr StepOfLaneScan(const Stmt& loop);
 
 // Whether the C for a partial kVec loop computes no value lane by lane.
 bool KeepsToVectors(const Stmt& loop);

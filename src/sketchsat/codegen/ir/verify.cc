@@ -88,9 +88,15 @@ class Verifier {
     const ExprNode& node = *expr;
     for (const Expr& arg : node.args) CheckExpr(arg);
     if (!fault_.empty()) return;
-    if (node.op == Op::kAt) {
-      if (!Require(node.buffer && node.args.empty(), "a load is malformed")) return;
-      CheckAccess(*node.buffer, node.indices);
+    if (node.op == Op::kAt || node.op == Op::kLookup) {
+      std::vector<Size> indices = node.indices;
+      for (int32_t k = 0; k < std::ssize(node.args) / 2; ++k) {
+        Require(std::ranges::count(indices, Size::Unknown(k)) == 1, "a position is no index");
+        std::ranges::replace(indices, Size::Unknown(k), Size());
+      }
+      if (!Require(node.buffer && node.args.empty() == (node.op == Op::kAt), "a load is malformed"))
+        return;
+      CheckAccess(*node.buffer, indices);
       Require(node.type == node.buffer->scalar, *node.buffer, "is loaded as another type");
       return;
     }
@@ -148,7 +154,7 @@ class Verifier {
 
   static bool HasOnlyItsOwnParts(const Stmt& stmt) {
     const bool accesses = stmt.is(Stmt::Kind::kDeclare) || stmt.is(Stmt::Kind::kStore);
-    const bool branches = stmt.is(Stmt::Kind::kIf);
+    const bool branches = stmt.is(Stmt::Kind::kIf) || stmt.is(Stmt::Kind::kPick);
     return accesses == (stmt.buffer != nullptr) && (accesses || branches || !stmt.value) &&
            (stmt.is(Stmt::Kind::kStore) || stmt.indices.empty()) &&
            (stmt.is(Stmt::Kind::kLoop) || branches || stmt.body.empty()) &&
@@ -166,6 +172,10 @@ class Verifier {
         Require(!stmt.buffer->read_only(), *stmt.buffer, "is written, but is read-only");
         CheckValueOf(stmt);
         break;
+      case Stmt::Kind::kPick:
+        CheckExpr(stmt.value);
+        Require(!stmt.value || stmt.value->type == Scalar::kI64, "a pick's index is no i64");
+        [[fallthrough]];
       case Stmt::Kind::kLoop:
         CheckLoop(stmt);
         break;

@@ -1,10 +1,12 @@
 #include "sketchsat/codegen/lower/body.h"
 
 #include <algorithm>
+#include <iterator>
 #include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "sketchsat/codegen/ir/lookups.h"
 #include "sketchsat/codegen/lower/folds.h"
 #include "sketchsat/codegen/lower/place.h"
 #include "sketchsat/codegen/lower/terms.h"
@@ -39,7 +41,10 @@ bool SkipsOnlyLastLanes(const Expr& guard, VarId lane) {
 class Lowering {
  public:
   Lowering(const Term& term, Function& function)
-      : fresh_(term), repeated_(RepeatedBinders(term)), block_(&function.body) {
+      : fresh_(term),
+        repeated_(RepeatedBinders(term)),
+        block_(&function.body),
+        copying_updates_(function.copying_updates) {
     Place result;
     for (const BufferRef& buffer : function.arguments) {
       if (!buffer) continue;
@@ -74,7 +79,7 @@ class Lowering {
     }
   }
 
-  // `size` in the current steps of the unrolled folds.
+  // `size` in the current steps of the unrolled folds, and of the picks by a size.
   Size Current(Size size) const {
     for (const auto& [var, step] : unrolled_) size = size.Substitute(var, step);
     return size;
@@ -82,12 +87,14 @@ class Lowering {
 
   void EmitLoop(const Node& term, LoopInfo info, VarId var, absl::FunctionRef<void()> fill) {
     const VarId outer_lane = std::exchange(lane_, info.kind == LoopKind::kVec ? var : lane_);
+    loops_.push_back(&term);
     Stmt loop = For({.var = var,
                      .end = Current(term.count()),
                      .trips = term.trips(),
                      .info = info,
                      .ordered = term.op == Op::kFold},
                     Collect(fill));
+    loops_.pop_back();
     lane_ = outer_lane;
     loop.place = term.place;
     Emit(std::move(loop));
@@ -144,6 +151,9 @@ class Lowering {
     if (!value->type.HasArray()) {
       BindValues(*let.args[1], Evaluate(value), let.type.HasArray());
       return;
+    }
+    if (const auto found = overwrites_.find(&let); found != overwrites_.end()) {
+      return BindOver(let, std::vector(found->second));
     }
     const Term& root = RootOf(value);
     const bool lasts =
@@ -210,6 +220,8 @@ class Lowering {
         return Evaluate(term->body());
       case Op::kIf:
         return EvaluateIf(*term);
+      case Op::kPick:
+        return EvaluatePick(*term);
       case Op::kFold:
         return Unrolls(*term) ? EvaluateUnrolled(*term) : EvaluateFold(*term);
       default:
@@ -257,6 +269,35 @@ class Lowering {
       otherwise.push_back(Store(result[i].buffer, {}, no[i]));
     }
     Emit(If(condition, std::move(then), std::move(otherwise)));
+    return Read(result);
+  }
+
+  Position PositionOf(const Node& pick) {
+    return {Evaluate(pick.args[0])[0], SizeValue(pick.span() - 1)};
+  }
+
+  Values EvaluatePick(const Node& pick) {
+    const Position position = PositionOf(pick);
+    Values values;
+    if (position.value->op == Op::kSize) {
+      unrolled_.emplace_back(pick.bound(),
+                             Min(Max(position.value->indices[0], 0), pick.span() - 1));
+      values = Evaluate(pick.body());
+      unrolled_.pop_back();
+      return values;
+    }
+    Block body = Collect([&] { values = Evaluate(pick.body()); });
+    if (std::ranges::all_of(body,
+                            [](const Stmt& x) { return x.is(Stmt::Kind::kDeclare) && x.value; })) {
+      for (Stmt& stmt : body)
+        Emit(Declare(stmt.buffer, WithPosition(stmt.value, pick.bound(), position)));
+      for (Expr& value : values) value = CutIfTall(WithPosition(value, pick.bound(), position));
+      return values;
+    }
+    const Place result = Allocate(pick.type, {.role = Role::kAccumulator, .name = "picked"});
+    for (size_t i = 0; i < result.size(); ++i)
+      body.push_back(Store(result[i].buffer, {}, values[i]));
+    Emit(Pick(pick.bound(), pick.span(), position.Clamped(), std::move(body)));
     return Read(result);
   }
 
@@ -333,14 +374,20 @@ class Lowering {
         Write(term->body(), PlaceOfStep(*term, std::move(place), Size::Index(term->bound())));
       });
     } else if (term->op == Op::kLet) {
+      if (WriteLetInPlace(term, place)) return;
       Bind(*term);
       Write(term->body(), std::move(place));
+    } else if (term->op == Op::kPick) {
+      const Expr index = PositionOf(*term).Clamped();
+      Emit(Pick(term->bound(), term->span(), index, Collect([&] { Write(term->body(), place); })));
+    } else if (term->op == Op::kUpdate) {
+      WriteUpdate(*term, place);
     } else if (term->op == Op::kIf) {
       const Expr condition = Evaluate(term->args[0])[0];
       Block then = Collect([&] { Write(term->args[1], place); });
       Emit(If(condition, std::move(then), Collect([&] { Write(term->args[2], place); })));
     } else if (term->op == Op::kFold) {
-      WriteFold(*term, place);
+      WriteFold(term, place);
     } else {
       Copy(term->type, Locate(term), place);
     }
@@ -444,22 +491,103 @@ class Lowering {
     return place;
   }
 
-  void WriteFold(const Node& fold, const Place& place) {
-    std::vector<Update> updates = UpdatesOf(fold, fresh_);
+  static bool IsTrimmed(const Place& place) {
+    return std::ranges::any_of(place, [](const Cell& x) { return !x.guards.empty(); });
+  }
+
+  // Lets `write` carry out a plan.
+  void Following(const StepPlan& plan, absl::FunctionRef<void()> write) {
+    Overwrites outer = std::exchange(overwrites_, plan.overwrites);
+    write();
+    overwrites_ = std::move(outer);
+  }
+
+  void WriteFold(const Term& written, const Place& place) {
+    loops_.push_back(written.get());
+    const StepPlan plan = PlanStep(written->body(), written->accumulator(), place, loops_, fresh_);
+    loops_.pop_back();
+    std::vector<Update> updates = plan.updates;
     const Update update = std::ranges::min(updates);
-    const bool trimmed =
-        std::ranges::any_of(place, [](const Cell& x) { return !x.guards.empty(); });
-    const bool fits = update == Update::kElementwise || (update == Update::kInPlace && !trimmed);
+    const bool trimmed = IsTrimmed(place);
+    const bool fits = update != Update::kIntoCopy && plan.reads_within;
+    if (trimmed && !fits && UpdatesParts(*written)) {
+      return Copy(written->type, Materialize(written, ""), place);
+    }
+    const Term planned = plan.step == written->body() ? written : WithBody(written, plan.step);
+    const Node& fold = *planned;
     if (HasLocalAccumulator(fold) && !(fits && std::ranges::all_of(place, IsWholeAccumulator))) {
       FoldLocally(fold, updates, place);
     } else if (fits) {
-      FoldInPlace(fold, place);
-    } else if (trimmed || doubling_ || fold.nodes > kMostNodesDoubled || HasDeviceLoop(fold)) {
+      FoldInPlace(fold, plan, place);
+    } else if (trimmed || doubling_ || fold.nodes > kMostNodesDoubled || HasDeviceLoop(plan.step)) {
       if (trimmed) std::ranges::fill(updates, Update::kIntoCopy);
-      FoldByTurns(fold, updates, place);
+      FoldByTurns(fold, updates, plan, place);
     } else {
-      FoldBackAndForth(fold, updates, place);
+      FoldBackAndForth(fold, plan, place);
     }
+  }
+
+  // Writes the array that `update` is to change, and gives the code for that. It is none if the
+  // array lies there already.
+  Block StartOfUpdate(const Term& array, const Place& place, const Span& update) {
+    Block start = Collect([&] { Write(array, place); });
+    if (!AnyStmt(start, [](const Stmt& x) { return x.is(Stmt::Kind::kStore); })) return {};
+    // Each step of a map has a part of the result to fill in any case.
+    const bool repeats = place[0].buffer->role == Role::kResult
+                             ? std::ranges::count(loops_, Op::kFold, &Node::op) > 0
+                             : !loops_.empty();
+    if (repeats && IsPath(array) && !IsTable(*RootOf(array))) copying_updates_.push_back(update);
+    return start;
+  }
+
+  void EmitAll(Block block) { std::ranges::move(block, std::back_inserter(*block_)); }
+
+  void WriteUpdate(const Node& update, const Place& place) {
+    const Term& value = update.args[1];
+    const Place element = At(place, 0, Current(update.sizes[0]));
+    Block start = StartOfUpdate(update.args[0], place, update.place);
+    if (start.empty() || value->type.HasArray()) {
+      EmitAll(std::move(start));
+      return Write(value, element);
+    }
+    // It may read what the start overwrites.
+    Values values = Evaluate(value);
+    for (Expr& scalar : values) scalar = Name(std::move(scalar), "");
+    EmitAll(std::move(start));
+    EmitIf(NonNegative(element[0].guards), [&] { Assign(std::move(values), element); });
+  }
+
+  // Makes the value of a let where those of its bases lie that are `taken`.
+  void BindOver(const Node& let, const std::vector<bool>& taken) {
+    Place home;
+    const std::vector<Term> bases = BasesOf(let.args[0]);
+    for (size_t i = 0; i < bases.size(); ++i) {
+      const Role role = bases[i]->type.HasArray() ? Role::kScratch : Role::kAccumulator;
+      std::ranges::move(taken[i] ? Locate(bases[i]) : Allocate(bases[i]->type, {role, let.name}),
+                        std::back_inserter(home));
+    }
+    Write(let.args[0], home);
+    variables_[let.bound()] = {std::move(home), true};
+  }
+
+  // Makes an array where the result is to be, if updates or scans turn the one into the other.
+  bool WriteLetInPlace(const Term& let, const Place& place) {
+    if (let->args[0]->type != let->type || let->args[0]->op == Op::kStore || !HasUpdate(let))
+      return false;
+    // Whatever else lies there has a plan of its own.
+    for (const auto& [var, binding] : variables_) {
+      const auto is_there = [&](const Cell& x) {
+        return std::ranges::count(place, x.buffer, &Cell::buffer) > 0;
+      };
+      if (std::ranges::any_of(binding.place, is_there) && Mentions(let, var)) return false;
+    }
+    if (overwrites_.contains(let.get())) return false;
+    const StepPlan plan = PlanStep(let->body(), let->bound(), place, loops_, fresh_);
+    if (std::ranges::min(plan.updates) == Update::kIntoCopy || !plan.reads_within) return false;
+    Write(let->args[0], place);
+    variables_[let->bound()] = {place, true};
+    Following(plan, [&] { Write(plan.step, place); });
+    return true;
   }
 
   void FoldLocally(const Node& fold, std::span<const Update> updates, const Place& place) {
@@ -487,21 +615,24 @@ class Lowering {
     CopyState(fold, state, place);
   }
 
-  void FoldInPlace(const Node& fold, const Place& place) {
+  void FoldInPlace(const Node& fold, const StepPlan& plan, const Place& place) {
     Place state = place;
     if (const Term start = UniformStart(fold)) {
       state[0].value = Evaluate(start)[0];
       state[0].unwritten = NonNegative({{-Size::Index(fold.bound())}});
       const Place uniform = {{.open = place[0].open, .value = state[0].value}};
       EmitIf(NonNegative({{-Current(fold.limit())}}), [&] { Copy(fold.type, uniform, place); });
+    } else if (const Term update = FirstUpdate(fold)) {
+      EmitAll(StartOfUpdate(fold.args[0], place, update->place));
     } else {
       Write(fold.args[0], place);
     }
-    EmitSteps(fold, std::move(state), place);
+    Following(plan, [&] { EmitSteps(fold, std::move(state), place); });
   }
 
   // The steps write to the two halves of a buffer by turns.
-  void FoldByTurns(const Node& fold, std::span<const Update> updates, const Place& place) {
+  void FoldByTurns(const Node& fold, std::span<const Update> updates, const StepPlan& plan,
+                   const Place& place) {
     const Place both =
         Allocate(Type::Array(2, fold.type), {.role = Role::kAccumulator, .name = "state"});
     const auto after = [&](const Size& steps) {
@@ -509,15 +640,15 @@ class Lowering {
     };
     const Size step = Size::Index(fold.bound());
     Write(fold.args[0], after(0));
-    EmitSteps(fold, after(step), after(step + 1));
+    Following(plan, [&] { EmitSteps(fold, after(step), after(step + 1)); });
     CopyState(fold, after(Max(Current(fold.count()), 0)), place);
   }
 
   // The steps write to the place itself and to a spare buffer by turns, each by code of its own.
   // The start goes to whichever of the two makes the last step write to the place.
-  void FoldBackAndForth(const Node& fold, std::span<const Update> updates, const Place& place) {
-    const Place spare =
-        Apart(place, Allocate(fold.type, {.role = Role::kAccumulator, .name = "spare"}), updates);
+  void FoldBackAndForth(const Node& fold, const StepPlan& plan, const Place& place) {
+    const Place spare = Apart(
+        place, Allocate(fold.type, {.role = Role::kAccumulator, .name = "spare"}), plan.updates);
     const auto by_parity = [&](const Size& steps_left, const auto& fill) {
       Block odd = Collect([&] { fill(spare, place); });
       Block even = Collect([&] { fill(place, spare); });
@@ -530,7 +661,7 @@ class Lowering {
     EmitLoop(fold, fold.loop, fold.bound(), [&] {
       by_parity(steps - Size::Index(fold.bound()), [&](const Place& state, const Place& next) {
         variables_[fold.accumulator()] = {state, true};
-        Write(fold.body(), next);
+        Following(plan, [&] { Write(fold.body(), next); });
       });
     });
     doubling_ = false;
@@ -539,13 +670,16 @@ class Lowering {
   Fresh fresh_;
   absl::flat_hash_set<const Node*> repeated_;
   Block* block_;
+  std::vector<Span>& copying_updates_;
   absl::flat_hash_map<std::string, Place> inputs_;
   absl::flat_hash_map<VarId, Binding> variables_;
   std::vector<std::pair<Term, Place>> tables_;
-  std::vector<std::pair<VarId, int64_t>> unrolled_;
-  int branches_ = 0;       // how many branches of scalar `if`s are being evaluated
-  VarId lane_ = -1;        // the index of the innermost vector loop around
-  bool doubling_ = false;  // whether this code is being written twice
+  std::vector<std::pair<VarId, Size>> unrolled_;
+  std::vector<const Node*> loops_;  // around the code in hand, outermost first
+  Overwrites overwrites_;           // of the innermost plan
+  int branches_ = 0;                // how many branches of scalar `if`s are being evaluated
+  VarId lane_ = -1;                 // the index of the innermost vector loop around
+  bool doubling_ = false;           // whether this code is being written twice
 };
 
 }  // namespace

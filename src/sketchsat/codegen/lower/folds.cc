@@ -4,6 +4,7 @@
 
 #include "sketchsat/codegen/ir/ir.h"
 #include "sketchsat/cost/any_machine.h"
+#include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::ir {
@@ -48,7 +49,7 @@ int64_t UnrolledNodes(const Node& term, int64_t most) {
 }  // namespace
 
 bool HasLocalAccumulator(const Node& fold) {
-  if (!fold.type.HasArray()) return false;
+  if (!fold.type.HasArray() || UpdatesParts(fold)) return false;
   const auto deals_out = [](const Node& node) { return node.loop.kind == LoopKind::kLocal; };
   int64_t left = Any(fold.body(), deals_out) ? kGroupAccumulatorBytes : kLocalAccumulatorBytes;
   for (Leaf& leaf : Leaves(fold.type)) {
@@ -63,13 +64,24 @@ bool HasLocalAccumulator(const Node& fold) {
   return !Any(fold.body(), spreads);
 }
 
-bool HasDeviceLoop(const Node& fold) {
-  return Any(fold.body(), [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
+bool UpdatesParts(const Node& fold) { return fold.loop.scans || HasUpdateBesideScans(fold.body()); }
+
+Term FirstUpdate(const Node& fold) {
+  Term first;
+  Walk(fold.body(), [&](const Term& part) {
+    if (!first && part->op == Op::kUpdate) first = part;
+    return !first && !part->loop.scans;
+  });
+  return fold.loop.scans ? nullptr : first;
+}
+
+bool HasDeviceLoop(const Term& step) {
+  return Any(step, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
 }
 
 Term UniformStart(const Node& fold) {
   // A work-item must start the very elements that it goes on to update.
-  if (HasDeviceLoop(fold)) return nullptr;
+  if (HasDeviceLoop(fold.body())) return nullptr;
   Term start = fold.args[0];
   while (start->op == Op::kGenerate || start->op == Op::kTiles) start = start->body();
   const bool uniform =

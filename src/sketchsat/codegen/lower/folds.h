@@ -8,8 +8,14 @@ namespace sketchsat::ir {
 // Whether the accumulator holds arrays, and is small enough to be a local of one thread.
 bool HasLocalAccumulator(const Node& fold);
 
-// Whether its step has a loop that OpenCL deals out.
-bool HasDeviceLoop(const Node& fold);
+// Whether its steps change only parts of the accumulator, by updates.
+bool UpdatesParts(const Node& fold);
+
+// The first of those, unless it is a scan; else null.
+Term FirstUpdate(const Node& fold);
+
+// Whether a step has a loop that OpenCL deals out.
+bool HasDeviceLoop(const Term& step);
 
 // The literal or scalar input that every element starts as, if a step reads the accumulator only
 // to start the local accumulators of other folds. The first step can then take that instead, which

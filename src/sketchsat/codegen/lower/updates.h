@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "sketchsat/codegen/lower/place.h"
 #include "sketchsat/lang/term.h"
 
 namespace sketchsat::ir {
@@ -14,10 +17,27 @@ enum class Update : uint8_t {
   kElementwise,  // each element is read just for itself
 };
 
-// That of each leaf, for a kFold in index form. Both of these steps are kInPlace:
+// What an array that is made by updates starts from; for a pair, what each half does.
+std::vector<Term> BasesOf(const Term& value);
+
+// For each let whose value is made where its bases lie, which of them that goes for.
+using Overwrites = absl::flat_hash_map<const Node*, std::vector<bool>>;
+
+// How a term in index form can be written over a variable that it reads. These are kInPlace:
 //
 //   let total = sum(a) in generate(n, \i -> a[i] / total)
 //   generate(n, \i -> if i == step then a[i] + a[i - 1] else a[i])
-std::vector<Update> UpdatesOf(const Node& fold, Fresh& fresh);
+//   let b = update(a, i, a[j]) in update(b, j, b[0] + b[i])
+struct StepPlan {
+  Term step;                    // the one that was given, or it with some rows computed aside
+  std::vector<Update> updates;  // of each leaf
+  Overwrites overwrites{};
+  // Whether it reads only elements that the place has, although that is trimmed.
+  bool reads_within = true;
+};
+
+// `loops` stand around the step, outermost first.
+StepPlan PlanStep(const Term& step, VarId variable, const Place& place,
+                  std::span<const Node* const> loops, Fresh& fresh);
 
 }  // namespace sketchsat::ir

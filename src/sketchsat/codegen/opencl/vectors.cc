@@ -197,6 +197,11 @@ class Piece {
 
   Code Vector(const Expr& expr) {
     if (!lanes_.Varies(expr)) return Gather(expr, 1);
+    if (expr->op == Op::kLookup && lanes_.HowLooked(*expr) == Lanes::Looked::kAlike &&
+        expr->type != Scalar::kBool && lanes_.IsContiguous(*expr->buffer, expr->indices)) {
+      printer_.SpellPositions(*expr, expr->indices);
+      return LoadVector(Load(expr->buffer, expr->indices));
+    }
     if (lanes_.IsByLane(expr)) return Gather(expr, width_);
     if (expr->op == Op::kAt) return LoadVector(expr);
     if (expr->op == Op::kIf) return Select(*expr);

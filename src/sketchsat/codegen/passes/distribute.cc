@@ -109,6 +109,7 @@ bool CanDistribute(const Stmt& loop) {
         return !IsLeaf(stmt) && (stmt.loop.info.kind > LoopKind::kVec ||
                                  stmt.loop.begin.Mentions(var) || stmt.loop.end.Mentions(var));
       case Stmt::Kind::kIf:
+      case Stmt::Kind::kPick:
         return AnyNode(stmt.value, [&](const ExprNode& node) {
           return Mentions(node.indices, var) || own.contains(node.buffer.get());
         });
@@ -122,7 +123,7 @@ bool CanDistribute(const Stmt& loop) {
 Block Distribute(Stmt loop, const Size& width) {
   // A condition may load what exists only if there is a step.
   const bool tests = AnyStmt(loop.body, [](const Stmt& stmt) {
-    return stmt.is(Stmt::Kind::kIf) && !AsNonNegative(stmt.value);
+    return stmt.is(Stmt::Kind::kPick) || (stmt.is(Stmt::Kind::kIf) && !AsNonNegative(stmt.value));
   });
   Distribution distribution(loop, width);
   Block body = distribution.Run(std::move(loop.body));

@@ -37,7 +37,7 @@ class Hoisting {
  private:
   // The loop may have no step, so what is loaded before it must be in bounds in any case.
   bool CanMove(const ExprNode& node) const {
-    if (Mentions(node.indices, var_)) return false;
+    if (Mentions(node.indices, var_) || node.op == Op::kLookup) return false;
     if (node.op != Op::kAt) return true;
     if (!node.buffer->read_only() || declared_.contains(node.buffer.get())) return false;
     for (size_t i = 0; i < node.indices.size(); ++i) {

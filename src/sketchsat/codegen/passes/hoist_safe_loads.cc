@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <utility>
 
+#include "sketchsat/codegen/ir/lanes.h"
+#include "sketchsat/codegen/ir/lookups.h"
 #include "sketchsat/codegen/passes/passes.h"
 
 namespace sketchsat::ir {
@@ -11,18 +14,29 @@ Expr MadeSafe(const ExprNode& load, const Facts& facts) {
   std::vector<Size> indices = load.indices;
   for (size_t i = 0; i < indices.size(); ++i) {
     const Size& extent = load.buffer->shape[i];
+    if (const std::optional<Position> position = PositionAt(load, indices[i])) {
+      const ExprNode& last = *position->last;
+      const Size index = last.op == Op::kSize ? last.indices[0] : last.integer;
+      if (!InRange(index, extent, facts)) return nullptr;
+      continue;
+    }
     if (InRange(indices[i], extent, facts)) continue;
     if (!facts.ProvesLess(0, extent)) return nullptr;
     indices[i] = facts.Simplify(Min(Max(indices[i], 0), extent - 1));
   }
-  return Load(load.buffer, std::move(indices));
+  return load.args.empty() ? Load(load.buffer, std::move(indices))
+                           : Lookup(load.buffer, std::move(indices), load.args);
 }
 
 // `expr` with the loads below conditions replaced by values, which are appended to `out`.
 Expr Hoist(const Expr& expr, bool conditional, VarId lane, const Facts& facts, Block& out) {
-  if (expr->op == Op::kAt) {
-    Expr safe = conditional && !expr->indices.empty() ? MadeSafe(*expr, facts) : nullptr;
-    if (!safe) return expr;
+  if (expr->buffer) {
+    Expr load =
+        MapArgs(expr, [&](const Expr& x) { return Hoist(x, conditional, lane, facts, out); });
+    const bool may_move =
+        conditional && !load->indices.empty() && std::ranges::none_of(load->args, LoadsElement);
+    Expr safe = may_move ? MadeSafe(*load, facts) : nullptr;
+    if (!safe) return load;
     BufferRef value = MakeBuffer({.role = Buffer::Role::kValue, .scalar = expr->type});
     out.push_back(Declare(value, std::move(safe)));
     return Load(std::move(value));

@@ -172,10 +172,9 @@ class Padding {
   }
 
   // `expr` with no load that leaves its array in the lanes past the loop's end.
-  Expr Masked(const Expr& expr, const Loop& loop) const {
-    if (expr->op != Op::kAt) {
-      return MapArgs(expr, [&](const Expr& arg) { return Masked(arg, loop); });
-    }
+  Expr Masked(const Expr& original, const Loop& loop) const {
+    Expr expr = MapArgs(original, [&](const Expr& arg) { return Masked(arg, loop); });
+    if (!expr->buffer) return expr;
     const Size lane = Size::Index(loop.var);
     const Size last = loop.EarlyEnd() - 1;
     bool inside = true;

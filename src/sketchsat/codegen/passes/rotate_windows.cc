@@ -100,7 +100,7 @@ class Rotation {
 
   Unfolded Unfold(const Expr& expr) {
     if (const auto found = unfolded_.find(expr); found != unfolded_.end()) return found->second;
-    if (written_.contains(expr->buffer.get())) return {};
+    if (written_.contains(expr->buffer.get()) || expr->op == Op::kLookup) return {};
     Unfolded whole;
     if (const auto value = values_.find(expr->buffer.get()); value != values_.end()) {
       whole = Unfold(value->second);

@@ -46,6 +46,12 @@ Expr Simplified(const Expr& expr, Facts& facts) {
   if (expr->args.empty()) {
     return MapSizes(expr, [&](const Size& size) { return SimpleIndex(size, facts); });
   }
+  if (expr->op == Op::kLookup) {
+    std::vector<Size> indices = expr->indices;
+    for (Size& index : indices) index = SimpleIndex(index, facts);
+    return MapArgs(Lookup(expr->buffer, std::move(indices), expr->args),
+                   [&](const Expr& arg) { return Simplified(arg, facts); });
+  }
   if (const auto sizes = expr->op == Op::kGe ? AsNonNegative(expr) : std::nullopt) {
     const Size size = facts.Simplify(sizes->front());
     if (facts.ProvesNonNegative(size)) return NonNegative({{0}});
@@ -162,6 +168,22 @@ void SimplifyIf(Stmt stmt, Facts& facts, Block& out) {
   if (!stmt.body.empty() || !stmt.otherwise.empty()) out.push_back(std::move(stmt));
 }
 
+void SimplifyPick(Stmt stmt, Facts& facts, Block& out) {
+  const Facts::Scope scope(facts);
+  Enter(facts, stmt.loop);
+  Simplify(stmt.body, facts);
+  bool is_used = false;
+  MapSizes(stmt.body, [&](const Size& size) {
+    is_used |= size.Mentions(stmt.loop.var);
+    return size;
+  });
+  if (is_used) {
+    out.push_back(std::move(stmt));
+  } else {
+    Append(out, std::move(stmt.body));
+  }
+}
+
 }  // namespace
 
 void Simplify(Block& block, Facts& facts) {
@@ -172,6 +194,8 @@ void Simplify(Block& block, Facts& facts) {
       SimplifyLoop(std::move(stmt), facts, block);
     } else if (stmt.is(Stmt::Kind::kIf)) {
       SimplifyIf(std::move(stmt), facts, block);
+    } else if (stmt.is(Stmt::Kind::kPick)) {
+      SimplifyPick(std::move(stmt), facts, block);
     } else if (!stmt.is(Stmt::Kind::kStore) || stmt.value->buffer != stmt.buffer ||
                stmt.value->indices != stmt.indices) {
       block.push_back(std::move(stmt));

@@ -123,7 +123,7 @@ class RangeTests {
   void Visit(const Block& block) {
     for (const Stmt& stmt : block) {
       if (stmt.value) Visit(stmt.value, stmt.is(Stmt::Kind::kIf) && stmt.otherwise.empty());
-      if (stmt.is(Stmt::Kind::kLoop)) {
+      if (stmt.binds_index()) {
         VisitLoop(stmt);
       } else {
         Visit(stmt.body);

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/ir/lookups.h"
 #include "sketchsat/codegen/print/printer.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/primitives.h"
@@ -66,6 +67,7 @@ absl::string_view HelperName(Op op) { return OperatorOf(op).helper; }
 
 Code Printer::Factor(const Atom& atom) {
   if (atom.kind == Kind::kIndex) return indices_.at(atom.id);
+  if (atom.kind == Kind::kUnknown) return positions_.at(atom.id);
   if (atom.kind == Kind::kParam && helpers_.IsDefined(atom.name)) return {atom.name};
   if (atom.is_leaf()) {
     const auto name = sizes_.find(atom.name);
@@ -228,12 +230,21 @@ Code Printer::Arithmetic(const ExprNode& node) {
   if (node.args.size() == 1) return direct ? Prefix(op.spelling, a) : Call(name(), {a.text});
   // Only for arithmetic on indices: the signs of data would defeat the prediction of branches.
   if ((node.op == Op::kDiv || node.op == Op::kRem) && node.args[1]->op == Op::kSize &&
-      !AnyNode(node.args[0], [](const ExprNode& x) { return x.op == Op::kAt; })) {
+      !AnyNode(node.args[0], [](const ExprNode& x) { return x.buffer != nullptr; })) {
     auto fast = Divide(Rounding::kTowardZero, node.op == Op::kRem, a, node.args[1]->indices[0]);
     if (fast) return *std::move(fast);
   }
   const Code b = Value(node.args[1]);
   return direct ? Infix(a, op.spelling, b) : Call(name(), {a.text, b.text});
+}
+
+void Printer::SpellPositions(const ExprNode& lookup, std::span<const Size> indices) {
+  std::vector<Code> positions(lookup.args.size() / 2);
+  for (const Size& index : indices) {
+    if (const std::optional<Position> position = PositionAt(lookup, index))
+      positions[index.atom()->id] = Value(position->Clamped());
+  }
+  positions_ = std::move(positions);
 }
 
 Code Printer::Value(const Expr& expr) {
@@ -242,6 +253,9 @@ Code Printer::Value(const Expr& expr) {
       return Number(CLiteral(expr->type, expr->real, expr->integer));
     case Op::kSize:
       return Index(expr->indices[0]);
+    case Op::kLookup:
+      SpellPositions(*expr, expr->indices);
+      [[fallthrough]];
     case Op::kAt:
       return Element(expr->buffer, expr->indices);
     case Op::kIf: {

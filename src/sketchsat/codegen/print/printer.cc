@@ -262,6 +262,15 @@ void Printer::PrintStmt(const Stmt& stmt) {
       Braces(absl::StrCat("if (", Value(stmt.value).text, ")"), [&] { Print(stmt.body); });
       PrintElse(stmt.otherwise);
       break;
+    case Stmt::Kind::kPick:
+      Braces("", [&] {
+        const std::string index = Value(stmt.value).text;
+        const std::string name = AddName("at");
+        SpellIndex(stmt.loop.var, {name});
+        Line(absl::StrCat("const int64_t ", name, " = ", index, ";"));
+        Print(stmt.body);
+      });
+      break;
     case Stmt::Kind::kBarrier:
       break;
   }

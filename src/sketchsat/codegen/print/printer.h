@@ -88,6 +88,8 @@ class Printer {
   // Say how something is written.
   void Spell(const BufferRef& buffer, std::string text) { buffers_[buffer] = std::move(text); }
   void SpellIndex(VarId var, Code code) { indices_[var] = std::move(code); }
+  // Lets these of a lookup's indices be written, until another lookup is.
+  void SpellPositions(const ExprNode& lookup, std::span<const Size> indices);
   // A buffer's identifier. A table gets one when it is first asked for.
   const std::string& NameOf(const BufferRef& buffer);
 
@@ -144,6 +146,7 @@ class Printer {
   absl::flat_hash_map<std::string, std::string> sizes_;
   absl::flat_hash_map<BufferRef, std::string> buffers_;
   absl::flat_hash_map<VarId, Code> indices_;
+  std::vector<Code> positions_;
   absl::flat_hash_set<std::string> used_;
   std::vector<BufferRef> tables_;
 

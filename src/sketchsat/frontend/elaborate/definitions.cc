@@ -24,6 +24,7 @@ constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::st
     {"sum", "write reduce(add, 0)"},
     {"product", "write reduce(mul, 1)"},
     {"foldl", "write reduceSeq(op, init, xs)"},
+    {"cumsum", "write scan(add, 0)"},
     {"len", "name the size in the type, def f[n](xs: [n]f32), and use n"},
     {"length", "name the size in the type, def f[n](xs: [n]f32), and use n"},
     {"range", "write generate(n, \\i -> i)"},
@@ -150,7 +151,7 @@ void CheckNoRecursion(std::span<const Def> defs, std::span<const std::vector<Use
 
 bool IsPredefined(std::string_view name) {
   return FindPrimitive(name) != nullptr || FindScalar(name) || name == "true" || name == "false" ||
-         name == "inf";
+         name == "inf" || name == "endless";
 }
 
 Definitions::Definitions(std::span<const Def> defs) : defs_(defs) {

@@ -7,6 +7,7 @@
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::elaborate {
 namespace {
@@ -233,6 +234,7 @@ Value Elaborator::Name(const Expr& name, const Env* env) {
     cast.head.type = *scalar;
     return {.function = &cast};
   }
+  if (name.text == "endless") return SizeValue(kEndless, name.place);
   if (name.text == "inf") return Number(name.text, name.place);
   if (name.text == "true" || name.text == "false") {
     Preterm& literal = NewPreterm(Op::kLiteral, Scalar::kBool, {}, name.place);
@@ -472,6 +474,8 @@ Value Elaborator::ApplyOnce(const Function& function, Value argument, const Span
       return Choose(function.parts[0].preterm, yes, Block([&] { return apply(2, argument); }),
                     function.place);
     }
+    case Function::Kind::kCommutative:
+      return apply(0, argument);
     case Function::Kind::kTyped:
       argument = Annotate(argument, function.head.type.argument(), function.place);
       return Annotate(apply(0, argument), function.head.type.result(), function.place);

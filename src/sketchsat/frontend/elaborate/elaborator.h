@@ -44,6 +44,7 @@ struct Function {
     kComposition,  // (first, second)
     kChoice,       // (condition, then, else)
     kTyped,        // (function) of `head.type`
+    kCommutative,  // (function), with the promise that it commutes
     // These two cannot be applied, but like functions they leave no node of their own.
     kPair,   // (first, second), not both data
     kRange,  // of a loop: the sizes, axis and loop of `head`
@@ -140,6 +141,7 @@ class Elaborator {
   Value Cast(Scalar type, Value value, const Span& place);
   Value Half(Op op, Value pair, const Span& place);
   Function& Range(Value value, const Span& place);
+  std::string ParameterName(Value value, size_t number) const;
   const Preterm* Variable(Type type, const Span& place);
   const Preterm* Lambda(Value function, std::span<const Preterm* const> parameters,
                         const Function& call);
@@ -148,7 +150,21 @@ class Elaborator {
   void CheckPadValue(const Preterm& value, const Preterm* array);
   [[noreturn]] void StepMismatch(const Function& call, const Type& start, const Preterm& step);
 
+  // ranges.cc: reduceRange and pick.
+  Value CallReduceRange(const Function& call, std::span<const Value> arguments);
+  Value FoldOver(Head range, const Function& call, std::span<const Value> arguments,
+                 absl::FunctionRef<Value(const Size&)> position, const Size& first = 0);
+  Value FoldBetween(const Size& low, const Size& high, const Function& call,
+                    std::span<const Value> arguments);
+  Value CallPick(const Function& call, std::span<const Value> arguments);
+  Value Pick(const Size& length, const Preterm* position, const Span& place,
+             absl::FunctionRef<const Preterm*(VarId)> lambda);
+  const Preterm* Binder(VarId var, const Type& type, const Preterm* body, std::string name = {});
+  // `op` without the promise that it commutes, which goes to `loop`.
+  static Value Unwrapped(Value op, LoopInfo& loop);
+
   // sizes.cc
+  std::optional<Size> AffineValue(const Preterm& preterm);
   Size SizeOf(const Preterm& preterm, Slash slash = Slash::kExact);
   Size Quotient(const Preterm& preterm, Slash slash);
   Size Divisor(const Preterm& preterm, Slash slash = Slash::kExact);

@@ -47,7 +47,7 @@ class Finisher {
       preterm = preterm->bindings[0]->value;
     }
     const Level level(depth_, limits::kTermDepth, preterm->place, kTermLevels);
-    if (preterm->op == Op::kLet) return Lets(*preterm, 0);
+    if (preterm->op == Op::kLet && !preterm->binds_operand) return Lets(*preterm, 0);
     std::vector<Term> args;
     args.reserve(preterm->args.size());
     for (const Preterm* arg : preterm->args) args.push_back(Build(*arg));

@@ -26,7 +26,8 @@ struct Binding {
 struct Preterm : Head {
   std::vector<const Preterm*> args{};
   Span place{};
-  // A kLet has any number of bindings, and its body as its one argument. A kVar has its binding.
+  // A kLet has any number of bindings, and its body as its one argument, unless it binds an
+  // operand: then it has the arguments of a term. A kVar has its binding.
   std::vector<Binding*> bindings{};
   // Of a number, whose type is not settled until the end: its digits, with their sign.
   std::string digits{};

@@ -46,8 +46,12 @@ std::string PatternName(const Expr& pattern) {
   return PatternName(pattern.parts[0]) + "_" + PatternName(pattern.parts[1]);
 }
 
+}  // namespace
+
 // What the text calls the parameter of `function` with this number, if anything.
-std::string ParameterName(const Function& function, size_t number) {
+std::string Elaborator::ParameterName(Value value, size_t number) const {
+  if (value.function == nullptr || !KeepsNames(value.function->env)) return "";
+  const Function& function = *value.function;
   if (function.def != nullptr) {
     number += function.parts.size();
     return number < function.def->parameters.size() ? function.def->parameters[number].name.text
@@ -59,8 +63,6 @@ std::string ParameterName(const Function& function, size_t number) {
   }
   return "";
 }
-
-}  // namespace
 
 // One use of a primitive's type, with what its variables stand for.
 class Elaborator::Signature {
@@ -133,12 +135,17 @@ Function& Elaborator::PrimitiveValue(const Primitive& primitive, const Span& pla
 Value Elaborator::CallPrimitive(const Function& call, std::span<const Value> arguments) {
   const Op op = call.head.op;
   if (call.primitive->kind == Primitive::Kind::kModifier) return CallModifier(call, arguments);
+  if (call.primitive->kind == Primitive::Kind::kReduceRange)
+    return CallReduceRange(call, arguments);
+  if (op == Op::kPick) return CallPick(call, arguments);
   if (const std::optional<Value> result = CallOnSizes(call, arguments)) return *result;
   if (op == Op::kFst || op == Op::kSnd) return Half(op, arguments[0], call.place);
-  if (call.primitive->name == "reduce" && holes_ == nullptr &&
+  const std::string_view name = call.primitive->name;
+  if ((name == "reduce" || name == "scan") && holes_ == nullptr &&
       !HasOneType(arguments[1], arguments[2], call.place)) {
     // Such an operator cannot be associative, so all that is left is the left fold.
-    return CallNode(PrimitiveValue(*FindPrimitive("reduceSeq"), call.place), arguments);
+    const Primitive& in_order = *FindPrimitive(std::string(name) + "Seq");
+    return CallNode(PrimitiveValue(in_order, call.place), arguments);
   }
   return IsIndexLoop(op) ? CallIndexLoop(call, arguments) : CallNode(call, arguments);
 }
@@ -155,7 +162,7 @@ void Elaborator::Mismatch(const Function& call, size_t argument, std::string_vie
                           Value given) {
   const Primitive& primitive = *call.primitive;
   const std::string who = Quoted(primitive.name == "neg" ? "-" : primitive.name);
-  constexpr std::array kOrdinals = {"first ", "second ", "third ", "fourth "};
+  constexpr std::array kOrdinals = {"first ", "second ", "third ", "fourth ", "fifth "};
   const std::string which =
       std::string(primitive.parameters.size() == 1 ? "" : kOrdinals[argument]) + "argument";
   const bool takes_function =
@@ -169,6 +176,8 @@ void Elaborator::Mismatch(const Function& call, size_t argument, std::string_vie
     if (type.is_pair()) fix = "take the pair apart: \\(x, y) -> ...";
   } else if (primitive.op == Op::kZip && type.is_array()) {
     fix = "give both arrays the same size, or shorten one with take";
+  } else if (primitive.op == Op::kPick) {
+    fix = "write pick(n, position, \\i -> e)";
   } else if (primitive.type.empty()) {
     fix = "write generate(n, \\i -> e), tiles(n |> by(s), \\i -> e) or fold(n, init, \\i acc -> e)";
   }
@@ -208,8 +217,7 @@ const Preterm* Elaborator::Lambda(Value function, std::span<const Preterm* const
     Preterm& lambda =
         NewPreterm(Op::kLambda, Type::Function(parameter.type, body->type), {body}, call.place);
     lambda.var = parameter.op == Op::kVar ? parameter.var : parameter.sizes[0].last_index();
-    if (function.function != nullptr && KeepsNames(function.function->env))
-      lambda.name = ParameterName(*function.function, i);
+    lambda.name = ParameterName(function, i);
     body = &lambda;
   }
   return body;
@@ -238,6 +246,8 @@ Value Elaborator::CallNode(const Function& call, std::span<const Value> argument
       if (divides && node.sizes.back().constant().value_or(1) < 1)
         Fail(call.place, "the step of this view must be at least 1");
       signature.Give(wanted.parts[0], node.sizes.back());
+    } else if (letters[i] == 'i') {
+      node.sizes.push_back(IndexOf(arguments[i], call.place));
     } else if (i == function) {
       function_type = &wanted;
     } else {
@@ -259,7 +269,7 @@ Value Elaborator::CallNode(const Function& call, std::span<const Value> argument
          function_type = &function_type->parts[1]) {
       parameters.push_back(Variable(signature.Instance(function_type->parts[0]), call.place));
     }
-    const Preterm* body = Lambda(arguments[function], parameters, call);
+    const Preterm* body = Lambda(Unwrapped(arguments[function], node.loop), parameters, call);
     node.args.insert(node.args.begin(), body);
     for (size_t i = 0; i < parameters.size(); ++i) body = body->args[0];
     if (!signature.Match(*function_type, body->type))
@@ -309,6 +319,10 @@ Value Elaborator::CallIndexLoop(const Function& call, std::span<const Value> arg
   if (is_fold ? loop.axis != 0 : loop.loop.associative) {
     Fail(place, is_fold ? "a fold has no axis" : "only a fold can be associative");
   }
+  if (!is_fold && loop.loop.scans) Fail(place, "only a fold can be a scan");
+  if (loop.loop.commutative && !loop.loop.associative) {
+    Fail(place, "only an associative fold can be commutative");
+  }
   if (!IsFunction(arguments.back()) && holes_ == nullptr)
     Mismatch(call, arguments.size() - 1, "a function", arguments.back());
   const VarId index = fresh_();
@@ -352,6 +366,10 @@ Value Elaborator::CallModifier(const Function& call, std::span<const Value> argu
   const std::string_view name = call.primitive->name;
   const Span& place = call.place;
   const Function* target = arguments.back().function;
+  if (name == "commutative" && (IsFunction(arguments[0]) || holes_ != nullptr) &&
+      (target == nullptr || target->kind != Function::Kind::kRange)) {
+    return {.function = &NewFunction(Function::Kind::kCommutative, place, {arguments[0]})};
+  }
   const bool on_primitive = target != nullptr && target->kind == Function::Kind::kPrimitive;
   Function& result = on_primitive ? NewFunction(Function::Kind::kPrimitive, place)
                                   : Range(arguments.back(), place);
@@ -376,6 +394,10 @@ Value Elaborator::CallModifier(const Function& call, std::span<const Value> argu
     head.axis = Constant(arguments[0], limits::kRank, place);
   } else if (name == "as") {
     const Function* loop = arguments[0].function;
+    if (loop != nullptr && loop->head.op == Op::kScan && !on_primitive) {
+      head.loop.scans = true;
+      return {.function = &result};
+    }
     if (loop == nullptr || loop->primitive == nullptr ||
         (loop->head.op != Op::kMap && loop->head.op != Op::kReduce) ||
         loop->parts.size() != loop->primitive->parameters.find_first_of("fg")) {
@@ -384,6 +406,8 @@ Value Elaborator::CallModifier(const Function& call, std::span<const Value> argu
     }
     head.loop.kind = loop->head.loop.kind;
     head.loop.dimension = loop->parts.empty() ? 0 : Constant(loop->parts[0], kLastDimension, place);
+  } else if (name == "commutative") {
+    head.loop.commutative = true;
   } else {
     (name == "associative" ? head.loop.associative : head.loop.auxiliary) = true;
   }

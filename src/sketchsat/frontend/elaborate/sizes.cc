@@ -23,7 +23,7 @@ using syntax::Expr;
 
 constexpr std::string_view kWhatSizesAre =
     "a size or an index is made of integers, size names and the indices of generate, "
-    "under + - * /; it cannot depend on data";
+    "under + - * /; lookup and scatter take positions that are data";
 
 Size Arithmetic(const Preterm& preterm, const Size& a, const Size& b) {
   if (preterm.op == Op::kAdd) return a + b;
@@ -94,6 +94,12 @@ Size Elaborator::SizeOf(const Preterm& preterm, Slash slash) {
       }
   }
   Fail(preterm.place, "this is no size", kWhatSizesAre);
+}
+
+// The value of an i64, if it is affine in sizes and indices.
+std::optional<Size> Elaborator::AffineValue(const Preterm& preterm) {
+  if (!preterm.is_static || !IsPlainSize(preterm)) return std::nullopt;
+  return SizeOf(preterm, Slash::kTruncates);
 }
 
 Size Elaborator::SizeHole(const std::string& name, const Span& place) {

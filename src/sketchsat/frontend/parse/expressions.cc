@@ -16,9 +16,9 @@ using Kind = Expr::Kind;
 constexpr std::string_view kLevels = "levels of nesting";
 constexpr std::string_view kBrackets = "brackets within brackets";
 
-constexpr auto kLoops =
-    std::to_array<std::string_view>({"map", "reduceSeq", "mapSeq", "mapUnroll", "mapVec", "mapPar",
-                                     "reduceSeqUnroll", "mapGlobal", "mapWorkGroup", "mapLocal"});
+constexpr auto kLoops = std::to_array<std::string_view>(
+    {"map", "reduceSeq", "mapSeq", "mapUnroll", "mapVec", "mapPar", "reduceSeqUnroll", "mapGlobal",
+     "mapWorkGroup", "mapLocal", "scanSeq"});
 
 bool HasDimension(std::string_view loop) {
   return loop == "mapGlobal" || loop == "mapWorkGroup" || loop == "mapLocal";
@@ -359,6 +359,7 @@ Expr ExpressionParser::Loop() {
   if (std::ranges::count(kLoops, word.text) == 0) {
     std::string fix = DidYouMean(word.text, kLoops);
     if (word.Is("reduce") || word.Is("fold")) fix = "in a sketch every reduction is a reduceSeq";
+    if (word.Is("scan")) fix = "in a sketch every scan is a scanSeq";
     Fail(tokens_.Place(word), Quoted(word.text) + " is no kind of loop",
          fix.empty() ? "write map, reduceSeq or a lowered loop such as mapPar" : fix);
   }

@@ -9,6 +9,7 @@
 #include "sketchsat/frontend/parse/expressions.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
+#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat {
 namespace {
@@ -31,8 +32,10 @@ std::string Operations(const Node& term, int levels, int context = 0) {
 
 // What a nest with no more loops inside computes: a copy of an input, or a step of a fold.
 std::string Innermost(const Term& term, bool in_fold, bool is_copy) {
-  if (term->op == Op::kLet) return Innermost(term->body(), in_fold, is_copy);
-  if (term->op == Op::kIf) return Innermost(term->args[1], in_fold, is_copy);
+  if (term->op == Op::kLet || term->op == Op::kPick)
+    return Innermost(term->body(), in_fold, is_copy);
+  if (term->op == Op::kIf || term->op == Op::kUpdate)
+    return Innermost(term->args[1], in_fold, is_copy);
   if (term->op == Op::kCast && IsPathStep(term->args[0]->op) && !term->args[0]->name.empty() &&
       is_copy) {
     return absl::StrCat(term->type.ToString(), "(", term->args[0]->name, ")");
@@ -143,6 +146,7 @@ std::string OutlineText(const Outline& outline) { return Notation{.is_brief = fa
 std::string BriefText(const Outline& outline) { return Notation{.is_brief = true}.Of(outline); }
 
 std::string OperandText(const Size& size) {
+  if (IsEndless(size)) return "?";
   const bool bare = size.constant() || (size.atom() != nullptr && size.atom()->is_leaf());
   return bare ? size.ToString() : absl::StrCat("(", size.ToString(), ")");
 }
@@ -152,6 +156,7 @@ std::string TripsText(const Head& loop) {
   const auto quotient = [](const Size& a, const Size& b) {
     return absl::StrCat(OperandText(a), "/", OperandText(b));
   };
+  if (IsEndless(loop.span())) return loop.step() == 1 ? "?" : quotient(loop.span(), loop.step());
   const Size trips = loop.trips();
   if (trips == CeilDiv(loop.span(), loop.step()) && Mod(loop.span(), loop.step()).constant() != 0) {
     return quotient(loop.span(), loop.step());

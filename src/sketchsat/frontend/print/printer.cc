@@ -24,7 +24,8 @@ constexpr int kPrefix = 8;
 constexpr int kPostfix = 9;
 
 bool TakesPipe(const Node& node) {
-  return node.op == Op::kMap || node.op == Op::kReduce ||
+  return node.op == Op::kMap || node.op == Op::kReduce || node.op == Op::kScan ||
+         node.op == Op::kGather ||
          (IsView(node.op) && node.op != Op::kAt && node.op != Op::kZip && node.op != Op::kConcat);
 }
 
@@ -69,7 +70,7 @@ std::string KindOfLoop(const Node& loop) {
 std::string Callee(const Node& node) {
   if (node.axis > 0)
     return absl::StrCat("along(", node.axis, ", ", std::string(OpName(node.op)), ")");
-  if (!IsLoop(node.op)) return std::string(PrimitiveOf(node).name);
+  if (node.op != Op::kMap && node.op != Op::kReduce) return std::string(PrimitiveOf(node).name);
   const LoopInfo& loop = node.loop;
   std::string name = KindOfLoop(node);
   if (node.op == Op::kReduce) {
@@ -166,6 +167,23 @@ void Printer::Bare(const Node& node, bool typed) {
     case Op::kAt:
       Print(*node.args[0], kPostfix);
       return out_.Text("[" + names_.Of(node.sizes[0]) + "]");
+    case Op::kUpdate:
+      out_.Text("update(");
+      Print(*node.args[0]);
+      out_.Text(", " + names_.Of(node.sizes[0]) + ",");
+      out_.Break(kIndent);
+      Print(*node.args[1], kLoosest, true);
+      return out_.Text(")");
+    case Op::kPick:
+      out_.Text("pick(" + SpanText(node) + ", ");
+      Print(*node.args[0]);
+      out_.Text(", ");
+      Function(*node.args[1], "at", "");
+      return out_.Text(")");
+    case Op::kReduceByIndex:
+      out_.Text("reduceByIndex(");
+      Operator(node);
+      return List(", ", std::span(node.args).subspan(1), false);
     default:
       if (IsIndexLoop(node.op)) return IndexLoop(node);
       return TakesPipe(node) ? Stages(node, nullptr) : Call(node);
@@ -306,12 +324,19 @@ void Printer::Stage(const Node& node) {
   for (const Term& arg : std::span(node.args).first(node.args.size() - 1)) {
     out_.Text(std::exchange(separator, ", "));
     if (arg->op == Op::kLambda) {
-      Function(*arg, node.op == Op::kReduce ? "acc" : "x", "x");
+      Operator(node);
     } else {
       Print(*arg, kLoosest, node.op == Op::kPadCst);
     }
   }
   if (separator != "(") out_.Text(")");
+}
+
+// The function that a loop over arrays runs.
+void Printer::Operator(const Node& loop) {
+  if (loop.loop.commutative) out_.Text("commutative(");
+  Function(*loop.args[0], loop.op == Op::kMap ? "x" : "acc", "x");
+  if (loop.loop.commutative) out_.Text(")");
 }
 
 // The name of a function that does just what `lambda` does; or nothing.
@@ -383,13 +408,19 @@ void Printer::Function(const Node& lambda, const std::string& first_name,
   }
 }
 
+std::string Printer::SpanText(const Node& loop) const {
+  return loop.span() == kEndless ? "endless" : names_.Of(loop.span());
+}
+
 std::string Printer::Range(const Node& loop) const {
-  std::string range = names_.Of(loop.span());
+  std::string range = SpanText(loop);
   if (loop.step() != 1) range += " |> by(" + names_.Of(loop.step()) + ")";
   if (loop.limit() != loop.span()) range += " |> upTo(" + names_.Of(WrittenLimit(loop)) + ")";
   if (loop.axis > 0) absl::StrAppend(&range, " |> along(", loop.axis, ")");
   if (loop.loop.kind != LoopKind::kPlain) range += " |> as(" + KindOfLoop(loop) + ")";
+  if (loop.loop.scans) range += " |> as(scanSeq)";
   if (loop.op == Op::kFold && loop.loop.associative) range += " |> associative";
+  if (loop.op == Op::kFold && loop.loop.commutative) range += " |> commutative";
   return loop.loop.auxiliary ? range + " |> auxiliary" : range;
 }
 

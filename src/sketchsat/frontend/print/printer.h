@@ -32,9 +32,11 @@ class Printer {
   void Operands(const Node& node, int precedence);
   void Stages(const Node& node, const Node* omitted);
   void Stage(const Node& node);
+  void Operator(const Node& loop);
   std::string Shorthand(const Node& lambda) const;
   void Function(const Node& lambda, const std::string& first_name, const std::string& next_name);
   std::string Pattern(const Node& lambda, const std::string& otherwise, std::vector<Term>& bound);
+  std::string SpanText(const Node& loop) const;
   std::string Range(const Node& loop) const;
   void IndexLoop(const Node& loop);
 

@@ -39,7 +39,7 @@ class HoleVisitor {
     }
     Term result = MapArgs(term, [&](const Term& arg) {
       const bool is_callee = term->op == Op::kApply && &arg == term->args.data();
-      return Enter(arg, is_callee ? call : arg, IsIndexLoop(term->op));
+      return Enter(arg, is_callee ? call : arg, BindsIndex(term->op));
     });
     scope_ = outer;
     return result;

@@ -75,7 +75,7 @@ class HoleReadFinder {
     if (term->op == Op::kHole) elsewhere.insert(term->name);
     for (const Term& arg : term->args) {
       const Facts::Scope scope(facts_);
-      const bool repeats = IsIndexLoop(term->op) && arg == term->args.back();
+      const bool repeats = BindsIndex(term->op) && arg == term->args.back();
       if (repeats) EnterLoop(facts_, *term);
       if (repeats) loops_.push_back(term->bound());
       Visit(arg, on_left);

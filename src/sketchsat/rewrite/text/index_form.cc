@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
@@ -17,7 +18,7 @@ namespace sketchsat {
 namespace {
 
 bool IsPointFree(const Node& node) {
-  return node.op == Op::kMap || node.op == Op::kReduce || (IsView(node.op) && node.op != Op::kAt);
+  return IsOverArrays(node.op) || (IsView(node.op) && node.op != Op::kAt);
 }
 
 // The passes on terms know inputs but no holes, so a hole is an input while they work.
@@ -191,7 +192,9 @@ std::optional<RuleInstance> InIndexForm(const RuleInstance& rule) {
 }
 
 bool IsScalarRule(const TypedRule& rule) {
-  const auto shapes = [](const Node& node) { return IsLoop(node.op) || IsView(node.op); };
+  const auto shapes = [](const Node& node) {
+    return IsLoop(node.op) || IsView(node.op) || IsOverArrays(node.op) || node.op == Op::kUpdate;
+  };
   return !Any(rule.left, shapes) && !Any(rule.right, shapes);
 }
 

@@ -21,7 +21,8 @@ bool SameForm(const Head& pattern, const Head& head) {
   const LoopInfo& b = head.loop;
   return pattern.var == head.var && pattern.axis == head.axis && pattern.space == head.space &&
          a.kind == b.kind && a.dimension == b.dimension && a.associative == b.associative &&
-         a.auxiliary == b.auxiliary && pattern.binds_operand == head.binds_operand;
+         (b.commutative || !a.commutative) && a.scans == b.scans && a.auxiliary == b.auxiliary &&
+         pattern.binds_operand == head.binds_operand;
 }
 
 RulePattern::RulePattern(RuleInstance instance, TermPool& pool)

@@ -62,9 +62,19 @@ bool IsPrimitive(const Term& step) {
          step->args[1]->op == Op::kVar && step->args[0]->var != step->args[1]->var;
 }
 
+// Whether an integer is an index into so many elements. A u64 that is too large turns negative.
+Term IsWithin(const Term& key, const Size& length) {
+  const Term wide =
+      key->type == Scalar::kI64 ? key : MakeTerm({.op = Op::kCast, .type = Scalar::kI64}, {key});
+  const Term within = MakeOp(Op::kAnd, {MakeOp(Op::kGe, {wide, MakeInteger(Scalar::kI64, 0)}),
+                                        MakeOp(Op::kLt, {wide, MakeSize(length)})});
+  // This much follows, but it is what shows that the pick has something to choose from.
+  return MakeOp(Op::kAnd, {AtMost(1, length), within});
+}
+
 class Converter {
  public:
-  explicit Converter(Fresh& fresh) : fresh_(fresh) {}
+  Converter(bool has_updates, Fresh& fresh) : has_updates_(has_updates), fresh_(fresh) {}
 
   // Every binder of `term` must have a number of its own.
   Term Convert(const Term& term) {
@@ -79,6 +89,14 @@ class Converter {
         return ConvertMap(term);
       case Op::kReduce:
         return ConvertReduce(term);
+      case Op::kScan:
+        return ConvertScan(term);
+      case Op::kLookup:
+      case Op::kGather:
+        return ConvertLookup(term);
+      case Op::kReduceByIndex:
+      case Op::kScatter:
+        return ConvertByKeys(term);
       case Op::kConcat:
         return ConvertConcat(term);
       case Op::kStore: {
@@ -112,8 +130,11 @@ class Converter {
     const std::string label = source->type.HasArray() ? let->name : "";
     Term value = source->op == Op::kStore ? Stored(source, lets, label) : Convert(source);
     if (value->op != Op::kStore && !label.empty()) value = lets.Float(Labelled(value, label));
-    if (value->op == Op::kStore || !label.empty() || let->binds_operand || !IsCopy(value) ||
-        IsOvergrown(value)) {
+    // An element that is read before an update has to be kept, or the whole array would be.
+    const bool saves = has_updates_ && !let->name.empty() && RootOf(value)->op == Op::kVar &&
+                       HasUpdateBesideScans(let->body());
+    if (value->op == Op::kStore || !label.empty() || let->binds_operand || saves ||
+        !IsCopy(value) || IsOvergrown(value)) {
       return lets.Around(MakeLetLike(*let, let->bound(), std::move(value), Convert(let->body())));
     }
     copies_[let->bound()] = std::move(value);
@@ -139,24 +160,109 @@ class Converter {
 
   Term ConvertReduce(const Term& reduce) {
     Bindings lets(fresh_);
-    const VarId accumulator = reduce->args[0]->var;
-    const Term& function = reduce->args[0]->args[0];
     Term init = lets.Float(Convert(reduce->args[1]));
     if (IsCopy(init)) init = AsAuxiliary(init);
     const Term array = lets.Bind(Convert(reduce->args[2]));
     const VarId index = fresh_();
-    Term element = Slice(array, {Size::Index(index)}, fresh_);
-    Term step;
-    if (reduce->loop.associative && !IsPrimitive(function->args[0]) && !element->type.HasArray()) {
-      step = MakeLetLike({.op = Op::kLet, .binds_operand = true}, function->var, std::move(element),
-                         Convert(function->args[0]));
-    } else {
-      copies_[function->var] = std::move(element);
-      step = Convert(function->args[0]);
+    Term step = StepOf(*reduce, Slice(array, {Size::Index(index)}, fresh_));
+    return lets.Around(
+        MakeFold(FoldLike(*reduce), std::move(init), index, reduce->args[0]->var, std::move(step)));
+  }
+
+  static Head FoldLike(const Node& loop) {
+    Head head = WholeLoop(Op::kFold, loop.args.back()->type.length());
+    head.loop = loop.loop;
+    return head;
+  }
+
+  // The operator of a loop over arrays, with `element` as its second operand.
+  Term StepOf(const Node& loop, Term element) {
+    const Term& function = loop.args[0]->args[0];
+    if (loop.loop.associative && !IsPrimitive(function->args[0]) && !element->type.HasArray()) {
+      return MakeOperandLet(function->var, std::move(element), Convert(function->args[0]));
     }
-    Head head = WholeLoop(Op::kFold, array->type.length());
-    head.loop = reduce->loop;
-    return lets.Around(MakeFold(head, std::move(init), index, accumulator, std::move(step)));
+    copies_[function->var] = std::move(element);
+    return Convert(function->args[0]);
+  }
+
+  // fold(n, blank, \i out -> update(out, i, op(if 1 <= i then out[i-1] else init, xs[i])))
+  Term ConvertScan(const Term& scan) {
+    Bindings lets(fresh_);
+    const Term init = lets.Bind(Convert(scan->args[1]));
+    const Term array = lets.Bind(Convert(scan->args[2]));
+    const VarId index = fresh_();
+    const Size i = Size::Index(index);
+    const Term out = MakeVar(fresh_(), scan->type);
+    const auto choose = [&](std::span<const Term> parts) {
+      return MakeOp(Op::kIf, {AtMost(1, i), parts[0], parts[1]});
+    };
+    Term before = PartByPart({{MakeAt(out, {{i - 1}}), Slice(init, {}, fresh_)}}, fresh_, choose);
+    Term element = Slice(array, {i}, fresh_);
+    const Term& op = scan->args[0];
+    Term next;
+    if (before->type.HasArray() || element->type.HasArray()) {
+      copies_[op->var] = std::move(before);
+      next = StepOf(*scan, std::move(element));
+    } else {
+      const Term& second = op->args[0];
+      next = MakeOperandLet(second->var, std::move(element),
+                            MakeOperandLet(op->var, std::move(before), Convert(second->args[0])));
+    }
+    Head head = FoldLike(*scan);
+    head.loop.scans = true;
+    return lets.Around(MakeFold(std::move(head), Blank(scan->type.length(), init, fresh_), index,
+                                out->var, MakeUpdate(out, i, std::move(next))));
+  }
+
+  // Each scalar gets a pick of its own, so that nothing stands between the loops over a row and
+  // those around them.
+  Term ConvertLookup(const Term& term) {
+    Bindings lets(fresh_);
+    const bool gathers = term->op == Op::kGather;
+    const Term array = lets.Bind(Convert(term->args[gathers ? 1 : 0]));
+    Term positions = Convert(term->args[gathers ? 0 : 1]);
+    if (term->type.HasArray()) positions = lets.Bind(std::move(positions));
+    const auto element = [&](const Term& position) {
+      const VarId index = fresh_();
+      const auto pick = [&](std::span<const Term> part) {
+        return Substitute(MakePick(array->type.length(), position, index, part[0]), {}, fresh_);
+      };
+      return PartByPart({{Slice(array, {Size::Index(index)}, fresh_)}}, fresh_, pick);
+    };
+    if (!gathers) return lets.Around(element(positions));
+    return lets.Around(Tabulate(term->type.length(), fresh_, [&](const Size& i) {
+      return element(Slice(positions, {i}, fresh_));
+    }));
+  }
+
+  // fold(n, init, \i t -> if keys[i] is within t then pick(m, keys[i], \k -> update(t, k, ...))
+  //                       else t)
+  Term ConvertByKeys(const Term& term) {
+    Bindings lets(fresh_);
+    const std::span<const Term> args = std::span(term->args).last(3);
+    Term init = lets.Float(Convert(args[0]));
+    if (IsCopy(init)) init = AsAuxiliary(init);
+    const Term keys = lets.Bind(Convert(args[1]));
+    const Term values = lets.Bind(Convert(args[2]));
+    const VarId index = fresh_();
+    const VarId place = fresh_();
+    const Term table = MakeVar(fresh_(), term->type);
+    Term entry = Slice(values, {Size::Index(index)}, fresh_);
+    if (term->op == Op::kReduceByIndex) {
+      copies_[term->args[0]->var] = MakeAt(table, {{Size::Index(place)}});
+      entry = StepOf(*term, std::move(entry));
+    }
+    const Term key = MakeVar(fresh_(), keys->type.element());
+    const Size& length = term->type.length();
+    Term update = MakeUpdate(table, Size::Index(place), std::move(entry));
+    update = MakePick(length, key, place, MakeTerm(*update, update->args, term->place));
+    Term step = MakeLet(key->var, Slice(keys, {Size::Index(index)}, fresh_),
+                        MakeOp(Op::kIf, {IsWithin(key, length), std::move(update), table}));
+    Head head = FoldLike(*term);
+    head.loop.associative &= term->type.element() == values->type.element();
+    head.loop.commutative &= head.loop.associative;
+    return lets.Around(
+        MakeFold(std::move(head), std::move(init), index, table->var, std::move(step)));
   }
 
   Term ConvertPath(const Term& path) {
@@ -190,6 +296,7 @@ class Converter {
     return lets.Around(ViewAsCopy(*view, args, fresh_));
   }
 
+  bool has_updates_;
   Fresh& fresh_;
   absl::flat_hash_map<VarId, Term> copies_;  // what each eliminated variable stands for
 };
@@ -217,7 +324,7 @@ Term SpellOutCopies(const Term& term, bool is_result, Fresh& fresh) {
 
 Term ToUnfusedIndexForm(const Term& term) {
   Fresh fresh(term);
-  const Term converted = Converter(fresh).Convert(Substitute(term, {}, fresh));
+  const Term converted = Converter(HasUpdate(term), fresh).Convert(Substitute(term, {}, fresh));
   return SimplifyIndices(SpellOutCopies(converted, IsPath(converted), fresh));
 }
 

@@ -46,7 +46,11 @@ bool Injective(std::vector<Size> indices, Loops loops, const Facts& facts) {
   for (const Node* loop : loops) {
     if (loop->trips().constant() != 1) unknown.push_back(loop->bound());
   }
-  while (!unknown.empty()) {
+  // A pick has one step, whatever its index is.
+  const auto repeats = [&](const Node* loop) {
+    return loop->op != Op::kPick && std::ranges::count(unknown, loop->bound()) > 0;
+  };
+  while (std::ranges::any_of(loops, repeats)) {
     const auto told = std::ranges::find_if(unknown, [&](VarId var) {
       return std::ranges::any_of(
           indices, [&](const Size& index) { return Determines(index, var, unknown, facts); });
@@ -93,8 +97,14 @@ class Fuser {
     if (term->op == Op::kLet) return FuseLet(term);
     return MapArgs(term, [&](const Term& arg) {
       const Facts::Scope scope(facts_);
-      if (IsIndexLoop(term->op) && arg == term->args.back()) EnterLoop(facts_, *term);
-      return Fuse(arg);
+      if (!BindsIndex(term->op) || arg != term->args.back()) return Fuse(arg);
+      EnterLoop(facts_, *term);
+      const size_t outer = updated_.size();
+      if (term->op == Op::kFold && term->type.HasArray() && HasUpdateBesideScans(term))
+        updated_.push_back(term->accumulator());
+      Term fused = Fuse(arg);
+      updated_.resize(outer);
+      return fused;
     });
   }
 
@@ -108,12 +118,21 @@ class Fuser {
       }
       const Term value = Fuse(let->args[0]);
       const bool stays = value->op == Op::kStore || let->binds_operand || IsOvergrown(value) ||
-                         (value->type.HasArray() ? is_kept_(*let) : !let->name.empty());
+                         (value->type.HasArray() ? is_kept_(*let) : !let->name.empty()) ||
+                         PrecedesUpdate(*let, value);
       Term moved = stays ? nullptr : Move(*let, value);
       if (!moved) return MakeLetLike(*let, let->bound(), value, Fuse(let->body()));
       let = std::move(moved);
     }
     return Fuse(let);
+  }
+
+  // Whether `value` is computed from an accumulator that the let's body goes on to update. Further
+  // in, it would need a copy of the whole of that.
+  bool PrecedesUpdate(const Node& let, const Term& value) const {
+    const auto is_read = [&](VarId accumulator) { return Mentions(value, accumulator); };
+    return std::ranges::any_of(updated_, is_read) && !IsPath(value) &&
+           !HasUpdateBesideScans(value) && HasUpdateBesideScans(let.body());
   }
 
   // The let with its value nearer to its readers, or null.
@@ -212,6 +231,7 @@ class Fuser {
   absl::FunctionRef<bool(const Node&)> is_kept_;
   Fresh& fresh_;
   Facts facts_;
+  std::vector<VarId> updated_;  // the accumulators of the folds around that have updates
 };
 
 // From the inside out, as a let may be read only by one that nothing reads.

@@ -27,14 +27,16 @@ class Simplifier {
     const Term term = WithSimpleSizes(original);
     return Decide(MapArgs(term, [&](const Term& arg) {
       const Facts::Scope scope(facts_);
-      if (IsIndexLoop(term->op) && arg == term->args.back()) EnterLoop(facts_, *term);
+      if (BindsIndex(term->op) && arg == term->args.back()) EnterLoop(facts_, *term);
       return Simplify(arg);
     }));
   }
 
  private:
   Term WithSimpleSizes(const Term& term) const {
-    if (term->op != Op::kAt && term->op != Op::kSize && !IsIndexLoop(term->op)) return term;
+    if (term->op != Op::kAt && term->op != Op::kSize && term->op != Op::kUpdate &&
+        !IsIndexLoop(term->op))
+      return term;
     // An index or a limit. The other sizes of a loop are part of its type.
     Size simple = facts_.Simplify(term->sizes.back());
     if (simple == term->sizes.back() || (IsIndexLoop(term->op) && term->limit() == term->span())) {

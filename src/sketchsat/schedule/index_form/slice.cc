@@ -52,12 +52,15 @@ class Slicer {
         return OfChoice(term, at);
       case Op::kConcat:
         return OfConcat(term, at);
+      case Op::kPick:
+        return OfPick(term, std::move(at));
       default:
         break;
     }
     if (demand_ == Demand::kFree) return nullptr;
     if (term->op == Op::kStore) return Of(term->args[0], std::move(at));
     if (IsView(term->op)) return OfView(term, std::move(at));
+    if (term->op == Op::kUpdate && !at[0]) return OfUpdate(term, at);
     if (Term slice = term->op == Op::kFold ? OfFold(term, at) : nullptr) return slice;
     return OfWhole(term, at);
   }
@@ -113,6 +116,20 @@ class Slicer {
     Term otherwise = taken ? Of(choice->args[2], at) : nullptr;
     if (!otherwise) return nullptr;
     return MakeOp(Op::kIf, {choice->args[0], std::move(taken), std::move(otherwise)});
+  }
+
+  Term OfPick(const Term& pick, Coordinates at) {
+    if (demand_ == Demand::kFree && !IsCheap(pick->args[0])) return nullptr;
+    Term body = Of(pick->body(), std::move(at));
+    return body ? MakePick(pick->span(), pick->args[0], pick->bound(), std::move(body)) : nullptr;
+  }
+
+  // Across its index only. Along it, each element would go through all the steps of a fold.
+  Term OfUpdate(const Term& update, const Coordinates& at) {
+    Term array = SliceAs(demand_, update->args[0], at, fresh_);
+    Term value = array ? SliceAs(demand_, update->args[1], Without(at, 0), fresh_) : nullptr;
+    return value ? MakeTyped(*update, {std::move(array), std::move(value)}, update->place)
+                 : nullptr;
   }
 
   Term OfConcat(const Term& concat, const Coordinates& at) {
@@ -259,6 +276,22 @@ Term MakeLetLike(const Head& let, VarId var, Term value, Term body) {
   Term function = MakeLambda(var, value->type, std::move(body), let.name);
   return MakeTyped(let, {std::move(value), std::move(function)});
 }
+
+Term MakeOperandLet(VarId var, Term value, Term body) {
+  return MakeLetLike({.op = Op::kLet, .binds_operand = true}, var, std::move(value),
+                     std::move(body));
+}
+
+Term MakePick(const Size& length, Term position, VarId index, Term body) {
+  return MakeTyped(WholeLoop(Op::kPick, length),
+                   {std::move(position), MakeLambda(index, Scalar::kI64, std::move(body))});
+}
+
+Term MakeUpdate(Term array, const Size& index, Term value) {
+  return MakeTyped({.op = Op::kUpdate, .sizes = {index}}, {std::move(array), std::move(value)});
+}
+
+Term AtMost(const Size& a, const Size& b) { return MakeOp(Op::kLe, {MakeSize(a), MakeSize(b)}); }
 
 Term Bindings::Float(Term term) {
   while (term->op == Op::kLet) {

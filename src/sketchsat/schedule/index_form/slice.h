@@ -40,6 +40,22 @@ Term InlineReads(const Term& body, VarId var, const Term& value, Fresh& fresh);
 Term Tabulate(const Size& length, Fresh& fresh, absl::FunctionRef<Term(const Size&)> element,
               const LoopInfo& loop = {});
 
+// The value whose parts without arrays are what `part` makes of those of `copies` (see IsCopy).
+// These have the same arrays.
+Term PartByPart(std::span<const Term> copies, Fresh& fresh,
+                absl::FunctionRef<Term(std::span<const Term>)> part, const LoopInfo& loop = {});
+
+// An array of elements like `model`, all unspecified. It takes no work.
+Term Blank(const Size& length, Term model, Fresh& fresh);
+inline bool IsBlank(const Node& term) { return term.op == Op::kGenerate && term.limit() == 0; }
+
+Term MakePick(const Size& length, Term position, VarId index, Term body);
+Term MakeUpdate(Term array, const Size& index, Term value);
+// A let that keeps an operand apart from its operator: see Head::binds_operand.
+Term MakeOperandLet(VarId var, Term value, Term body);
+// The test that `a <= b`.
+Term AtMost(const Size& a, const Size& b);
+
 // A view of copies (see IsCopy) as the loops that copy it.
 Term ViewAsCopy(const Head& view, std::span<const Term> args, Fresh& fresh);
 

@@ -1,5 +1,6 @@
 // The meaning of each view, as index arithmetic.
 
+#include <algorithm>
 #include <utility>
 
 #include "sketchsat/schedule/index_form/slice.h"
@@ -28,6 +29,31 @@ Term Tabulate(const Size& length, Fresh& fresh, absl::FunctionRef<Term(const Siz
   Head head = WholeLoop(Op::kGenerate, length);
   head.loop = loop;
   return MakeLoop(std::move(head), index, element(Size::Index(index)));
+}
+
+Term PartByPart(std::span<const Term> copies, Fresh& fresh,
+                absl::FunctionRef<Term(std::span<const Term>)> part, const LoopInfo& loop) {
+  const Type& type = copies[0]->type;
+  if (!type.HasArray()) return part(copies);
+  const auto of = [&](absl::FunctionRef<Term(const Term&)> select) {
+    std::vector<Term> parts(copies.size());
+    std::ranges::transform(copies, parts.begin(), select);
+    return PartByPart(parts, fresh, part, loop);
+  };
+  if (type.is_pair()) {
+    Term first = of([&](const Term& pair) { return Project(Op::kFst, pair, fresh); });
+    Term second = of([&](const Term& pair) { return Project(Op::kSnd, pair, fresh); });
+    return MakeOp(Op::kPair, {std::move(first), std::move(second)});
+  }
+  const auto row = [&](const Size& i) {
+    return of([&](const Term& array) { return Slice(array, {i}, fresh); });
+  };
+  return Tabulate(type.length(), fresh, row, loop);
+}
+
+Term Blank(const Size& length, Term model, Fresh& fresh) {
+  return MakeLoop({.op = Op::kGenerate, .sizes = {length, 1, 0}, .loop = {.auxiliary = true}},
+                  fresh(), std::move(model));
 }
 
 Term ViewAsCopy(const Head& view, std::span<const Term> args, Fresh& fresh) {

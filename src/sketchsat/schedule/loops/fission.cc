@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sketchsat/lang/reads.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/chains.h"
 #include "sketchsat/schedule/index_form/slice.h"
@@ -23,7 +24,7 @@ bool FindTrail(const Term& term, NodeTest test, bool in_branches, Trail& trail) 
   trail.push_back(term);
   if (test(*term)) return true;
   size_t open = term->args.size();
-  if (IsIndexLoop(term->op)) open -= 1;
+  if (BindsIndex(term->op)) open -= 1;
   if (Branches(term->op) && !in_branches) open = 1;
   for (size_t i = 0; i < open; ++i) {
     if (FindTrail(term->args[i], test, in_branches, trail)) return true;
@@ -88,7 +89,10 @@ Term Under(const Node& let, const Term& term, Fresh& fresh) {
 Term ComputeFirst(const Term& loop, const Trail& trail, bool is_main, Fresh& fresh) {
   const Term& part = trail.back();
   const bool is_fold = loop->op == Op::kFold;
-  if (part->op == Op::kStore || (is_fold && Mentions(part, loop->accumulator()))) return nullptr;
+  if (part->op == Op::kStore || IsEndless(loop->trips()) ||
+      (is_fold && Mentions(part, loop->accumulator()))) {
+    return nullptr;
+  }
   Head head = {.op = Op::kGenerate, .sizes = loop->sizes, .loop = loop->loop};
   if (is_fold) head.loop = {};
   if (!is_main) SetId(head.loop, CopyOf(IdOf(*loop)));
@@ -124,7 +128,7 @@ Term Separate(const Term& loop, Trail trail, bool into_loop, Fresh& fresh) {
     }
     Term moved =
         into_loop ? WithBody(part, Under(let, part->body(), fresh)) : Under(let, part, fresh);
-    if (into_loop && part->op == Op::kFold) {
+    if (into_loop && part->args.size() > 1) {
       moved = WithArgs(moved, {Under(let, part->args[0], fresh), moved->args[1]});
     }
     return WithBody(loop, WithoutUnusedLets(ReplaceNode(loop->body(), part.get(), moved)));
@@ -159,9 +163,22 @@ Term FloatView(const Term& map, const Term& main) {
   return MakeTyped(std::move(outer), std::move(parts));
 }
 
+// The map inside the pick that was its body. The position is read only if the map has a step.
+Term FloatPick(const Term& map) {
+  const Term& pick = map->body();
+  const Term& position = pick->args[0];
+  if (map->op == Op::kFold || Mentions(position, map->bound()) || pick->span().constant() < 1) {
+    return nullptr;
+  }
+  const Term guarded =
+      MakeOp(Op::kIf, {AtMost(1, map->limit()), position, MakeInteger(position->type.scalar(), 0)});
+  return MakePick(pick->span(), guarded, pick->bound(), WithBody(map, pick->body()));
+}
+
 }  // namespace
 
 Term Distribute(const Term& outer, NodeTest is_inner, Fresh& fresh) {
+  if (is_inner(*outer->body()) && outer->body()->op == Op::kPick) return FloatPick(outer);
   if (is_inner(*outer->body())) return SquareOff(outer, fresh);
   const Term loop = Substitute(outer, {}, fresh);
   Trail trail;

@@ -17,7 +17,8 @@ namespace {
 // Whether some elements of an array may be unspecified, so that only those read may be computed.
 bool HasGaps(const Term& array) {
   return Any(array, [&](const Node& loop) {
-    if (loop.op != Op::kGenerate && loop.op != Op::kTiles) return false;
+    // What starts blank is a scan, which fills it.
+    if ((loop.op != Op::kGenerate && loop.op != Op::kTiles) || IsBlank(loop)) return false;
     bool is_cut = (loop.op == Op::kGenerate && loop.step() != 1) ||
                   (loop.limit() != loop.span() && loop.limit().last_index() < 0);
     loop.limit().ForEachLeaf([&](const Atom& leaf) {
@@ -37,9 +38,9 @@ bool IsCutFromOutside(const Term& array, std::vector<VarId> inner = {}) {
       is_cut |= leaf.kind == Atom::Kind::kIndex && std::ranges::count(inner, leaf.id) == 0;
     });
   }
-  if (IsIndexLoop(array->op)) inner.push_back(array->bound());
+  if (BindsIndex(array->op)) inner.push_back(array->bound());
   const auto is_cut_within = [&](const Term& part) { return IsCutFromOutside(part, inner); };
-  const bool binds = IsIndexLoop(array->op) || array->op == Op::kLet;
+  const bool binds = BindsIndex(array->op) || array->op == Op::kLet;
   return is_cut ||
          (binds ? is_cut_within(array->body()) : std::ranges::any_of(array->args, is_cut_within));
 }
@@ -62,6 +63,7 @@ Term JoinFolds(const Term& outer, Fresh& fresh) {
   const Size& tile = inner->span();
   Head head = *outer;
   head.loop.associative = outer->loop.associative && inner->loop.associative;
+  head.loop.commutative = outer->loop.commutative && inner->loop.commutative;
   Facts facts;
   EnterLoop(facts, *outer);
   const Size rest = Min(tile, outer->limit() - tile * Size::Index(outer->bound()));
@@ -92,7 +94,7 @@ class Forgetter {
 
   // `in_tile` says that the term was part of a tile, and is now computed for each element of it.
   Term Plain(const Term& term, bool in_tile) {
-    if (IsPath(term)) return term;
+    if (IsPath(term) || IsBlank(*term)) return term;
     if (term->op == Op::kLet) return PlainLet(term, in_tile);
     const bool in_order = term->op == Op::kGenerate && term->axis == 0;
     if (term->type.is_array() && !in_order && term->op != Op::kArray && term->op != Op::kIf &&
@@ -105,7 +107,9 @@ class Forgetter {
     Term plain = MapArgs(term, [&](const Term& arg) { return Plain(arg, in_tile); });
     if (!IsIndexLoop(term->op)) return plain;
     Head head = *plain;
-    head.loop = {.associative = term->loop.associative};
+    head.loop = {.associative = term->loop.associative,
+                 .commutative = term->loop.commutative,
+                 .scans = term->loop.scans};
     return MakeTerm(std::move(head), plain->args, plain->place);
   }
 

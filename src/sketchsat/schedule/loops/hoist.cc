@@ -29,7 +29,7 @@ class Hoister {
     const Term inner = MapArgs(term, [&](const Term& arg) {
       if (term->op == Op::kStore) return Visit(arg, true, {});
       const Facts::Scope scope(facts_);
-      if (IsIndexLoop(term->op) && arg == term->args.back()) EnterLoop(facts_, *term);
+      if (BindsIndex(term->op) && arg == term->args.back()) EnterLoop(facts_, *term);
       std::vector<VarId> around = filling;
       if (fills) around.push_back(term->bound());
       return Visit(arg, fills || (in_store && term->op == Op::kLambda), std::move(around));
@@ -60,6 +60,10 @@ class Hoister {
 
   // Whether `term` may run here even if the loop that held it does not.
   bool IsInBounds(const Term& term) {
+    const auto may_lack_choice = [&](const Node& x) {
+      return x.op == Op::kPick && !facts_.ProvesLess(0, x.span());
+    };
+    if (Any(term, may_lack_choice) || HasUpdateBesideScans(term)) return false;
     const auto is_indexed = [](const Term& path) { return IsPathStep(path->op); };
     return std::ranges::all_of(FindReads(term, is_indexed), [&](const Read& read) {
       const Facts::Scope scope(facts_);

@@ -70,8 +70,17 @@ Term MergeReductions(const Term& outer, Fresh& fresh);
 
 // fold(z, i a. a + e) = let parts = map(i. 0 + e) in fold°(z, i a. a + parts[i])
 // For an associative fold, whose step may be further folds. If the operator has no neutral element
-// that is known, each part carries a flag that says whether it has begun.
+// that is known, each part starts from its first operand; or, where indices do not tell which that
+// is, it carries a flag that says whether it has begun. The parts of a reduceByIndex are tables.
 Term PartialResults(const Term& fold, Fresh& fresh);
+
+// The same move, for a scan. Of its finest piece it makes
+//   let parts = map(i. e) in scan°(z, i a. a + parts[i])
+// and of its coarsest, whose steps are blocks,
+//   let own = map(o. the scan of block o alone) in
+//   let before = scan°(z, o a. a + the last of block o-1) in map°(o. map°(i. before[o] +
+//   own[o][i]))
+Term PartialScans(const Term& scan, Fresh& fresh);
 
 using NodeTest = absl::FunctionRef<bool(const Node&)>;
 
@@ -79,6 +88,7 @@ using NodeTest = absl::FunctionRef<bool(const Node&)>;
 //   map(i. let x = v in C[loop(j. e)]) = map(i. C[loop(j. let x = v in e)])  if v has no loop
 //   map(i. C[e]) = let t = map(i. e) in map(i. C[t[i]])  for that loop, or a let that it needs
 //   map(i. view(e)) = view(map(i. e))  for a transpose, join or split of other dimensions
+//   map(i. pick(p, r. e)) = pick(p, r. map(i. e))  if p has no i, and there is surely a choice
 //   map(i. concat(a, b)) = concat(map(i. a), map(i. b))  likewise
 //   if c then C[fold(z, k a. e)] else o
 //     = let t = fold(z, k a. if c then e else a) in if c then C[t] else o

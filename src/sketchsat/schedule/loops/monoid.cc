@@ -6,6 +6,7 @@
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/index_form/slice.h"
 
 namespace sketchsat::loops {
 namespace {
@@ -35,8 +36,16 @@ std::optional<Op> ChosenExtreme(const Node& choice, const Term& accumulator) {
 
 }  // namespace
 
+bool HandsOn(const Term& step, VarId accumulator) {
+  return step->op == Op::kFold && step->args[0]->op == Op::kVar &&
+         step->args[0]->var == accumulator && !Mentions(step->args[1], accumulator);
+}
+
 std::optional<Monoid> Monoid::Of(const Node& fold) {
-  if (fold.op != Op::kFold || !fold.loop.associative || fold.type.HasArray()) return std::nullopt;
+  if (fold.op != Op::kFold || !fold.loop.associative || fold.loop.scans ||
+      (fold.type.HasArray() && !HasUpdate(fold.body()))) {
+    return std::nullopt;
+  }
   return OfStep(fold.body(), MakeVar(fold.accumulator(), fold.type));
 }
 
@@ -44,7 +53,14 @@ std::optional<Monoid> Monoid::OfStep(const Term& step, const Term& accumulator) 
   const auto is_free = [&](const Term& term) { return !Mentions(term, RootOf(accumulator)->var); };
   const std::vector<Term>& args = step->args;
   switch (step->op) {
+    case Op::kUpdate:
+      if (!AlphaEqual(args[0], accumulator)) return std::nullopt;
+      return OfStep(args[1], MakeAt(accumulator, step->sizes));
+    case Op::kGenerate:
+      if (step->axis != 0 || step->sizes != WholeLoop(step->op, step->span()).sizes) break;
+      return OfStep(step->body(), MakeAt(accumulator, {{Size::Index(step->bound())}}));
     case Op::kLet:
+    case Op::kPick:
       return is_free(args[0]) ? OfStep(step->body(), accumulator) : std::nullopt;
     case Op::kIf:
       if (const std::optional<Op> op = ChosenExtreme(*step, accumulator)) return Monoid(*op);
@@ -72,14 +88,20 @@ std::optional<Monoid> Monoid::OfStep(const Term& step, const Term& accumulator) 
       }
       return std::nullopt;
     default:
-      return std::nullopt;
+      break;
   }
+  return std::nullopt;
 }
 
-Term Monoid::Neutral(const Type& type) const {
+Term Monoid::Neutral(const Type& type, Fresh& fresh) const {
+  if (type.is_array()) {
+    const auto element = [&](const Size& /*i*/) { return Neutral(type.element(), fresh); };
+    return Tabulate(type.length(), fresh, element, {.auxiliary = true});
+  }
   switch (op_) {
     case Op::kPair:
-      return MakeOp(op_, {halves_[0].Neutral(type.first()), halves_[1].Neutral(type.second())});
+      return MakeOp(
+          op_, {halves_[0].Neutral(type.first(), fresh), halves_[1].Neutral(type.second(), fresh)});
     case Op::kMin:
     case Op::kMax:
       return Extreme(type.scalar(), op_ == Op::kMin);
@@ -94,13 +116,20 @@ Term Monoid::Neutral(const Type& type) const {
 
 bool Monoid::IsNeutral(const Term& term) const {
   const bool is_zero = op_ == Op::kAdd && AlphaEqual(term, MakeInteger(term->type.scalar(), 0));
-  return is_zero || AlphaEqual(term, Neutral(term->type));
+  Fresh fresh(term);
+  return is_zero || AlphaEqual(term, Neutral(term->type, fresh));
 }
 
-Term Monoid::Combine(const Term& a, const Term& b) const {
+Term Monoid::Combine(const Term& a, const Term& b, Fresh& fresh) const {
+  if (a->type.is_array()) {
+    const auto element = [&](const Size& i) {
+      return Combine(MakeAt(a, {&i, 1}), MakeAt(b, {&i, 1}), fresh);
+    };
+    return Tabulate(a->type.length(), fresh, element, {.auxiliary = true});
+  }
   if (op_ != Op::kPair) return MakeOp(op_, {a, b});
-  return MakeOp(op_, {halves_[0].Combine(MakeOp(Op::kFst, {a}), MakeOp(Op::kFst, {b})),
-                      halves_[1].Combine(MakeOp(Op::kSnd, {a}), MakeOp(Op::kSnd, {b}))});
+  return MakeOp(op_, {halves_[0].Combine(MakeOp(Op::kFst, {a}), MakeOp(Op::kFst, {b}), fresh),
+                      halves_[1].Combine(MakeOp(Op::kSnd, {a}), MakeOp(Op::kSnd, {b}), fresh)});
 }
 
 }  // namespace sketchsat::loops

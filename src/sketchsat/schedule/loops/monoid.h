@@ -13,13 +13,14 @@ class Monoid {
  public:
   // The operator by which each step of an associative fold adds something to the accumulator that
   // does not depend on it. A step may also be a further such fold, or leave the accumulator alone.
+  // An accumulator that is a table has the operator of the entries that the steps update.
   static std::optional<Monoid> Of(const Node& fold);
 
-  Term Neutral(const Type& type) const;
+  Term Neutral(const Type& type, Fresh& fresh) const;
   // Whether it is that element. A sum that starts from 0.0 counts as well as one from -0.0.
   bool IsNeutral(const Term& term) const;
   // For two paths.
-  Term Combine(const Term& a, const Term& b) const;
+  Term Combine(const Term& a, const Term& b, Fresh& fresh) const;
   Op op() const { return op_; }
 
   friend bool operator==(const Monoid&, const Monoid&) = default;
@@ -31,5 +32,8 @@ class Monoid {
   Op op_;
   std::vector<Monoid> halves_;  // of a kPair
 };
+
+// Whether `step` is a further fold that takes the accumulator over, and reads it in no other way.
+bool HandsOn(const Term& step, VarId accumulator);
 
 }  // namespace sketchsat::loops

@@ -71,7 +71,7 @@ class ArrayReader {
     return MapArgs(term, [&](const Term& arg) {
       const Facts::Scope scope(facts_);
       const size_t outer_lets = lets_.size();
-      if (IsIndexLoop(term->op) && arg == term->args.back()) EnterLoop(facts_, *term);
+      if (BindsIndex(term->op) && arg == term->args.back()) EnterLoop(facts_, *term);
       if (term->op == Op::kIf && arg == term->args[1]) AssumeTrue(facts_, *term->args[0]);
       if (term->op == Op::kLet && arg == term->args[1]) lets_.push_back(term.get());
       Term result = Visit(arg);

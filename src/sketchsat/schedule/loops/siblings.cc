@@ -33,7 +33,7 @@ void FindFolds(const Term& term, std::vector<VarId>& bound, std::vector<Term>& f
       std::ranges::none_of(bound, [&](VarId var) { return Mentions(term, var); })) {
     folds.push_back(term);
   }
-  if (IsIndexLoop(term->op) || term->op == Op::kStore) return;
+  if (BindsIndex(term->op) || term->op == Op::kStore) return;
   if (term->op == Op::kLambda) bound.push_back(term->var);
   const bool is_lazy = term->op == Op::kIf || term->op == Op::kAnd || term->op == Op::kOr;
   for (const Term& arg : std::span(term->args).first(is_lazy ? 1 : term->args.size())) {
@@ -91,7 +91,8 @@ class SiblingFuser {
     for (auto first = folds.begin(); first != folds.end(); ++first) {
       const Node& a = **first;
       const auto second = std::find_if(first + 1, folds.end(), [&](const Term& b) {
-        return b->sizes == a.sizes && b->loop.associative == a.loop.associative;
+        return b->sizes == a.sizes && b->loop.associative == a.loop.associative &&
+               b->loop.commutative == a.loop.commutative;
       });
       if (second == folds.end()) continue;
       Term both = Paired(a, **second);

@@ -319,7 +319,7 @@ Term Redirect(const Term& term, std::span<const Read>& reads, std::vector<const 
   }
   if (IsPath(term)) return term;
   return MapArgs(term, [&](const Term& arg) {
-    const bool repeats = IsIndexLoop(term->op) && arg == term->args.back();
+    const bool repeats = BindsIndex(term->op) && arg == term->args.back();
     if (repeats) loops.push_back(term.get());
     Term changed = Redirect(arg, reads, loops, cast, change);
     if (repeats) loops.pop_back();

@@ -21,9 +21,12 @@ struct Band {
     double length = 1;     // on average
     int64_t constant = 0;  // its length, if that is the same at all sizes
     bool is_fold = false;
-    bool has_partial_results = false;  // whether a piece of this fold may be a map of them
-    bool is_worth_unrolling = false;   // whether its steps share loads, or are those of a fold
-    cost::AxisSet needs = 0;           // the axes on whose indices its length depends
+    bool is_endless = false;  // whether its length is data
+    // Whether a piece of this fold may be a map of partial results: in lanes, and on threads.
+    bool has_lanes = false;
+    bool has_shares = false;
+    bool is_worth_unrolling = false;  // whether its steps share loads, or are those of a fold
+    cost::AxisSet needs = 0;          // the axes on whose indices its length depends
   };
   // Work that stands in some of the band's loops.
   struct Member {

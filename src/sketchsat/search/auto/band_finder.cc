@@ -5,6 +5,7 @@
 #include <set>
 
 #include "sketchsat/codegen/lower/folds.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
@@ -21,8 +22,24 @@ constexpr int64_t kMostInterleaved = 4;
 bool IsMovable(const Term& loop) {
   if (loop->loop.kind > LoopKind::kSeq || loop->op == Op::kTiles || loop->step() != 1) return false;
   if (loop->op != Op::kFold || !loop->type.HasArray()) return true;
+  if (loop->loop.scans) return loop->type.is_array() && !loop->type.element().HasArray();
   Fresh fresh(loop);
   return loops::SinkFold(loop, fresh) != nullptr;
+}
+
+// Whether it is a reduceByIndex, of which each thread can have a table of its own.
+bool FillsTable(const Term& loop) {
+  if (loop->op != Op::kFold || !loop->type.HasArray() || loop->loop.scans) return false;
+  Fresh fresh(loop);
+  return loop->loop.kind <= LoopKind::kSeq && loops::PartialResults(loop, fresh) != nullptr;
+}
+
+// Whether vectors can scan by its operator.
+bool ScansByPrimitive(const Node& scan) {
+  const Node* step = scan.body().get();
+  while (step->op == Op::kLet || step->op == Op::kUpdate)
+    step = (step->op == Op::kLet ? step->body() : step->args[1]).get();
+  return scan.loop.associative && Commutes(step->op);
 }
 
 // Whether the step of a fold is just a further fold on its accumulator.
@@ -72,7 +89,8 @@ bool IsPackable(const cost::Access& access) {
       seen |= cost::AxisBit(slope.axis);
     }
   }
-  return !access.writes && !access.is_line_buffer && access.wrapped == 0 && std::popcount(seen) > 1;
+  return !access.writes && !access.is_line_buffer && !access.is_looked_up && access.wrapped == 0 &&
+         std::popcount(seen) > 1;
 }
 
 }  // namespace
@@ -107,6 +125,7 @@ Term WithLongWindowsAsLoops(const Term& term) {
 }
 
 std::vector<const Outline*> BandLoops(const Outline& first) {
+  if (FillsTable(first.node)) return {&first};
   std::vector<const Outline*> band;
   bool in_scalar_fold = false;
   const Outline* next = &first;
@@ -115,6 +134,13 @@ std::vector<const Outline*> BandLoops(const Outline& first) {
     const bool is_fold = loop->op == Op::kFold;
     if (band.size() == kMostBandAxes || IsWindows(*next) || !IsMovable(loop) ||
         (in_scalar_fold && (!is_fold || loop->type.HasArray()))) {
+      break;
+    }
+    // A pick stands above a loop whose length is data, and no fold changes places with a scan.
+    const auto is_scan = [](const Outline* x) { return x->node->loop.scans; };
+    const auto folds = [](const Outline* x) { return x->node->op == Op::kFold; };
+    if ((IsEndless(loop->span()) && !band.empty()) || std::ranges::any_of(band, is_scan) ||
+        (is_scan(next) && std::ranges::any_of(band, folds))) {
       break;
     }
     in_scalar_fold |= is_fold && !loop->type.HasArray();
@@ -162,10 +188,11 @@ Band BandFinder::BandOf(std::span<const Outline* const> loops, LoopId outermost)
   for (const Outline* loop : loops) {
     const Node& node = *loop->node;
     Band::Axis axis = {.length = TripsOf(node),
-                       .constant = node.trips().constant().value_or(0),
-                       .is_fold = node.op == Op::kFold};
+                       .constant = IsEndless(node.span()) ? 0 : node.trips().constant().value_or(0),
+                       .is_fold = node.op == Op::kFold,
+                       .is_endless = IsEndless(node.span())};
     // What is left of a tile counts as a full one.
-    if (IsTileSize(node.trips())) {
+    if (IsTileSize(node.trips()) && !axis.is_endless) {
       const auto full = static_cast<double>(ValueOf(node.trips(), sizes_).value_or(1));
       if (axis.length > full / 2 && node.limit() != node.span()) axis.length = full;
     }
@@ -175,9 +202,12 @@ Band BandFinder::BandOf(std::span<const Outline* const> loops, LoopId outermost)
       }
     }
     if (axis.is_fold) {
-      band.folds_commute &= loops::Monoid::Of(node).has_value() &&
-                            (last_fold == nullptr || HandsOnTo(*last_fold, loop->node));
-      axis.has_partial_results = band.folds_commute && !node.type.HasArray();
+      const bool commutes = loops::Monoid::Of(node) || (node.loop.commutative && !node.loop.scans);
+      band.folds_commute &= commutes && (last_fold == nullptr || HandsOnTo(*last_fold, loop->node));
+      axis.has_lanes =
+          node.loop.scans ? ScansByPrimitive(node) : band.folds_commute && !node.type.HasArray();
+      axis.has_shares = !axis.is_endless && (axis.has_lanes || FillsTable(loop->node) ||
+                                             (node.loop.scans && node.loop.associative));
       last_fold = &node;
     }
     band.axes.push_back(axis);

@@ -70,7 +70,7 @@ class ChoiceFinder {
         sizes.push_back(size);
       }
     };
-    if (as_lanes && (!along.is_fold || along.has_partial_results)) {
+    if (as_lanes && (!along.is_fold || along.has_lanes)) {
       if (along.length <= lanes / 2.0) add(lanes / 2);
       // More vectors than one are for having more accumulators.
       for (const int vectors : kVectorsInTile) {
@@ -195,7 +195,7 @@ class ChoiceFinder {
     double elements = 1;
     for (const Band::Axis& axis : band_.axes) elements *= axis.is_fold ? 1 : axis.length;
     const auto fold = std::ranges::find_if(band_.axes, &Band::Axis::is_fold);
-    if (fold == band_.axes.end() || !fold->has_partial_results || fold->needs != 0 ||
+    if (fold == band_.axes.end() || !fold->has_shares || fold->needs != 0 ||
         elements >= kFewElements * machine_.cores || band_.fills_store) {
       return;
     }
@@ -271,6 +271,7 @@ class ChoiceFinder {
 
   void OfferCacheTiles(const Choice& choice, Offer offer) const {
     for (int axis = 0; axis < axes_; ++axis) {
+      if (band_.axes[axis].is_endless) continue;
       Choice whole = choice;
       const int64_t now = std::exchange(whole.cache_tile[axis], 0);
       const auto* const old = std::ranges::find(whole.order, Step{axis, true});

@@ -83,9 +83,15 @@ class Arranger {
       const Order as_wanted = FoldOrder(plan_, false);
       if (as_wanted == with_lanes || !SortFolds(as_wanted)) return false;
     }
-    return std::ranges::all_of(plan_.loops, [&](const PlannedLoop& loop) {
-      return !loop.is_partial || Make(moves::PartialResults{loop.id}, loop.id);
-    });
+    Order partial;
+    for (const PlannedLoop& loop : plan_.loops) {
+      if (loop.is_partial) partial.push_back(loop.id);
+    }
+    // Only the first piece can do without flags, and the innermost has the most to gain.
+    const auto needs_flags = [](const Term& x) { return x->loop.commutative && !x->loop.scans; };
+    if (std::ranges::any_of(Loops(), needs_flags)) std::reverse(partial.begin(), partial.end());
+    return std::ranges::all_of(partial,
+                               [&](LoopId id) { return Make(moves::PartialResults{id}, id); });
   }
 
   // Folds can change places only where their accumulators are single elements, so the maps among

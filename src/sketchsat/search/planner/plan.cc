@@ -24,6 +24,7 @@ std::vector<Axis> AxesOf(std::span<const Term> loops, const LoopTable& table) {
     };
     axes.push_back({.trips = loop->trips(),
                     .is_fold = loop->op == Op::kFold,
+                    .is_scan = loop->loop.scans,
                     .splittable = loop->op != Op::kTiles && loop->step() == 1,
                     .regroupable = loop->loop.associative,
                     .source_order = std::ranges::count_if(loops, precedes),
@@ -142,11 +143,14 @@ Obstacle WhyNoTiling(std::span<const Term> loops, std::vector<Axis> axes, const 
       const Node& loop = *loops[piece.axis];
       if (!piece.wanted || piece.wanted->op != Op::kMap) continue;
       if (loop.op != Op::kFold || loop.loop.associative) continue;
-      return {piece.wanted->place,
-              absl::StrCat("each step of `", LoopText(loop),
-                           "` depends on the last, so no piece of it can be a map"),
-              "write `reduce` in the program if the operator is associative, or `reduceSeq` here",
-              Obstacle::Phase::kOrder};
+      return {
+          piece.wanted->place,
+          absl::StrCat("each step of `", LoopText(loop),
+                       "` depends on the last, so no piece of it can be a map"),
+          loop.loop.scans
+              ? "write `scan` in the program if the operator is associative, or `scanSeq` here"
+              : "write `reduce` in the program if the operator is associative, or `reduceSeq` here",
+          Obstacle::Phase::kOrder};
     }
   }
   const SketchNode& stuck = *wanted.loops[tilings.stuck_at];

@@ -69,7 +69,8 @@ class Tiler {
       for (const size_t axis : order_) {
         const bool regroups = axes_[axis].is_fold && loop.op == Op::kMap;
         if (!remaining_[axis] || (regroups && !axes_[axis].regroupable) ||
-            (!axes_[axis].is_fold && loop.op != Op::kMap) || !axes_[axis].AnswersTo(loop)) {
+            (!axes_[axis].is_fold && loop.op != Op::kMap) || !axes_[axis].AnswersTo(loop) ||
+            (loop.loop.scans && !axes_[axis].is_scan)) {
           continue;
         }
         const Size before = remaining_[axis].value_or(0);

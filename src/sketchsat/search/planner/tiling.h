@@ -15,6 +15,7 @@ namespace sketchsat::planner {
 struct Axis {
   Size trips;
   bool is_fold = false;
+  bool is_scan = false;
   bool splittable = true;
   bool regroupable = false;  // whether a piece of this fold may be a map of partial results
   bool optional = false;     // whether it needs no loop, as a dimension of one element does

@@ -293,6 +293,9 @@ class Reader {
                     .loop = primitive.loop,
                     .name = std::move(source),
                     .place = place};
+    // A scan is a fold, once it has indices.
+    loop.loop.scans = loop.op == Op::kScan;
+    if (loop.loop.scans) loop.op = Op::kReduce;
     loop.loop.dimension = dimension;
     loop.sizes = {ReadSize(trips, Atom::Kind::kCeil)};
     if (loop.sizes[0].value_or(0).constant().value_or(0) < 0)
@@ -411,7 +414,7 @@ class Reader {
         node.parts.push_back(Read(arguments[i]));
       } else if (letter == 'f' || letter == 'g') {
         node.parts.push_back(Function(arguments[i], letter == 'f' ? 1 : 2,
-                                      IsIndexLoop(node.op) ? Any(place) : Variable(place)));
+                                      BindsIndex(node.op) ? Any(place) : Variable(place)));
       } else {
         node.sizes.push_back(ReadSize(arguments[i]));
       }
