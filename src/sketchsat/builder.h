@@ -27,6 +27,7 @@ class Expr {
   // NOLINTBEGIN(google-explicit-constructor)
   Expr(double value);
   Expr(std::integral auto value) : Expr(Integer(value)) {}
+  Expr(std::unsigned_integral auto value) : Expr(Unsigned(value)) {}
   // NOLINTEND(google-explicit-constructor)
 
   // A call, and an element of an array.
@@ -40,6 +41,7 @@ class Expr {
   friend struct Tree;
   explicit Expr(std::shared_ptr<const struct Tree> tree) : tree_(std::move(tree)) {}
   static Expr Integer(int64_t value);
+  static Expr Unsigned(uint64_t value);
   Expr Call(std::vector<Expr> arguments) const;
 
   std::shared_ptr<const struct Tree> tree_;

@@ -81,6 +81,7 @@ absl::StatusOr<syntax::Name> ToName(const std::string& name) {
 
 Expr::Expr(double value) : Expr(Real(value)) {}
 Expr Expr::Integer(int64_t value) { return Number(absl::StrCat(value)); }
+Expr Expr::Unsigned(uint64_t value) { return Number(absl::StrCat(value)); }
 Expr Expr::operator[](const Expr& index) const { return Make(Kind::kIndex, {*this, index}); }
 
 Expr Expr::Call(std::vector<Expr> arguments) const {

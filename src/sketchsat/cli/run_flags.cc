@@ -22,6 +22,11 @@ std::optional<Tensor> ParseScalar(const std::string& text, Scalar scalar) {
     tensor.SetReal(0, real);
     return tensor;
   }
+  if (uint64_t bits = 0; scalar == Scalar::kU64) {
+    if (!absl::SimpleAtoi(text, &bits)) return std::nullopt;
+    tensor.SetInteger(0, static_cast<int64_t>(bits));
+    return tensor;
+  }
   const bool is_truth = scalar == Scalar::kBool && (text == "true" || text == "false");
   if (!is_truth && !(IsInteger(scalar) && absl::SimpleAtoi(text, &integer))) return std::nullopt;
   tensor.SetInteger(0, integer);

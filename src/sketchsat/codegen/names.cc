@@ -22,7 +22,7 @@ constexpr absl::string_view kReserved =
     " volatile while xor xor_eq errno i386 linux unix math_errhandling stdin stdout stderr complex"
     " imaginary noreturn aligned_alloc free fabs fabsf floor floorf sqrt sqrtf exp expf log logf"
     " sin sinf cos cosf tanh tanhf pow powf ceil_div floor_div floor_mod new_array finish_streams"
-    " prefetch_ahead keep_scalar wait_for_threads PARALLEL_WORK ";
+    " rint rintf erf erff prefetch_ahead keep_scalar wait_for_threads PARALLEL_WORK ";
 
 // How the macros of the included headers, and of generated code, begin.
 constexpr absl::string_view kMacroStarts[] = {

@@ -12,9 +12,8 @@
 // The untyped syntax of programs, sketches and rules. No name is resolved here.
 namespace sketchsat::syntax {
 
-// For those who take `>>` for a shift, which rounds down where a division truncates.
-inline constexpr std::string_view kInsteadOfShift =
-    "for x >> 3 write x / 8, or if x can be negative, x / 8 - (if x % 8 < 0 then 1 else 0)";
+// For those who take `>>` for a shift.
+inline constexpr std::string_view kInsteadOfShift = "for x >> 3 write shiftRight(x, 3)";
 
 // An expression, or a size, type, pattern or sketch. Each comment gives (its parts).
 struct Expr {

@@ -15,7 +15,9 @@ bool NearlyEqualTensors(const Tensor& a, const Tensor& b) {
   for (int64_t i = 0; i < a.count(); ++i) {
     if (std::isfinite(a.Real(i))) largest = std::max(largest, std::abs(a.Real(i)));
   }
-  const double tolerance = largest * (a.scalar == Scalar::kF32 ? 1e-4 : 1e-10);
+  const double tolerance = largest * (IsHalf(a.scalar)           ? 1e-2
+                                      : a.scalar == Scalar::kF32 ? 1e-4
+                                                                 : 1e-10);
   for (int64_t i = 0; i < a.count(); ++i) {
     const double x = a.Real(i);
     const double y = b.Real(i);

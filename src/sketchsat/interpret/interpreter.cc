@@ -79,6 +79,8 @@ Value ViewOf(const Node& node, const Type& type, const Value& first, const Value
       return View(length, [=](int64_t i) {
         return View(size, [xs, start = i * step](int64_t j) { return xs[start + j]; });
       });
+    case Op::kReverse:
+      return View(length, [=](int64_t i) { return xs[length - 1 - i]; });
     case Op::kTake:
       return View(length, [=](int64_t i) { return xs[i]; });
     case Op::kDrop:

@@ -19,7 +19,7 @@ uint64_t Next(uint64_t& state) {
 void Fill(Tensor& tensor, uint64_t& state, Numbers numbers) {
   const int64_t count = tensor.count();
   if (IsFloat(tensor.scalar) && numbers == Numbers::kAny) {
-    const int bits = tensor.scalar == Scalar::kF32 ? 24 : 53;
+    const int bits = IsHalf(tensor.scalar) ? 8 : tensor.scalar == Scalar::kF32 ? 24 : 53;
     const double unit = std::ldexp(1.0, 1 - bits);
     for (int64_t i = 0; i < count; ++i) {
       tensor.SetReal(i, static_cast<double>(Next(state) >> (64 - bits)) * unit - 1);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "sketchsat/lang/arithmetic.h"
+#include "sketchsat/lang/halves.h"
 #include "sketchsat/lang/leaves.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/size_ops.h"
@@ -30,9 +31,13 @@ auto WithType(Scalar scalar, const Visit& visit) {
     case Scalar::kI64:
       return visit(int64_t{});
     case Scalar::kU16:
+    case Scalar::kF16:
+    case Scalar::kBf16:
       return visit(uint16_t{});
     case Scalar::kU32:
       return visit(uint32_t{});
+    case Scalar::kU64:
+      return visit(uint64_t{});
     default:
       return visit(uint8_t{});
   }
@@ -88,11 +93,19 @@ absl::StatusOr<Tensor> ZerosOf(const Leaf& leaf, const SizeValues& sizes) {
 
 }  // namespace
 
-double Tensor::Real(int64_t at) const { return Get<double>(*this, at); }
+double Tensor::Real(int64_t at) const {
+  return IsHalf(scalar) ? HalfValue(scalar, Get<uint16_t>(*this, at)) : Get<double>(*this, at);
+}
+
 int64_t Tensor::Integer(int64_t at) const { return Get<int64_t>(*this, at); }
-void Tensor::SetReal(int64_t at, double value) { Set(*this, at, value); }
+
+void Tensor::SetReal(int64_t at, double value) {
+  if (IsHalf(scalar)) return Set(*this, at, HalfBits(scalar, value));
+  Set(*this, at, value);
+}
 
 void Tensor::SetInteger(int64_t at, int64_t value) {
+  if (IsHalf(scalar)) return SetReal(at, Convert(Scalar::kI64, scalar, {.integer = value}).real);
   Set(*this, at, scalar == Scalar::kBool ? int64_t{value != 0} : value);
 }
 

@@ -19,7 +19,8 @@ struct Tensor {
   std::vector<std::byte> bytes;
 
   int64_t count() const { return static_cast<int64_t>(bytes.size()) / ScalarBytes(scalar); }
-  // An element by its place in row-major order. Real takes any scalar type; Integer no float.
+  // An element by its place in row-major order. Real takes any scalar type; Integer no float,
+  // and it gives the bits of a u64.
   double Real(int64_t at) const;
   int64_t Integer(int64_t at) const;
   // SetReal is for floats, and rounds; SetInteger takes any scalar type, and wraps.

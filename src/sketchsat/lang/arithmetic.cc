@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <utility>
 
+#include "sketchsat/lang/halves.h"
 #include "sketchsat/lang/primitives.h"
 
 namespace sketchsat {
@@ -15,11 +18,6 @@ int64_t Wrapped(Scalar type, uint64_t value) {
   const unsigned spare = 64 - 8 * ScalarBytes(type);
   if (IsSigned(type)) return static_cast<int64_t>(value << spare) >> spare;
   return static_cast<int64_t>(value << spare >> spare);
-}
-
-// Single precision is worked in double and then rounded, which is exact for + - * / and sqrt.
-double Rounded(Scalar type, double value) {
-  return type == Scalar::kF32 ? static_cast<float>(value) : value;
 }
 
 template <typename T>
@@ -48,6 +46,10 @@ double OnFloats(Op op, double a, double b) {
       return std::abs(a);
     case Op::kFloor:
       return std::floor(a);
+    case Op::kRound:
+      return std::rint(a);
+    case Op::kErf:
+      return std::erf(a);
     case Op::kSqrt:
       return std::sqrt(a);
     case Op::kExp:
@@ -77,17 +79,19 @@ double OnFloats(Op op, double a, double b) {
   }
 }
 
-// Modulo 2^64.
-uint64_t OnIntegers(Op op, int64_t a, int64_t b) {
+// Modulo 2^64, for operands of a type of so many bits. T has the sign of that type.
+template <typename T>
+uint64_t OnIntegers(Op op, T a, T b, int bits) {
   const auto x = static_cast<uint64_t>(a);
   const auto y = static_cast<uint64_t>(b);
+  const bool cannot_divide = b == 0 || std::cmp_equal(b, -1);
   switch (op) {
     case Op::kNeg:
       return -x;
     case Op::kNot:
       return x ^ 1U;
     case Op::kAbs:
-      return a < 0 ? -x : x;
+      return std::cmp_less(a, 0) ? -x : x;
     case Op::kAdd:
       return x + y;
     case Op::kSub:
@@ -95,9 +99,21 @@ uint64_t OnIntegers(Op op, int64_t a, int64_t b) {
     case Op::kMul:
       return x * y;
     case Op::kDiv:
-      return b == 0 || b == -1 ? x * y : a / b;
+      return cannot_divide ? x * y : a / b;
     case Op::kRem:
-      return b == 0 || b == -1 ? 0 : a % b;
+      return cannot_divide ? 0 : a % b;
+    case Op::kShiftLeft:
+      return x << y % bits;
+    case Op::kShiftRight:
+      return a >> y % bits;
+    case Op::kBitAnd:
+      return x & y;
+    case Op::kBitOr:
+      return x | y;
+    case Op::kBitXor:
+      return x ^ y;
+    case Op::kBitNot:
+      return ~x;
     case Op::kMin:
     case Op::kAnd:
       return std::min(a, b);
@@ -108,22 +124,61 @@ uint64_t OnIntegers(Op op, int64_t a, int64_t b) {
 
 int64_t Saturated(Scalar type, double value) {
   if (std::isnan(value)) return 0;
+  if (type == Scalar::kU64) {
+    return value >= 0x1p64 ? -1 : static_cast<int64_t>(static_cast<uint64_t>(std::max(value, 0.0)));
+  }
   const int64_t least = Least(type).integer;
   const int64_t greatest = Greatest(type).integer;
   if (value >= static_cast<double>(greatest)) return greatest;
   return value <= static_cast<double>(least) ? least : static_cast<int64_t>(value);
 }
 
+// The nearest float to an integer.
+double FloatOf(Scalar from, Scalar to, int64_t integer) {
+  const bool is_negative = IsSigned(from) && integer < 0;
+  uint64_t size = is_negative ? -static_cast<uint64_t>(integer) : integer;
+  if (to != Scalar::kF64 && std::bit_width(size) > 53) {
+    // The bits that a double would round away only tell whether it is past a tie.
+    constexpr uint64_t kLow = 0x7ff;
+    size = (size | ((size & kLow) + kLow)) & ~kLow;
+  }
+  return Rounded(to, is_negative ? -static_cast<double>(size) : static_cast<double>(size));
+}
+
+// The double with the fewest digits that rounds to this f16 or bf16.
+double WithFewestDigits(Scalar type, double value) {
+  for (int precision = 1;; ++precision) {
+    std::array<char, 32> text{};
+    const char* end = std::to_chars(text.data(), text.data() + text.size(), value,
+                                    std::chars_format::general, precision)
+                          .ptr;
+    double read = 0;
+    std::from_chars(text.data(), end, read);
+    if (read == value || Rounded(type, read) == value) return read;
+  }
+}
+
 }  // namespace
 
+double Rounded(Scalar type, double value) {
+  if (IsHalf(type)) return HalfValue(type, HalfBits(type, value));
+  return type == Scalar::kF32 ? static_cast<float>(value) : value;
+}
+
 Number Compute(Op op, Scalar type, Number a, Number b) {
+  const auto x = static_cast<uint64_t>(a.integer);
+  const auto y = static_cast<uint64_t>(b.integer);
   if (IsComparison(op)) {
-    const bool holds =
-        IsFloat(type) ? Compare(op, a.real, b.real) : Compare(op, a.integer, b.integer);
+    const bool holds = IsFloat(type)    ? Compare(op, a.real, b.real)
+                       : IsSigned(type) ? Compare(op, a.integer, b.integer)
+                                        : Compare(op, x, y);
     return {.integer = holds ? 1 : 0};
   }
+  // Single precision is worked in double and then rounded, which is exact for + - * / and sqrt.
   if (IsFloat(type)) return {.real = Rounded(type, OnFloats(op, a.real, b.real))};
-  return {.integer = Wrapped(type, OnIntegers(op, a.integer, b.integer))};
+  const int bits = 8 * ScalarBytes(type);
+  return {.integer = Wrapped(type, IsSigned(type) ? OnIntegers(op, a.integer, b.integer, bits)
+                                                  : OnIntegers(op, x, y, bits))};
 }
 
 Number Convert(Scalar from, Scalar to, Number value) {
@@ -132,15 +187,14 @@ Number Convert(Scalar from, Scalar to, Number value) {
     if (IsFloat(to)) return {.real = Rounded(to, value.real)};
     return {.integer = Saturated(to, value.real)};
   }
-  if (to == Scalar::kF32) return {.real = static_cast<float>(value.integer)};
-  if (to == Scalar::kF64) return {.real = static_cast<double>(value.integer)};
+  if (IsFloat(to)) return {.real = FloatOf(from, to, value.integer)};
   return {.integer = Wrapped(to, value.integer)};
 }
 
 Number Greatest(Scalar type) {
   if (IsFloat(type)) return {.real = std::numeric_limits<double>::infinity()};
   const int bits = type == Scalar::kBool ? 1 : 8 * ScalarBytes(type) - (IsSigned(type) ? 1 : 0);
-  return {.integer = static_cast<int64_t>((uint64_t{1} << bits) - 1)};
+  return {.integer = static_cast<int64_t>(~uint64_t{0} >> (64 - bits))};
 }
 
 Number Least(Scalar type) {
@@ -150,8 +204,10 @@ Number Least(Scalar type) {
 
 std::string NumberText(Scalar type, Number value) {
   if (type == Scalar::kBool) return value.integer != 0 ? "true" : "false";
+  if (type == Scalar::kU64) return std::to_string(static_cast<uint64_t>(value.integer));
   if (!IsFloat(type)) return std::to_string(value.integer);
   if (std::isnan(value.real)) return "nan";
+  if (IsHalf(type)) value.real = WithFewestDigits(type, value.real);
   std::array<char, 32> digits{};
   char* const first = digits.data();
   char* const end = first + digits.size();

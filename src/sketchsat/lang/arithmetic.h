@@ -10,6 +10,7 @@
 namespace sketchsat {
 
 // A scalar. Its type says which field holds it: `real` a float, `integer` an integer or a bool.
+// A u64 from 2^63 on is a negative `integer` with its bits.
 struct Number {
   double real = 0;
   int64_t integer = 0;
@@ -18,6 +19,8 @@ struct Number {
 // An arithmetic op other than kCast, on operands of this type. One that is unary ignores `b`.
 Number Compute(Op op, Scalar type, Number a, Number b = {});
 Number Convert(Scalar from, Scalar to, Number value);
+// The value of a float type that is nearest to `value`.
+double Rounded(Scalar type, double value);
 
 // The least and the greatest value of a type. Those of a float are infinite.
 Number Least(Scalar type);

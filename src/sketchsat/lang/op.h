@@ -84,6 +84,16 @@ enum class Op : uint8_t {
   kStore,  // (x), kept in the memory `space`
 
   kConcat,  // (xs, ys): a view, which has an `axis` as kZip does
+
+  kShiftLeft,  // (x, count)
+  kShiftRight,
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kBitNot,
+  kRound,
+  kErf,
+  kReverse,  // (xs): a view
 };
 
 // No part of the library's interface. It is here so that predicates such as IsView are constexpr.
@@ -175,6 +185,15 @@ inline constexpr auto kRows = std::to_array<Row>({
     {Op::kAt, "at", 1, 1, kView | kMovesData},
     {Op::kStore, "toMem", 1, 0, 0},
     {Op::kConcat, "concat", 2, 0, kView | kResultView | kMovesData},
+    {Op::kShiftLeft, "shiftLeft", 2, 0, kArithmetic},
+    {Op::kShiftRight, "shiftRight", 2, 0, kArithmetic},
+    {Op::kBitAnd, "bitAnd", 2, 0, kArithmetic | kCommutes},
+    {Op::kBitOr, "bitOr", 2, 0, kArithmetic | kCommutes},
+    {Op::kBitXor, "bitXor", 2, 0, kArithmetic | kCommutes},
+    {Op::kBitNot, "bitNot", 1, 0, kArithmetic},
+    {Op::kRound, "round", 1, 0, kArithmetic},
+    {Op::kErf, "erf", 1, 0, kArithmetic | kLibraryCall},
+    {Op::kReverse, "reverse", 1, 0, kView | kMovesData},
 });
 
 constexpr const Row& RowOf(Op op) { return kRows[static_cast<size_t>(op)]; }

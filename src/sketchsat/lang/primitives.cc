@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view kOnFloat = "?f -> ?f";
 constexpr std::string_view kOnNumbers = "?x -> ?x -> ?x";
+constexpr std::string_view kOnIntegers = "?i -> ?i -> ?i";
 constexpr std::string_view kOrders = "?x -> ?x -> bool";
 constexpr std::string_view kEquates = "?s -> ?s -> bool";
 constexpr std::string_view kOnBools = "bool -> bool -> bool";
@@ -34,6 +35,14 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"cos", kOnFloat, "d", Op::kCos},
     {"tanh", kOnFloat, "d", Op::kTanh},
     {"pow", "?f -> ?f -> ?f", "dd", Op::kPow},
+    {"round", kOnFloat, "d", Op::kRound},
+    {"erf", kOnFloat, "d", Op::kErf},
+    {"shiftLeft", kOnIntegers, "dd", Op::kShiftLeft},
+    {"shiftRight", kOnIntegers, "dd", Op::kShiftRight},
+    {"bitAnd", kOnIntegers, "dd", Op::kBitAnd},
+    {"bitOr", kOnIntegers, "dd", Op::kBitOr},
+    {"bitXor", kOnIntegers, "dd", Op::kBitXor},
+    {"bitNot", "?i -> ?i", "d", Op::kBitNot},
     {"fst", "(?a, ?b) -> ?a", "d", Op::kFst},
     {"snd", "(?a, ?b) -> ?b", "d", Op::kSnd},
 
@@ -41,7 +50,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"-", kOnNumbers, "dd", Op::kSub},
     {"*", kOnNumbers, "dd", Op::kMul},
     {"/", kOnNumbers, "dd", Op::kDiv},
-    {"%", "?i -> ?i -> ?i", "dd", Op::kRem},
+    {"%", kOnIntegers, "dd", Op::kRem},
     {"==", kEquates, "dd", Op::kEq},
     {"!=", kEquates, "dd", Op::kNe},
     {"<", kOrders, "dd", Op::kLt},
@@ -64,6 +73,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"concat", "[?n]?a -> [?m]?a -> [?n+?m]?a", "dd", Op::kConcat},
     {"join", "[?n][?m]?a -> [?n*?m]?a", "d", Op::kJoin},
     {"transpose", "[?n][?m]?a -> [?m][?n]?a", "d", Op::kTranspose},
+    {"reverse", "[?n]?a -> [?n]?a", "d", Op::kReverse},
     {"split", "[?k]size -> [?n]?a -> [?n/?k][?k]?a", "sd", Op::kSplit},
     {"slide", "[?k]size -> [?d]size -> [?n]?a -> [(?n-?k)/?d+1][?k]?a", "ssd", Op::kSlide},
     {"take", "[?k]size -> [?n]?a -> [?k]?a", "sd", Op::kTake},
@@ -117,7 +127,7 @@ const Primitive* FindOperator(std::string_view spelling, size_t operands) {
 }
 
 std::optional<Scalar> FindScalar(std::string_view name) {
-  for (int i = 0; i <= static_cast<int>(Scalar::kBool); ++i) {
+  for (int i = 0; i < kScalarCount; ++i) {
     if (ScalarName(static_cast<Scalar>(i)) == name) return static_cast<Scalar>(i);
   }
   return std::nullopt;

@@ -11,6 +11,7 @@
 namespace sketchsat {
 
 inline constexpr int kOpCount = op_table::kRows.size();
+inline constexpr int kScalarCount = static_cast<int>(Scalar::kBf16) + 1;
 
 // One of == != < <= > >=.
 constexpr bool IsComparison(Op op) { return op_table::Has(op, op_table::kComparison); }
@@ -18,11 +19,12 @@ constexpr bool IsComparison(Op op) { return op_table::Has(op, op_table::kCompari
 constexpr bool IsOrdering(Op op) { return op_table::Has(op, op_table::kOrdering); }
 // One of ! && ||.
 constexpr bool IsLogical(Op op) { return op_table::Has(op, op_table::kLogical); }
+constexpr bool IsShift(Op op) { return op == Op::kShiftLeft || op == Op::kShiftRight; }
 // Whether it takes two operands and applies to sizes too: + - * / % min max.
 constexpr bool IsSizeOperator(Op op) { return op_table::Has(op, op_table::kSizeOperator); }
 // Whether a reduction by this operator may take its operands in any order.
 constexpr bool Commutes(Op op) { return op_table::Has(op, op_table::kCommutes); }
-// Whether it takes a slow function of C's library: sqrt, exp, log, sin, cos, tanh or pow.
+// Whether it takes a slow function of C's library: sqrt, exp, log, sin, cos, tanh, erf or pow.
 constexpr bool IsLibraryCall(Op op) { return op_table::Has(op, op_table::kLibraryCall); }
 // Whether it is a view that keeps each element just once, so that it can rearrange a result on its
 // way to memory: zip, unzip, join, transpose or split.

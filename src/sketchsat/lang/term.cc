@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sketchsat/lang/arithmetic.h"
 #include "sketchsat/lang/interrupt.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/term_ops.h"
@@ -37,6 +38,8 @@ Type ViewType(const Head& head, const Type& first, const Type& last) {
       return Type::Array(ExactDiv(length, sizes[0]), Type::Array(sizes[0], element));
     case Op::kSlide:
       return Type::Array(ExactDiv(length - sizes[0], sizes[1]) + 1, Type::Array(sizes[0], element));
+    case Op::kReverse:
+      return last;
     case Op::kTake:
       return Type::Array(sizes[0], element);
     case Op::kDrop:
@@ -152,9 +155,9 @@ Term MakeLet(VarId var, Term value, Term body, std::string name) {
 }
 
 Term MakeLiteral(Scalar type, double value) {
+  if (type == Scalar::kU64) return MakeInteger(type, Convert(Scalar::kF64, type, {value}).integer);
   if (!IsFloat(type)) return MakeInteger(type, static_cast<int64_t>(value));
-  const double rounded = type == Scalar::kF32 ? static_cast<float>(value) : value;
-  return MakeTerm({.op = Op::kLiteral, .type = type, .real = rounded});
+  return MakeTerm({.op = Op::kLiteral, .type = type, .real = Rounded(type, value)});
 }
 
 Term MakeInteger(Scalar type, int64_t value) {

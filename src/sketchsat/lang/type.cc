@@ -14,7 +14,7 @@ struct ScalarInfo {
   int bytes;
 };
 
-constexpr std::array<ScalarInfo, 10> kScalars = {{{"f32", 4},
+constexpr std::array<ScalarInfo, 13> kScalars = {{{"f32", 4},
                                                   {"f64", 8},
                                                   {"i8", 1},
                                                   {"i16", 2},
@@ -23,7 +23,10 @@ constexpr std::array<ScalarInfo, 10> kScalars = {{{"f32", 4},
                                                   {"u8", 1},
                                                   {"u16", 2},
                                                   {"u32", 4},
-                                                  {"bool", 1}}};
+                                                  {"bool", 1},
+                                                  {"u64", 8},
+                                                  {"f16", 2},
+                                                  {"bf16", 2}}};
 
 }  // namespace
 

@@ -14,11 +14,30 @@
 
 namespace sketchsat {
 
-enum class Scalar : uint8_t { kF32, kF64, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kBool };
+// The values are promised, so a new one goes at the end.
+enum class Scalar : uint8_t {
+  kF32,
+  kF64,
+  kI8,
+  kI16,
+  kI32,
+  kI64,
+  kU8,
+  kU16,
+  kU32,
+  kBool,
+  kU64,
+  kF16,
+  kBf16
+};
 
 std::string_view ScalarName(Scalar scalar);
 int ScalarBytes(Scalar scalar);
-constexpr bool IsFloat(Scalar scalar) { return scalar == Scalar::kF32 || scalar == Scalar::kF64; }
+// Whether it is a float of 16 bits. Those are for storage, and have no arithmetic.
+constexpr bool IsHalf(Scalar scalar) { return scalar == Scalar::kF16 || scalar == Scalar::kBf16; }
+constexpr bool IsFloat(Scalar scalar) {
+  return scalar == Scalar::kF32 || scalar == Scalar::kF64 || IsHalf(scalar);
+}
 constexpr bool IsSigned(Scalar scalar) { return scalar >= Scalar::kI8 && scalar <= Scalar::kI64; }
 constexpr bool IsInteger(Scalar scalar) { return !IsFloat(scalar) && scalar != Scalar::kBool; }
 

@@ -26,6 +26,7 @@ int BindersAt(const Node& node, size_t argument) {
 bool TakesScalar(const Head& head, Scalar scalar) {
   if (head.op == Op::kCast) return true;
   const std::string_view type = PrimitiveOf(head).type;
+  if (IsHalf(scalar)) return type.starts_with("?s");
   if (type.starts_with("?f")) return IsFloat(scalar);
   if (type.starts_with("?i")) return IsInteger(scalar);
   return type.starts_with("?s") || type.starts_with("bool") == (scalar == Scalar::kBool);

@@ -128,7 +128,9 @@ std::string TermGraph::Label(const egraph::Node& node) const {
   if (h.op == Op::kInput) label = h.name;
   if (h.op == Op::kLet && !h.name.empty()) absl::StrAppend(&label, " ", h.name);
   if (h.op == Op::kLiteral) {
-    label = IsFloat(h.type.scalar()) ? absl::StrCat(h.real) : absl::StrCat(h.integer);
+    label = IsFloat(h.type.scalar()) ? absl::StrCat(h.real)
+            : h.type == Scalar::kU64 ? absl::StrCat(static_cast<uint64_t>(h.integer))
+                                     : absl::StrCat(h.integer);
   }
   if (IsLoop(h.op) && h.loop.kind != LoopKind::kPlain) {
     label = LoopKeyword(h.op != Op::kReduce && h.op != Op::kFold, h.loop);

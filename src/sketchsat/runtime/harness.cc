@@ -136,7 +136,7 @@ int main(int argc, char **argv) {
 )";
 
 std::string CType(Scalar scalar) {
-  if (IsFloat(scalar)) return scalar == Scalar::kF32 ? "float" : "double";
+  if (IsFloat(scalar) && !IsHalf(scalar)) return scalar == Scalar::kF32 ? "float" : "double";
   return absl::StrCat(IsSigned(scalar) ? "int" : "uint", 8 * ScalarBytes(scalar), "_t");
 }
 

@@ -186,10 +186,16 @@ absl::StatusOr<Arguments> BindInputs(const Program& program, SizeValues sizes,
   for (const GivenInput& input : given) SKETCHSAT_RETURN_IF_ERROR(CheckBytes(input));
   SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Binding> bindings, Match(program, given));
   for (const Binding& binding : bindings) {
-    const Tensor& tensor = binding.given->tensor;
+    Tensor& tensor = given[binding.given - given.data()].tensor;
+    // NumPy has no bf16, so many keep its bits as u16.
+    if (binding.leaf.scalar == Scalar::kBf16 && tensor.scalar == Scalar::kU16)
+      tensor.scalar = Scalar::kBf16;
     if (tensor.shape.size() != binding.leaf.shape.size()) return Mismatch(binding, "");
     if (tensor.scalar != binding.leaf.scalar) {
-      return Mismatch(binding, "; convert it with NumPy's `astype`");
+      return Mismatch(
+          binding, binding.leaf.scalar == Scalar::kBf16
+                       ? "; convert it with `astype(ml_dtypes.bfloat16)`, or give its bits as u16"
+                       : "; convert it with NumPy's `astype`");
     }
   }
   InferSizes(bindings, sizes);

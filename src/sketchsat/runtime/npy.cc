@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/lang/limits.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat {
@@ -19,6 +20,7 @@ constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' :
 
 // NumPy's name for a type, less the byte order: "f4".
 std::string Code(Scalar scalar) {
+  if (scalar == Scalar::kBf16) return "V2";  // which NumPy lacks; ml_dtypes saves it as raw bytes
   const char* kind = scalar == Scalar::kBool ? "b"
                      : IsFloat(scalar)       ? "f"
                      : IsSigned(scalar)      ? "i"
@@ -106,7 +108,7 @@ absl::StatusOr<Header> ParseHeader(std::string_view text) {
 
   const char order = type->front();
   const bool has_order = std::string_view("<>|=").find(order) != std::string_view::npos;
-  for (int i = 0; i <= static_cast<int>(Scalar::kBool); ++i) {
+  for (int i = 0; i < kScalarCount; ++i) {
     const auto scalar = static_cast<Scalar>(i);
     if (Code(scalar) != type->substr(has_order ? 1 : 0)) continue;
     const bool swapped = (order == '<' || order == '>') && order != kNativeOrder;

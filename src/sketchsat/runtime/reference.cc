@@ -59,7 +59,7 @@ Type Widen(const Type& type) {
     case Type::Kind::kFunction:
       return Type::Function(Widen(type.argument()), Widen(type.result()));
     default:
-      return type == Scalar::kF32 ? Scalar::kF64 : type;
+      return IsFloat(type.scalar()) ? Scalar::kF64 : type;
   }
 }
 
@@ -72,8 +72,8 @@ Term Widen(const Term& term) {
 }
 
 Tensor Widen(const Tensor& tensor) {
-  if (tensor.scalar != Scalar::kF32) return tensor;
-  Tensor wide{Scalar::kF64, tensor.shape, std::vector<std::byte>(2 * tensor.bytes.size())};
+  if (!IsFloat(tensor.scalar)) return tensor;
+  Tensor wide{Scalar::kF64, tensor.shape, std::vector<std::byte>(sizeof(double) * tensor.count())};
   for (int64_t i = 0; i < tensor.count(); ++i) wide.SetReal(i, tensor.Real(i));
   return wide;
 }
@@ -106,8 +106,9 @@ std::string Subscripts(const std::vector<int64_t>& shape, int64_t place) {
 }
 
 std::string Show(const Tensor& tensor, int64_t at) {
+  if (tensor.scalar == Scalar::kU64) return absl::StrCat(static_cast<uint64_t>(tensor.Integer(at)));
   if (!IsFloat(tensor.scalar)) return absl::StrCat(tensor.Integer(at));
-  return absl::StrFormat("%.*g", tensor.scalar == Scalar::kF32 ? 9 : 17, tensor.Real(at));
+  return absl::StrFormat("%.*g", tensor.scalar == Scalar::kF64 ? 17 : 9, tensor.Real(at));
 }
 
 // Compares `got` at `places` with `want`, and `wide` if there is one. Returns the indices into
@@ -125,7 +126,7 @@ std::vector<int64_t> Compare(const Tensor& got, const std::vector<int64_t>& plac
     }
     return wrong;
   }
-  const double tolerance = want.scalar == Scalar::kF32 ? kF32Tolerance : kF64Tolerance;
+  const double tolerance = want.scalar == Scalar::kF64 ? kF64Tolerance : kF32Tolerance;
   const double typical = Quantile(count, 0.5, [&](int64_t i) { return want.Real(i); });
   const auto rounding = [&](int64_t i) { return want.Real(i) - wide->Real(i); };
   const double noise = wide == nullptr ? 0 : Quantile(count, 0.5, rounding);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "sketchsat/lang/arithmetic.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/sketches/match_head.h"
 
@@ -192,8 +193,9 @@ class Compiler {
 
   Ref Number(double value) {
     return Node(Op::kLiteral, [value](const Head& head) {
-      if (!IsFloat(head.type.scalar())) return static_cast<double>(head.integer) == value;
-      return head.real == (head.type.scalar() == Scalar::kF32 ? static_cast<float>(value) : value);
+      const Scalar type = head.type.scalar();
+      if (!IsFloat(type)) return Convert(type, Scalar::kF64, {0, head.integer}).real == value;
+      return head.real == Rounded(type, value);
     });
   }
 

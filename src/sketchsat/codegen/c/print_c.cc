@@ -318,7 +318,8 @@ std::string Includes(const Function& function, absl::string_view code) {
   bool mathematics = absl::StrContains(code, "INFINITY") || absl::StrContains(code, "NAN");
   ForEachStmt(function.body, [&](const Stmt& stmt) {
     mathematics |= stmt.value && AnyNode(stmt.value, [](const ExprNode& node) {
-                     return IsLibraryCall(node.op) || node.op == Op::kAbs || node.op == Op::kFloor;
+                     return IsLibraryCall(node.op) || node.op == Op::kAbs ||
+                            node.op == Op::kFloor || node.op == Op::kRound;
                    });
   });
   const bool truths = absl::StrContains(code, "bool") || absl::StrContains(code, "true") ||

@@ -21,6 +21,7 @@ class VectorHelpers {
 
   std::string Lanes();
   std::string Type(Scalar scalar) {
+    if (IsHalf(scalar)) scalar = Scalar::kU16;
     return Type(ShortName(scalar), CType(scalar), ScalarBytes(scalar));
   }
   // The function `<operation>_<type>`. vector_texts.h lists the operations.

@@ -433,7 +433,7 @@ class VectorLoop {
 
   Code Unary(const ExprNode& node) {
     Code x = Vector(node.args[0]);
-    if (node.op == Op::kNot) return Prefix("~", x);
+    if (node.op == Op::kNot || node.op == Op::kBitNot) return Prefix("~", x);
     if (IsFloat(node.type)) {
       return node.op == Op::kNeg ? Prefix("-", x) : Apply(Spelling(node.op), node.type, {x.text});
     }

@@ -298,6 +298,12 @@ $INLINE void $N($T *p, $V *x, int64_t stride, int width) {
     {"mul", "static inline $V $N($V a, $V b) { return ($V)(($U)a * ($U)b); }"},
     {"neg", "static inline $V $N($V a) { return ($V)(-($U)a); }"},
     {"abs", "static inline $V $N($V a) { return @max(a, @neg(a)); }"},
+    {"shl",
+     "static inline $V $N($V a, $V b) { return ($V)(($U)a << (($U)b & (8 * $BYTES - 1))); }"},
+    {"shr", "static inline $V $N($V a, $V b) { return a >> (b & (8 * $BYTES - 1)); }"},
+    {"and", "static inline $V $N($V a, $V b) { return a & b; }"},
+    {"or", "static inline $V $N($V a, $V b) { return a | b; }"},
+    {"xor", "static inline $V $N($V a, $V b) { return a ^ b; }"},
 
     // Floats.
     {"fabs", "static inline $V $N($V x) { return ($V)(($U)x << 1 >> 1); }"},
@@ -320,6 +326,32 @@ static inline $V $N($V magnitude, $V sign) {
   for (int i = 0; i < $L; i++) x[i] = $SQRT(x[i]);
 #endif
   return x;
+})"},
+    {"rint", R"(static inline $V $N($V x) {
+#if defined(__AVX512F__) && $L * $BYTES == 64
+  __asm__("vrndscale$PACKED {%1, %0, %0|%0, %0, %1}" : "+v"(x) : "i"(8));
+#elif defined(__AVX__) && $L * $BYTES >= 16
+  __asm__("vround$PACKED {%1, %0, %0|%0, %0, %1}" : "+x"(x) : "i"(8));
+#else
+  const $V size = @fabs(x);
+  x = @select(($M)(size < $WHOLE), @copysign(size + $WHOLE - $WHOLE, x), x);
+#endif
+  return x;
+})"},
+    {"erf_small", R"(static inline $V $N($V x) {
+  const $V r = x * x;
+$ERFSMALL
+  return x * p + x;
+})"},
+    {"erf_large", R"(static inline $V $N($V x) {
+  const $V r = x - 1;
+$ERFLARGE
+  p *= p;
+  return 1 - p * p;
+})"},
+    {"erf", R"(static inline $V $N($V x) {
+  const $V size = @min(@splat($ERFMOST), @fabs(x));  // a NaN passes
+  return @copysign(@select(($M)(size < 1), @erf_small(size), @erf_large(size)), x);
 })"},
     {"exp2i", "static inline $V $N($M n) { return ($V)(($U)(n + $BIAS) << $FRACTION); }"},
     {"reduced_expm1",
@@ -420,6 +452,7 @@ inline constexpr Constant kConstants[] = {
     {"NORMAL", "0x1p-126f", "0x1p-1022"},
     {"EXPMOST", "110.0f", "750.0"},
     {"EXPZERO", "104.0f", "746.0"},
+    {"ERFMOST", "4.0f", "6.0"},
     {"LOG2E", "1.44269504f", "1.4426950408889634"},
     // The high part of log(2) is short enough for its products with exponents to be exact.
     {"LN2HIGH", "0x1.62ep-1f", "0x1.62e42feep-1"},

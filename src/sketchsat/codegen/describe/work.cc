@@ -21,6 +21,8 @@ cost::Arithmetic PriceOf(const ExprNode& node) {
       return {.scalar_slots = 36, .vector_slots = 19};
     case Op::kTanh:
       return {.scalar_slots = 120, .vector_slots = 22, .divisions = 1};
+    case Op::kErf:
+      return {.scalar_slots = 60, .vector_slots = 23};
     case Op::kLog:
       return {.scalar_slots = 40, .vector_slots = 28, .divisions = 1};
     case Op::kSin:
@@ -38,6 +40,9 @@ cost::Arithmetic PriceOf(const ExprNode& node) {
       return {.scalar_slots = 1, .vector_slots = 6};
     case Op::kCast:
       if (node.args[0]->op == Op::kSize) return {.scalar_slots = 1, .lane_slots = 2};
+      if (node.type == Scalar::kBf16) return {.scalar_slots = 5, .vector_slots = 8};
+      if (IsHalf(node.type) || IsHalf(node.args[0]->type))
+        return {.scalar_slots = 2, .vector_slots = 2};
       if (!is_float && IsFloat(node.args[0]->type)) return {.scalar_slots = 5, .vector_slots = 8};
       return {.scalar_slots = 0.5, .vector_slots = 1};
     default:

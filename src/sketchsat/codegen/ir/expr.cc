@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/hash/hash.h"
+#include "sketchsat/codegen/ir/conversions.h"
 #include "sketchsat/codegen/ir/ir.h"
 #include "sketchsat/lang/arithmetic.h"
 #include "sketchsat/lang/interrupt.h"
@@ -102,6 +103,13 @@ Expr FoldBinary(Op op, Scalar type, const Expr& a, const Expr& b) {
       return FoldProduct(type, b, a);
     case Op::kDiv:
       return FoldQuotient(type, a, b);
+    case Op::kBitOr:
+    case Op::kBitXor:
+      if (IsLiteral(a, 0)) return b;
+      [[fallthrough]];
+    case Op::kShiftLeft:
+    case Op::kShiftRight:
+      return IsLiteral(b, 0) ? a : nullptr;
     case Op::kAnd:
     case Op::kOr: {
       const int neutral = op == Op::kAnd ? 1 : 0;
@@ -146,7 +154,7 @@ Expr Fold(Op op, Scalar type, const std::vector<Expr>& args) {
 
 Expr Literal(Scalar type, double real, int64_t integer) {
   if (!IsFloat(type)) return Make({.type = type, .integer = integer});
-  return Make({.type = type, .real = type == Scalar::kF32 ? static_cast<float>(real) : real});
+  return Make({.type = type, .real = Rounded(type, real)});
 }
 
 Expr SizeValue(Size size) {
@@ -166,6 +174,7 @@ Expr Load(BufferRef buffer, std::vector<Size> indices) {
 
 Expr Operation(Op op, Scalar type, std::vector<Expr> args) {
   if (Expr folded = Fold(op, type, args)) return folded;
+  if (Expr plain = WithPlainConversions(op, type, args)) return plain;
   return Make({.op = op, .type = type, .args = std::move(args)});
 }
 

@@ -4,6 +4,7 @@
 
 #include "sketchsat/codegen/ir/ir.h"
 #include "sketchsat/cost/any_machine.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::ir {
@@ -79,8 +80,7 @@ Term UniformStart(const Node& fold) {
 
 bool CombinesPartialResults(const Node& fold) {
   const Node& body = *fold.body();
-  const bool commutes =
-      body.op == Op::kAdd || body.op == Op::kMul || body.op == Op::kMin || body.op == Op::kMax;
+  const bool commutes = Commutes(body.op) && !IsLogical(body.op);
   return fold.loop.auxiliary && fold.loop.associative && commutes && body.args[0]->op == Op::kVar &&
          body.args[0]->var == fold.accumulator() && !Mentions(body.args[1], fold.accumulator());
 }

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/codegen/opencl/halves.h"
 #include "sketchsat/codegen/opencl/names.h"
 #include "sketchsat/codegen/opencl/print.h"
 #include "sketchsat/codegen/opencl/vectors.h"
@@ -302,6 +303,9 @@ class KernelPrinter : public Printer {
   }
 
   std::string LibraryFunction(Op op, Scalar /*type*/) override { return std::string(Spelling(op)); }
+  std::string HalfFunction(Scalar from, Scalar to) override {
+    return UseHalfFunction(helpers(), from, to, 1);
+  }
 
   const gpu::Plan& plan_;
   size_t number_ = 0;

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/codegen/ir/lanes.h"
+#include "sketchsat/codegen/opencl/halves.h"
 #include "sketchsat/codegen/opencl/names.h"
 
 namespace sketchsat::ir::opencl {
@@ -149,6 +150,8 @@ class Piece {
   Code Conversion(const ExprNode& cast) {
     const Scalar from = cast.args[0]->type;
     const Code x = Vector(cast.args[0]);
+    if (IsHalf(from) || IsHalf(cast.type))
+      return ConvertHalves(printer_.helpers(), x, from, cast.type, width_);
     if (from == Scalar::kBool) return Convert(Prefix("-", x), from, cast.type);
     if (cast.type == Scalar::kBool) {
       return Convert(Infix(x, "!=", Cast(Type(from), {"(0)"})), MaskOf(from), cast.type);
@@ -169,7 +172,7 @@ class Piece {
 
   Code Unary(const ExprNode& node) {
     Code x = Vector(node.args[0]);
-    if (node.op == Op::kNot) return Prefix("~", x);
+    if (node.op == Op::kNot || node.op == Op::kBitNot) return Prefix("~", x);
     if (node.op == Op::kNeg) return Signed(Prefix("-", Unsigned(x, node.type)), node.type);
     if (IsFloat(node.type)) return Call(Spelling(node.op), {x.text});
     return node.op == Op::kAbs ? Signed(Call("abs", {x.text}), node.type) : x;
@@ -191,7 +194,8 @@ class Piece {
     }
     if (type == Scalar::kBool) return Infix(a, symbol.substr(1), b);
     if (node.type == Scalar::kBool) return Convert(Infix(a, symbol, b), MaskOf(type), node.type);
-    if (node.op == Op::kDiv || node.op == Op::kRem) return Infix(a, symbol, b);
+    if (node.op == Op::kDiv || node.op == Op::kRem || node.op == Op::kShiftRight)
+      return Infix(a, symbol, b);
     return Signed(Infix(Unsigned(a, type), symbol, Unsigned(b, type)), type);
   }
 

@@ -18,7 +18,8 @@ Code Infix(const Code& a, absl::string_view symbol, const Code& b) {
     const bool mixed = absl::StrContains(a.text, symbol == "&&" ? "||" : "&&");
     return join(Code::kLogic, mixed ? Code::kComparison : Code::kLogic, Code::kComparison);
   }
-  if (symbol == "&" || symbol == "|") return join(Code::kChoice, Code::kPrefix, Code::kPrefix);
+  if (symbol == "&" || symbol == "|" || symbol == "^" || symbol == "<<" || symbol == ">>")
+    return join(Code::kChoice, Code::kPrefix, Code::kPrefix);
   return join(Code::kComparison, a.text.starts_with('!') ? Code::kAtom : Code::kSum, Code::kSum);
 }
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/print/halves.h"
 #include "sketchsat/codegen/print/printer.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/primitives.h"
@@ -22,15 +23,18 @@ struct Operator {
 };
 
 constexpr Operator kOperators[] = {
-    {Op::kNeg, "-", "neg"},    {Op::kNot, "!", ""},      {Op::kAbs, "fabs", "abs"},
-    {Op::kFloor, "floor", ""}, {Op::kSqrt, "sqrt", ""},  {Op::kExp, "exp", ""},
-    {Op::kLog, "log", ""},     {Op::kSin, "sin", ""},    {Op::kCos, "cos", ""},
-    {Op::kTanh, "tanh", ""},   {Op::kAdd, "+", "add"},   {Op::kSub, "-", "sub"},
-    {Op::kMul, "*", "mul"},    {Op::kDiv, "/", "div"},   {Op::kRem, "%", "rem"},
-    {Op::kMin, "min", "min"},  {Op::kMax, "max", "max"}, {Op::kPow, "pow", ""},
-    {Op::kEq, "==", "eq"},     {Op::kNe, "!=", "ne"},    {Op::kLt, "<", "lt"},
-    {Op::kLe, "<=", "le"},     {Op::kGt, ">", "gt"},     {Op::kGe, ">=", "ge"},
-    {Op::kAnd, "&&", ""},      {Op::kOr, "||", ""},
+    {Op::kNeg, "-", "neg"},    {Op::kNot, "!", ""},           {Op::kAbs, "fabs", "abs"},
+    {Op::kFloor, "floor", ""}, {Op::kSqrt, "sqrt", ""},       {Op::kExp, "exp", ""},
+    {Op::kLog, "log", ""},     {Op::kSin, "sin", ""},         {Op::kCos, "cos", ""},
+    {Op::kTanh, "tanh", ""},   {Op::kAdd, "+", "add"},        {Op::kSub, "-", "sub"},
+    {Op::kMul, "*", "mul"},    {Op::kDiv, "/", "div"},        {Op::kRem, "%", "rem"},
+    {Op::kMin, "min", "min"},  {Op::kMax, "max", "max"},      {Op::kPow, "pow", ""},
+    {Op::kEq, "==", "eq"},     {Op::kNe, "!=", "ne"},         {Op::kLt, "<", "lt"},
+    {Op::kLe, "<=", "le"},     {Op::kGt, ">", "gt"},          {Op::kGe, ">=", "ge"},
+    {Op::kAnd, "&&", ""},      {Op::kOr, "||", ""},           {Op::kRound, "rint", ""},
+    {Op::kErf, "erf", ""},     {Op::kShiftLeft, "<<", "shl"}, {Op::kShiftRight, ">>", "shr"},
+    {Op::kBitAnd, "&", "and"}, {Op::kBitOr, "|", "or"},       {Op::kBitXor, "^", "xor"},
+    {Op::kBitNot, "~", "not"},
 };
 
 const Operator& OperatorOf(Op op) { return *std::ranges::find(kOperators, op, &Operator::op); }
@@ -183,9 +187,17 @@ std::string Printer::LibraryFunction(Op op, Scalar type) {
   return absl::StrCat(Spelling(op), type == Scalar::kF32 ? "f" : "");
 }
 
+std::string Printer::HalfFunction(Scalar from, Scalar to) {
+  return UseHalfFunction(helpers_, from, to);
+}
+
 Code Printer::Conversion(const ExprNode& cast) {
   const Scalar from = cast.args[0]->type;
   const Code x = Value(cast.args[0]);
+  if (from == Scalar::kF64 && IsHalf(cast.type)) {
+    return Call(HalfFunction(Scalar::kF32, cast.type), {Call(UseSticky(helpers_), {x.text}).text});
+  }
+  if (IsHalf(from) || IsHalf(cast.type)) return Call(HalfFunction(from, cast.type), {x.text});
   if (cast.type == Scalar::kBool) return Call(helpers_.OnScalars("ne", from), {x.text, "0"});
   if (IsFloat(from) && !IsFloat(cast.type))
     return Call(helpers_.Saturate(from, cast.type), {x.text});

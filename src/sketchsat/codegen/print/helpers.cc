@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "sketchsat/lang/arithmetic.h"
+#include "sketchsat/lang/halves.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -22,7 +23,8 @@ constexpr Definition kOnSizes[] = {
     {"floor_mod", "return b > 0 ? a % b + (a % b < 0 ? b : 0) : 0;"},
 };
 
-// $T is the type, and $U an unsigned one that is at least as wide, and as wide as `int`.
+// $T is the type, and $U an unsigned one that is at least as wide, and as wide as `int`. $B is the
+// number of its last bit.
 constexpr Definition kOnScalars[] = {
     {"add", "$T $N($T a, $T b) { return ($T)(($U)a + ($U)b); }"},
     {"sub", "$T $N($T a, $T b) { return ($T)(($U)a - ($U)b); }"},
@@ -32,6 +34,12 @@ constexpr Definition kOnScalars[] = {
     {"div",
      "$T $N($T a, $T b) {\n  return b == 0 ? 0 : b == -1 ? ($T)(0 - ($U)a) : ($T)(a / b);\n}"},
     {"rem", "$T $N($T a, $T b) { return b == 0 || b == -1 ? 0 : ($T)(a % b); }"},
+    {"shl", "$T $N($T a, $T b) { return ($T)(($U)a << (b & $B)); }"},
+    {"shr", "$T $N($T a, $T b) { return ($T)(a >> (b & $B)); }"},
+    {"and", "$T $N($T a, $T b) { return ($T)(a & b); }"},
+    {"or", "$T $N($T a, $T b) { return ($T)(a | b); }"},
+    {"xor", "$T $N($T a, $T b) { return ($T)(a ^ b); }"},
+    {"not", "$T $N($T a) { return ($T)~a; }"},
     {"min", "$T $N($T a, $T b) { return a < b ? a : b; }"},
     {"max", "$T $N($T a, $T b) { return a > b ? a : b; }"},
     {"eq", "bool $N($T a, $T b) { return a == b; }"},
@@ -64,13 +72,16 @@ std::string RealLiteral(Scalar type, double value) {
 }  // namespace
 
 absl::string_view CType(Scalar scalar) {
-  constexpr absl::string_view kNames[] = {"float",   "double",  "int8_t",   "int16_t",  "int32_t",
-                                          "int64_t", "uint8_t", "uint16_t", "uint32_t", "bool"};
+  constexpr absl::string_view kNames[] = {"float",    "double",   "int8_t",   "int16_t",  "int32_t",
+                                          "int64_t",  "uint8_t",  "uint16_t", "uint32_t", "bool",
+                                          "uint64_t", "uint16_t", "uint16_t"};
   return kNames[static_cast<size_t>(scalar)];
 }
 
 std::string CLiteral(Scalar type, double real, int64_t integer) {
+  if (IsHalf(type)) return absl::StrCat("0x", absl::Hex(HalfBits(type, real), absl::kZeroPad4));
   if (IsFloat(type)) return RealLiteral(type, real);
+  if (type == Scalar::kU64) return absl::StrCat(static_cast<uint64_t>(integer), "u");
   if (type == Scalar::kBool) return integer != 0 ? "true" : "false";
   if (integer == std::numeric_limits<int64_t>::min()) return "(-9223372036854775807 - 1)";
   if (type == Scalar::kI32 && integer == std::numeric_limits<int32_t>::min()) {
@@ -84,7 +95,7 @@ Range RangeOf(Scalar type, Scalar from) {
   const int64_t greatest = Greatest(type).integer;
   return {CLiteral(type, 0, least), CLiteral(type, 0, greatest),
           RealLiteral(from, static_cast<double>(least)),
-          RealLiteral(from, static_cast<double>(greatest) + 1)};
+          RealLiteral(from, Convert(type, Scalar::kF64, Greatest(type)).real + 1)};
 }
 
 std::string Helpers::Use(const std::string& name, const std::function<std::string()>& define) {
@@ -110,9 +121,11 @@ std::string Helpers::OnScalars(absl::string_view operation, Scalar type) {
   return Use(name, [&] {
     absl::string_view text = IsSigned(type) ? "" : Find(kOnUnsigned, operation);
     if (text.empty()) text = Find(kOnScalars, operation);
-    const absl::string_view wide = type == Scalar::kI64 ? "uint64_t" : "uint32_t";
+    const absl::string_view wide = ScalarBytes(type) == 8 ? "uint64_t" : "uint32_t";
+    const std::string last_bit = absl::StrCat(8 * ScalarBytes(type) - 1);
     return "static inline " +
-           absl::StrReplaceAll(text, {{"$N", name}, {"$T", CType(type)}, {"$U", wide}});
+           absl::StrReplaceAll(text,
+                               {{"$N", name}, {"$T", CType(type)}, {"$U", wide}, {"$B", last_bit}});
   });
 }
 

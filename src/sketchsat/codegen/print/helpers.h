@@ -27,8 +27,9 @@ class Helpers {
 
   // One of ceil_div, floor_div and floor_mod.
   std::string OnSizes(const std::string& name);
-  // The function `<operation>_<type>` on scalars: add, sub, mul, neg, abs, div and rem on
-  // integers as the language defines them; min, max, and the comparisons eq, ne, lt, le, gt and ge.
+  // The function `<operation>_<type>` on scalars: add, sub, mul, neg, abs, div, rem, shl, shr, and,
+  // or, xor and not on integers as the language defines them; min, max, and the comparisons eq, ne,
+  // lt, le, gt and ge.
   std::string OnScalars(absl::string_view operation, Scalar type);
   // The function that makes an integer of a float, truncating and saturating.
   std::string Saturate(Scalar from, Scalar to);

@@ -107,8 +107,10 @@ class Printer {
   virtual void PrintLoopBody(const Stmt& loop) { Print(loop.body); }
   // By default every buffer is a local, so its size must be constant.
   virtual void PrintDeclare(const Stmt& stmt);
-  // The library's function for kAbs, kFloor, kSqrt, kExp, kLog, kSin, kCos, kTanh or kPow.
+  // The library's function for kAbs, kFloor, kRound or an op that IsLibraryCall.
   virtual std::string LibraryFunction(Op op, Scalar type);
+  // The function that converts an f32 to or from the bits of an f16 or a bf16.
+  virtual std::string HalfFunction(Scalar from, Scalar to);
   // A faster way to write `dividend / divisor` or its remainder, if the target has one.
   virtual std::optional<Code> Divide(Rounding /*rounding*/, bool /*remainder*/,
                                      const Code& /*dividend*/, const Size& /*divisor*/) {

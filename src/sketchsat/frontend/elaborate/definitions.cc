@@ -146,6 +146,13 @@ void CheckNoRecursion(std::span<const Def> defs, std::span<const std::vector<Use
   boost::depth_first_search(graph, RecursionReporter{{}, defs, uses}, colors.data());
 }
 
+// Whether programs were written before this name was predefined. Their own def of it still serves
+// the defs above it.
+bool IsLateName(std::string_view name) {
+  const Primitive* primitive = FindPrimitive(name);
+  return (primitive != nullptr && primitive->op > Op::kConcat) || FindScalar(name) > Scalar::kBool;
+}
+
 }  // namespace
 
 bool IsPredefined(std::string_view name) {
@@ -169,6 +176,7 @@ Definitions::Definitions(std::span<const Def> defs) : defs_(defs) {
 const Def* Definitions::Find(std::string_view name, const Def* user) const {
   const auto found = by_name_.find(name);
   if (found == by_name_.end()) return nullptr;
+  if (found->second != user && IsLateName(name)) return found->second;
   return user == nullptr || found->second < user || !IsPredefined(name) ? found->second : nullptr;
 }
 

@@ -264,7 +264,8 @@ Value Elaborator::Hole(const Expr& hole) {
 Value Elaborator::Number(std::string digits, const Span& place) {
   const bool is_float = digits.find_first_of(".eEi") != std::string::npos;
   Preterm& literal = NewPreterm(
-      Op::kLiteral, unifier_.NewType(is_float ? TypeClass::kFloat : TypeClass::kNumber), {}, place);
+      Op::kLiteral, unifier_.NewTypeOfLiteral(is_float ? TypeClass::kFloat : TypeClass::kNumber),
+      {}, place);
   literal.digits = std::move(digits);
   return {&literal};
 }
@@ -292,8 +293,7 @@ Value Elaborator::Operator(const Expr& expr, const Env* env) {
       if (IsFunction(value) || (value.preterm != nullptr && value.preterm->op == Op::kHole))
         continue;
       Fail(expr.place, "'>>' composes functions, but is given " + Describe(value),
-           "write 'x |> f' to apply a function; there are no shifts, so " +
-               std::string(syntax::kInsteadOfShift));
+           "write 'x |> f' to apply a function; " + std::string(syntax::kInsteadOfShift));
     }
     return {.function =
                 &NewFunction(Function::Kind::kComposition, expr.place, {values[0], values[1]})};

@@ -1,6 +1,7 @@
 #include "sketchsat/frontend/elaborate/preterm.h"
 
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "sketchsat/frontend/parse/read_type.h"
@@ -75,11 +76,13 @@ class Finisher {
   static void SetLiteral(const Preterm& preterm, Head& literal) {
     const bool is_known = literal.type.is_scalar();
     const Scalar type = is_known ? literal.type.scalar() : Scalar::kF64;
-    if (!is_known) literal.integer = syntax::IntegerOf(preterm.digits).value_or(0);
+    if (!is_known && !ReadLiteral(preterm.digits, Scalar::kI64, literal))
+      ReadLiteral(preterm.digits, Scalar::kU64, literal);
     if (ReadLiteral(preterm.digits, type, literal)) return;
     Fail(preterm.place,
          Quoted(preterm.digits) + " does not fit in " + std::string(ScalarName(type)),
-         IsFloat(type) ? "use f64, 0.0 or inf" : "work in a wider type, such as i64(...)");
+         IsFloat(type) ? "use f64, 0.0 or inf"
+                       : "work in a wider type, such as i64(...) or u64(...)");
   }
 
   absl::FunctionRef<void(Head&, const Span&)> settle_;
@@ -106,6 +109,20 @@ Term Finish(const Preterm& preterm, absl::FunctionRef<void(Head&, const Span&)> 
 bool ReadLiteral(std::string_view digits, Scalar type, Head& literal) {
   if (type == Scalar::kF32) return ReadFloat<float>(digits, literal.real);
   if (type == Scalar::kF64) return ReadFloat<double>(digits, literal.real);
+  if (IsHalf(type)) {
+    double exact = 0;
+    if (!ReadFloat<double>(digits, exact)) return false;
+    literal.real = Rounded(type, exact);
+    return std::fpclassify(literal.real) == std::fpclassify(exact);
+  }
+  if (type == Scalar::kU64) {
+    uint64_t value = 0;
+    const char* end = digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(digits.data(), end, value);
+    if (stop != end || error != std::errc()) return false;
+    literal.integer = static_cast<int64_t>(value);
+    return true;
+  }
   const std::optional<int64_t> value = syntax::IntegerOf(digits);
   if (!value || type == Scalar::kBool) return false;
   literal.integer = *value;

@@ -165,6 +165,9 @@ void Elaborator::Mismatch(const Function& call, size_t argument, std::string_vie
   std::string fix = "the type of " + who + " is " + std::string(primitive.type);
   if (IsArithmetic(primitive.op)) {
     fix = "nothing converts silently: write f32(x), i32(x) or the like";
+    if (IsHalf(type.scalar()))
+      fix = type.ToString() + " is for storage: convert it with f32(x), and a result back with " +
+            type.ToString() + "(x)";
     if (type.is_array()) fix = "arithmetic is on scalars: reach the elements with map and zip";
     if (type.is_pair()) fix = "take the pair apart: \\(x, y) -> ...";
   } else if (primitive.op == Op::kZip && type.is_array()) {

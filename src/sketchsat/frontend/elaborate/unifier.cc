@@ -15,6 +15,7 @@ namespace sketchsat {
 bool InClass(const Type& type, TypeClass type_class) {
   if (type_class == TypeClass::kData) return IsData(type);
   if (!type.is_scalar()) return false;
+  if (IsHalf(type.scalar())) return type_class == TypeClass::kScalar;
   if (type_class == TypeClass::kInteger) return IsInteger(type.scalar());
   if (type_class == TypeClass::kFloat) return IsFloat(type.scalar());
   return type_class == TypeClass::kScalar || type.scalar() != Scalar::kBool;
@@ -46,6 +47,17 @@ std::string Describe(TypeClass type_class) {
 Type Unifier::NewType(std::optional<TypeClass> type_class) {
   types_.push_back({type_class});
   return Type::Unknown(static_cast<int32_t>(types_.size()) - 1);
+}
+
+Type Unifier::NewTypeOfLiteral(TypeClass type_class) {
+  Type type = NewType(type_class);
+  types_.back().only_literals = true;
+  return type;
+}
+
+bool Unifier::MayBeHalf(const Type& type) const {
+  if (!IsUnknown(type)) return type.is_scalar() && IsHalf(type.scalar());
+  return types_[type.unknown()].only_literals || ClassOf(type) < TypeClass::kNumber;
 }
 
 Size Unifier::NewSize(const Span& place, bool is_fixed) {
@@ -102,7 +114,9 @@ bool Unifier::UnifyParts(const Type& a, const Type& b, const Span& place) {
   if (IsUnknown(b) && (!IsUnknown(a) || b.unknown() > a.unknown())) return UnifyParts(b, a, place);
   if (IsUnknown(a)) {
     const std::optional<TypeClass> type_class = ClassOf(a);
-    if (Occurs(a, b) || (type_class && !Restrict(b, *type_class))) return false;
+    const bool may_be_half = MayBeHalf(a) && MayBeHalf(b);
+    if (Occurs(a, b) || (type_class && !Restrict(b, *type_class) && !may_be_half)) return false;
+    if (IsUnknown(b)) types_[b.unknown()].only_literals = may_be_half;
     types_[a.unknown()].value = b;
     return true;
   }
@@ -118,6 +132,7 @@ bool Unifier::Restrict(const Type& type, TypeClass type_class) {
     // Each type class is a subset of those listed before it, except that integers and floats are
     // disjoint.
     std::optional<TypeClass>& known = types_[outer.unknown()].type_class;
+    if (type_class >= TypeClass::kNumber) types_[outer.unknown()].only_literals = false;
     if (known >= TypeClass::kInteger && type_class >= TypeClass::kInteger)
       return known == type_class;
     known = std::max(known.value_or(TypeClass::kData), type_class);

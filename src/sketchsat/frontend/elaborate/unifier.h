@@ -30,6 +30,8 @@ class Unifier {
 
   // With no class, it may turn out to be a function.
   Type NewType(std::optional<TypeClass> type_class);
+  // It may also turn out to be an f16 or a bf16, unless something computes with it.
+  Type NewTypeOfLiteral(TypeClass type_class);
   // A fixed unknown is never solved for.
   Size NewSize(const Span& place, bool is_fixed = false);
 
@@ -59,6 +61,7 @@ class Unifier {
   struct UnknownType {
     std::optional<TypeClass> type_class;
     std::optional<Type> value{};
+    bool only_literals = false;  // whether nothing else asks for a number
   };
   struct UnknownSize {
     Span place;
@@ -67,6 +70,7 @@ class Unifier {
   };
 
   Type Resolve(const Type& type, const Span& place, int& parts);
+  bool MayBeHalf(const Type& type) const;
   bool UnifyParts(const Type& a, const Type& b, const Span& place);
   bool Solve(const Size& zero, const Span& place, std::vector<Need>* needs);
   void Assign(int32_t id, const Size& value);

@@ -85,7 +85,7 @@ class FileParser {
     if (token.Is(";")) fix = "no ';' ends a definition; nests in sequence are written { S; S }";
     if (token.Is("?")) fix = "a choice is written: if c then a else b";
     if (token.Is("=")) fix = "write '==' to compare";
-    if (token.Is("|")) fix = "write '||' for or, and '|>' for a pipeline";
+    if (token.Is("|")) fix = "write '||' for or, bitOr(x, y) for bits, and '|>' for a pipeline";
     if (token.Is("stage")) fix = "a file holds either stages or one bare sketch";
     tokens_.Unexpected(expected, fix);
   }

@@ -56,7 +56,9 @@ bool Neutral(std::span<const Term> arguments) {
   const std::optional<Tensor> value = op ? ScalarValue(arguments[1]) : std::nullopt;
   if (!op || !value) return false;
   if (*op == Op::kMin || *op == Op::kMax) return IsExtreme(*value, *op == Op::kMin);
-  return value->Real(0) == (*op == Op::kAdd || *op == Op::kOr ? 0 : 1);
+  if (*op == Op::kBitAnd)
+    return Compute(Op::kBitNot, value->scalar, {0, value->Integer(0)}).integer == 0;
+  return value->Real(0) == (*op == Op::kMul || *op == Op::kAnd ? 1 : 0);
 }
 
 bool Commutative(std::span<const Term> arguments) {

@@ -73,6 +73,8 @@ Term ViewAsCopy(const Head& view, std::span<const Term> args, Fresh& fresh) {
       case Op::kSlide:
         return each(view.sizes[0],
                     [&](const Size& j) { return at(array, i * view.sizes.back() + j); });
+      case Op::kReverse:
+        return at(array, view.type.length() - 1 - i);
       case Op::kTake:
         return at(array, i);
       case Op::kDrop:

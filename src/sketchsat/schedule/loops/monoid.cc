@@ -64,6 +64,9 @@ std::optional<Monoid> Monoid::OfStep(const Term& step, const Term& accumulator) 
     case Op::kMax:
     case Op::kAnd:
     case Op::kOr:
+    case Op::kBitAnd:
+    case Op::kBitOr:
+    case Op::kBitXor:
       for (const int side : {0, 1}) {
         if (is_free(args[1 - side]) && (AlphaEqual(args[side], accumulator) ||
                                         OfStep(args[side], accumulator) == Monoid(step->op))) {
@@ -83,6 +86,8 @@ Term Monoid::Neutral(const Type& type) const {
     case Op::kMin:
     case Op::kMax:
       return Extreme(type.scalar(), op_ == Op::kMin);
+    case Op::kBitAnd:
+      return MakeInteger(type.scalar(), Compute(Op::kBitNot, type.scalar(), {}).integer);
     case Op::kAdd:
       // 0.0 + -0.0 is 0.0, so only the negative zero leaves every float as it is.
       if (!IsFloat(type.scalar())) return MakeInteger(type.scalar(), 0);

@@ -130,7 +130,8 @@ Term MergeReductions(const Term& outer, Fresh& fresh) {
   if (Monoid::Of(*inner) != monoid) return nullptr;
   const Term& start = inner->args[0];
   const bool repeats_harmlessly = step->op != Op::kAdd && step->op != Op::kMul &&
-                                  start->op == Op::kLiteral && AlphaEqual(start, outer->args[0]);
+                                  step->op != Op::kBitXor && start->op == Op::kLiteral &&
+                                  AlphaEqual(start, outer->args[0]);
   if (!repeats_harmlessly && !monoid->IsNeutral(start)) return nullptr;
   // Those further inside go first, while their start can still be compared with this one.
   const Term merged = MergeReductions(inner, fresh);
