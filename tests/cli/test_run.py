@@ -74,12 +74,28 @@ def test_scalars_and_pairs(sketchsat):
     assert "not of type i32" in sketchsat("run p.rise --in k=3000000000", exits=2).stderr
 
 
-@pytest.mark.parametrize("code", ["f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "b1"])
+@pytest.mark.parametrize(
+    "code", ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"]
+)
 def test_every_type_is_written_as_numpy_writes_it(sketchsat, code):
     program(COPY.format("bool" if code == "b1" else f"{code[0]}{8 * int(code[1])}"))
     np.save("x.npy", (np.arange(6).reshape(2, 3) * 37 - 74).astype(code))
     sketchsat("run p.rise --target interp --in x=x.npy --out y.npy")
     assert Path("y.npy").read_bytes() == Path("x.npy").read_bytes()
+
+
+@pytest.mark.parametrize("code", ["V2", "u2"])
+def test_bf16_is_read_as_raw_bytes_or_as_its_bits(sketchsat, code):
+    program("def p[n](x: [n]bf16, k: u64, h: f16) = (map(f32, x), (x, (k, h)))")
+    bits = np.array([0x3F80, 0xC049], "u2")
+    np.save("x.npy", bits.view(code))
+    outputs = "--out 0.npy --out 1.npy --out 2.npy --out 3.npy"
+    sketchsat(f"run p.rise --in x=x.npy --in k={2**64 - 2} --in h=0.1 {outputs}")
+    assert np.load("0.npy").tolist() == [1, -3.140625]
+    assert np.load("1.npy").dtype == "V2" and np.load("1.npy").tobytes() == bits.tobytes()
+    assert (np.load("2.npy").item(), np.load("3.npy")) == (2**64 - 2, np.float16(0.1))
+    assert "ml_dtypes" in sketchsat("run p.rise --in x=0.npy", exits=2).stderr
+    assert "not of type u64" in sketchsat("run p.rise --in k=-1", exits=2).stderr
 
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])

@@ -72,6 +72,44 @@ TEST(Meaning, IntegersWrapAndTruncate) {
   });
 }
 
+TEST(Meaning, BitsShiftModuloTheWidth) {
+  ExpectValues({
+      {"(shiftLeft(1, 33), shiftLeft(1, -1))", "2 -2147483648"},
+      {"(shiftRight(-8, 1), shiftRight(u8(200), 11))", "-4 25"},
+      {"(bitAnd(12, 10), (bitOr(12, 10), bitXor(12, 10)))", "8 14 6"},
+      {"(bitNot(u8(1)), bitNot(0))", "254 -1"},
+      {"reduce(bitXor, 0, xs)", "4"},
+  });
+}
+
+TEST(Meaning, U64HasNoSign) {
+  ExpectValues({
+      {"u64(18446744073709551615)", "18446744073709551615"},
+      {"(u64(-1) / 2, u64(-1) % 18446744073709551614)", "9223372036854775807 1"},
+      {"(u64(1) < 9223372036854775808, max(u64(1), 9223372036854775808))",
+       "true 9223372036854775808"},
+      {"(u64(f64(1e19)), f64(u64(10000000000000000000)))", "10000000000000000000 1e+19"},
+  });
+}
+
+TEST(Meaning, HalvesAreWrittenWithTheFewestDigits) {
+  ExpectValues({
+      {"[f16(0.1), 2049, -inf, 6e-8]", "[0.1, 2048.0, -inf, 6e-08]"},
+      {"(bf16(3.14159), f32(bf16(3.14159)))", "3.14 3.140625"},
+      {"xs |> map(f16) |> padCst(1, 0, 0.5)", "[0.5, 1.0, 2.0, 3.0, 4.0]"},
+      {"(f16(65520.0), f16(0.0) == -0.0)", "inf true"},
+  });
+}
+
+TEST(Meaning, ReverseTurnsTheOutermostDimension) {
+  ExpectValues({{"reverse(grid)", "[[4, 5, 6], [1, 2, 3]]"}, {"xs |> take(0) |> reverse", "[]"}});
+}
+
+TEST(Meaning, ADefOfANewerNameServesTheDefsAboveIt) {
+  EXPECT_EQ(ValueText(Load("def g = round(2.5)\ndef round(x) = floor(x + 0.5)\ndef f = g")), "3.0");
+  EXPECT_EQ(ValueText(Load("def round(x) = i32(round(x))\ndef f = round(2.5)")), "2");
+}
+
 // What follows the last `lead` in the error for this expression.
 std::string Advice(const std::string& expression, const std::string& lead) {
   const std::string error(
@@ -80,8 +118,8 @@ std::string Advice(const std::string& expression, const std::string& lead) {
 }
 
 TEST(Meaning, TheAdviceForAShiftShifts) {
-  const std::string advice = Advice("x >> 3", "negative, ");
-  EXPECT_EQ(Advice("x >> x", "negative, "), advice);
+  const std::string advice = Advice("x >> 3", "write ");
+  EXPECT_EQ(Advice("x >> x", "write "), advice);
   for (const int32_t x : {INT32_MIN, INT32_MIN + 1, -9, -8, -1, 0, 7, 8, INT32_MAX}) {
     ExpectValues({{"let x = " + std::to_string(x) + " in " + advice, std::to_string(x >> 3)}});
   }

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "sketchsat/lang/primitives.h"
+
 namespace sketchsat {
 namespace {
 
@@ -33,7 +35,7 @@ class Generator {
 
   string Program() {
     favourite_ = choose_.Of({Scalar::kI32, Scalar::kF32, Scalar::kF32, Scalar::kF64, Scalar::kI64,
-                             Scalar::kU8, Scalar::kI16});
+                             Scalar::kU8, Scalar::kI16, Scalar::kU64});
     lowered_ = choose_.OneIn(2);
     const int depth = 1 + choose_.Below(6);
     const Type type = AnyType(3);
@@ -52,7 +54,7 @@ class Generator {
   };
 
   Scalar AnyScalar() {
-    return choose_.OneIn(5) ? static_cast<Scalar>(choose_.Below(10)) : favourite_;
+    return choose_.OneIn(5) ? static_cast<Scalar>(choose_.Below(kScalarCount)) : favourite_;
   }
 
   Size AnyLength() {
@@ -142,6 +144,7 @@ class Generator {
       return piped("drop(1)", length - 1, element);
     if (kind == 5) return piped("padCst(1, 2, " + Make(element, 0) + ")", length + 3, element);
     if (kind == 6 && length != 0) return piped("padClamp(2, 1)", length + 3, element);
+    if (kind == 9) return piped("reverse", length, element);
     if (kind == 8) {
       return piped("concat(" + Make(Type::Array(2, element), 1) + ")", length + 2, element);
     }
@@ -297,6 +300,9 @@ class Generator {
   string Associative(const Type& type) {
     if (type.is_scalar()) {
       if (type == Scalar::kBool) return choose_.Of({"\\a b -> a && b", "\\a b -> a != b"});
+      if (IsHalf(type.scalar())) return "\\a b -> b";
+      if (IsInteger(type.scalar()) && choose_.OneIn(4))
+        return choose_.Of({"bitAnd", "bitOr", "bitXor"});
       return choose_.Of({"add", "add", "max", "min", "\\a b -> b + a", "\\a b -> b",
                          IsFloat(type.scalar()) ? "add" : "mul"});
     }
@@ -319,7 +325,7 @@ class Generator {
   }
 
   string Step(const Type& type, const Type& element, int depth) {
-    const bool is_float = type.is_scalar() && IsFloat(type.scalar());
+    const bool is_float = type.is_scalar() && IsFloat(type.scalar()) && !IsHalf(type.scalar());
     if (!is_float) return Lambda({type, element}, type, depth);
     return Binder("\\", {type, element}, "-> max(-99.0, min(99.0, ", type, depth) + "))";
   }
@@ -348,6 +354,7 @@ class Generator {
     const auto of = [&](const Size& count, const Type& each) {
       return Make(Type::Array(count, each), depth) + ")";
     };
+    if (choose_.OneIn(10)) return "reverse(" + of(length, element);
     const int64_t extra = choose_.Below(3);
     const int kind = choose_.Below(9);
     if (element.is_pair() && kind < 6)
@@ -403,10 +410,17 @@ class Generator {
 
   string Arithmetic(Scalar type, int depth) {
     if (type == Scalar::kBool) return Test(depth);
+    if (IsHalf(type)) return Converted({Make(favourite_, depth), favourite_}, type);
     const auto operand = [&] { return Make(type, depth); };
     const auto small = [&] {
       return IsFloat(type) ? "max(-9.0, min(9.0, " + operand() + "))" : operand();
     };
+    if (choose_.OneIn(7)) {
+      if (IsFloat(type)) return Cat({"round(0.5 * ", operand(), ")"});
+      if (choose_.OneIn(6)) return Cat({"bitNot(", operand(), ")"});
+      return Cat({choose_.Of({"shiftLeft(", "shiftRight(", "bitAnd(", "bitOr(", "bitXor("}),
+                  operand(), ", ", operand(), ")"});
+    }
     switch (choose_.Below(12)) {
       case 0:
       case 1:
@@ -433,7 +447,7 @@ class Generator {
           return Cat({choose_.Of({"mul(", "div("}), operand(), ", ", operand(), ")"});
         // Rounded where no whole argument comes near to a tie.
         return Cat({"floor(0.45 + 2.0 * ",
-                    choose_.Of({"sin(", "cos(", "tanh(", "exp(-5.0 + ", "sqrt(9.0 + ",
+                    choose_.Of({"sin(", "cos(", "tanh(", "erf(", "exp(-5.0 + ", "sqrt(9.0 + ",
                                 "log(10.0 + ", "pow(1.25, "}),
                     small(), "))"});
     }

@@ -6,7 +6,7 @@ namespace sketchsat::ir::vector_texts {
 
 // The conversions of f16 and bf16, as print/halves.cc has them for scalars. They are functions for
 // f32, or for f64, and $HALVES is a vector of u16 that holds the bits. $FROMHALVES and $TOHALVES
-// convert between that and $U.
+// convert between that and $U. No function is called under an `#if`, or clang would find it unused.
 inline constexpr VectorDefinition kHalfFunctions[] = {
     {"f16_to", R"(static inline $V $N($HALVES x) {
 #if defined(__AVX512F__) && $L == 16
@@ -24,11 +24,11 @@ inline constexpr VectorDefinition kHalfFunctions[] = {
   __asm__("fcvtl %0.4s, %1.4h" : "=w"(y) : "w"(x));
   return y;
 #else
-  const $U bits = $FROMHALVES(x);
+  const $U bits = __builtin_convertvector(x, $U);
   const $M size = ($M)bits & 0x7fff;
   const $M normal = (size << 13) + 0x38000000 + ((size >= 0x7c00) & 0x38000000);
-  const $V subnormal = __builtin_convertvector(size, $V) * 0x1p-24f;
-  return ($V)(($U)@select(size >= 0x400, ($V)normal, subnormal) | (bits & 0x8000) << 16);
+  const $M small = ($M)(__builtin_convertvector(size, $V) * 0x1p-24f), is_small = size < 0x400;
+  return ($V)(($U)((is_small & small) | (~is_small & normal)) | (bits & 0x8000) << 16);
 #endif
 })"},
     {"f16_of", R"(static inline $HALVES $N($V x) {
@@ -45,12 +45,12 @@ inline constexpr VectorDefinition kHalfFunctions[] = {
   __asm__("fcvtn %0.4h, %1.4s" : "=w"(y) : "w"(x));
   return y;
 #else
-  const $M size = ($M)@fabs(x), is_small = size < 0x38800000, is_large = size >= 0x47800000;
-  const $M small = ($M)(@fabs(x) + 0.5f) & 0x7ff;
+  const $M size = ($M)x & 0x7fffffff, is_small = size < 0x38800000, is_large = size >= 0x47800000;
+  const $M small = ($M)(($V)size + 0.5f) & 0x7ff;
   const $M normal = (size - 0x37fff001 + (size >> 13 & 1)) >> 13;
   const $M large = 0x7c00 | ((size > 0x7f800000) & 0x200);
   const $M y = (is_small & small) | (is_large & large) | (~(is_small | is_large) & normal);
-  return $TOHALVES(($U)y | (($U)x >> 16 & 0x8000));
+  return __builtin_convertvector(($U)y | (($U)x >> 16 & 0x8000), $HALVES);
 #endif
 })"},
     {"bf16_to", "static inline $V $N($HALVES x) { return ($V)($FROMHALVES(x) << 16); }"},

@@ -333,8 +333,9 @@ static inline $V $N($V magnitude, $V sign) {
 #elif defined(__AVX__) && $L * $BYTES >= 16
   __asm__("vround$PACKED {%1, %0, %0|%0, %0, %1}" : "+x"(x) : "i"(8));
 #else
-  const $V size = @fabs(x);
-  x = @select(($M)(size < $WHOLE), @copysign(size + $WHOLE - $WHOLE, x), x);
+  const $V size = ($V)(($U)x << 1 >> 1);
+  const $V shift = ($V)(($M)(size < $WHOLE) & ($M)($WHOLE - ($V){0}));
+  x = ($V)(($U)(size + shift - shift) | (($U)x ^ ($U)size));
 #endif
   return x;
 })"},
