@@ -40,6 +40,7 @@ constexpr double kImperfectOverlap = 0.04;
 constexpr double kSlotsPerStridedLane = 2;
 constexpr double kSlotsPerMask = 4;
 constexpr double kSlotsPerShuffle = 1.5;
+constexpr double kSlotsPerTurnedRow = 3;
 constexpr double kCyclesPerCopiedVector = 2;
 constexpr double kCyclesPerCopiedElement = 1.2;
 // Up to this stride in elements, whole vectors are moved and shuffled instead.
@@ -55,6 +56,8 @@ class InstructionCounter {
       : nest_(nest), work_(nest.work), machine_(machine) {
     FindTile();
     if (lane_axis_ < 0) LetCompilerVectorize();
+    is_turned_ = TurnsFold();
+    if (is_turned_) slots_ += steps_[tile_ - 1] * CopiesOf(0) * lanes_ * kSlotsPerTurnedRow;
     for (const Arithmetic& arithmetic : work_.arithmetic) Count(arithmetic);
     for (size_t i = 0; i < work_.accesses.size(); ++i) Count(work_.accesses[i], i);
   }
@@ -135,6 +138,32 @@ class InstructionCounter {
     speedup_ = std::max(1.0, loop.trips / (whole + (loop.trips - whole * lanes) / 2 + 1));
   }
 
+  // Whether the back end lets the lanes run along the innermost fold instead: ir::TurnShortFolds.
+  bool TurnsFold() const {
+    if (lane_axis_ < 0 || tile_ == 0 || folds_ != 0 || !work_.is_simple ||
+        !nest_.packings.empty()) {
+      return false;
+    }
+    const Loop& loop = nest_.loops[tile_ - 1];
+    const Axis& fold = work_.axes[loop.axis];
+    const double side = lanes_ / vectors_;
+    if (!fold.is_fold || !fold.info.associative || fold.constant == 0 || loop.axis == lane_axis_ ||
+        loop.trips > kMostStepsOfTurnedFold || side < kLeastSideOfTurnedFold ||
+        std::fmod(loop.trips, side) != 0) {
+      return false;
+    }
+    const auto is_along = [&](const Access& x) {
+      return !Has(x.wrapped | x.bordered, loop.axis) &&
+             (!Has(x.axes, loop.axis) || x.Stride(loop.axis) == x.element_bytes);
+    };
+    const auto is_across = [&](const Access& x) {
+      return Has(x.axes, loop.axis) && std::abs(LaneStride(x)) > kMostShuffledStride;
+    };
+    return std::ranges::count(work_.accesses, true, &Access::writes) == 1 &&
+           std::ranges::all_of(work_.accesses, is_along) &&
+           std::ranges::any_of(work_.accesses, is_across);
+  }
+
   // The number of loops around what varies along these axes, once it has left all others.
   size_t LevelOf(AxisSet axes) const {
     size_t level = tile_;
@@ -148,7 +177,9 @@ class InstructionCounter {
   double CopiesOf(AxisSet axes) const {
     double copies = 1;
     for (const Loop& loop : nest_.loops.subspan(tile_)) {
-      if (loop.kind == LoopKind::kUnroll && Has(axes, loop.axis)) copies *= loop.trips;
+      // The rows of a turned fold share nothing.
+      if (loop.kind == LoopKind::kUnroll && (is_turned_ || Has(axes, loop.axis)))
+        copies *= loop.trips;
     }
     return copies;
   }
@@ -214,7 +245,7 @@ class InstructionCounter {
     }
     if (InLanes(access.bordered) && packed < 0) slots_ += times * values * SlotsForBorders(access);
     double& moves = access.writes ? stores_ : loads_;
-    if (!InLanes(access.axes) || packed >= 0 || IsLocalInLanes(access)) {
+    if (!InLanes(access.axes) || packed >= 0 || IsLocalInLanes(access) || is_turned_) {
       moves += times * values;
     } else if (const double stride = LaneStride(access); stride == 1) {
       moves += times * values * (IsAligned(access) ? 1 : 1 + vector_bytes_ / kLineBytes * 0.75);
@@ -333,7 +364,7 @@ class InstructionCounter {
 
   // Each step of a fold waits for the last, unless the core can see ahead to the next fold.
   double WaitingCycles(double instructions_per_entry) const {
-    if (accumulators_ == 0) return 0;
+    if (accumulators_ == 0 || is_turned_) return 0;
     return steps_[tile_] * CopiesOf(folds_) * work_.latency *
            std::min(1.0, instructions_per_entry / kInstructionsInFlight);
   }
@@ -352,6 +383,7 @@ class InstructionCounter {
   double vectors_ = 1;
   double vector_bytes_ = 0;
   double speedup_ = 1;  // of the innermost loop, if the compiler vectorizes it
+  bool is_turned_ = false;
 
   double slots_ = 0;
   double loads_ = 0;

@@ -22,7 +22,12 @@ struct Axis {
   int serial = 0;  // nests that stand in the same loop have the same number for it
   LoopInfo info{};
   bool is_fold = false;
+  int64_t constant = 0;  // its steps, if they are the same at all sizes
 };
+
+// The bounds within which ir::TurnShortFolds runs lanes along a fold.
+inline constexpr int64_t kMostStepsOfTurnedFold = 128;
+inline constexpr int64_t kLeastSideOfTurnedFold = 4;
 
 // How an access moves through one dimension of its array.
 struct Dimension {

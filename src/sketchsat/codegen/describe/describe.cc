@@ -80,7 +80,7 @@ class NestFinder {
     const bool is_nested = std::ranges::count(loops_, LoopKind::kPar, &cost::Loop::kind) > 0;
     if (kind == LoopKind::kPar && is_nested && loops_.back().kind != kind) kind = LoopKind::kPlain;
     loops_.push_back({static_cast<int>(vars_.size()), trips, kind});
-    axes_.push_back({serial_++, loop.info, loop.ordered});
+    axes_.push_back({serial_++, loop.info, loop.ordered, loop.end.constant().value_or(0)});
     vars_.push_back(loop.var);
     const bool done = Visit(stmt.body, samples, share);
     loops_.pop_back();

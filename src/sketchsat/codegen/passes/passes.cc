@@ -22,6 +22,7 @@ absl::Status OptimizeForC(Function& function) {
                               {"OrientAccumulators", OrientAccumulators},
                               {"SplitAccumulators", SplitAccumulators},
                               {"SquareTransposes", SquareTransposes},
+                              {"TurnShortFolds", TurnShortFolds},
                               {"SplitRanges", SplitRanges},
                               {"SeparateEdges", SeparateEdges},
                               {"HoistInvariantCalls", HoistInvariantCalls},

@@ -99,6 +99,16 @@ void SplitAccumulators(Function& function);
 //       out[p][j] = w[j][p]                         vec j < 16: out[16*q+r][j] = w[j][16*q+r]
 void SquareTransposes(Function& function);
 
+// Where each lane of a short `reduce` walks along a row of its own, lets the lanes run along the
+// rows instead. Adding neighbours then finishes all the rows at once, at three instructions each.
+//
+//   for p < 16:                                 unroll r < 16:
+//     vec j < 16:                        =>       vec p < 16: a[16*r+p] = w[r][p] * x[p]
+//       acc[j] += w[j][p] * x[p]                vec j < 128: b[j] = a[2*j] + a[2*j+1]
+//                                               ...
+//                                               vec j < 16: acc[j] += e[j]
+void TurnShortFolds(Function& function);
+
 // Cuts a loop where a test on its index turns, so that the parts need no test. A row of vectors is
 // cut between any two elements. Runs after SinkVectorLoops.
 //

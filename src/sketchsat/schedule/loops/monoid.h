@@ -14,6 +14,8 @@ class Monoid {
   // The operator by which each step of an associative fold adds something to the accumulator that
   // does not depend on it. A step may also be a further such fold, or leave the accumulator alone.
   static std::optional<Monoid> Of(const Node& fold);
+  // For an op that Commutes.
+  static Monoid OfOperator(Op op) { return Monoid(op); }
 
   Term Neutral(const Type& type) const;
   // Whether it is that element. A sum that starts from 0.0 counts as well as one from -0.0.

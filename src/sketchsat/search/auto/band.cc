@@ -125,7 +125,13 @@ bool KeepsPartialResults(const Band& band, const Choice& choice, const Layout& l
   const auto tile = std::ranges::find(layout.pieces, Piece::Over::kElements, &Piece::over);
   const bool has_steps =
       band.axes[choice.lane_axis].constant != choice.register_tile[choice.lane_axis];
-  return !has_steps || band.axes[std::prev(tile)->axis].is_fold;
+  // A fold that has an accumulator of its own does not carry them.
+  const auto* last = std::prev(tile);
+  while (!band.folds_commute && last != layout.pieces.begin() && last->axis != choice.lane_axis &&
+         band.axes[last->axis].is_fold) {
+    --last;
+  }
+  return !has_steps || band.axes[last->axis].is_fold;
 }
 
 bool AddCopies(const Band& band, const Choice& choice, Layout& layout) {
