@@ -95,6 +95,17 @@ enum class Op : uint8_t {
   // [n, 1, n] (position, \i -> e): the e whose i is that integer, clamped to 0 <= i < n. It has the
   // sizes of a loop, as its index may be any of that loop's.
   kPick,
+
+  // More scalars, and a view.
+  kShiftLeft,  // (x, count)
+  kShiftRight,
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kBitNot,
+  kRound,
+  kErf,
+  kReverse,  // (xs): a view
 };
 
 // No part of the library's interface. It is here so that predicates such as IsView are constexpr.
@@ -114,7 +125,7 @@ enum Trait : uint16_t {
   kView = 1U << 9U,
   kResultView = 1U << 10U,
   kMovesData = 1U << 11U,
-  kOverArrays = 1U << 15U,
+  kOverArrays = 1U << 12U,
 };
 
 inline constexpr int kAnyNumber = -1;
@@ -194,6 +205,15 @@ inline constexpr auto kRows = std::to_array<Row>({
     {Op::kScatter, "scatter", 3, 0, kOverArrays},
     {Op::kUpdate, "update", 2, 1, 0},
     {Op::kPick, "pick", 2, 3, 0},
+    {Op::kShiftLeft, "shiftLeft", 2, 0, kArithmetic},
+    {Op::kShiftRight, "shiftRight", 2, 0, kArithmetic},
+    {Op::kBitAnd, "bitAnd", 2, 0, kArithmetic | kCommutes},
+    {Op::kBitOr, "bitOr", 2, 0, kArithmetic | kCommutes},
+    {Op::kBitXor, "bitXor", 2, 0, kArithmetic | kCommutes},
+    {Op::kBitNot, "bitNot", 1, 0, kArithmetic},
+    {Op::kRound, "round", 1, 0, kArithmetic},
+    {Op::kErf, "erf", 1, 0, kArithmetic | kLibraryCall},
+    {Op::kReverse, "reverse", 1, 0, kView | kMovesData},
 });
 
 constexpr const Row& RowOf(Op op) { return kRows[static_cast<size_t>(op)]; }

@@ -15,6 +15,8 @@ class Monoid {
   // does not depend on it. A step may also be a further such fold, or leave the accumulator alone.
   // An accumulator that is a table has the operator of the entries that the steps update.
   static std::optional<Monoid> Of(const Node& fold);
+  // For an op that Commutes.
+  static Monoid OfOperator(Op op) { return Monoid(op); }
 
   Term Neutral(const Type& type, Fresh& fresh) const;
   // Whether it is that element. A sum that starts from 0.0 counts as well as one from -0.0.
