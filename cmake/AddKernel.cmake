@@ -1,12 +1,13 @@
 # sketchsat_add_kernel(<target> PROGRAM <file> [SKETCHES <file>...] [RULES <file>...]
 #                      [ENTRY <def>] [NAME <function>] [PARAMS <name=value>...]
-#                      [SIZES <name=value>...] [OPENCL] [COMPILE_OPTIONS <flag>...])
+#                      [SIZES <name=value>...] [STRIDED <array>...] [IN_PLACE <parameter>...]
+#                      [OPENCL] [COMPILE_OPTIONS <flag>...])
 #
 # Makes a static library of the generated function. What links to it includes "<target>.h".
 # COMPILE_OPTIONS stand in for -O3 -march=native, for code that must run on another machine.
 function(sketchsat_add_kernel target)
   cmake_parse_arguments(PARSE_ARGV 1 kernel "OPENCL" "PROGRAM;ENTRY;NAME"
-    "SKETCHES;RULES;PARAMS;SIZES;COMPILE_OPTIONS")
+    "SKETCHES;RULES;PARAMS;SIZES;STRIDED;IN_PLACE;COMPILE_OPTIONS")
   if(NOT kernel_PROGRAM OR kernel_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: sketchsat_add_kernel(<target> PROGRAM <file> [SKETCHES <file>...] ...)")
   endif()
@@ -15,8 +16,8 @@ function(sketchsat_add_kernel target)
   endif()
 
   set(arguments ${kernel_PROGRAM} ${kernel_SKETCHES})
-  set(keywords RULES ENTRY NAME PARAMS SIZES)
-  set(flags --rules --entry --name --param --size)
+  set(keywords RULES ENTRY NAME PARAMS SIZES STRIDED IN_PLACE)
+  set(flags --rules --entry --name --param --size --strided --in-place)
   foreach(keyword flag IN ZIP_LISTS keywords flags)
     foreach(value IN LISTS kernel_${keyword})
       list(APPEND arguments ${flag} ${value})

@@ -31,6 +31,10 @@ struct RunnerOptions {
   int threads = 0;
   // Where Tune keeps timings for later runs; with none, it keeps none.
   std::string cache_folder{};
+  // As in EmitOptions. The code is called with gaps between the rows of the first kind of array,
+  // and with the first of the second kind in the result's memory.
+  std::vector<std::string> strided{};
+  std::vector<std::string> in_place{};
 };
 
 struct Execution {

@@ -84,6 +84,11 @@ struct EmitOptions {
   std::string name{};
   // Sizes to specialise for. The signature stays, and the function refuses other values.
   SizeValues sizes{};
+  // The arrays whose pointers are followed by a stride for each dimension but the last. A result
+  // goes by its name in the header, such as `out`.
+  std::vector<std::string> strided{};
+  // The parameters whose pointers the caller may also pass for the result.
+  std::vector<std::string> in_place{};
 };
 
 // What `sketchsat opt --emit` writes.

@@ -53,6 +53,18 @@ std::string SizesText(const SizeValues& sizes) {
   return absl::StrJoin(sizes, ",", absl::PairFormatter("="));
 }
 
+// Strides for every array, and the result in the place of any parameter of its type.
+Passing AllThatCanBe(const Program& program) {
+  Passing passing;
+  if (program.body->type.HasArray()) passing.strided.emplace_back("out");
+  for (const Input& input : program.inputs) {
+    if (!input.type.HasArray()) continue;
+    passing.strided.push_back(input.name);
+    if (input.type == program.body->type) passing.in_place.push_back(input.name);
+  }
+  return passing;
+}
+
 double Elements(const Type& type, const SizeValues& sizes) {
   if (type.is_array())
     return static_cast<double>(ValueOf(type.length(), sizes).value_or(0)) *
@@ -134,12 +146,14 @@ class Oracle {
     const size_t variant = text.size() % 10;
     CodegenOptions codegen = {.name = kKernelName};
     if (variant <= 1 && !runs_.empty()) codegen.sizes = runs_[0].arguments.sizes;
+    if (text.size() / 10 % 2 == 0) codegen.passing = AllThatCanBe(program);
     const KernelCode code = {Must(SignatureOf(program, codegen), step),
                              Must(EmitC(program, codegen), step, text)};
     const std::vector<std::string> compiler =
         StrictCompiler({.compiler = variant == 2 ? "clang" : "gcc", .sanitize = variant == 3});
-    const std::string context =
-        absl::StrJoin(compiler, " ") + (variant <= 1 ? ", with --size\n" : "\n");
+    const std::string context = absl::StrJoin(compiler, " ") +
+                                (variant <= 1 ? ", with --size\n" : "\n") +
+                                (codegen.passing.strided.empty() ? "" : "strided and in place\n");
     absl::StatusOr<CompiledKernel> compiled = CompiledKernel::Compile(code, compiler);
     const std::string problem = step + ": compiling " + Warning(compiled.status().ToString());
     const CompiledKernel kernel = Must(std::move(compiled), problem, context + text);

@@ -10,7 +10,7 @@ else()
   find_package(sketchsat 0.1 REQUIRED)
 endif()
 
-sketchsat_add_kernel(matvec PROGRAM matvec.rise SKETCHES matvec.sketch PARAMS rows=2)
+sketchsat_add_kernel(matvec PROGRAM matvec.rise SKETCHES matvec.sketch PARAMS rows=2 STRIDED a)
 add_executable(kernel main.c)
 target_link_libraries(kernel PRIVATE matvec)
 

@@ -9,7 +9,8 @@ namespace sketchsat {
 absl::StatusOr<std::string> Emit(const Program& program, Format format,
                                  const EmitOptions& options) {
   if (!program.body) return absl::InvalidArgumentError("the program is empty");
-  const CodegenOptions codegen{.name = options.name, .sizes = options.sizes};
+  const CodegenOptions codegen{
+      .name = options.name, .sizes = options.sizes, .passing = {options.strided, options.in_place}};
   switch (format) {
     case Format::kC:
       return EmitC(program, codegen);

@@ -167,9 +167,11 @@ absl::StatusOr<std::string> Optimization::Emit(Format format, const EmitOptions&
   SKETCHSAT_ASSIGN_OR_RETURN(const Program program, ProgramFor(params));
   absl::StatusOr<std::string> code;
   SKETCHSAT_RETURN_IF_ERROR(state_->WithinLimits([&] {
-    return (code = format == Format::kC
-                       ? EmitC(program, {options.name, options.sizes, state_->machine})
-                       : sketchsat::Emit(program, format, options))
+    return (code = format == Format::kC ? EmitC(program, {options.name,
+                                                          options.sizes,
+                                                          state_->machine,
+                                                          {options.strided, options.in_place}})
+                                        : sketchsat::Emit(program, format, options))
         .status();
   }));
   return code;

@@ -58,10 +58,11 @@ struct Runner::State {
   }
 
   absl::StatusOr<KernelCode> CodeOf(const Program& program) const {
+    const Passing passing{options.strided, options.in_place};
     absl::StatusOr<KernelCode> code;
     SKETCHSAT_RETURN_IF_ERROR(optimization.state().WithinLimits([&] {
-      return (code = OnOpenCl(program) ? OpenClCode(program)
-                                       : CCode(program, optimization.state().machine))
+      return (code = OnOpenCl(program) ? OpenClCode(program, passing)
+                                       : CCode(program, optimization.state().machine, passing))
           .status();
     }));
     return code;
@@ -86,6 +87,8 @@ Runner::Runner(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
 absl::StatusOr<Runner> Runner::Create(Optimization optimization, RunnerOptions options) {
   SKETCHSAT_RETURN_IF_ERROR(optimization.report().status());
+  SKETCHSAT_RETURN_IF_ERROR(
+      CheckPassing(optimization.state().source, {options.strided, options.in_place}));
   // A default budget is half of the machine.
   const auto fits = [](size_t bytes) { return !egraph::Budget().Check(bytes); };
   SKETCHSAT_ASSIGN_OR_RETURN(

@@ -5,6 +5,8 @@
 #include <climits>
 #include <utility>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "sketchsat/cli/advice.h"
 #include "sketchsat/lang/status_macros.h"
 
@@ -32,6 +34,11 @@ absl::Status CheckFiles(const JobFlags& flags, const std::vector<std::string>& o
   return flags.Check(inputs, outputs);
 }
 
+std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
+  if (lists.empty()) return {};
+  return absl::StrSplit(absl::StrJoin(lists, ","), ',');
+}
+
 }  // namespace
 
 std::vector<Flag> JobFlags::Around(std::vector<Flag> own) {
@@ -40,7 +47,9 @@ std::vector<Flag> JobFlags::Around(std::vector<Flag> own) {
               {"SKETCH", "", &sketches, "The .sketch files, whose stages run in order"}});
   own.insert(
       own.end(),
-      {{"--auto", "", &choose_loops, "Choose the loops, in a last stage"},
+      {{"--strided", "NAME,...", &strided, "Take strides after the pointers of these arrays"},
+       {"--in-place", "NAME", &in_place, "Let this parameter's pointer be passed for the result"},
+       {"--auto", "", &choose_loops, "Choose the loops, in a last stage"},
        {"--estimate", "NAME=N,...", &estimates, "Choose for these sizes; the code takes any"},
        {"--machine", "MACHINE", &machine, "Choose for native, avx2, avx512, neon or a .json file"},
        {"--cores", "N", &cores, "Choose for this many cores", false, {}, /*minimum=*/1}});
@@ -63,6 +72,8 @@ absl::StatusOr<Job> Job::Load(const JobFlags& flags, const std::vector<std::stri
   Job job(flags);
   SKETCHSAT_ASSIGN_OR_RETURN(job.text_, ReadSource(flags.program));
   SKETCHSAT_ASSIGN_OR_RETURN(job.source_, flags.LoadEntry(job.text_));
+  job.passing_ = {SplitAtCommas(flags.strided), SplitAtCommas(flags.in_place)};
+  SKETCHSAT_RETURN_IF_ERROR(CheckPassing(job.source_, job.passing_));
   SKETCHSAT_ASSIGN_OR_RETURN(job.sketches_, ReadSources(flags.sketches));
   SKETCHSAT_ASSIGN_OR_RETURN(job.options_, flags.ReadOptions());
   job.options_.choose_loops = flags.choose_loops;

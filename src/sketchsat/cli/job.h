@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/search_flags.h"
+#include "sketchsat/codegen/passing.h"
 #include "sketchsat/optimization.h"
 
 namespace sketchsat::cli {
@@ -18,6 +19,8 @@ struct JobFlags : SearchFlags {
   std::vector<std::string> estimates;
   std::string machine;
   std::optional<int64_t> cores;
+  std::vector<std::string> strided;
+  std::vector<std::string> in_place;
 
   // The command's own flags stand between the files and the flags of the search.
   std::vector<Flag> Around(std::vector<Flag> own);
@@ -33,6 +36,7 @@ class Job {
   static absl::StatusOr<Job> Load(const JobFlags& flags, const std::vector<std::string>& outputs);
 
   const Program& source() const { return source_; }
+  const Passing& passing() const { return passing_; }
 
   // If the search fails, this writes what the flags ask to be told. It shows its progress, and that
   // of any later search for other params, on `line`. It chooses for these `sizes` and `cores`,
@@ -52,6 +56,7 @@ class Job {
   Program source_;
   std::vector<Source> sketches_;
   Options options_;
+  Passing passing_;
 };
 
 }  // namespace sketchsat::cli

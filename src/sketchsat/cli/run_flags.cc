@@ -96,6 +96,8 @@ absl::StatusOr<RunnerOptions> RunFlags::Read(const Program& source, int threads)
 }
 
 absl::StatusOr<ReadyToRun> SearchToRun(const Job& job, RunnerOptions options, ProgressLine& line) {
+  options.strided = job.passing().strided;
+  options.in_place = job.passing().in_place;
   const std::optional<int> cores =
       options.threads > 0 ? std::optional(options.threads) : std::nullopt;
   SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization,

@@ -1,6 +1,8 @@
 #include "sketchsat/codegen/codegen.h"
 
+#include "sketchsat/codegen/c/in_place.h"
 #include "sketchsat/codegen/c/print_c.h"
+#include "sketchsat/codegen/ir/strides.h"
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/frontend/loop_notation.h"
@@ -28,7 +30,10 @@ absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& 
       ir::Function function,
       ir::Lower(program, options, options.machine ? nullptr : FitToAnyVectors));
   SKETCHSAT_RETURN_IF_ERROR(RefuseDeviceLoops(function));
+  ir::ApplyStrides(function);
   SKETCHSAT_RETURN_IF_ERROR(ir::OptimizeForC(function));
+  ir::FindAliases(function);
+  ir::SpecializeForShortRows(function);
   return ir::PrintC(function);
 }
 

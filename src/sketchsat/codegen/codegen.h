@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "sketchsat/codegen/passing.h"
 #include "sketchsat/codegen/signature.h"
 #include "sketchsat/lang/program.h"
 #include "sketchsat/machine.h"
@@ -21,9 +22,11 @@ struct CodegenOptions {
   // The machine that the program's tiles already fit. With none, the C fits them to the vectors
   // that it is compiled for (see schedule/fit.h), and otherwise assumes the default machine.
   std::optional<Machine> machine{};
+  Passing passing{};
 };
 
-// Fails if a parameter or the result is a function, or if C cannot export the name.
+// Fails if a parameter or the result is a function, if C cannot export the name, or if an array
+// cannot be passed as the options say.
 absl::StatusOr<Signature> SignatureOf(const Program& program, const CodegenOptions& options = {});
 
 // A self-contained C11 file that defines the function. Fails if the program has OpenCL loops.

@@ -1,9 +1,12 @@
 #include "sketchsat/codegen/signature.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "sketchsat/codegen/codegen.h"
 #include "sketchsat/codegen/names.h"
 #include "sketchsat/lang/failure.h"
+#include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat {
 namespace {
@@ -17,6 +20,29 @@ void AddArguments(Argument::Role role, const std::string& source, const Type& ty
 }
 
 }  // namespace
+
+std::vector<Size> Signature::StridesOf(size_t argument) const {
+  std::vector<Size> strides;
+  if (!arguments[argument].by_pointer()) return strides;
+  while (++argument < arguments.size() && arguments[argument].role == Argument::Role::kStride) {
+    strides.push_back(Size::Name(arguments[argument].source));
+  }
+  return strides;
+}
+
+size_t Signature::ResultFor(size_t input) const {
+  const auto is_result = [&](const Argument& argument) {
+    return argument.role == Argument::Role::kResult && argument.index == arguments[input].index;
+  };
+  return std::ranges::find_if(arguments, is_result) - arguments.begin();
+}
+
+bool Signature::MayAlias(size_t argument) const {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].in_place && (i == argument || ResultFor(i) == argument)) return true;
+  }
+  return false;
+}
 
 absl::StatusOr<Signature> SignatureOf(const Program& program, const CodegenOptions& options) {
   Signature signature{options.name.empty() ? program.name : options.name, {}};
@@ -41,6 +67,7 @@ absl::StatusOr<Signature> SignatureOf(const Program& program, const CodegenOptio
     }
     AddArguments(Argument::Role::kInput, input.name, input.type, signature);
   }
+  SKETCHSAT_RETURN_IF_ERROR(ApplyPassing(program, options.passing, signature));
   return signature;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -11,15 +12,18 @@ namespace sketchsat {
 
 // An argument of the generated function.
 struct Argument {
-  enum class Role : uint8_t { kResult, kSize, kInput };
+  enum class Role : uint8_t { kResult, kSize, kInput, kStride };
 
   Role role = Role::kInput;
-  // The name of the size or of the parameter in the source; "out" for a result.
+  // The name of the size or of the parameter in the source; "out" for a result. A stride
+  // follows its array, and has a name that it goes by in a Size.
   std::string source;
-  // Which leaf of that parameter or of the result this is.
+  // Which leaf of that parameter or of the result this is; or which dimension's stride.
   int index = 0;
   // Sizes are i64 scalars. Shapes are in terms of the program's size names.
   Leaf leaf;
+  // Whether the pointer of this input may also be that of the result's leaf of the same index.
+  bool in_place = false;
 
   bool by_pointer() const { return role == Role::kResult || !leaf.shape.empty(); }
 };
@@ -28,6 +32,13 @@ struct Argument {
 struct Signature {
   std::string name;
   std::vector<Argument> arguments;
+
+  // The strides that follow an argument. A dense array has none.
+  std::vector<Size> StridesOf(size_t argument) const;
+  // The position of the result that an input may be passed for.
+  size_t ResultFor(size_t input) const;
+  // Whether an argument is such an input, or such a result.
+  bool MayAlias(size_t argument) const;
 };
 
 // What the generated function returns.

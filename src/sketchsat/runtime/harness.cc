@@ -1,5 +1,7 @@
 #include "sketchsat/runtime/harness.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
@@ -7,7 +9,7 @@
 namespace sketchsat {
 namespace {
 
-// $0 function, $1 its arguments, $2 how many, $3 how many are results; $4 to $7 exit statuses.
+// $0 function, $1 its arguments, $2 how many, $3 their files, $4 to $7 exit statuses.
 constexpr char kHarness[] = R"(
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +19,9 @@ constexpr char kHarness[] = R"(
 #include <time.h>
 #include <unistd.h>
 
-enum { sketchsat_count = $2, sketchsat_results = $3, sketchsat_samples = 4096 };
+enum { sketchsat_count = $2, sketchsat_samples = 4096 };
+/* Whether each argument is read from a file, written to one, both, or has none. */
+static const char sketchsat_files[] = "$3";
 static unsigned char *sketchsat_data[sketchsat_count];
 
 static double sketchsat_now(void) {
@@ -80,7 +84,7 @@ static void sketchsat_place(const char *folder, int at_end) {
   for (int i = 0; i < sketchsat_count; ++i) {
     memset(sketchsat_pages[i], 0xff, sketchsat_room[i]);
     sketchsat_data[i] = sketchsat_pages[i] + (at_end ? sketchsat_room[i] - sketchsat_bytes[i] : 0);
-    if (i >= sketchsat_results) sketchsat_file(folder, i, sketchsat_data[i], sketchsat_bytes[i], 0);
+    if (strchr("rb", sketchsat_files[i])) sketchsat_file(folder, i, sketchsat_data[i], sketchsat_bytes[i], 0);
   }
 }
 
@@ -120,15 +124,17 @@ int main(int argc, char **argv) {
   double times[3] = {samples[0], samples[taken / 2], (double)(taken * batch)};
   sketchsat_check_poison();
 
+  int again = budget > 0 && strchr(sketchsat_files, 'b'); /* timing has changed an input */
 #ifndef SKETCHSAT_SECONDS /* a device works on copies of the arrays */
-  if (budget == 0) {
+  again |= budget == 0;
+#endif
+  if (again) {
     sketchsat_place(argv[1], 1);
     sketchsat_time(1);
     sketchsat_check_poison();
   }
-#endif
-  for (int i = 0; i < sketchsat_results; ++i) {
-    sketchsat_file(argv[1], i, sketchsat_data[i], sketchsat_bytes[i], 1);
+  for (int i = 0; i < sketchsat_count; ++i) {
+    if (strchr("wb", sketchsat_files[i])) sketchsat_file(argv[1], i, sketchsat_data[i], sketchsat_bytes[i], 1);
   }
   sketchsat_file(argv[1], sketchsat_count, times, sizeof times, 1);
   return 0;
@@ -142,17 +148,30 @@ std::string CType(Scalar scalar) {
 
 }  // namespace
 
+size_t MemoryOf(const Signature& signature, size_t argument) {
+  const std::vector<Argument>& all = signature.arguments;
+  const auto first = std::ranges::find_if(
+      all, [&](const Argument& x) { return x.in_place && x.index == all[argument].index; });
+  return first != all.end() && &*first == &all[argument] ? signature.ResultFor(argument) : argument;
+}
+
 std::string Harness(const Signature& signature) {
   std::vector<std::string> arguments;
-  int results = 0;
+  std::string files;
   for (const Argument& argument : signature.arguments) {
     const std::string cast =
         argument.by_pointer() ? "(void *)" : "*(" + CType(argument.leaf.scalar) + " *)";
-    arguments.push_back(absl::StrCat(cast, "data[", arguments.size(), "]"));
-    results += argument.role == Argument::Role::kResult ? 1 : 0;
+    const size_t memory = MemoryOf(signature, arguments.size());
+    if (memory == arguments.size()) {
+      files += argument.role == Argument::Role::kResult ? 'w' : 'r';
+    } else {
+      files += '-';
+      files[memory] = 'b';
+    }
+    arguments.push_back(absl::StrCat(cast, "data[", memory, "]"));
   }
   return absl::Substitute(kHarness, signature.name, absl::StrJoin(arguments, ", "),
-                          arguments.size(), results, int{kHarnessReturned}, int{kHarnessStrayWrite},
+                          arguments.size(), files, int{kHarnessReturned}, int{kHarnessStrayWrite},
                           int{kHarnessFileError}, int{kHarnessReturned} + kReturnNoMemory);
 }
 

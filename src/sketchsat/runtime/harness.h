@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 
 #include "sketchsat/codegen/signature.h"
@@ -14,6 +15,10 @@ namespace sketchsat {
 // Every array starts right after a page that cannot be touched. Unless it is timed, the function is
 // then called again with every array ending right before one, and those are the results.
 std::string Harness(const Signature& signature);
+
+// The argument whose memory and file the harness uses for this one. That is itself, except for the
+// first input that may be passed for a result, which is. Such a result is read from its file too.
+size_t MemoryOf(const Signature& signature, size_t argument);
 
 // Its exit status is 0, kHarnessReturned plus what the function returned, or one of the others.
 enum HarnessExit : int {

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -14,6 +15,7 @@
 #include "absl/strings/str_split.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/harness.h"
+#include "sketchsat/runtime/row_layout.h"
 
 namespace sketchsat {
 namespace {
@@ -39,6 +41,10 @@ std::string Quote(const ProcessResult& result) {
   return text.empty() ? "" : absl::StrCat(":\n", text.substr(0, kBytes));
 }
 
+absl::Status StrayWrite() {
+  return absl::FailedPreconditionError("the generated code wrote outside its result");
+}
+
 absl::Status Diagnose(const ProcessResult& result) {
   if (result.ok()) return absl::OkStatus();
   if (result.signal == SIGKILL) {
@@ -57,7 +63,7 @@ absl::Status Diagnose(const ProcessResult& result) {
       // As for want of local memory, which other tile sizes may not meet.
       return absl::ResourceExhaustedError("the OpenCL device failed" + Quote(result));
     case kHarnessStrayWrite - kHarnessReturned:
-      return absl::FailedPreconditionError("the generated code wrote outside its result");
+      return StrayWrite();
     case kHarnessFileError - kHarnessReturned:
       return absl::ResourceExhaustedError("cannot hand back the results" + Quote(result));
     default:
@@ -87,6 +93,16 @@ absl::StatusOr<const Tensor*> TensorFor(const Argument& argument, const Argument
   return &storage;
 }
 
+// Whether an array is passed with gaps. It cannot have any if it shares its memory with a dense
+// one.
+bool HasGaps(const Signature& signature, size_t argument) {
+  for (size_t i = 0; i < signature.arguments.size(); ++i) {
+    const bool shares = MemoryOf(signature, i) == MemoryOf(signature, argument);
+    if (shares && signature.StridesOf(i).empty()) return false;
+  }
+  return true;
+}
+
 absl::Status ReadInto(const std::string& path, void* data, size_t size) {
   std::ifstream file(path, std::ios::binary);
   if (file.read(static_cast<char*>(data), static_cast<std::streamsize>(size))) {
@@ -97,10 +113,12 @@ absl::Status ReadInto(const std::string& path, void* data, size_t size) {
 
 }  // namespace
 
-absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Machine>& machine) {
+absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Machine>& machine,
+                                 const Passing& passing) {
+  const CodegenOptions options{.name = kKernelName, .machine = machine, .passing = passing};
   KernelCode code;
-  SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, {.name = kKernelName}));
-  SKETCHSAT_ASSIGN_OR_RETURN(code.text, EmitC(program, {.name = kKernelName, .machine = machine}));
+  SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, options));
+  SKETCHSAT_ASSIGN_OR_RETURN(code.text, EmitC(program, options));
   return code;
 }
 
@@ -146,24 +164,43 @@ absl::StatusOr<Call> CompiledKernel::Run(const Arguments& arguments,
   command.insert(command.end(),
                  {folder_ / "kernel", data.path(), absl::StrCat(options.bench_seconds)});
   Call call;
+  std::map<size_t, RowLayout> layouts;  // of all arguments but the strides
   for (size_t i = 0; i < signature_.arguments.size(); ++i) {
     const Argument& argument = signature_.arguments[i];
     Tensor storage;
     SKETCHSAT_ASSIGN_OR_RETURN(const Tensor* tensor, TensorFor(argument, arguments, storage));
-    command.push_back(absl::StrCat(tensor->bytes.size()));
+    const bool gaps = HasGaps(signature_, i);
+    const RowLayout layout(*tensor, gaps);
+    if (argument.role == Argument::Role::kStride) {
+      storage.SetInteger(0, layouts.rbegin()->second.stride(argument.index));
+    } else {
+      layouts.emplace(i, layout);
+    }
+    const size_t memory = MemoryOf(signature_, i);
+    command.push_back(absl::StrCat(memory == i ? layout.bytes() : 0));
     if (argument.role == Argument::Role::kResult) {
       call.results.push_back(std::move(storage));
     } else {
-      const auto* bytes = reinterpret_cast<const char*>(tensor->bytes.data());
-      SKETCHSAT_RETURN_IF_ERROR(WriteFile(data / absl::StrCat(i), {bytes, tensor->bytes.size()}));
+      const std::vector<std::byte> spread =
+          gaps ? layout.Spread(*tensor) : std::vector<std::byte>();
+      const std::vector<std::byte>& bytes = gaps ? spread : tensor->bytes;
+      SKETCHSAT_RETURN_IF_ERROR(
+          WriteFile(data / absl::StrCat(memory),
+                    {reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
     }
   }
 
   SKETCHSAT_ASSIGN_OR_RETURN(ProcessResult result, RunProcess(command, options.process));
   SKETCHSAT_RETURN_IF_ERROR(Diagnose(result));
-  for (size_t i = 0; i < call.results.size(); ++i) {
-    std::vector<std::byte>& bytes = call.results[i].bytes;
+  for (const auto& [i, layout] : layouts) {
+    const Argument& argument = signature_.arguments[i];
+    if (argument.role != Argument::Role::kResult) continue;
+    Tensor& tensor = call.results[argument.index];
+    const bool gaps = HasGaps(signature_, i);
+    std::vector<std::byte> spread(gaps ? layout.bytes() : 0);
+    std::vector<std::byte>& bytes = gaps ? spread : tensor.bytes;
     SKETCHSAT_RETURN_IF_ERROR(ReadInto(data / absl::StrCat(i), bytes.data(), bytes.size()));
+    if (gaps && !layout.Collect(spread, tensor)) return StrayWrite();
   }
   std::array<double, 3> times{};
   SKETCHSAT_RETURN_IF_ERROR(

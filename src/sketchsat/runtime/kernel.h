@@ -24,8 +24,8 @@ struct KernelCode {
 };
 
 // The C back end's code for a program that holds no params. See CodegenOptions::machine.
-absl::StatusOr<KernelCode> CCode(const Program& program,
-                                 const std::optional<Machine>& machine = {});
+absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Machine>& machine = {},
+                                 const Passing& passing = {});
 
 // The compiler and its flags: `$CC -O3 -march=native -fopenmp $CFLAGS`, where $CC is by default the
 // first of cc, gcc and clang that is installed. Quotes and backslashes in the two work as in a

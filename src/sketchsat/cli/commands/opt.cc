@@ -45,6 +45,8 @@ class Opt : public Command {
 
     SKETCHSAT_ASSIGN_OR_RETURN(const Job job, Job::Load(flags_, {output_}));
     SKETCHSAT_RETURN_IF_ERROR(CheckSizeNames(job.source(), options.sizes));
+    options.strided = job.passing().strided;
+    options.in_place = job.passing().in_place;
     const auto format =
         static_cast<Format>(std::ranges::find(kFormatNames, emit_) - kFormatNames.begin());
     ProgressLine line;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/substitute.h"
 #include "sketchsat/cost/any_machine.h"
 
 namespace sketchsat::ir {
@@ -11,6 +12,12 @@ namespace {
 constexpr int64_t kLocalBytes = kAnyMachine.local_array_bytes;
 // A few vectors stay on the stack in any case: they are meant for registers.
 constexpr int64_t kRegisterBytes = int64_t{4} * kAnyMachine.widest_vector_bytes();
+
+// $0 is the alignment.
+constexpr absl::string_view kNewArray = R"(// The size is a double so that it cannot overflow.
+static inline void *new_array(double bytes) {
+  return bytes < 0x1p52 ? aligned_alloc($0, (size_t)(bytes < 0 ? 0 : bytes) / $0 * $0 + $0) : NULL;
+})";
 
 class Planner {
  public:
@@ -75,6 +82,11 @@ class Planner {
 };
 
 }  // namespace
+
+std::string UseNewArray(Helpers& helpers) {
+  return helpers.Use("new_array",
+                     [] { return absl::Substitute(kNewArray, kAnyMachine.cache_line_bytes); });
+}
 
 Heap PlanHeap(const Function& function) { return Planner(function).heap(); }
 

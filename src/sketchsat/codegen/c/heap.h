@@ -1,9 +1,11 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "sketchsat/codegen/ir/ir.h"
+#include "sketchsat/codegen/print/helpers.h"
 
 namespace sketchsat::ir {
 
@@ -20,5 +22,8 @@ struct Heap {
 };
 
 Heap PlanHeap(const Function& function);
+
+// The name of the C function that allocates so many bytes, or gives null.
+std::string UseNewArray(Helpers& helpers);
 
 }  // namespace sketchsat::ir

@@ -6,10 +6,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/substitute.h"
 #include "sketchsat/codegen/c/divisors.h"
+#include "sketchsat/codegen/c/entry.h"
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/heap.h"
+#include "sketchsat/codegen/c/in_place.h"
 #include "sketchsat/codegen/c/rows.h"
 #include "sketchsat/codegen/c/threads.h"
 #include "sketchsat/codegen/c/vector_helpers.h"
@@ -31,12 +32,6 @@ constexpr absl::string_view kFinishStreams = R"(static inline void finish_stream
 #ifdef __SSE2__
   __builtin_ia32_sfence();
 #endif
-})";
-
-// $0 is the alignment.
-constexpr absl::string_view kNewArray = R"(// The size is a double so that it cannot overflow.
-static inline void *new_array(double bytes) {
-  return bytes < 0x1p52 ? aligned_alloc($0, (size_t)(bytes < 0 ? 0 : bytes) / $0 * $0 + $0) : NULL;
 })";
 
 constexpr absl::string_view kPartlyFilled = R"(#ifndef __clang__
@@ -162,8 +157,7 @@ class CPrinter : public Printer {
       }
       const std::string hint = buffer->name.empty() ? "buffer" : buffer->name;
       allocations_.push_back(AddName(per_thread ? hint + "_all" : hint));
-      helpers().Use("new_array",
-                    [] { return absl::Substitute(kNewArray, kAnyMachine.cache_line_bytes); });
+      UseNewArray(helpers());
       Line(absl::StrCat(CType(buffer->scalar), " *", per_thread ? "" : "restrict ",
                         allocations_.back(), " = new_array(", bytes.text, ");"));
       failures.push_back("!" + allocations_.back());
@@ -228,6 +222,19 @@ class CPrinter : public Printer {
     row.back() = 0;
     const std::string* name = row.size() > 1 ? Remembered(buffer.Offset(row)) : nullptr;
     return name == nullptr ? Printer::Offset(buffer, indices) : Plus({*name}, indices.back());
+  }
+
+  // In place, a copy of the input to the result is skipped.
+  void PrintStmt(const Stmt& stmt) override {
+    const bool may_skip = stmt.is(Stmt::Kind::kLoop) && !parallel_ && !copying_;
+    const BufferRef input = may_skip ? CopiedToAlias(stmt) : nullptr;
+    if (!input) return Printer::PrintStmt(stmt);
+    const BufferRef& result = *std::ranges::find_if(
+        function().arguments, [&](const BufferRef& x) { return x.get() == input->alias; });
+    copying_ = true;
+    Braces(absl::StrCat("if (", NameOf(input), " != ", NameOf(result), ")"),
+           [&] { Printer::PrintStmt(stmt); });
+    copying_ = false;
   }
 
   void PrintLoop(const Stmt& stmt) override {
@@ -302,6 +309,7 @@ class CPrinter : public Printer {
 
   int64_t copies_ = 1;
   bool parallel_ = false;
+  bool copying_ = false;
 };
 
 // Whether the function does more with floats than to move them.
@@ -328,6 +336,20 @@ std::string Includes(const Function& function, absl::string_view code) {
                       absl::StrContains(code, "new_array") ? "#include <stdlib.h>\n" : "");
 }
 
+// What sets an argument apart from a dense array of its own.
+std::string Remarks(const Signature& signature, size_t argument,
+                    std::span<const std::string> names) {
+  std::string text;
+  const auto strides = names.subspan(argument + 1, signature.StridesOf(argument).size());
+  if (!strides.empty()) {
+    absl::StrAppend(&text, ", with its rows ", absl::StrJoin(strides, " and "), " elements apart");
+  }
+  if (signature.arguments[argument].in_place) {
+    absl::StrAppend(&text, ", may be the same pointer as ", names[signature.ResultFor(argument)]);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string Documentation(const Signature& signature, std::span<const std::string> names) {
@@ -339,27 +361,30 @@ std::string Documentation(const Signature& signature, std::span<const std::strin
     return found == arguments.end() ? leaf.name : names[found - arguments.begin()];
   };
   std::string text;
+  bool plain = true;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!arguments[i].by_pointer()) continue;
     absl::StrAppend(&text, "//   ", names[i], ": ");
     for (const Size& extent : arguments[i].leaf.shape) {
       absl::StrAppend(&text, "[", extent.ToString(size_name), "]");
     }
-    absl::StrAppend(&text, ShortName(arguments[i].leaf.scalar), "\n");
+    absl::StrAppend(&text, ShortName(arguments[i].leaf.scalar));
+    const std::string remarks = Remarks(signature, i, names);
+    absl::StrAppend(&text, remarks, "\n");
+    plain &= remarks.empty();
   }
-  return absl::StrCat("// Arrays are dense and row-major, and results overlap nothing:\n", text,
+  return absl::StrCat("// Arrays are dense and row-major, and results overlap nothing",
+                      plain ? "" : ", except as noted", ":\n", text,
                       "// Returns 0; 1 for sizes that break a condition; 2 for a failed allocation;"
                       " 3 for a device error.\n");
 }
 
 absl::StatusOr<std::string> PrintC(const Function& function) {
   CPrinter printer(function);
-  const std::string body = printer.Body();
+  const std::string definition = DefineFunction(function, printer.Body(), printer);
   SKETCHSAT_RETURN_IF_ERROR(printer.status());
-  const std::string code = absl::StrCat(
-      Paragraph(printer.helpers().text()), Paragraph(printer.Tables("static const")),
-      Documentation(function.signature, printer.argument_names()),
-      Prototype(function.signature, printer.argument_names(), "restrict "), " {\n", body, "}\n");
+  const std::string code = absl::StrCat(Paragraph(printer.helpers().text()),
+                                        Paragraph(printer.Tables("static const")), definition);
   return absl::StrCat(
       "// Generated by Sketchsat. Compile with -O3 -march=native -fopenmp, and link with -lm.\n"
       "// With -std=c11, add -ffp-contract=fast, or multiplications and additions will not "

@@ -15,7 +15,7 @@ class StreamFinder {
  public:
   explicit StreamFinder(const Function& function) {
     ForEachAccess(function.body, [&](const Access& access) {
-      if (!access.writes) read_.insert(access.buffer.get());
+      if (!access.writes) read_.insert({access.buffer.get(), access.buffer->alias});
     });
     Visit(function.body);
   }

@@ -97,7 +97,8 @@ class Team {
 
   // Whether another thread may write it.
   bool MayChange(const BufferRef& buffer) const {
-    return changing_.contains(buffer.get()) && !IsOwn(buffer);
+    return (changing_.contains(buffer.get()) && !IsOwn(buffer)) ||
+           changing_.contains(buffer->alias);
   }
 
  private:

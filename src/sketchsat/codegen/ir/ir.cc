@@ -46,6 +46,10 @@ std::optional<int64_t> Buffer::bytes() const { return (length() * ScalarBytes(sc
 
 Size Buffer::Offset(std::span<const Size> indices) const {
   Size offset;
+  if (!strides.empty()) {
+    for (size_t i = 0; i < strides.size(); ++i) offset = offset + indices[i] * strides[i];
+    return offset + indices.back();
+  }
   for (size_t i = 0; i < indices.size(); ++i) offset = offset * shape[i] + indices[i];
   return offset;
 }

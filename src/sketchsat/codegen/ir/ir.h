@@ -44,6 +44,11 @@ struct Buffer {
   Space space = Space::kMemory;
   std::vector<Expr> elements{};  // of a table
   Span place{};
+  // Of an argument whose rows need not be adjacent: one for each dimension but the last. Unlike
+  // other sizes they may be negative, so nothing must be proved of its offsets.
+  std::vector<Size> strides{};
+  // Of an input: the result that may be the same memory, without harm to what is read.
+  const Buffer* alias = nullptr;
 
   bool read_only() const {
     return role == Role::kInput || role == Role::kTable || role == Role::kValue;
@@ -146,7 +151,7 @@ Stmt If(Expr condition, Block body, Block otherwise = {});
 struct Function {
   Signature signature;
   Machine machine;
-  // One for each argument of the signature; null for a size.
+  // One for each argument of the signature; null for a size or a stride.
   std::vector<BufferRef> arguments;
   // To be checked in order before anything else. They include that no size is negative.
   std::vector<Condition> conditions;

@@ -40,8 +40,13 @@ void AddArgumentBuffers(const Program& program, Function& function) {
   for (const Input& input : program.inputs) {
     for (Leaf& leaf : Leaves(input.type)) leaves.push_back(std::move(leaf));
   }
-  for (size_t i = 0; i < leaves.size(); ++i) {
-    const Argument& argument = function.signature.arguments[i];
+  size_t next = 0;
+  for (const Argument& argument : function.signature.arguments) {
+    if (argument.role == Argument::Role::kStride) {
+      function.arguments.emplace_back();
+      continue;
+    }
+    const size_t i = next++;
     const bool result = argument.role == Argument::Role::kResult;
     function.arguments.push_back(
         argument.role == Argument::Role::kSize

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -8,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "sketchsat/codegen/c/print_c.h"
+#include "sketchsat/codegen/ir/strides.h"
 #include "sketchsat/codegen/opencl/host_support.h"
 #include "sketchsat/codegen/opencl/names.h"
 #include "sketchsat/codegen/opencl/print.h"
@@ -17,6 +19,14 @@
 
 namespace sketchsat::ir::opencl {
 namespace {
+
+constexpr absl::string_view kHostArray =
+    R"(static void *ocl_host_array(ocl_call *call, double bytes) {
+  if (call->status != 0) return NULL;
+  void *array = bytes < 0x1p52 ? malloc(bytes < 1 ? 1 : (size_t)bytes) : NULL;
+  ocl_ok(call, "malloc", array ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY);
+  return array;
+})";
 
 class HostPrinter : public Printer {
  public:
@@ -32,6 +42,7 @@ class HostPrinter : public Printer {
     std::vector<std::string> parameters = {"cl_command_queue queue"};
     for (size_t i = 0; i < argument_names().size(); ++i) {
       const Argument& argument = signature_.arguments[i];
+      if (argument.role == Argument::Role::kStride) continue;
       parameters.push_back(
           absl::StrCat(argument.by_pointer() ? "cl_mem" : CType(argument.leaf.scalar), " ",
                        argument_names()[i]));
@@ -49,6 +60,7 @@ class HostPrinter : public Printer {
     });
     std::string unused;
     for (size_t i = 0; i < argument_names().size(); ++i) {
+      if (signature_.arguments[i].role == Argument::Role::kStride) continue;
       if (!IsUsed(i)) absl::StrAppend(&unused, "  (void)", argument_names()[i], ";\n");
     }
     return absl::StrCat("// Like ", signature_.name,
@@ -59,24 +71,32 @@ class HostPrinter : public Printer {
   // The function on the host's arrays.
   std::string Copying() {
     std::vector<std::string> handed = {"call.queue"};
+    std::vector<std::string> memories(argument_names().size());
     const std::string body = Capture([&] {
       PrintChecks();
       Line("ocl_call call = ocl_begin(NULL);");
       for (size_t i = 0; i < argument_names().size(); ++i) {
         const std::string& name = argument_names()[i];
         const Argument& argument = signature_.arguments[i];
+        if (argument.role == Argument::Role::kStride) continue;
         handed.push_back(argument.by_pointer() ? AddName(name + "_mem") : name);
         if (!argument.by_pointer()) continue;
+        memories[i] = handed.back();
         const bool input = argument.role == Argument::Role::kInput;
-        Line(absl::StrCat("cl_mem ", handed.back(), " = ocl_buffer(&call, ",
-                          Bytes(*function().arguments[i]).text, ", ", input ? name : "NULL", ");"));
+        const std::string dense = DenseArray(i);
+        if (input) CopyRows(i);
+        Line(absl::StrCat("cl_mem ", memories[i], " = ocl_buffer(&call, ",
+                          Bytes(*function().arguments[i]).text, ", ", input ? dense : "NULL",
+                          ");"));
       }
       Append(Parenthesized("  if (call.status == 0) call.status = " + enqueue_, handed) + ";\n");
       for (size_t i = 0; i < argument_names().size(); ++i) {
         if (signature_.arguments[i].role != Argument::Role::kResult) continue;
-        Line(absl::StrCat("ocl_read(&call, ", argument_names()[i], ", ", handed[i + 1], ", ",
+        Line(absl::StrCat("ocl_read(&call, ", DenseArray(i), ", ", memories[i], ", ",
                           Bytes(*function().arguments[i]).text, ");"));
+        CopyRows(i);
       }
+      for (const auto& [argument, dense] : dense_) Line("free(" + NameOf(dense) + ");");
       Line("return ocl_end(&call);");
     });
     return absl::StrCat(Documentation(signature_, argument_names()),
@@ -84,6 +104,30 @@ class HostPrinter : public Printer {
   }
 
  private:
+  // The name of the argument, or if it has strides that of a dense array, allocated at first use.
+  std::string DenseArray(size_t argument) {
+    if (signature_.StridesOf(argument).empty()) return argument_names()[argument];
+    BufferRef& dense = dense_[argument];
+    if (!dense) {
+      dense = DenseLike(*function().arguments[argument]);
+      helpers().Use("ocl_host_array", [] { return std::string(kHostArray); });
+      Line(absl::StrCat(CType(dense->scalar), " *", NameBuffer(dense), " = ocl_host_array(&call, ",
+                        Bytes(*dense).text, ");"));
+    }
+    return NameOf(dense);
+  }
+
+  // Copies an input with strides to its dense array, or a result from it.
+  void CopyRows(size_t argument) {
+    const auto dense = dense_.find(argument);
+    if (dense == dense_.end()) return;
+    BufferRef from = WithStrides(function(), argument);
+    BufferRef to = dense->second;
+    Spell(from, argument_names()[argument]);
+    if (from->role == Buffer::Role::kResult) std::swap(from, to);
+    Braces("if (call.status == 0)", [&] { Print(CopyArray(from, to, function().next_var)); });
+  }
+
   void PrintSteps(const std::vector<gpu::Step>& steps) {
     for (const gpu::Step& step : steps) {
       if (step.kernel) {
@@ -147,6 +191,7 @@ class HostPrinter : public Printer {
   const gpu::Plan& plan_;
   const Signature& signature_;
   std::string enqueue_;
+  std::map<size_t, BufferRef> dense_;  // for each argument with strides
 };
 
 // The kernels' text, and what the support code has to know of them.

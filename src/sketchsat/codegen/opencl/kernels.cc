@@ -81,7 +81,8 @@ class KernelPrinter : public Printer {
               : absl::StrCat("global ", written ? "" : "const ", type, pointer, NameOf(buffer)));
     }
     for (size_t i = 0; i < argument_names().size(); ++i) {
-      if (!function().arguments[i]) parameters.push_back("long " + argument_names()[i]);
+      if (function().signature.arguments[i].role != Argument::Role::kSize) continue;
+      parameters.push_back("long " + argument_names()[i]);
     }
     for (const Loop& loop : kernel().host_loops) parameters.push_back("long " + NameIndex(loop));
     for (const gpu::Storage& array : kernel().arrays) {

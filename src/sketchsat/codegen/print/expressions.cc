@@ -149,6 +149,16 @@ Code Printer::Comparison(const Size& size, bool holds) {
 }
 
 Code Printer::Offset(const Buffer& buffer, std::span<const Size> indices) {
+  if (!buffer.strides.empty()) {
+    std::optional<Code> row;
+    for (size_t i = 0; i < buffer.strides.size(); ++i) {
+      if (indices[i] == 0) continue;
+      const Code stride = Index(buffer.strides[i]);
+      const Code term = indices[i] == 1 ? stride : Infix(Index(indices[i]), "*", stride);
+      row = row ? Infix(*row, "+", term) : term;
+    }
+    return row ? Plus(*row, indices.back()) : Index(indices.back());
+  }
   // A quotient and a remainder may add up to the index that they were made of.
   if (buffer.bytes() || std::ranges::any_of(indices, HasRemainder)) {
     const Size flat = buffer.Offset(indices);

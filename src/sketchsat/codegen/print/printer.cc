@@ -59,11 +59,19 @@ std::vector<std::string> NameArguments(const Signature& signature, NameTable& na
   for (const bool results : {false, true}) {
     for (size_t i = 0; i < arguments.size(); ++i) {
       const Argument& argument = arguments[i];
+      if (argument.role == Argument::Role::kStride) continue;
       if ((argument.role == Argument::Role::kResult) != results) continue;
+      const size_t next = i + 1 + signature.StridesOf(i).size();
       const bool several =
-          argument.index > 0 || (i + 1 < arguments.size() && arguments[i + 1].index > 0);
+          argument.index > 0 || (next < arguments.size() && arguments[next].index > 0);
       result[i] =
           names.Add(several ? absl::StrCat(argument.source, argument.index) : argument.source);
+    }
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const size_t strides = signature.StridesOf(i).size();
+    for (size_t d = 0; d < strides; ++d) {
+      result[i + 1 + d] = names.Add(result[i] + "_stride" + (strides > 1 ? absl::StrCat(d) : ""));
     }
   }
   return result;
@@ -74,8 +82,9 @@ std::string Prototype(const Signature& signature, std::span<const std::string> n
   std::vector<std::string> parameters;
   for (const Argument& argument : signature.arguments) {
     const bool constant = argument.by_pointer() && argument.role == Argument::Role::kInput;
+    const absl::string_view own = signature.MayAlias(parameters.size()) ? "" : qualifier;
     parameters.push_back(absl::StrCat(constant ? "const " : "", CType(argument.leaf.scalar),
-                                      argument.by_pointer() ? absl::StrCat(" *", qualifier) : " ",
+                                      argument.by_pointer() ? absl::StrCat(" *", own) : " ",
                                       names[parameters.size()]));
   }
   return Parenthesized("int " + signature.name, parameters);

@@ -22,7 +22,8 @@ inline constexpr int64_t kMostCopies = 256;
 
 // The identifier of each argument of the function.
 std::vector<std::string> NameArguments(const Signature& signature, NameTable& names);
-// `int f(float *out, int64_t n, const float *a)`, its pointers followed by `qualifier`.
+// `int f(float *out, int64_t n, const float *a)`, its pointers followed by `qualifier`, but for
+// those that may be equal.
 std::string Prototype(const Signature& signature, std::span<const std::string> names,
                       absl::string_view qualifier = "");
 // `head(a, b, c)`, over as many lines as it needs.

@@ -43,11 +43,11 @@ static double ocl_take_seconds(void) {
 
 }  // namespace
 
-absl::StatusOr<KernelCode> OpenClCode(const Program& program) {
+absl::StatusOr<KernelCode> OpenClCode(const Program& program, const Passing& passing) {
+  const CodegenOptions options{.name = kKernelName, .passing = passing};
   KernelCode code{.signature = {}, .text = kProfiling, .libraries = {"-lOpenCL", "-pthread"}};
-  SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, {.name = kKernelName}));
-  SKETCHSAT_ASSIGN_OR_RETURN(const std::string host,
-                             EmitOpenClHost(program, {.name = kKernelName}));
+  SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, options));
+  SKETCHSAT_ASSIGN_OR_RETURN(const std::string host, EmitOpenClHost(program, options));
   code.text += host;
   return code;
 }
