@@ -137,7 +137,8 @@ def test_a_product_is_added_without_a_copy(sketchsat, loops):
 
 def test_threads_wait_before_they_overwrite_what_all_read(sketchsat):
     Path("f.rise").write_text(
-        "def f[m, n](y: [m][n + 1]f32) = map(\\r -> let s = 2.0 * r[0] in mapPar(\\x -> x * s, r), y)"
+        "def f[m, n](y: [m][n + 1]f32) = map(\\r -> let s = 2.0 * r[0] in"
+        " mapPar(\\x -> x * s, r), y)"
     )
     code = sketchsat("opt f.rise --in-place y").stdout
     assert "y_copy" not in code
