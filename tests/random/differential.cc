@@ -77,7 +77,7 @@ double Work(const Term& term, const SizeValues& sizes) {
   for (const Term& arg : term->args) {
     const bool repeats = IsLoop(term->op) && arg->op == Op::kLambda;
     const Size trips =
-        !repeats ? 1 : (IsIndexLoop(term->op) ? term->trips() : term->args.back()->type.length());
+        !repeats ? 1 : (IsIndexLoop(term->op) ? UsualTrips(term->trips()) : term->args.back()->type.length());
     work += static_cast<double>(ValueOf(trips, sizes).value_or(0)) * Work(arg, sizes);
   }
   return work;

@@ -37,6 +37,7 @@ class Generator {
     favourite_ = choose_.Of({Scalar::kI32, Scalar::kF32, Scalar::kF32, Scalar::kF64, Scalar::kI64,
                              Scalar::kU8, Scalar::kI16, Scalar::kU64});
     lowered_ = choose_.OneIn(2);
+    by_data_ = choose_.OneIn(3);
     const int depth = 1 + choose_.Below(6);
     const Type type = AnyType(3);
     const string body = Make(type, depth);
@@ -238,6 +239,7 @@ class Generator {
   string Make(const Type& type, int depth) {
     if (depth <= 0 || --budget_ < 0 || type.rank() > 4) return Leaf(type);
     --depth;
+    if (by_data_ && choose_.OneIn(3)) return type.is_array() ? Filled(type, depth) : Chosen(type, depth);
     const int kind = choose_.Below(type.is_scalar() ? 16 : 28);
     if (kind == 0) return Leaf(type);
     if (kind == 1 || kind == 2) {
@@ -312,6 +314,109 @@ class Generator {
                 Associative(type.second()), ")(c, d))"});
   }
 
+  string Regroupable(const Type& type) {
+    const string op = Associative(type);
+    const bool commutes = op.find("\\a b -> b)") == string::npos && op != "\\a b -> b";
+    if (!commutes || !choose_.OneIn(3)) return op;
+    // Behind a let, it is no operator that the search knows.
+    return "commutative(\\a b -> let c = (" + op + ")(a, b) in c)";
+  }
+
+  Scalar AnyInteger() {
+    return choose_.Of({Scalar::kI32, Scalar::kI32, Scalar::kU8, Scalar::kI64, Scalar::kI8,
+                       Scalar::kU32, Scalar::kU64});
+  }
+
+  // Positions that are mostly near to a short array, and otherwise anywhere.
+  string Position(int depth) {
+    return Cat({"(", Make(AnyInteger(), depth), choose_.Of({" % 6)", " % 6)", ")", " * 99)"})});
+  }
+  string Positions(const Size& count, int depth) {
+    const string all = Make(Type::Array(count, AnyInteger()), depth);
+    return choose_.OneIn(3) ? all : "map(\\p -> p % 6, " + all + ")";
+  }
+
+  string Bound() {
+    if (choose_.OneIn(3)) return "i64(" + Make(Scalar::kI32, 1) + " % 9)";
+    if (indices_.empty() || choose_.OneIn(3)) return choose_.Of({"0", "0", "n", "m + 1", "-2"});
+    return Cat({choose_.Of(indices_).name, choose_.Of({"", " + 1", " * 2", " - 1"})});
+  }
+
+  // A lookup or a reduceRange.
+  string Chosen(const Type& type, int depth) {
+    if (choose_.OneIn(2)) {
+      return Cat({"lookup(", Make(Type::Array(AnyLength() + 1, type), depth), ", ",
+                  Position(depth / 2), ")"});
+    }
+    const string at = NewName("p");
+    return Cat({"reduceRange(", Regroupable(type), ", ", Make(type, depth / 3), ", ", Bound(), ", ",
+                Bound(), ", \\", at, " -> lookup(", Make(Type::Array(AnyLength() + 1, type), depth),
+                ", ", at, "))"});
+  }
+
+  string Filled(const Type& type, int depth) {
+    const Size& length = type.length();
+    const Type& element = type.element();
+    const Size count = AnyLength();
+    switch (choose_.Below(9)) {
+      case 0:
+      case 1:
+        return Cat({"scan(", Regroupable(element), ", ", Make(element, depth / 3), ", ",
+                    Make(type, depth), ")"});
+      case 2: {
+        const Typed xs = Source(length, depth);
+        return Cat({"scanSeq(", Step(element, xs.type.element(), depth), ", ",
+                    Make(element, depth / 2), ", ", xs.text, ")"});
+      }
+      case 3:
+        return Cat({"gather(", Positions(length, depth / 2), ", ",
+                    Make(Type::Array(count + 1, element), depth), ")"});
+      case 4:
+      case 5:
+        return Cat({choose_.OneIn(3) ? "scatter(" : "reduceByIndex(" + Regroupable(element) + ", ",
+                    Make(type, depth / 2), ", ", Positions(count, depth / 2), ", ",
+                    Make(Type::Array(count, element), depth), ")"});
+      case 6:
+        return Chosen(type, depth);
+      default:
+        return Steps({Make(type, depth / 2), type}, depth + 1);
+    }
+  }
+
+  // A fold that updates `start`.
+  string Steps(const Typed& start, int depth) {
+    const Index index = indices_.emplace_back(Index{NewName("j"), AnyLength()});
+    const Typed state = locals_.emplace_back(Typed{NewName("x"), start.type});
+    const string step = Changed(state, depth);
+    locals_.pop_back();
+    indices_.pop_back();
+    return Cat({"fold(", Text(index.count), ", ", start.text, ", \\", index.name, " ", state.text,
+                " -> ", step, ")"});
+  }
+
+  // `xs` after some updates, whose values may read any of its versions.
+  string Changed(const Typed& xs, int depth) {
+    if (!xs.type.is_array() || depth <= 0) return xs.type.is_array() ? xs.text : Make(xs.type, 1);
+    const int kind = choose_.Below(9);
+    if (kind == 0) return Steps(xs, depth - 1);
+    if (kind == 1) {
+      return Cat({"(if ", Make(Scalar::kBool, 1), " then ", Changed(xs, depth - 1), " else ",
+                  Changed(xs, depth / 2), ")"});
+    }
+    if (kind <= 3) {
+      const string value = Changed(xs, depth - 1);
+      const Typed next = locals_.emplace_back(Typed{NewName("x"), xs.type});
+      const string rest = Changed(choose_.OneIn(5) ? xs : next, depth - 1);
+      locals_.pop_back();
+      return Cat({"(let ", next.text, " = ", value, " in ", rest, ")"});
+    }
+    const string length = Text(xs.type.length());
+    const string at = Cat({"max(0, min(", choose_.Of(indices_).name, choose_.Of({"", " + 1", " - 1", " * 0"}), ", ", length, " - 1))"});
+    const Typed old = {xs.text + "[" + at + "]", xs.type.element()};
+    return Cat({"(if ", length, " < 1 then ", xs.text, " else update(", kind == 4 ? Changed(xs, depth - 1) : xs.text,
+                ", ", at, ", ", kind == 5 ? Make(old.type, depth - 1) : Changed(old, depth), "))"});
+  }
+
   string Reduction(const Type& type, int depth) {
     if (choose_.OneIn(3)) {
       const Typed xs = Source({}, depth);
@@ -320,7 +425,7 @@ class Generator {
                   ", ", Make(type, depth / 2), ", ", xs.text, ")"});
     }
     const Size length = AnyLength();
-    return Cat({"reduce(", Associative(type), ", ", Make(type, depth / 3), ", ",
+    return Cat({"reduce(", Regroupable(type), ", ", Make(type, depth / 3), ", ",
                 Make(Type::Array(length, type), depth + 1), ")"});
   }
 
@@ -456,6 +561,7 @@ class Generator {
   Choices& choose_;
   Scalar favourite_ = Scalar::kI32;
   bool lowered_ = false;
+  bool by_data_ = false;  // whether it has scans, updates and positions that are data
   std::vector<Typed> inputs_;
   std::vector<Typed> locals_;
   std::vector<Index> indices_;

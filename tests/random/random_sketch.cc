@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form.h"
 #include "tests/random/random_program.h"
@@ -13,6 +14,8 @@ struct Piece {
   bool is_map;
   Size trips;
 };
+
+std::string TripsOf(const Piece& piece) { return IsEndless(piece.trips) ? "?" : piece.trips.ToString(); }
 
 // The loops on one way down from the root.
 std::vector<Piece> OneNest(Term term, Choices& choices) {
@@ -49,7 +52,8 @@ std::vector<Piece> Shuffled(const Program& program, Choices& choices, std::strin
       const std::string name = "p" + std::to_string(pieces.size()) + "_" + std::to_string(tile);
       const Size size = choices.OneIn(4) ? Size::Param(name) : tile;
       if (!size.constant()) params += "param " + name + " = " + std::to_string(tile) + "\n";
-      pieces.push_back({loop.is_map, CeilDiv(loop.trips, size)});
+      // Threads may take blocks of a reduction, or of a scan.
+      pieces.push_back({loop.is_map || choices.OneIn(8), CeilDiv(loop.trips, size)});
       loop.trips = size;
     }
     // A map may hold the partial results of a reduction.
@@ -72,7 +76,7 @@ std::string Store(const std::string& array, std::vector<Piece> inner, Choices& c
     for (size_t i = 0; i < inner.size(); ++i) {
       if (!choices.OneIn(3))
         nest += Keyword({true, inner[i].trips}, i, inner.size(), choices) + " " +
-                inner[i].trips.ToString() + ": ";
+                TripsOf(inner[i]) + ": ";
     }
   }
   return "store { " + nest + array + " } ";
@@ -100,7 +104,7 @@ std::string RandomSketch(const Program& program, Choices& choices) {
     }
     if (choices.OneIn(12)) continue;
     sketch +=
-        Keyword(pieces[i], i, pieces.size(), choices) + " " + pieces[i].trips.ToString() + ": ";
+        Keyword(pieces[i], i, pieces.size(), choices) + " " + TripsOf(pieces[i]) + ": ";
   }
   return sketch + "?\n";
 }

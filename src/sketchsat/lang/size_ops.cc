@@ -45,7 +45,7 @@ bool HasAtom(const Size& size, Atom::Kind kind) {
 }
 
 bool IsEndless(const Size& size) {
-  constexpr int64_t kFewestTiles = int64_t{1} << 32;
+  static constexpr int64_t kFewestTiles = int64_t{1} << 32;
   return size.constant() >= kFewestTiles || AnyAtom(size, [](const Atom& atom) {
            return atom.kind == Atom::Kind::kCeil && atom.operands[0].constant() >= kFewestTiles;
          });

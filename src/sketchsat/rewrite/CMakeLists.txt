@@ -2,7 +2,7 @@ sketchsat_room(rewrite sketchsat_cost sketchsat_extract sketchsat_frontend sketc
 
 # The rule library is embedded as text, in the order in which it is listed and documented.
 set(library_files "")
-foreach(topic fusion movement views pairs sets arithmetic bits splitting interchange staging lowering erasure)
+foreach(topic fusion movement views pairs sets arithmetic bits splitting scans positions interchange staging lowering erasure)
   set(path ${CMAKE_CURRENT_SOURCE_DIR}/library/${topic}.rules)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)

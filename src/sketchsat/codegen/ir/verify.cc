@@ -90,9 +90,11 @@ class Verifier {
     if (!fault_.empty()) return;
     if (node.op == Op::kAt || node.op == Op::kLookup) {
       std::vector<Size> indices = node.indices;
-      for (int32_t k = 0; k < std::ssize(node.args) / 2; ++k) {
-        Require(std::ranges::count(indices, Size::Unknown(k)) == 1, "a position is no index");
-        std::ranges::replace(indices, Size::Unknown(k), Size());
+      for (Size& index : indices) {
+        index = index.Substitute([&](const Atom& leaf) {
+          const bool is_position = leaf.kind == Atom::Kind::kUnknown && 2 * leaf.id + 1 < std::ssize(node.args);
+          return is_position ? std::optional<Size>(0) : std::nullopt;
+        });
       }
       if (!Require(node.buffer && node.args.empty() == (node.op == Op::kAt), "a load is malformed"))
         return;

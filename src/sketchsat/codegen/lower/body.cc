@@ -152,7 +152,7 @@ class Lowering {
       BindValues(*let.args[1], Evaluate(value), let.type.HasArray());
       return;
     }
-    if (const auto found = overwrites_.find(&let); found != overwrites_.end()) {
+    if (const auto found = takeovers_.find(&let); found != takeovers_.end()) {
       return BindOver(let, std::vector(found->second));
     }
     const Term& root = RootOf(value);
@@ -497,9 +497,9 @@ class Lowering {
 
   // Lets `write` carry out a plan.
   void Following(const StepPlan& plan, absl::FunctionRef<void()> write) {
-    Overwrites outer = std::exchange(overwrites_, plan.overwrites);
+    Takeovers outer = std::exchange(takeovers_, plan.takeovers);
     write();
-    overwrites_ = std::move(outer);
+    takeovers_ = std::move(outer);
   }
 
   void WriteFold(const Term& written, const Place& place) {
@@ -581,7 +581,7 @@ class Lowering {
       };
       if (std::ranges::any_of(binding.place, is_there) && Mentions(let, var)) return false;
     }
-    if (overwrites_.contains(let.get())) return false;
+    if (takeovers_.contains(let.get())) return false;
     const StepPlan plan = PlanStep(let->body(), let->bound(), place, loops_, fresh_);
     if (std::ranges::min(plan.updates) == Update::kIntoCopy || !plan.reads_within) return false;
     Write(let->args[0], place);
@@ -676,7 +676,7 @@ class Lowering {
   std::vector<std::pair<Term, Place>> tables_;
   std::vector<std::pair<VarId, Size>> unrolled_;
   std::vector<const Node*> loops_;  // around the code in hand, outermost first
-  Overwrites overwrites_;           // of the innermost plan
+  Takeovers takeovers_;           // of the innermost plan
   int branches_ = 0;                // how many branches of scalar `if`s are being evaluated
   VarId lane_ = -1;                 // the index of the innermost vector loop around
   bool doubling_ = false;           // whether this code is being written twice

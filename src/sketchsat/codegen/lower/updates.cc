@@ -274,7 +274,7 @@ class UpdateAnalysis {
     }
     const Context after = WriteFirst(value, home, context);
     if (!context.repeats) {
-      plan_.overwrites[&let] = std::move(taken);
+      plan_.takeovers[&let] = std::move(taken);
       for (const Cell& cell : home) {
         if (LeafOf(cell) < whole_.size()) overwritten_.push_back(LeafOf(cell));
       }

@@ -21,7 +21,7 @@ enum class Update : uint8_t {
 std::vector<Term> BasesOf(const Term& value);
 
 // For each let whose value is made where its bases lie, which of them that goes for.
-using Overwrites = absl::flat_hash_map<const Node*, std::vector<bool>>;
+using Takeovers = absl::flat_hash_map<const Node*, std::vector<bool>>;
 
 // How a term in index form can be written over a variable that it reads. These are kInPlace:
 //
@@ -31,7 +31,7 @@ using Overwrites = absl::flat_hash_map<const Node*, std::vector<bool>>;
 struct StepPlan {
   Term step;                    // the one that was given, or it with some rows computed aside
   std::vector<Update> updates;  // of each leaf
-  Overwrites overwrites{};
+  Takeovers takeovers{};
   // Whether it reads only elements that the place has, although that is trimmed.
   bool reads_within = true;
 };

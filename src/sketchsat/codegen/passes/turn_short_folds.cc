@@ -127,7 +127,8 @@ class FoldTurner {
 
     Block body;
     BufferRef parts = NewParts(type, side * side, body);
-    const Term neutral = loops::Monoid::OfOperator(op).Neutral(type);
+    Fresh unused;
+    const Term neutral = loops::Monoid::OfOperator(op).Neutral(type, unused);
     Loop all_rows = rows;
     all_rows.end = side;
     body.push_back(

@@ -263,8 +263,10 @@ Code Printer::Arithmetic(const ExprNode& node) {
 void Printer::SpellPositions(const ExprNode& lookup, std::span<const Size> indices) {
   std::vector<Code> positions(lookup.args.size() / 2);
   for (const Size& index : indices) {
-    if (const std::optional<Position> position = PositionAt(lookup, index))
-      positions[index.atom()->id] = Value(position->Clamped());
+    index.ForEachLeaf([&](const Atom& leaf) {
+      if (const std::optional<Position> position = PositionAt(lookup, Size::Of(leaf)))
+        positions[leaf.id] = Value(position->Clamped());
+    });
   }
   positions_ = std::move(positions);
 }

@@ -47,7 +47,7 @@ std::vector<std::string> InputNames(const Program& program) {
   return names;
 }
 
-std::string Signature(const Program& program) {
+std::string HeadingOf(const Program& program) {
   const auto show = [](std::string* out, const Input& input) {
     absl::StrAppend(out, input.name, ": ", input.type.ToString());
   };
@@ -65,7 +65,7 @@ Term RenameInputs(const Term& term, const Renaming& names) {
 // `program` with the sizes and parameters of `model`.
 absl::StatusOr<Program> WithSignature(const Program& program, const Program& model) {
   const absl::Status mismatch = absl::InvalidArgumentError(absl::StrCat(
-      "the programs take different parameters:\n  ", Signature(model), "\n  ", Signature(program)));
+      "the programs take different parameters:\n  ", HeadingOf(model), "\n  ", HeadingOf(program)));
   if (program.sizes.size() != model.sizes.size() || program.inputs.size() != model.inputs.size()) {
     return mismatch;
   }
