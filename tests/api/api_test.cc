@@ -40,6 +40,14 @@ TEST(Builder, MakesWhatTheParserMakes) {
   EXPECT_TRUE(AlphaEqual(built->body, Parsed(kMatvec).body));
 }
 
+TEST(Builder, TakesEveryU64) {
+  const absl::StatusOr<Program> built =
+      Define("f", {}, {{"x", Name("u64")}}, Name("bf16")(Name("bitXor")(Name("x"), UINT64_MAX)));
+  ASSERT_TRUE(built.ok()) << built.status();
+  EXPECT_TRUE(AlphaEqual(built->body,
+                         Parsed("def f(x: u64) = bf16(bitXor(x, 18446744073709551615))").body));
+}
+
 TEST(Builder, HasEveryForm) {
   const Expr x = Name("x");
   const Expr body = Let("y", Array({x, -0.1, 1e30, INFINITY}),

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import platform
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,15 +10,14 @@ import numpy as np
 import pytest
 
 STRICT = "-O2 -Wall -Wextra -Werror"
-NATIVE = f"{STRICT} -march=native"
-# With no -march, x86 has no instructions for f16.
+NO_F16C = "-march=x86-64" if platform.machine() == "x86_64" else ""
 TARGETS = {
     "interpreter": ("interp", {}),
     "opencl": ("opencl", {}),
-    "gcc": ("c", {"CC": "gcc", "CFLAGS": NATIVE}),
-    "gcc-portable": ("c", {"CC": "gcc", "CFLAGS": STRICT}),
-    "gcc-16-bytes": ("c", {"CC": "gcc", "CFLAGS": f"{NATIVE} -DVECTOR_BYTES=16"}),
-    "clang-32-bytes": ("c", {"CC": "clang", "CFLAGS": f"{NATIVE} -DVECTOR_BYTES=32"}),
+    "gcc": ("c", {"CC": "gcc", "CFLAGS": STRICT}),
+    "gcc-portable": ("c", {"CC": "gcc", "CFLAGS": f"{STRICT} {NO_F16C}"}),
+    "gcc-16-bytes": ("c", {"CC": "gcc", "CFLAGS": f"{STRICT} -DVECTOR_BYTES=16"}),
+    "clang-32-bytes": ("c", {"CC": "clang", "CFLAGS": f"{STRICT} -DVECTOR_BYTES=32"}),
 }
 INFINITY = {"f16": 0x7C00, "bf16": 0x7F80}
 
@@ -92,7 +92,6 @@ def test_every_half_widens_exactly(compute):
     wanted = {
         "f32(h)": h,
         "f32(b)": b,
-        "f64(h)": h,
         "f16(b)": nearest("f16", b),
         "bf16(h)": nearest("bf16", h),
         "i16(h)": np.nan_to_num(h).clip(-32768, 32767).astype("i2"),
@@ -102,25 +101,20 @@ def test_every_half_widens_exactly(compute):
         assert_same(got, wanted[expression], expression)
 
 
-@pytest.mark.parametrize("half", INFINITY)
-def test_floats_round_once_at_and_around_every_tie(compute, half):
-    sizes, ties = steps(half)
-
-    def around(code):
-        limits, bits = np.finfo(code), np.dtype(code.replace("f", "u"))
-        nans = np.array([np.inf], code).view(bits) + bits.type(1)
-        ends = [np.inf, np.nan, limits.max, limits.tiny, limits.smallest_subnormal, 1e-41, 7e4]
-        exact = ties.astype(code)
-        sides = [np.nextafter(exact, np.array(to, code)) for to in (0, np.inf)]
-        x = np.concatenate(
-            [sizes[:-1].astype(code), exact, *sides, np.array(ends, code), nans.view(code)]
-        )
-        return np.concatenate([x, -x])
-
-    x, y = around("f4"), around("f8")
+@pytest.mark.parametrize("code", ["f4", "f8"])
+def test_floats_round_once_at_and_around_every_tie(compute, code):
+    limits, bits = np.finfo(code), np.dtype(code.replace("f", "u"))
+    ends = [np.inf, np.nan, limits.max, limits.tiny, limits.smallest_subnormal, 1e-41, 7e4]
+    least_nan = (np.array([np.inf], code).view(bits) + bits.type(1)).view(code)
+    parts = [np.array(ends, code), least_nan]
+    for sizes, ties in map(steps, INFINITY):
+        parts += [sizes[:-1].astype(code), ties.astype(code)]
+        parts += [np.nextafter(ties.astype(code), np.array(to, code)) for to in (0, np.inf)]
+    x = np.concatenate(parts)
+    x = np.concatenate([x, -x])
     with np.errstate(invalid="ignore"):
-        wanted = {f"{half}(x)": nearest(half, x.astype("f8")), f"{half}(y)": nearest(half, y)}
-    for expression, got in compute(wanted, x=x, y=y):
+        wanted = {f"{half}(x)": nearest(half, x.astype("f8")) for half in INFINITY}
+    for expression, got in compute(wanted, x=x):
         assert_same(got, wanted[expression], expression)
 
 

@@ -162,6 +162,8 @@ void Elaborator::Mismatch(const Function& call, size_t argument, std::string_vie
       primitive.parameters[argument] == 'f' || primitive.parameters[argument] == 'g';
   if (!takes_function) Data(given, call.place, "the " + which + " of " + who);
   const Type type = given.preterm != nullptr ? unifier_.Outermost(given.preterm->type) : Type();
+  if (IsHalf(type.scalar()) && (wanted == "a float" || wanted == "a number"))
+    wanted = "an f32 or an f64";
   std::string fix = "the type of " + who + " is " + std::string(primitive.type);
   if (IsArithmetic(primitive.op)) {
     fix = "nothing converts silently: write f32(x), i32(x) or the like";
