@@ -224,6 +224,11 @@ class InstructionCounter {
       invariants_ += values;
     }
 
+    // Lanes that hold all of a fold are combined in every step.
+    if (access.writes && !in_lanes && lane_axis_ >= 0 && work_.axes[lane_axis_].is_fold) {
+      unhidden_cycles_ += steps_[tile_] * copies * (vectors_ + kCombiningCycles);
+    }
+
     const int packed = nest_.PackedAt(index);
     if (packed >= 0) CountPacking(access, static_cast<size_t>(packed));
     // A local array that only the tile indexes is in registers.
