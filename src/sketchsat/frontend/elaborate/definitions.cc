@@ -151,7 +151,9 @@ void CheckNoRecursion(std::span<const Def> defs, std::span<const std::vector<Use
 // the defs above it.
 bool IsLateName(std::string_view name) {
   const Primitive* primitive = FindPrimitive(name);
-  return (primitive != nullptr && primitive->op > Op::kConcat) || FindScalar(name) > Scalar::kBool;
+  return (primitive != nullptr && primitive->op > Op::kConcat) ||
+         FindScalar(name) > Scalar::kBool || name == "reduceRange" || name == "commutative" ||
+         name == "endless";
 }
 
 }  // namespace

@@ -125,7 +125,7 @@ Term WithLongWindowsAsLoops(const Term& term) {
 }
 
 std::vector<const Outline*> BandLoops(const Outline& first) {
-  if (FillsTable(first.node)) return {&first};
+  if (first.kind == Outline::Kind::kLoop && FillsTable(first.node)) return {&first};
   std::vector<const Outline*> band;
   bool in_scalar_fold = false;
   const Outline* next = &first;
