@@ -76,8 +76,9 @@ double Work(const Term& term, const SizeValues& sizes) {
   double work = IsLoop(term->op) ? Elements(term->type, sizes) : 1;
   for (const Term& arg : term->args) {
     const bool repeats = IsLoop(term->op) && arg->op == Op::kLambda;
-    const Size trips =
-        !repeats ? 1 : (IsIndexLoop(term->op) ? UsualTrips(term->trips()) : term->args.back()->type.length());
+    const Size trips = !repeats ? 1
+                                : (IsIndexLoop(term->op) ? UsualTrips(term->trips())
+                                                         : term->args.back()->type.length());
     work += static_cast<double>(ValueOf(trips, sizes).value_or(0)) * Work(arg, sizes);
   }
   return work;

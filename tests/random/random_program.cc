@@ -239,7 +239,8 @@ class Generator {
   string Make(const Type& type, int depth) {
     if (depth <= 0 || --budget_ < 0 || type.rank() > 4) return Leaf(type);
     --depth;
-    if (by_data_ && choose_.OneIn(3)) return type.is_array() ? Filled(type, depth) : Chosen(type, depth);
+    if (by_data_ && choose_.OneIn(3))
+      return type.is_array() ? Filled(type, depth) : Chosen(type, depth);
     const int kind = choose_.Below(type.is_scalar() ? 16 : 28);
     if (kind == 0) return Leaf(type);
     if (kind == 1 || kind == 2) {
@@ -411,10 +412,12 @@ class Generator {
       return Cat({"(let ", next.text, " = ", value, " in ", rest, ")"});
     }
     const string length = Text(xs.type.length());
-    const string at = Cat({"max(0, min(", choose_.Of(indices_).name, choose_.Of({"", " + 1", " - 1", " * 0"}), ", ", length, " - 1))"});
+    const string at = Cat({"max(0, min(", choose_.Of(indices_).name,
+                           choose_.Of({"", " + 1", " - 1", " * 0"}), ", ", length, " - 1))"});
     const Typed old = {xs.text + "[" + at + "]", xs.type.element()};
-    return Cat({"(if ", length, " < 1 then ", xs.text, " else update(", kind == 4 ? Changed(xs, depth - 1) : xs.text,
-                ", ", at, ", ", kind == 5 ? Make(old.type, depth - 1) : Changed(old, depth), "))"});
+    return Cat({"(if ", length, " < 1 then ", xs.text, " else update(",
+                kind == 4 ? Changed(xs, depth - 1) : xs.text, ", ", at, ", ",
+                kind == 5 ? Make(old.type, depth - 1) : Changed(old, depth), "))"});
   }
 
   string Reduction(const Type& type, int depth) {

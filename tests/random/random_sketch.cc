@@ -15,7 +15,9 @@ struct Piece {
   Size trips;
 };
 
-std::string TripsOf(const Piece& piece) { return IsEndless(piece.trips) ? "?" : piece.trips.ToString(); }
+std::string TripsOf(const Piece& piece) {
+  return IsEndless(piece.trips) ? "?" : piece.trips.ToString();
+}
 
 // The loops on one way down from the root.
 std::vector<Piece> OneNest(Term term, Choices& choices) {
@@ -103,8 +105,7 @@ std::string RandomSketch(const Program& program, Choices& choices) {
       sketch += Store(array, {pieces.begin() + static_cast<ptrdiff_t>(i), pieces.end()}, choices);
     }
     if (choices.OneIn(12)) continue;
-    sketch +=
-        Keyword(pieces[i], i, pieces.size(), choices) + " " + TripsOf(pieces[i]) + ": ";
+    sketch += Keyword(pieces[i], i, pieces.size(), choices) + " " + TripsOf(pieces[i]) + ": ";
   }
   return sketch + "?\n";
 }

@@ -92,7 +92,8 @@ class Verifier {
       std::vector<Size> indices = node.indices;
       for (Size& index : indices) {
         index = index.Substitute([&](const Atom& leaf) {
-          const bool is_position = leaf.kind == Atom::Kind::kUnknown && 2 * leaf.id + 1 < std::ssize(node.args);
+          const bool is_position =
+              leaf.kind == Atom::Kind::kUnknown && 2 * leaf.id + 1 < std::ssize(node.args);
           return is_position ? std::optional<Size>(0) : std::nullopt;
         });
       }

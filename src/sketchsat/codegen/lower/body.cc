@@ -676,7 +676,7 @@ class Lowering {
   std::vector<std::pair<Term, Place>> tables_;
   std::vector<std::pair<VarId, Size>> unrolled_;
   std::vector<const Node*> loops_;  // around the code in hand, outermost first
-  Takeovers takeovers_;           // of the innermost plan
+  Takeovers takeovers_;             // of the innermost plan
   int branches_ = 0;                // how many branches of scalar `if`s are being evaluated
   VarId lane_ = -1;                 // the index of the innermost vector loop around
   bool doubling_ = false;           // whether this code is being written twice
