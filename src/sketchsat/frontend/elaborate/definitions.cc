@@ -147,16 +147,14 @@ void CheckNoRecursion(std::span<const Def> defs, std::span<const std::vector<Use
   boost::depth_first_search(graph, RecursionReporter{{}, defs, uses}, colors.data());
 }
 
-// Whether programs were written before this name was predefined. Their own def of it still serves
-// the defs above it.
+}  // namespace
+
 bool IsLateName(std::string_view name) {
   const Primitive* primitive = FindPrimitive(name);
   return (primitive != nullptr && primitive->op > Op::kConcat) ||
          FindScalar(name) > Scalar::kBool || name == "reduceRange" || name == "commutative" ||
          name == "endless";
 }
-
-}  // namespace
 
 bool IsPredefined(std::string_view name) {
   return FindPrimitive(name) != nullptr || FindScalar(name) || name == "true" || name == "false" ||

@@ -29,5 +29,8 @@ class Definitions {
 
 // Whether it is a primitive, a conversion, `true`, `false` or `inf`.
 bool IsPredefined(std::string_view name);
+// Whether programs were written before this name was predefined. Their own def of it still serves
+// the defs above it, and a rule's condition of that name is still a predicate.
+bool IsLateName(std::string_view name);
 
 }  // namespace sketchsat::elaborate

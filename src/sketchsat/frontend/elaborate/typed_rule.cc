@@ -192,7 +192,7 @@ class RuleTyper {
     PretermPremise premise{.predicate = "", .arguments = {}, .place = condition.place};
     if (condition.kind == Expr::Kind::kCall && condition.parts[0].kind == Expr::Kind::kName) {
       const std::string& name = condition.parts[0].text;
-      if (!IsPredefined(name) && definitions_.Find(name, nullptr) == nullptr)
+      if ((!IsPredefined(name) || IsLateName(name)) && definitions_.Find(name, nullptr) == nullptr)
         premise.predicate = name;
     }
     if (!premise.predicate.empty()) {

@@ -123,15 +123,14 @@ bool IsWellFormed(const Band& band, const Choice& choice) {
 bool KeepsPartialResults(const Band& band, const Choice& choice, const Layout& layout) {
   if (choice.lane_axis < 0 || !band.axes[choice.lane_axis].is_fold) return true;
   const auto tile = std::ranges::find(layout.pieces, Piece::Over::kElements, &Piece::over);
-  const bool has_steps =
-      band.axes[choice.lane_axis].constant != choice.register_tile[choice.lane_axis];
+  if (band.axes[choice.lane_axis].constant == choice.register_tile[choice.lane_axis]) return true;
   // A fold that has an accumulator of its own does not carry them.
   const auto* last = std::prev(tile);
   while (!band.folds_commute && last != layout.pieces.begin() && last->axis != choice.lane_axis &&
          band.axes[last->axis].is_fold) {
     --last;
   }
-  return !has_steps || band.axes[last->axis].is_fold;
+  return band.axes[last->axis].is_fold;
 }
 
 bool AddCopies(const Band& band, const Choice& choice, Layout& layout) {

@@ -77,11 +77,13 @@ class Arranger {
   // Puts the folds in their order, and makes the maps of partial results.
   bool Regroup() {
     const Draft before = draft_;
-    const Order with_lanes = FoldOrder(plan_, true);
-    if (!SortFolds(with_lanes)) {
+    // Partial results last through as many of the folds around them as they can pass.
+    Order folds = FoldOrder(plan_);
+    for (size_t fixed = 1; !SortFolds(folds);) {
       draft_ = before;
-      const Order as_wanted = FoldOrder(plan_, false);
-      if (as_wanted == with_lanes || !SortFolds(as_wanted)) return false;
+      const Order failed = folds;
+      while (folds == failed && fixed <= failed.size()) folds = FoldOrder(plan_, fixed++);
+      if (folds == failed) return false;
     }
     Order partial;
     for (const PlannedLoop& loop : plan_.loops) {
@@ -179,14 +181,18 @@ class Arranger {
 
 }  // namespace
 
-std::vector<LoopId> FoldOrder(const Plan& plan, bool lanes_move) {
+std::vector<LoopId> FoldOrder(const Plan& plan, size_t fixed) {
   Order order;
   size_t run_start = 0;  // of the folds that follow each other in `order`
   bool run_ended = false;
   for (const PlannedLoop& loop : plan.loops) {
     if (!WasFold(loop)) {
       run_ended |= loop.kind != LoopKind::kVec && loop.kind != LoopKind::kUnroll;
-    } else if (loop.is_partial && lanes_move) {
+    } else if (order.size() < fixed) {
+      order.push_back(loop.id);
+      run_start = order.size();
+      run_ended = false;
+    } else if (loop.is_partial) {
       order.insert(order.begin() + static_cast<ptrdiff_t>(run_start++), loop.id);
     } else {
       if (std::exchange(run_ended, false)) run_start = order.size();

@@ -17,9 +17,9 @@ bool Unshare(Draft& draft, std::span<const LoopId> loops);
 // Whether the term has the planned loops already.
 bool IsArranged(const Term& term, const Plan& plan);
 
-// The order for the pieces of folds while all are still folds. With `lanes_move`, a piece that is
-// to hold partial results goes outside the steps that those are to last through, up to the first
-// plain map above them, so that they are combined only once.
-std::vector<LoopId> FoldOrder(const Plan& plan, bool lanes_move);
+// The order for the pieces of folds while all are still folds. A piece that is to hold partial
+// results goes outside the steps that those are to last through, up to the first plain map above
+// them, so that they are combined only once. The first `fixed` pieces stay where they are.
+std::vector<LoopId> FoldOrder(const Plan& plan, size_t fixed = 0);
 
 }  // namespace sketchsat::planner

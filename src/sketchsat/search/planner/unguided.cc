@@ -84,7 +84,7 @@ TermCost DistanceFrom(const Plan& plan) {
 // The moves on loops, each held to the places where the plan calls for it.
 std::vector<TermRule> GatedRules(const Plan& plan) {
   using Moves = std::vector<moves::Move>;
-  const std::vector<LoopId> folds = FoldOrder(plan, true);
+  const std::vector<LoopId> folds = FoldOrder(plan);
   const auto place_among_folds = [folds](const Head& fold) {
     return std::find(folds.begin(), folds.end(), IdOf(fold)) - folds.begin();
   };
