@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sketchsat/codegen/ir/lanes.h"
+
 namespace sketchsat::ir {
 namespace {
 
@@ -23,6 +25,17 @@ bool MayBeVectorized(const Stmt& loop) {
     return inner.is_loop(LoopKind::kVec) ||
            (inner.is(Stmt::Kind::kLoop) && !IsLikelyUnrolled(inner.loop));
   });
+}
+
+// Processors gather no elements narrower than a word, and gcc's stand-in is slower than no vectors.
+bool GathersNarrowElements(const Stmt& loop) {
+  const Lanes lanes(loop);
+  const auto is_narrow = [&](const ExprNode& x) {
+    return x.op == Op::kLookup && ScalarBytes(x.type) < 4 &&
+           lanes.HowLooked(x) == Lanes::Looked::kOtherwise;
+  };
+  return std::ranges::any_of(
+      loop.body, [&](const Stmt& stmt) { return stmt.value && AnyNode(stmt.value, is_narrow); });
 }
 
 // Looks in the body of one loop for an access that is under a mask, and out of bounds without it.
@@ -97,7 +110,8 @@ void FindGuardedIn(const Block& block, Facts& facts, absl::flat_hash_set<const S
       const Facts::Scope scope(facts);
       Enter(facts, stmt.loop);
       if (stmt.is(Stmt::Kind::kLoop) && MayBeVectorized(stmt) &&
-          MaskedAccesses(stmt.loop.var, facts).MayStray(stmt.body, false)) {
+          (GathersNarrowElements(stmt) ||
+           MaskedAccesses(stmt.loop.var, facts).MayStray(stmt.body, false))) {
         found.insert(&stmt);
       }
       FindGuardedIn(stmt.body, facts, found);

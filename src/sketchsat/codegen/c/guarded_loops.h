@@ -15,7 +15,7 @@
 namespace sketchsat::ir {
 
 // The loops, other than kVec ones, in which a test that differs between the steps is all that keeps
-// an access inside its array.
+// an access inside its array; and those that look up bytes or half words, which vectors would slow.
 absl::flat_hash_set<const Stmt*> FindGuardedLoops(const Function& function);
 
 // The name of a macro without arguments. gcc does not vectorize a loop that calls it.

@@ -422,12 +422,28 @@ class VectorLoop {
     return {name};
   }
 
+  // How many choices between two variables the loop makes by this condition.
+  int ChoicesBy(const Expr& condition) const {
+    int choices = 0;
+    for (const Stmt& stmt : stmt_.body) {
+      ForEachNode(stmt.value, [&](const ExprNode& x) {
+        const auto is_literal = [](const Expr& arg) { return arg->op == Op::kLiteral; };
+        choices += x.op == Op::kIf && Equal(x.args[0], condition) &&
+                           std::ranges::none_of(x.args, is_literal)
+                       ? 1
+                       : 0;
+      });
+    }
+    return choices;
+  }
+
   Code Select(const ExprNode& node) {
     if (lanes_.Varies(node.args[0])) {
       const Scalar mask = SignedOfSize(ScalarBytes(Held(node.type)));
       const Code condition = vectors_.Convert(Vector(node.args[0]), mask_, mask);
       const Code yes = Vector(node.args[1]);
-      return Apply("select", node.type, {condition.text, yes.text, Vector(node.args[2]).text});
+      return Apply(ChoicesBy(node.args[0]) > 1 ? "select_shared" : "select", node.type,
+                   {condition.text, yes.text, Vector(node.args[2]).text});
     }
     const Code condition = printer_.Value(node.args[0]);
     const auto needs_statements = [&](const Expr& branch) { return NeedsStatements(branch); };

@@ -31,6 +31,15 @@ static inline $V $N($V x, int lanes) {
     {"select", R"(static inline $V $N($M mask, $V a, $V b) {
   return ($V)((mask & ($M)a) | (~mask & ($M)b));
 })"},
+    // Of a mask register, gcc makes two instructions for each `select`.
+    {"select_shared", R"(// For a mask that serves several choices.
+static inline $V $N($M mask, $V a, $V b) {
+#if $MASKS == 512 && $L * $BYTES == 64 && !defined(__clang__)
+  return ($V)__builtin_ia32_pternlogd512_mask(($WORDS64)mask, ($WORDS64)a, ($WORDS64)b, 0xca, -1);
+#else
+  return @select(mask, a, b);
+#endif
+})"},
     {"lane_numbers", R"(static inline $U $N(void) {
   $U lane = {0};
 #pragma GCC unroll 64

@@ -46,7 +46,8 @@ bool LoadsElement(const Expr& expr) {
 
 Lanes::Lanes(const Stmt& loop) : var_(loop.loop.var) {
   for (const Stmt& stmt : loop.body) {
-    if (stmt.is(Stmt::Kind::kDeclare) && Varies(stmt.value)) varying_.insert(stmt.buffer.get());
+    if (stmt.is(Stmt::Kind::kDeclare) && stmt.value && Varies(stmt.value))
+      varying_.insert(stmt.buffer.get());
   }
 }
 

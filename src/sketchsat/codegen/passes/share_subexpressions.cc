@@ -3,6 +3,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/codegen/ir/lookups.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -34,7 +35,7 @@ class Sharing {
 
   bool IsWorthSharing(const Expr& expr) const {
     if (expr->op == Op::kAt ? expr->indices.empty() : expr->args.empty()) return false;
-    return !AsNonNegative(expr) && !AnyNode(expr, [&](const ExprNode& node) {
+    return !AsNonNegative(expr) && !IsCountedFromData(*expr) && !AnyNode(expr, [&](const ExprNode& node) {
       return written_.contains(node.buffer.get());
     });
   }

@@ -22,7 +22,8 @@ struct Band {
     int64_t constant = 0;  // its length, if that is the same at all sizes
     bool is_fold = false;
     bool is_endless = false;  // whether its length is data
-    // Whether a piece of this fold may be a map of partial results: in lanes, and on threads.
+    // Whether a piece of it may be in lanes; and whether one of a fold may be on threads. That of a
+    // fold is then a map of partial results.
     bool has_lanes = false;
     bool has_shares = false;
     bool is_worth_unrolling = false;  // whether its steps share loads, or are those of a fold

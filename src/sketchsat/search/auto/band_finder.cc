@@ -209,6 +209,10 @@ Band BandFinder::BandOf(std::span<const Outline* const> loops, LoopId outermost)
       axis.has_shares = !axis.is_endless && (axis.has_lanes || FillsTable(loop->node) ||
                                              (node.loop.scans && node.loop.associative));
       last_fold = &node;
+    } else {
+      // Lanes take their steps together, so all must take as many.
+      axis.has_lanes =
+          !Any(node.body(), [](const Node& x) { return x.op == Op::kFold && IsEndless(x.span()); });
     }
     band.axes.push_back(axis);
   }

@@ -70,7 +70,7 @@ class ChoiceFinder {
         sizes.push_back(size);
       }
     };
-    if (as_lanes && (!along.is_fold || along.has_lanes)) {
+    if (as_lanes && along.has_lanes) {
       if (along.length <= lanes / 2.0) add(lanes / 2);
       // More vectors than one are for having more accumulators.
       for (const int vectors : kVectorsInTile) {
