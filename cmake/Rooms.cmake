@@ -61,3 +61,20 @@ function(sketchsat_room room)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(sketchsat_${room} PUBLIC ${ARGN})
 endfunction()
+
+# Links the optimizer into a shared library, which exports none of it.
+function(sketchsat_link_into_shared target)
+  target_link_options(${target} PRIVATE -Wl,--as-needed -Wl,--exclude-libs,ALL)
+  if(NOT sketchsat_shared_abseil)
+    target_link_libraries(${target} PRIVATE sketchsat_api)
+    return()
+  endif()
+  # The rooms' targets would bring Abseil's archives, which need not be position-independent.
+  find_package(TBB REQUIRED)
+  list(REVERSE sketchsat_rooms)
+  list(TRANSFORM sketchsat_rooms REPLACE ".+" "$<TARGET_FILE:sketchsat_\\0>" OUTPUT_VARIABLE files)
+  target_link_libraries(${target} PRIVATE ${files} ${sketchsat_shared_abseil} TBB::tbb)
+  target_include_directories(${target} PRIVATE
+    $<TARGET_PROPERTY:sketchsat_api,INTERFACE_INCLUDE_DIRECTORIES>)
+  add_dependencies(${target} sketchsat_api)
+endfunction()

@@ -1,0 +1,126 @@
+"""The arguments of a search, checked, and with their files read."""
+
+import dataclasses
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple, SupportsIndex
+
+from sketchsat._core import Error, Target
+
+Text = str | os.PathLike[str]
+Texts = Text | Sequence[Text] | None
+Values = Mapping[str, SupportsIndex] | None
+TargetName = Literal["c", "opencl", "interp"] | None
+
+_SUFFIXES = (".rise", ".sketch", ".rules", ".json")
+_MOST_BYTES = 64 << 20
+
+
+class Source(NamedTuple):
+    name: bytes
+    text: bytes
+
+    @staticmethod
+    def of(given: Text, role: str) -> "Source":
+        """A file if it is a path, or one line that ends as a file's name does; else the text."""
+        if isinstance(given, str) and ("\n" in given or not given.endswith(_SUFFIXES)):
+            return Source(f"<{role}>".encode(), given.encode(errors="replace"))
+        if not isinstance(given, str | os.PathLike):
+            raise Error(f"the {role} must be a text or a path, not {type(given).__name__}")
+        try:
+            with Path(given).open("rb") as file:
+                text = file.read(_MOST_BYTES + 1)
+        except OSError as error:
+            raise Error(f"cannot read '{os.fspath(given)}': {error.strerror}") from error
+        if len(text) > _MOST_BYTES:
+            raise Error(f"'{os.fspath(given)}' is larger than {_MOST_BYTES >> 20} MiB")
+        return Source(os.fsencode(given), text)
+
+    def decoded(self) -> str:
+        for encoding in ("utf-32", "utf-16"):
+            if self.text.startswith(tuple("\ufeff".encode(f"{encoding}-{e}e") for e in "lb")):
+                return self.text.decode(encoding, errors="replace")
+        return self.text.decode("utf-8-sig", errors="replace")
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """It holds texts and no paths, so it means the same on another machine."""
+
+    program: Source
+    entry: str
+    sketches: tuple[Source, ...]
+    choose_loops: bool
+    rules: tuple[Source, ...]
+    params: dict[str, int]
+    estimates: dict[str, int]
+    target: Target
+    machine: Source | None
+    cores: int | None
+    time_limit: float
+
+    @staticmethod
+    def of(
+        program: Text,
+        sketch: Texts,
+        *,
+        params: Values,
+        rules: Texts,
+        target: TargetName,
+        estimates: Values,
+        machine: Text | None,
+        cores: int | None,
+        entry: str | None,
+        time_limit: float,
+    ) -> "Request":
+        sketches = _listed(sketch)
+        # That is --auto, which holds even if the program has something called `auto`.
+        choose_loops = sketches[-1:] == ["auto"]
+        if choose_loops:
+            sketches.pop()
+        if target not in (None, "c", "opencl", "interp"):
+            raise Error(f"there is no target {target!r}; there are 'c', 'opencl' and 'interp'")
+        if not time_limit >= 0:
+            raise Error(f"time_limit takes a number of seconds, not {time_limit!r}")
+        return Request(
+            program=Source.of(program, "program"),
+            entry=entry or "",
+            sketches=tuple(Source.of(each, "sketch") for each in sketches),
+            choose_loops=choose_loops,
+            rules=tuple(Source.of(each, "rules") for each in _listed(rules)),
+            params=whole_numbers(params, "params"),
+            estimates=whole_numbers(estimates, "estimates"),
+            target=Target[target or "automatic"],
+            machine=_machine(machine),
+            cores=None if cores is None else min(whole_number(cores, "cores"), 1 << 30),
+            time_limit=float(time_limit),
+        )
+
+
+def whole_number(value: SupportsIndex, role: str) -> int:
+    try:
+        if 0 <= (number := operator.index(value)) < 1 << 63:
+            return number
+    except TypeError:
+        pass
+    raise Error(f"{role} takes a whole number that is not negative, not {value!r}")
+
+
+def whole_numbers(values: Values, role: str) -> dict[str, int]:
+    if not isinstance(values, Mapping | None):
+        raise Error(f"{role} takes names and numbers, as in {{'n': 64}}, not {values!r}")
+    return {str(name): whole_number(n, f"{role}[{name!r}]") for name, n in (values or {}).items()}
+
+
+def _listed(texts: Texts) -> list[Text]:
+    if texts is None:
+        return []
+    return list(texts) if isinstance(texts, list | tuple) else [texts]  # type: ignore[list-item]
+
+
+def _machine(given: Text | None) -> Source | None:
+    if isinstance(given, str) and given.isalnum():
+        return Source(given.encode(), b"")
+    return None if given is None else Source.of(given, "machine")
