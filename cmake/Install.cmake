@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sketchsat)
 
-set(libraries sketchsat_api sketchsat_extract)
+set(libraries sketchsat_api sketchsat_extract sketchsat_c)
 foreach(room egraph lang frontend interpret schedule cost rewrite sketches search codegen runtime)
   set_target_properties(sketchsat_${room} PROPERTIES EXPORT_NAME internal_${room})
   list(APPEND libraries sketchsat_${room})
@@ -16,7 +16,7 @@ install(FILES cmake/sketchsatConfig.cmake cmake/AddKernel.cmake
   ${PROJECT_BINARY_DIR}/sketchsatConfigVersion.cmake DESTINATION ${package_folder})
 
 foreach(header
-    sketchsat builder machine optimization runner interpret/tensor runtime/types
+    sketchsat builder c machine optimization runner interpret/tensor runtime/types
     lang/op lang/program lang/size lang/source lang/term lang/type
     egraph/analysis egraph/dump egraph/egraph egraph/explain egraph/limits egraph/node egraph/rule
     egraph/runner extract/dag extract/extract extract/serialized extract/sketch)

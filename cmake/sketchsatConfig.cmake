@@ -1,4 +1,5 @@
-# Defines sketchsat::sketchsat, sketchsat::egraph, sketchsat::program and sketchsat_add_kernel.
+# Defines sketchsat::sketchsat, sketchsat::egraph, sketchsat::c, sketchsat::program and
+# sketchsat_add_kernel.
 include(CMakeFindDependencyMacro)
 find_dependency(absl)
 find_dependency(TBB)

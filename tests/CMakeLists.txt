@@ -44,7 +44,14 @@ file(GLOB_RECURSE scripts CONFIGURE_DEPENDS test_*.py)
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE ".*/([^/]+)/test_(.+)\\.py" "\\1/\\2" name ${script})
   # Without the Python, which ./dev test installs, these fail rather than go unnoticed.
-  add_test(NAME ${name} COMMAND ${SKETCHSAT_PYTHON} -B -m pytest ${script}
+  set(python ${SKETCHSAT_PYTHON})
+  if(name MATCHES ^python/)
+    if(NOT SKETCHSAT_PYTHON_PACKAGE)
+      continue()
+    endif()
+    set(python ${Python_EXECUTABLE})
+  endif()
+  add_test(NAME ${name} COMMAND ${python} -B -m pytest ${script}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT SKETCHSAT_BUILD=${PROJECT_BINARY_DIR})
 endforeach()

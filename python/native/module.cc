@@ -11,6 +11,7 @@
 #include "python/native/caller.h"
 #include "python/native/errors.h"
 #include "python/native/request.h"
+#include "sketchsat/lang/conditions.h"
 #include "sketchsat/runtime/kernel.h"
 
 namespace sketchsat::python {
@@ -76,6 +77,8 @@ void DefineSearch(nb::module_& module) {
       .value("interp", Target::kInterpreter);
 
   nb::class_<Found>(module, "Found")
+      .def("check_sizes", [](const Found& found,
+                             const SizeValues& sizes) { Check(CheckSizes(found.program, sizes)); })
       .def_ro("target", &Found::target)
       .def_ro("code", &Found::code)
       .def_ro("sketch", &Found::sketch)

@@ -2,12 +2,19 @@
 
 from sketchsat._core import Error
 from sketchsat._core import version as __version__
+from sketchsat._einsum import einsum
 from sketchsat._kernel import Kernel, SketchWarning, compile
+from sketchsat._tuning.results import Trial, Tuning
+from sketchsat._tuning.tuner import tune
 
 __all__ = [
     "Error",
     "Kernel",
     "SketchWarning",
+    "Trial",
+    "Tuning",
     "__version__",
     "compile",
+    "einsum",
+    "tune",
 ]

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <array>
 
+#include "sketchsat/api/format_names.h"
 #include "sketchsat/cli/command.h"
 #include "sketchsat/cli/console.h"
 #include "sketchsat/cli/job.h"
@@ -10,10 +10,6 @@
 
 namespace sketchsat::cli {
 namespace {
-
-// In the order of Format.
-constexpr std::array kFormatNames = {"c",    "header", "opencl", "opencl-host",
-                                     "rise", "loops",  "sketch"};
 
 class Opt : public Command {
  public:
