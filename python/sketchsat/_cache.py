@@ -8,6 +8,7 @@ import contextlib
 import hashlib
 import os
 import tempfile
+import time
 from pathlib import Path
 
 from sketchsat import _core, _host
@@ -61,7 +62,7 @@ def _load_entry(found: _core.Found, entry: Path) -> _core.Function | None:
         if hashlib.sha256(data[:-_DIGEST_BYTES]).digest() != data[-_DIGEST_BYTES:]:
             return None
         with contextlib.suppress(OSError):
-            entry.touch()
+            os.utime(entry, ns=(time.time_ns(),) * 2)
         return _core.load(found, str(entry))
     except (OSError, _core.Error):
         return None

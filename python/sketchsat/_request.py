@@ -15,7 +15,7 @@ Values = Mapping[str, SupportsIndex] | None
 TargetName = Literal["c", "opencl", "interp"] | None
 
 _SUFFIXES = (".rise", ".sketch", ".rules", ".json")
-_MOST_BYTES = 64 << 20
+_MOST_BYTES = 64 << 20  # so that a device is not read for ever
 
 
 class Source(NamedTuple):
