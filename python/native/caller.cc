@@ -1,7 +1,7 @@
 #include "python/native/caller.h"
 
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <exception>
@@ -113,13 +113,83 @@ struct Operand {
   const Layout& used() const { return is_copied ? copy.layout() : array.layout(); }
 };
 
-// The generated code takes it for granted that a result overlaps nothing.
-bool OverlapsOthers(size_t slot, std::span<const Layout* const> arrays) {
-  for (size_t other = 0; other < arrays.size(); ++other) {
-    if (other == slot || arrays[other] == nullptr) continue;
-    if (arrays[slot]->Overlaps(*arrays[other])) return true;
+// Whether a result overlaps nothing but those inputs that it is the very array of, and that pass
+// `may_be`. The generated code takes that for granted.
+bool IsApart(size_t result, std::span<const Layout* const> arrays,
+             absl::FunctionRef<bool(size_t input)> may_be) {
+  const Layout& own = *arrays[result];
+  for (size_t slot = 0; slot < arrays.size(); ++slot) {
+    const Layout* other = arrays[slot];
+    if (slot == result || other == nullptr || !own.Overlaps(*other)) continue;
+    if (own.data != other->data || own.strides != other->strides || !may_be(slot)) return false;
   }
-  return arrays[slot]->OverlapsItself();
+  return !own.OverlapsItself();
+}
+
+// What would spare these arrays a copy.
+Passing PassingFor(const Interface& interface, std::span<const Layout* const> arrays) {
+  Passing passing;
+  for (size_t slot = 0; slot < arrays.size(); ++slot) {
+    if (arrays[slot] == nullptr || !arrays[slot]->HasContiguousRows()) continue;
+    std::vector<std::string> same;
+    const auto may_be = [&](size_t input) {
+      same.push_back(interface.slots[input].owner);
+      return interface.slots[input].may_be == slot;
+    };
+    if (slot < interface.results && !IsApart(slot, arrays, may_be)) continue;
+    passing.in_place.insert(passing.in_place.end(), same.begin(), same.end());
+    if (!arrays[slot]->IsDense()) passing.strided.push_back(interface.slots[slot].owner);
+  }
+  return passing;
+}
+
+// Whether the code with this signature can use an array where it lies.
+bool CanUse(const Signature& signature, const Few<size_t>& positions, size_t slot,
+            std::span<const Layout* const> arrays) {
+  const size_t position = positions[slot];
+  const std::vector<Argument>& arguments = signature.arguments;
+  const bool has_strides =
+      position + 1 < arguments.size() && arguments[position + 1].role == Argument::Role::kStride;
+  if (!(has_strides ? arrays[slot]->HasContiguousRows() : arrays[slot]->IsDense())) return false;
+  return arguments[position].role != Argument::Role::kResult ||
+         IsApart(slot, arrays, [&](size_t input) {
+           const size_t other = positions[input];
+           return arguments[other].in_place && signature.ResultFor(other) == position;
+         });
+}
+
+// Where each slot stands among the arguments.
+Few<size_t> PositionsIn(const Signature& signature) {
+  Few<size_t> positions;
+  for (size_t i = 0; i < signature.arguments.size(); ++i) {
+    const Argument::Role role = signature.arguments[i].role;
+    if (role == Argument::Role::kResult || role == Argument::Role::kInput) positions.push_back(i);
+  }
+  return positions;
+}
+
+// The address of each argument. Sizes and strides are put in `numbers`.
+Few<void*> Addresses(const Signature& signature, std::span<Operand> operands,
+                     std::span<const int64_t> sizes, Few<int64_t>& numbers) {
+  Few<void*> addresses;
+  numbers.resize(signature.arguments.size());
+  size_t slot = 0;
+  size_t size = 0;
+  for (const Argument& argument : signature.arguments) {
+    int64_t& number = numbers[addresses.size()];
+    if (argument.role == Argument::Role::kSize) {
+      number = sizes[size++];
+      addresses.push_back(&number);
+    } else if (argument.role == Argument::Role::kStride) {
+      const Layout& array = operands[slot - 1].used();
+      number = array.strides[argument.index] / array.type.bytes;
+      addresses.push_back(&number);
+    } else {
+      Operand& operand = operands[slot++];
+      addresses.push_back(argument.by_pointer() ? operand.used().data : operand.scalar);
+    }
+  }
+  return addresses;
 }
 
 // The results in tuples, as the type nests its pairs.
@@ -172,7 +242,18 @@ std::shared_ptr<const Dimensions> Caller::DimensionsOf(std::span<const Layout* c
   return last_dimensions_;
 }
 
-nanobind::object Caller::Call(nanobind::handle /*self*/, const nanobind::args& arguments,
+const Function& Caller::FunctionFor(nanobind::handle self, const Passing& passing) {
+  if (passing.strided.empty() && passing.in_place.empty()) return dense_;
+  const std::pair key(passing.strided, passing.in_place);
+  if (const auto known = variants_.find(key); known != variants_.end()) return known->second;
+  // Other threads run meanwhile, and the first to finish wins.
+  const nanobind::object variant = self.attr("_variant")(passing.strided, passing.in_place);
+  return variants_
+      .try_emplace(key, variant.is_none() ? dense_ : nanobind::cast<const Function&>(variant))
+      .first->second;
+}
+
+nanobind::object Caller::Call(nanobind::handle self, const nanobind::args& arguments,
                               const nanobind::kwargs& keywords) {
   const Given given = SortOut(interface_, arguments, keywords);
   const size_t count = interface_.slots.size();
@@ -190,24 +271,20 @@ nanobind::object Caller::Call(nanobind::handle /*self*/, const nanobind::args& a
   }
   const std::shared_ptr<const Dimensions> dimensions = DimensionsOf(arrays, given.sizes);
 
-  Few<void*> addresses;
+  const Function& function = FunctionFor(self, PassingFor(interface_, arrays));
+  const Few<size_t> positions = PositionsIn(function.signature);
   for (size_t slot = 0; slot < count; ++slot) {
     Operand& operand = operands[slot];
     if (slot < results && !given.out) {
       operand.made = values_.Allocate(slot, dimensions->result_shapes[slot], operand.array);
-    } else if (arrays[slot] != nullptr &&
-               (!arrays[slot]->IsDense() || (slot < results && OverlapsOthers(slot, arrays)))) {
+    } else if (arrays[slot] != nullptr && !CanUse(function.signature, positions, slot, arrays)) {
       values_.Allocate(slot, arrays[slot]->shape, operand.copy);
       operand.is_copied = true;
     }
-    addresses.push_back(slot < results || arrays[slot] != nullptr ? operand.used().data
-                                                                  : operand.scalar);
-    if (slot + 1 == results) {
-      for (const int64_t& size : dimensions->sizes)
-        addresses.push_back(const_cast<int64_t*>(&size));
-    }
   }
-  Run(dense_, operands, results, addresses.data());
+  Few<int64_t> numbers;
+  Run(function, operands, results,
+      Addresses(function.signature, operands, dimensions->sizes, numbers).data());
 
   if (given.out) return nanobind::borrow(given.out);
   Operand* first = operands.data();

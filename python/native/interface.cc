@@ -80,6 +80,8 @@ Interface::Interface(const Program& program) : header(program), result(program.b
   for (const Input& input : program.inputs) {
     starts.push_back(slots.size());
     AddSlots(input.name, input.type, slots);
+    for (size_t i = 0; input.type == result && i < results; ++i)
+      slots[starts.back() + i].may_be = i;
   }
   starts.push_back(slots.size());
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct Slot {
   std::string label;  // for messages
   Leaf leaf;
   ElementType type;
+  // The slot of the result that this one, of a parameter of the result's type, may be the array of.
+  std::optional<size_t> may_be{};
 };
 
 struct Interface {

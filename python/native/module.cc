@@ -50,7 +50,9 @@ Request RequestFrom(nb::handle request) {
           .target = nb::cast<Target>(request.attr("target")),
           .machine = machine.is_none() ? std::nullopt : std::optional(SourceFrom(machine)),
           .cores = nb::cast<std::optional<int>>(request.attr("cores")),
-          .time_limit = nb::cast<double>(request.attr("time_limit"))};
+          .time_limit = nb::cast<double>(request.attr("time_limit")),
+          .passing = {.strided = nb::cast<std::vector<std::string>>(request.attr("strided")),
+                      .in_place = nb::cast<std::vector<std::string>>(request.attr("in_place"))}};
 }
 
 void DefineError(nb::module_& module) {

@@ -60,9 +60,11 @@ absl::Status Describe(const Request& request, const Optimization& optimization, 
   }
   // Python has no reason to refuse a program that is called `gamma`.
   const std::string name = CanExport(found.program.name) ? found.program.name : kKernelName;
-  SKETCHSAT_ASSIGN_OR_RETURN(found.signature, SignatureOf(found.program, {.name = name}));
-  SKETCHSAT_ASSIGN_OR_RETURN(found.code,
-                             optimization.Emit(FormatFor(found.target), {.name = name}));
+  const Passing& passing = request.passing;
+  SKETCHSAT_ASSIGN_OR_RETURN(found.signature,
+                             SignatureOf(found.program, {.name = name, .passing = passing}));
+  const EmitOptions options{.name = name, .strided = passing.strided, .in_place = passing.in_place};
+  SKETCHSAT_ASSIGN_OR_RETURN(found.code, optimization.Emit(FormatFor(found.target), options));
   SKETCHSAT_ASSIGN_OR_RETURN(found.sketch, optimization.Emit(Format::kSketch));
 
   const Report& report = optimization.report();

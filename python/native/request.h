@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sketchsat/codegen/passing.h"
 #include "sketchsat/codegen/signature.h"
 #include "sketchsat/runner.h"
 
@@ -23,6 +24,7 @@ struct Request {
   std::optional<Source> machine;  // JSON; or with no text, the name of a machine
   std::optional<int> cores;
   double time_limit = 0;
+  Passing passing;
 };
 
 struct Found {

@@ -1,5 +1,6 @@
 """Programs as functions of Python."""
 
+import dataclasses
 import functools
 import html
 import warnings
@@ -44,6 +45,16 @@ class Kernel(_core.Caller):
     def report(self) -> str:
         """A page of HTML about the search. Recording takes time, so the search is made again."""
         return _core.find(self._request, True).page
+
+    def _variant(self, strided: list[str], in_place: list[str]) -> _core.Function | None:
+        """The native call asks once for each way in which it meets arrays that are not dense and
+        apart. With None it copies them, as the other targets would anyway."""
+        if self._found.target != _core.Target.c:
+            return None
+        if "out" in [*self._found.sizes, *self._found.parameters]:  # which hides the result
+            strided = [name for name in strided if name != "out"]
+        passing = dataclasses.replace(self._request, strided=(*strided,), in_place=(*in_place,))
+        return _cache.load(_core.find(passing, False))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self._request,)

@@ -60,6 +60,8 @@ class Request:
     machine: Source | None
     cores: int | None
     time_limit: float
+    strided: tuple[str, ...] = ()
+    in_place: tuple[str, ...] = ()
 
     @staticmethod
     def of(

@@ -44,6 +44,7 @@ void sketchsat_job_add_rules(sketchsat_job *job, const char *name, const char *t
  *   "emit"                                   "c", "header", "sketch" and so on
  *   "entry", "name"                          a name
  *   "param", "size", "estimate"              "m=512,n=64"; these add to the earlier ones
+ *   "strided", "in-place"                    "a,out"; so do these
  *   "machine"                                the name of one, or its JSON
  *   "cores", "threads", "node-limit", "memory-limit", "time-limit"      a number */
 void sketchsat_job_set(sketchsat_job *job, const char *option, const char *value);

@@ -57,7 +57,13 @@ def api(build):
         {},
         {"param": "rows=8", "name": "product", "size": "n=5, k=7", "threads": "2"},
         {"auto": "true", "machine": "avx2", "cores": "3", "estimate": "m=9", "emit": "sketch"},
-        {"emit": "header", "entry": "matmul", "time-limit": "60", "memory-limit": "4000"},
+        {
+            "strided": "a,out",
+            "emit": "header",
+            "entry": "matmul",
+            "time-limit": "60",
+            "memory-limit": "4000",
+        },
     ],
 )
 def test_it_does_what_the_command_line_does(api, sketchsat, options):

@@ -190,6 +190,14 @@ def test_a_result_may_be_two_inputs_or_overlap_itself():
     assert_array_equal(axpy()(1, x, x, out=same_rows)[0, 0], 2 * x[-1, -1])
 
 
+def test_a_parameter_may_be_called_out():
+    copy = kernel(r"def f[m, n](out: [m][n]i32) = out |> map(map(\x -> x + 1))")
+    x = numbers(2, 4, 5)
+    place = block(x)[1]
+    copy(block(x)[0], out=place)
+    assert_array_equal(place, x[0] + 1)
+
+
 @pytest.mark.parametrize("target", ["c", "interp"])
 def test_every_type(target):
     parameters = ", ".join(f"{name}s: [n]{name}, {name}x: {name}" for name in SCALARS)

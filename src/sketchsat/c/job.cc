@@ -74,6 +74,11 @@ absl::Status Job::Set(const std::string& option, const std::string& value) {
     const bool is_json = value.find('{') != std::string::npos;
     SKETCHSAT_ASSIGN_OR_RETURN(options.machine,
                                is_json ? ParseMachine({option, value}) : MachineNamed(value));
+  } else if (option == "strided" || option == "in-place") {
+    for (const absl::string_view name : absl::StrSplit(value, ',')) {
+      (option == "strided" ? emit.strided : emit.in_place)
+          .emplace_back(absl::StripAsciiWhitespace(name));
+    }
   } else if (option == "entry" || option == "name") {
     (option == "entry" ? entry : emit.name) = value;
   } else {
