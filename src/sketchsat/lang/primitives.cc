@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view kOnFloat = "?f -> ?f";
 constexpr std::string_view kOnNumbers = "?x -> ?x -> ?x";
+constexpr std::string_view kOnIntegers = "?i -> ?i -> ?i";
 constexpr std::string_view kOrders = "?x -> ?x -> bool";
 constexpr std::string_view kEquates = "?s -> ?s -> bool";
 constexpr std::string_view kOnBools = "bool -> bool -> bool";
@@ -34,6 +35,14 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"cos", kOnFloat, "d", Op::kCos},
     {"tanh", kOnFloat, "d", Op::kTanh},
     {"pow", "?f -> ?f -> ?f", "dd", Op::kPow},
+    {"round", kOnFloat, "d", Op::kRound},
+    {"erf", kOnFloat, "d", Op::kErf},
+    {"shiftLeft", kOnIntegers, "dd", Op::kShiftLeft},
+    {"shiftRight", kOnIntegers, "dd", Op::kShiftRight},
+    {"bitAnd", kOnIntegers, "dd", Op::kBitAnd},
+    {"bitOr", kOnIntegers, "dd", Op::kBitOr},
+    {"bitXor", kOnIntegers, "dd", Op::kBitXor},
+    {"bitNot", "?i -> ?i", "d", Op::kBitNot},
     {"fst", "(?a, ?b) -> ?a", "d", Op::kFst},
     {"snd", "(?a, ?b) -> ?b", "d", Op::kSnd},
 
@@ -41,7 +50,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"-", kOnNumbers, "dd", Op::kSub},
     {"*", kOnNumbers, "dd", Op::kMul},
     {"/", kOnNumbers, "dd", Op::kDiv},
-    {"%", "?i -> ?i -> ?i", "dd", Op::kRem},
+    {"%", kOnIntegers, "dd", Op::kRem},
     {"==", kEquates, "dd", Op::kEq},
     {"!=", kEquates, "dd", Op::kNe},
     {"<", kOrders, "dd", Op::kLt},
@@ -58,12 +67,30 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"generate", "", "rf", Op::kGenerate},
     {"tiles", "", "rf", Op::kTiles},
     {"fold", "", "rdg", Op::kFold},
+    {"scan", "(?a -> ?a -> ?a) -> ?a -> [?n]?a -> [?n]?a", "gdd", Op::kScan, {.associative = true}},
+    {"scanSeq", "(?b -> ?a -> ?b) -> ?b -> [?n]?a -> [?n]?b", "gdd", Op::kScan},
+    {.name = "reduceRange",
+     .type = "(?a -> ?a -> ?a) -> ?a -> i64 -> i64 -> (i64 -> ?a) -> ?a",
+     .parameters = "gdddf",
+     .kind = Primitive::Kind::kReduceRange},
+    {"update", "[?n]?a -> i64 -> ?a -> [?n]?a", "did", Op::kUpdate},
+
+    {"lookup", "[?n]?a -> ?i -> ?a", "dd", Op::kLookup},
+    {"gather", "[?m]?i -> [?n]?a -> [?m]?a", "dd", Op::kGather},
+    {"reduceByIndex",
+     "(?b -> ?a -> ?b) -> [?m]?b -> [?n]?i -> [?n]?a -> [?m]?b",
+     "gddd",
+     Op::kReduceByIndex,
+     {.associative = true}},
+    {"scatter", "[?m]?a -> [?n]?i -> [?n]?a -> [?m]?a", "ddd", Op::kScatter},
+    {"pick", "", "sdf", Op::kPick},
 
     {"zip", "[?n]?a -> [?n]?b -> [?n](?a, ?b)", "dd", Op::kZip},
     {"unzip", "[?n](?a, ?b) -> ([?n]?a, [?n]?b)", "d", Op::kUnzip},
     {"concat", "[?n]?a -> [?m]?a -> [?n+?m]?a", "dd", Op::kConcat},
     {"join", "[?n][?m]?a -> [?n*?m]?a", "d", Op::kJoin},
     {"transpose", "[?n][?m]?a -> [?m][?n]?a", "d", Op::kTranspose},
+    {"reverse", "[?n]?a -> [?n]?a", "d", Op::kReverse},
     {"split", "[?k]size -> [?n]?a -> [?n/?k][?k]?a", "sd", Op::kSplit},
     {"slide", "[?k]size -> [?d]size -> [?n]?a -> [(?n-?k)/?d+1][?k]?a", "ssd", Op::kSlide},
     {"take", "[?k]size -> [?n]?a -> [?k]?a", "sd", Op::kTake},
@@ -89,6 +116,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {.name = "along", .type = "", .parameters = "cr", .kind = Primitive::Kind::kModifier},
     {.name = "as", .type = "", .parameters = "pr", .kind = Primitive::Kind::kModifier},
     {.name = "associative", .type = "", .parameters = "r", .kind = Primitive::Kind::kModifier},
+    {.name = "commutative", .type = "", .parameters = "r", .kind = Primitive::Kind::kModifier},
     {.name = "auxiliary", .type = "", .parameters = "r", .kind = Primitive::Kind::kModifier},
 
     {.name = "size", .type = "", .parameters = "s", .kind = Primitive::Kind::kSize},
@@ -117,7 +145,7 @@ const Primitive* FindOperator(std::string_view spelling, size_t operands) {
 }
 
 std::optional<Scalar> FindScalar(std::string_view name) {
-  for (int i = 0; i <= static_cast<int>(Scalar::kBool); ++i) {
+  for (int i = 0; i < kScalarCount; ++i) {
     if (ScalarName(static_cast<Scalar>(i)) == name) return static_cast<Scalar>(i);
   }
   return std::nullopt;
@@ -147,7 +175,8 @@ std::string_view OpName(Op op) { return op_table::RowOf(op).name; }
 
 std::string LoopKeyword(bool is_map, const LoopInfo& loop) {
   if (!is_map && loop.kind <= LoopKind::kUnroll) {
-    return loop.kind == LoopKind::kUnroll ? "reduceSeqUnroll" : "reduceSeq";
+    if (loop.kind == LoopKind::kUnroll) return "reduceSeqUnroll";
+    return loop.scans ? "scanSeq" : "reduceSeq";
   }
   const Primitive& map = *std::ranges::find_if(kPrimitives, [&](const Primitive& primitive) {
     return primitive.op == Op::kMap && primitive.loop.kind == loop.kind;

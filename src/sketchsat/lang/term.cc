@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sketchsat/lang/arithmetic.h"
 #include "sketchsat/lang/interrupt.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/term_ops.h"
@@ -37,6 +38,8 @@ Type ViewType(const Head& head, const Type& first, const Type& last) {
       return Type::Array(ExactDiv(length, sizes[0]), Type::Array(sizes[0], element));
     case Op::kSlide:
       return Type::Array(ExactDiv(length - sizes[0], sizes[1]) + 1, Type::Array(sizes[0], element));
+    case Op::kReverse:
+      return last;
     case Op::kTake:
       return Type::Array(sizes[0], element);
     case Op::kDrop:
@@ -65,6 +68,7 @@ Type TypeOf(const Head& head, const std::vector<Term>& args) {
     case Op::kApply:
       return first.result();
     case Op::kLet:
+    case Op::kPick:
       return last.result();
     case Op::kArray:
       return Type::Array(static_cast<int64_t>(args.size()), first);
@@ -77,7 +81,14 @@ Type TypeOf(const Head& head, const std::vector<Term>& args) {
     case Op::kMap:
       return Type::Array(last.length(), first.result());
     case Op::kReduce:
+    case Op::kReduceByIndex:
       return args[1]->type;
+    case Op::kScan:
+      return Type::Array(last.length(), args[1]->type);
+    case Op::kLookup:
+      return first.element();
+    case Op::kGather:
+      return Type::Array(first.length(), last.element());
     case Op::kGenerate:
       return WithBelow(last.result(), head.axis,
                        Type::Array(head.trips(), last.result().Below(head.axis)));
@@ -85,6 +96,8 @@ Type TypeOf(const Head& head, const std::vector<Term>& args) {
       return WithBelow(last.result(), head.axis,
                        Type::Array(head.span(), last.result().Below(head.axis + 1)));
     case Op::kFold:
+    case Op::kScatter:
+    case Op::kUpdate:
       return first;
     default:
       return last;
@@ -152,9 +165,9 @@ Term MakeLet(VarId var, Term value, Term body, std::string name) {
 }
 
 Term MakeLiteral(Scalar type, double value) {
+  if (type == Scalar::kU64) return MakeInteger(type, Convert(Scalar::kF64, type, {value}).integer);
   if (!IsFloat(type)) return MakeInteger(type, static_cast<int64_t>(value));
-  const double rounded = type == Scalar::kF32 ? static_cast<float>(value) : value;
-  return MakeTerm({.op = Op::kLiteral, .type = type, .real = rounded});
+  return MakeTerm({.op = Op::kLiteral, .type = type, .real = Rounded(type, value)});
 }
 
 Term MakeInteger(Scalar type, int64_t value) {

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/codegen/opencl/halves.h"
 #include "sketchsat/codegen/opencl/names.h"
 #include "sketchsat/codegen/opencl/print.h"
 #include "sketchsat/codegen/opencl/vectors.h"
@@ -81,7 +82,8 @@ class KernelPrinter : public Printer {
               : absl::StrCat("global ", written ? "" : "const ", type, pointer, NameOf(buffer)));
     }
     for (size_t i = 0; i < argument_names().size(); ++i) {
-      if (!function().arguments[i]) parameters.push_back("long " + argument_names()[i]);
+      if (function().signature.arguments[i].role != Argument::Role::kSize) continue;
+      parameters.push_back("long " + argument_names()[i]);
     }
     for (const Loop& loop : kernel().host_loops) parameters.push_back("long " + NameIndex(loop));
     for (const gpu::Storage& array : kernel().arrays) {
@@ -302,6 +304,9 @@ class KernelPrinter : public Printer {
   }
 
   std::string LibraryFunction(Op op, Scalar /*type*/) override { return std::string(Spelling(op)); }
+  std::string HalfFunction(Scalar from, Scalar to) override {
+    return UseHalfFunction(helpers(), from, to, 1);
+  }
 
   const gpu::Plan& plan_;
   size_t number_ = 0;

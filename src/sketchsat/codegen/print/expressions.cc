@@ -5,6 +5,8 @@
 #include <limits>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/ir/lookups.h"
+#include "sketchsat/codegen/print/halves.h"
 #include "sketchsat/codegen/print/printer.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/primitives.h"
@@ -22,15 +24,18 @@ struct Operator {
 };
 
 constexpr Operator kOperators[] = {
-    {Op::kNeg, "-", "neg"},    {Op::kNot, "!", ""},      {Op::kAbs, "fabs", "abs"},
-    {Op::kFloor, "floor", ""}, {Op::kSqrt, "sqrt", ""},  {Op::kExp, "exp", ""},
-    {Op::kLog, "log", ""},     {Op::kSin, "sin", ""},    {Op::kCos, "cos", ""},
-    {Op::kTanh, "tanh", ""},   {Op::kAdd, "+", "add"},   {Op::kSub, "-", "sub"},
-    {Op::kMul, "*", "mul"},    {Op::kDiv, "/", "div"},   {Op::kRem, "%", "rem"},
-    {Op::kMin, "min", "min"},  {Op::kMax, "max", "max"}, {Op::kPow, "pow", ""},
-    {Op::kEq, "==", "eq"},     {Op::kNe, "!=", "ne"},    {Op::kLt, "<", "lt"},
-    {Op::kLe, "<=", "le"},     {Op::kGt, ">", "gt"},     {Op::kGe, ">=", "ge"},
-    {Op::kAnd, "&&", ""},      {Op::kOr, "||", ""},
+    {Op::kNeg, "-", "neg"},    {Op::kNot, "!", ""},           {Op::kAbs, "fabs", "abs"},
+    {Op::kFloor, "floor", ""}, {Op::kSqrt, "sqrt", ""},       {Op::kExp, "exp", ""},
+    {Op::kLog, "log", ""},     {Op::kSin, "sin", ""},         {Op::kCos, "cos", ""},
+    {Op::kTanh, "tanh", ""},   {Op::kAdd, "+", "add"},        {Op::kSub, "-", "sub"},
+    {Op::kMul, "*", "mul"},    {Op::kDiv, "/", "div"},        {Op::kRem, "%", "rem"},
+    {Op::kMin, "min", "min"},  {Op::kMax, "max", "max"},      {Op::kPow, "pow", ""},
+    {Op::kEq, "==", "eq"},     {Op::kNe, "!=", "ne"},         {Op::kLt, "<", "lt"},
+    {Op::kLe, "<=", "le"},     {Op::kGt, ">", "gt"},          {Op::kGe, ">=", "ge"},
+    {Op::kAnd, "&&", ""},      {Op::kOr, "||", ""},           {Op::kRound, "rint", ""},
+    {Op::kErf, "erf", ""},     {Op::kShiftLeft, "<<", "shl"}, {Op::kShiftRight, ">>", "shr"},
+    {Op::kBitAnd, "&", "and"}, {Op::kBitOr, "|", "or"},       {Op::kBitXor, "^", "xor"},
+    {Op::kBitNot, "~", "not"},
 };
 
 const Operator& OperatorOf(Op op) { return *std::ranges::find(kOperators, op, &Operator::op); }
@@ -66,6 +71,7 @@ absl::string_view HelperName(Op op) { return OperatorOf(op).helper; }
 
 Code Printer::Factor(const Atom& atom) {
   if (atom.kind == Kind::kIndex) return indices_.at(atom.id);
+  if (atom.kind == Kind::kUnknown) return positions_.at(atom.id);
   if (atom.kind == Kind::kParam && helpers_.IsDefined(atom.name)) return {atom.name};
   if (atom.is_leaf()) {
     const auto name = sizes_.find(atom.name);
@@ -149,6 +155,16 @@ Code Printer::Comparison(const Size& size, bool holds) {
 }
 
 Code Printer::Offset(const Buffer& buffer, std::span<const Size> indices) {
+  if (!buffer.strides.empty()) {
+    std::optional<Code> row;
+    for (size_t i = 0; i < buffer.strides.size(); ++i) {
+      if (indices[i] == 0) continue;
+      const Code stride = Index(buffer.strides[i]);
+      const Code term = indices[i] == 1 ? stride : Infix(Index(indices[i]), "*", stride);
+      row = row ? Infix(*row, "+", term) : term;
+    }
+    return row ? Plus(*row, indices.back()) : Index(indices.back());
+  }
   // A quotient and a remainder may add up to the index that they were made of.
   if (buffer.bytes() || std::ranges::any_of(indices, HasRemainder)) {
     const Size flat = buffer.Offset(indices);
@@ -183,9 +199,17 @@ std::string Printer::LibraryFunction(Op op, Scalar type) {
   return absl::StrCat(Spelling(op), type == Scalar::kF32 ? "f" : "");
 }
 
+std::string Printer::HalfFunction(Scalar from, Scalar to) {
+  return UseHalfFunction(helpers_, from, to);
+}
+
 Code Printer::Conversion(const ExprNode& cast) {
   const Scalar from = cast.args[0]->type;
   const Code x = Value(cast.args[0]);
+  if (from == Scalar::kF64 && IsHalf(cast.type)) {
+    return Call(HalfFunction(Scalar::kF32, cast.type), {Call(UseSticky(helpers_), {x.text}).text});
+  }
+  if (IsHalf(from) || IsHalf(cast.type)) return Call(HalfFunction(from, cast.type), {x.text});
   if (cast.type == Scalar::kBool) return Call(helpers_.OnScalars("ne", from), {x.text, "0"});
   if (IsFloat(from) && !IsFloat(cast.type))
     return Call(helpers_.Saturate(from, cast.type), {x.text});
@@ -228,12 +252,21 @@ Code Printer::Arithmetic(const ExprNode& node) {
   if (node.args.size() == 1) return direct ? Prefix(op.spelling, a) : Call(name(), {a.text});
   // Only for arithmetic on indices: the signs of data would defeat the prediction of branches.
   if ((node.op == Op::kDiv || node.op == Op::kRem) && node.args[1]->op == Op::kSize &&
-      !AnyNode(node.args[0], [](const ExprNode& x) { return x.op == Op::kAt; })) {
+      !AnyNode(node.args[0], [](const ExprNode& x) { return x.buffer != nullptr; })) {
     auto fast = Divide(Rounding::kTowardZero, node.op == Op::kRem, a, node.args[1]->indices[0]);
     if (fast) return *std::move(fast);
   }
   const Code b = Value(node.args[1]);
   return direct ? Infix(a, op.spelling, b) : Call(name(), {a.text, b.text});
+}
+
+void Printer::SpellPositions(const ExprNode& lookup, std::span<const Size> indices) {
+  std::vector<Code> positions(lookup.args.size() / 2);
+  for (const Size& index : indices) {
+    if (const std::optional<Position> position = PositionAt(lookup, index))
+      positions[index.atom()->id] = Value(position->Clamped());
+  }
+  positions_ = std::move(positions);
 }
 
 Code Printer::Value(const Expr& expr) {
@@ -242,6 +275,9 @@ Code Printer::Value(const Expr& expr) {
       return Number(CLiteral(expr->type, expr->real, expr->integer));
     case Op::kSize:
       return Index(expr->indices[0]);
+    case Op::kLookup:
+      SpellPositions(*expr, expr->indices);
+      [[fallthrough]];
     case Op::kAt:
       return Element(expr->buffer, expr->indices);
     case Op::kIf: {
