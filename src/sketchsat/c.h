@@ -26,17 +26,17 @@ typedef enum sketchsat_status {
 } sketchsat_status;
 
 /* Such as "0.1.0". */
-const char *sketchsat_version(void);
+const char* sketchsat_version(void);
 
 /* `name` is what messages call the text. A function that makes a handle gives null only if memory
  * runs out. Every function takes a null handle, and a fault in setting up a job is reported by the
  * result, so only that needs checking. */
-sketchsat_job *sketchsat_job_new(const char *name, const char *program);
-void sketchsat_job_free(sketchsat_job *job);
+sketchsat_job* sketchsat_job_new(const char* name, const char* program);
+void sketchsat_job_free(sketchsat_job* job);
 
 /* The stages of the sketches run in the order in which they are added. */
-void sketchsat_job_add_sketch(sketchsat_job *job, const char *name, const char *text);
-void sketchsat_job_add_rules(sketchsat_job *job, const char *name, const char *text);
+void sketchsat_job_add_sketch(sketchsat_job* job, const char* name, const char* text);
+void sketchsat_job_add_rules(sketchsat_job* job, const char* name, const char* text);
 
 /* Sets what the flag of `sketchsat opt` with this name does:
  *
@@ -47,22 +47,22 @@ void sketchsat_job_add_rules(sketchsat_job *job, const char *name, const char *t
  *   "strided", "in-place"                    "a,out"; so do these
  *   "machine"                                the name of one, or its JSON
  *   "cores", "threads", "node-limit", "memory-limit", "time-limit"      a number */
-void sketchsat_job_set(sketchsat_job *job, const char *option, const char *value);
+void sketchsat_job_set(sketchsat_job* job, const char* option, const char* value);
 
 /* Stops the job's searches, now and from now on. Any thread may call it, or a signal handler. */
-void sketchsat_job_cancel(sketchsat_job *job);
+void sketchsat_job_cancel(sketchsat_job* job);
 
 /* Searches, and generates the code. Several threads may run one job, while none changes it. */
-sketchsat_result *sketchsat_job_run(const sketchsat_job *job);
-void sketchsat_result_free(sketchsat_result *result);
+sketchsat_result* sketchsat_job_run(const sketchsat_job* job);
+void sketchsat_result_free(sketchsat_result* result);
 
-sketchsat_status sketchsat_result_status(const sketchsat_result *result);
+sketchsat_status sketchsat_result_status(const sketchsat_result* result);
 /* Each of these is empty, and not null, if there is none. */
-const char *sketchsat_result_code(const sketchsat_result *result);
-const char *sketchsat_result_error(const sketchsat_result *result);
-const char *sketchsat_result_warnings(const sketchsat_result *result);
+const char* sketchsat_result_code(const sketchsat_result* result);
+const char* sketchsat_result_error(const sketchsat_result* result);
+const char* sketchsat_result_warnings(const sketchsat_result* result);
 /* The JSON of --stats. A search that fails has it too. */
-const char *sketchsat_result_statistics(const sketchsat_result *result);
+const char* sketchsat_result_statistics(const sketchsat_result* result);
 
 #ifdef __cplusplus
 }
