@@ -1,5 +1,6 @@
 """`tune`, in this process and on executors."""
 
+import itertools
 import multiprocessing
 import os
 import re
@@ -105,6 +106,17 @@ def test_each_processor_times_all_and_has_its_own_winner(monkeypatch):
     assert [tuning.best(name).params["lanes"] for name in ("cpu_0", "cpu_1")] == [4, 16]
     with pytest.raises(Error, match="different processors do not compare"):
         tuning.best()
+
+
+def test_processors_that_take_tasks_by_turns_miss_no_choice(monkeypatch):
+    """Each could be handed, for ever, the task that holds the other's last candidate."""
+    names = itertools.cycle("ab")
+    monkeypatch.setattr(worker, "_IDLE_SECONDS", 0.005)
+    monkeypatch.setattr(worker, "_processor", lambda *setting: next(names))
+    monkeypatch.setattr(_core, "measure", lambda request, *rest: request.params["lanes"])
+    with ThreadPoolExecutor(1) as pool:
+        tuning = sketchsat.tune(TWICE, TILES, executor=pool, **ALL)
+    assert [len(tried(trials)) for trials in tuning.rankings.values()] == [6, 6]
 
 
 def test_workers_on_the_same_cores_take_turns(monkeypatch, compiler):

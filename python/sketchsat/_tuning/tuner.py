@@ -161,8 +161,7 @@ class _Tuner:
         width = 1 if self._submit is _run_here else 2 * max(len(self._workers), 1)
         in_time = not self._climbs or self._elapsed() < self._budget
         while in_time and len(self._pending) < width and self._fruitless < _PATIENCE * width:
-            # If tasks miss the processor that has work left, enough are sent to reach it.
-            task = self._next_task(True) or (self._next_task(False) if self._fruitless else None)
+            task = self._next_task()
             if task is None:
                 break
             try:
@@ -172,12 +171,13 @@ class _Tuner:
                 break
         return bool(self._pending)
 
-    def _next_task(self, heed_claims: bool) -> Task | None:
+    def _next_task(self) -> Task | None:
         def next_for(processor: str, climb: Climb, explore: bool) -> Candidate | None:
-            tasks = self._pending.values() if heed_claims else ()
-            return climb.next(
-                {c for task in tasks if (c := task.candidate_for(processor))}, explore
-            )
+            claimed = {c for task in self._pending.values() if (c := task.candidate_for(processor))}
+            candidate = climb.next(claimed, explore)
+            # While tasks land where they have nothing to do, those that claim this processor's last
+            # candidates may do so too. Then every task offers it one.
+            return candidate or (climb.next(set(), explore) if self._fruitless else None)
 
         explore = self._elapsed() < _EXPLORING_SHARE * self._budget
         offers = {name: next_for(name, climb, explore) for name, climb in self._climbs.items()}
