@@ -11,6 +11,10 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = Path(os.environ.get("SKETCHSAT_BUILD", ROOT / "build"), "python").resolve()
 sys.path.insert(0, str(PACKAGES))
+# A shell's background job starts with Ctrl-C ignored.
+PRELUDE = """import signal, numpy as np, sketchsat
+signal.signal(signal.SIGINT, signal.default_int_handler)
+"""
 
 
 @pytest.fixture
@@ -20,7 +24,7 @@ def python(monkeypatch):
     started = []
 
     def start(script, **env):
-        text = "import numpy as np, sketchsat\n" + textwrap.dedent(script)
+        text = PRELUDE + textwrap.dedent(script)
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         command = [sys.executable, "-B", "-u", "-c", text]
         started.append(subprocess.Popen(command, env={**os.environ, **env}, text=True, **pipes))

@@ -165,15 +165,15 @@ def test_ctrl_c_stops_a_search(python):
     program = f"def f({', '.join(f'{x}: i32' for x in names)}) = {' + '.join(names)}"
     sketch = "stage endless using commute, associate = contains(? * ?)"
     script = f"""
-        import threading, time
+        import os, threading, time
 
-        def tell_once_it_runs():
-            while time.process_time() < start + 0.3:
+        def interrupt_once_it_runs():
+            while time.process_time() < start + 0.1:
                 time.sleep(0.01)
-            print("searching")
+            os.kill(os.getpid(), signal.SIGINT)
 
         start = time.process_time()
-        threading.Thread(target=tell_once_it_runs).start()
+        threading.Thread(target=interrupt_once_it_runs).start()
         try:
             sketchsat.compile({program!r}, {sketch!r}, rules="examples/algebra/ac.rules",
                               time_limit=1000)
@@ -181,10 +181,7 @@ def test_ctrl_c_stops_a_search(python):
             print("stopped", interrupt.__context__)
         {USE_TWICE}
     """
-    process = python(script)
-    assert process.stdout.readline() == "searching\n"
-    process.send_signal(signal.SIGINT)
-    assert printed(process) == "stopped None\n[2. 4.]\n"
+    assert printed(python(script)) == "stopped None\n[2. 4.]\n"
 
 
 def test_ctrl_c_stops_a_compiler(python, compiler):
