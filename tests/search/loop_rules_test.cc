@@ -137,9 +137,17 @@ TEST(LoopRules, KeepTheMeaningInAnyOrder) {
       R"((x |> map(\r -> (reduce(add, 1, r), reduce(min, 2, r))), transpose(y) |> map(map(abs))))",
       R"(x |> reduceSeq(\(a, b) r -> (zip(a, r) |> map(\(p, q) -> p + q), zip(a, b) |> map(\(p, q) -> p - q)),
                         (generate(n, \i -> 1), generate(n, \i -> i32(i)))))",
+      R"(x |> map(scan(add, 2)) |> transpose |> map(scanSeq(\a v -> v - 2 * a, 1)))",
+      R"(x |> map(map(\v -> (v, 1)) >> scan(\(a, b) (c, d) -> (a * c, b * c + d), (2, 1))))",
+      R"(x |> map(\r -> gather(r, padCst(0, 1, 4, r)) |> reduce(commutative(\a b -> a + b + a * b), 0)))",
+      R"(x |> map(\r -> reduceByIndex(add, r, map(abs, r), r)))",
+      R"(x |> map(\r -> reduceByIndex(\a b -> b, scatter(r, r, reverse(r)), map(abs, r), r)))",
+      R"(generate(m, \i -> generate(n, \j -> reduceRange(add, 1, i64(x[i][j]), i64(y[j][i]), \p -> lookup(x[i], p)))))",
+      R"(generate(m, \i -> generate(n, \j -> reduceRange(max, 1, i + 1, m, \p -> x[p][j] * y[j][i]))))",
+      R"(fold(m, x, \i s -> update(s, i, generate(n, \j -> s[i][j] - reduceRange(add, 0, 0, i, \p -> s[p][j])))))",
   };
   std::map<std::string, int> applied;
-  for (int seed = 0; seed < Setting("SKETCHSAT_NESTS", 200) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < Setting("SKETCHSAT_NESTS", 270) && !HasFailure(); ++seed) {
     Dice dice(seed);
     const std::map<std::string, LoopRule> rules = AllRules(dice);
     const Program source = Indexed(bodies[seed % bodies.size()]);
@@ -246,6 +254,17 @@ TEST(LoopRules, OnlyPromisedReductionsAreRegrouped) {
   EXPECT_EQ(AtRoot(split_and_swap, last), nullptr);
   EXPECT_NE(AtRoot(PartialResults, last), nullptr);
   EXPECT_EQ(AtRoot(PartialResults, "join(x) |> reduceSeq(add, 0)"), nullptr);
+}
+
+TEST(LoopRules, AnOperatorCommutesOnlyIfThatIsPromised) {
+  const auto split_and_swap = [](const Term& term, Fresh& fresh) {
+    return SwapFolds(Split(term, 4, {}, fresh), fresh);
+  };
+  EXPECT_EQ(AtRoot(split_and_swap, R"(join(x) |> reduce(\a b -> a + b + a * b, 0))"), nullptr);
+  EXPECT_NE(AtRoot(split_and_swap, R"(join(x) |> reduce(commutative(\a b -> a + b + a * b), 0))"),
+            nullptr);
+  EXPECT_EQ(AtRoot(split_and_swap, "join(x) |> reduceSeq(commutative(add), 0)"), nullptr);
+  EXPECT_EQ(AtRoot(split_and_swap, "join(x) |> scan(commutative(add), 0)"), nullptr);
 }
 
 TEST(LoopRules, ReductionsMergeOnlyOverANeutralStart) {

@@ -76,12 +76,12 @@ class Prover {
     if ((SamplesOf(size, facts_.loops_).Negative() & facts_.points()) != 0) return false;
     --steps_;
     const Atom& atom = *First(size);
-    const std::optional<Size::Linear> linear = size.LinearIn(atom);
-    if (!linear) return false;
-    if (NonNegative(linear->coefficient)) return HoldsAtEnd(atom, *linear, false);
-    if (NonNegative(-linear->coefficient)) return HoldsAtEnd(atom, *linear, true);
-    return atom.kind == Kind::kIndex && NonNegative(linear->rest) &&
-           HoldsAtEnd(atom, *linear, true);
+    if (HoldsWithout(atom, size)) return true;
+    // Each side of a clamp may need another bound of the index, as in j + max(0, i - 2).
+    const std::vector<Size> parts =
+        atom.kind == Kind::kIndex ? Conjuncts(size) : std::vector<Size>();
+    return !parts.empty() &&
+           std::ranges::all_of(parts, [&](const Size& part) { return NonNegative(part); });
   }
 
   std::vector<Size> UpperBounds(const Size& size, std::span<const VarId> vars) {
@@ -106,6 +106,16 @@ class Prover {
       return atom.last_index == var ||
              std::ranges::any_of(atom.operands, [&](const Size& x) { return x.Mentions(var); });
     });
+  }
+
+  // Whether `size` is at least 0 with the worst bound of the atom in its place.
+  bool HoldsWithout(const Atom& atom, const Size& size) {
+    const std::optional<Size::Linear> linear = size.LinearIn(atom);
+    if (!linear) return false;
+    if (NonNegative(linear->coefficient)) return HoldsAtEnd(atom, *linear, false);
+    if (NonNegative(-linear->coefficient)) return HoldsAtEnd(atom, *linear, true);
+    return atom.kind == Kind::kIndex && NonNegative(linear->rest) &&
+           HoldsAtEnd(atom, *linear, true);
   }
 
   // The depth of its innermost loop, then its height as a tree.

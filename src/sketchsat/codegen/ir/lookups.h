@@ -25,7 +25,9 @@ bool HasPositions(std::span<const Size> indices);
 
 // Whether it adds a size to something. Such a position gets no name, which would hide from the
 // lanes of a lookup that they read a run.
-inline bool IsCountedFromData(const ExprNode& x) { return x.op == Op::kAdd && x.args[1]->op == Op::kSize; }
+inline bool IsCountedFromData(const ExprNode& x) {
+  return x.op == Op::kAdd && x.args[1]->op == Op::kSize;
+}
 
 // `expr` with the position in the place of the index `var`.
 Expr WithPosition(const Expr& expr, VarId var, const Position& position);

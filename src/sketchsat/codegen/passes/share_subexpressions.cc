@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/codegen/ir/lookups.h"
+#include "sketchsat/codegen/passes/passes.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -35,9 +35,9 @@ class Sharing {
 
   bool IsWorthSharing(const Expr& expr) const {
     if (expr->op == Op::kAt ? expr->indices.empty() : expr->args.empty()) return false;
-    return !AsNonNegative(expr) && !IsCountedFromData(*expr) && !AnyNode(expr, [&](const ExprNode& node) {
-      return written_.contains(node.buffer.get());
-    });
+    return !AsNonNegative(expr) && !IsCountedFromData(*expr) &&
+           !AnyNode(expr,
+                    [&](const ExprNode& node) { return written_.contains(node.buffer.get()); });
   }
 
   // Lets the first of equal values stand for the others, so that what is made of them is equal too.

@@ -51,10 +51,11 @@ AxisTrips TripsOfPieces(const Band& band, const Choice& choice, const Machine& m
 
 Outline LoopAround(bool is_map, LoopKind kind, const std::string& trips, Term source,
                    Outline body) {
-  return {Outline::Kind::kLoop,
-          absl::StrCat(LoopKeyword(is_map, {.kind = kind}), " ", trips),
-          {std::move(body)},
-          std::move(source)};
+  return {
+      Outline::Kind::kLoop,
+      absl::StrCat(LoopKeyword(is_map, {.kind = kind, .scans = source->loop.scans}), " ", trips),
+      {std::move(body)},
+      std::move(source)};
 }
 
 }  // namespace
