@@ -11,6 +11,7 @@
 namespace sketchsat {
 
 inline constexpr int kOpCount = op_table::kRows.size();
+inline constexpr int kScalarCount = static_cast<int>(Scalar::kBf16) + 1;
 
 // One of == != < <= > >=.
 constexpr bool IsComparison(Op op) { return op_table::Has(op, op_table::kComparison); }
@@ -18,11 +19,12 @@ constexpr bool IsComparison(Op op) { return op_table::Has(op, op_table::kCompari
 constexpr bool IsOrdering(Op op) { return op_table::Has(op, op_table::kOrdering); }
 // One of ! && ||.
 constexpr bool IsLogical(Op op) { return op_table::Has(op, op_table::kLogical); }
+constexpr bool IsShift(Op op) { return op == Op::kShiftLeft || op == Op::kShiftRight; }
 // Whether it takes two operands and applies to sizes too: + - * / % min max.
 constexpr bool IsSizeOperator(Op op) { return op_table::Has(op, op_table::kSizeOperator); }
 // Whether a reduction by this operator may take its operands in any order.
 constexpr bool Commutes(Op op) { return op_table::Has(op, op_table::kCommutes); }
-// Whether it takes a slow function of C's library: sqrt, exp, log, sin, cos, tanh or pow.
+// Whether it takes a slow function of C's library: sqrt, exp, log, sin, cos, tanh, erf or pow.
 constexpr bool IsLibraryCall(Op op) { return op_table::Has(op, op_table::kLibraryCall); }
 // Whether it is a view that keeps each element just once, so that it can rearrange a result on its
 // way to memory: zip, unzip, join, transpose or split.
@@ -30,13 +32,17 @@ constexpr bool IsResultView(Op op) { return op_table::Has(op, op_table::kResultV
 // Whether a node with this op does no work of its own: it names, groups or selects data.
 constexpr bool MovesData(Op op) { return op_table::Has(op, op_table::kMovesData); }
 
+// Whether it takes whole arrays, and becomes loops over indices in index form. Views do not count.
+constexpr bool IsOverArrays(Op op) { return op_table::Has(op, op_table::kOverArrays); }
+
 // A predefined name or an operator.
 struct Primitive {
   enum class Kind : uint8_t {
-    kNode,      // makes a node with `op`, `loop` and `space`
-    kModifier,  // changes the range of a loop, or a primitive
-    kSize,      // makes a size
-    kRequire,   // states a condition on the sizes
+    kNode,         // makes a node with `op`, `loop` and `space`
+    kModifier,     // changes the range of a loop, or a primitive
+    kSize,         // makes a size
+    kRequire,      // states a condition on the sizes
+    kReduceRange,  // makes a fold
   };
 
   // An operator is called by its spelling, and unary minus `neg`.
@@ -47,7 +53,8 @@ struct Primitive {
   // argument.
   std::string_view type;
   // A letter for each parameter: `d` for data, `f` and `g` for functions of one and two arguments,
-  // `s` for a size, `c` for a constant, `p` for a primitive, and `r` for the range of a loop.
+  // `s` for a size, `i` for an index, `c` for a constant, `p` for a primitive, and `r` for the
+  // range of a loop.
   std::string_view parameters;
   Op op = Op::kVar;
   LoopInfo loop{};

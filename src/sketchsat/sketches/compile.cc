@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "sketchsat/lang/arithmetic.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/sketches/match_head.h"
 
@@ -192,8 +193,9 @@ class Compiler {
 
   Ref Number(double value) {
     return Node(Op::kLiteral, [value](const Head& head) {
-      if (!IsFloat(head.type.scalar())) return static_cast<double>(head.integer) == value;
-      return head.real == (head.type.scalar() == Scalar::kF32 ? static_cast<float>(value) : value);
+      const Scalar type = head.type.scalar();
+      if (!IsFloat(type)) return Convert(type, Scalar::kF64, {0, head.integer}).real == value;
+      return head.real == Rounded(type, value);
     });
   }
 
@@ -254,7 +256,8 @@ class Compiler {
     for (int i = 0; i < kOpCount; ++i) {
       const auto op = static_cast<Op>(i);
       const bool computes = IsArithmetic(op) || op == Op::kApply || op == Op::kIf ||
-                            op == Op::kReduce || op == Op::kFold || op == Op::kStore;
+                            op == Op::kFold || op == Op::kStore || op == Op::kUpdate ||
+                            op == Op::kPick || (IsOverArrays(op) && op != Op::kMap);
       if (computes && Has(op)) ways.push_back(Node(op));
     }
     return *(computation_ = Contains(Either(std::move(ways))));

@@ -4,6 +4,8 @@
 
 #include "sketchsat/codegen/ir/ir.h"
 #include "sketchsat/cost/any_machine.h"
+#include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat::ir {
@@ -48,7 +50,7 @@ int64_t UnrolledNodes(const Node& term, int64_t most) {
 }  // namespace
 
 bool HasLocalAccumulator(const Node& fold) {
-  if (!fold.type.HasArray()) return false;
+  if (!fold.type.HasArray() || UpdatesParts(fold)) return false;
   const auto deals_out = [](const Node& node) { return node.loop.kind == LoopKind::kLocal; };
   int64_t left = Any(fold.body(), deals_out) ? kGroupAccumulatorBytes : kLocalAccumulatorBytes;
   for (Leaf& leaf : Leaves(fold.type)) {
@@ -63,13 +65,24 @@ bool HasLocalAccumulator(const Node& fold) {
   return !Any(fold.body(), spreads);
 }
 
-bool HasDeviceLoop(const Node& fold) {
-  return Any(fold.body(), [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
+bool UpdatesParts(const Node& fold) { return fold.loop.scans || HasUpdateBesideScans(fold.body()); }
+
+Term FirstUpdate(const Node& fold) {
+  Term first;
+  Walk(fold.body(), [&](const Term& part) {
+    if (!first && part->op == Op::kUpdate) first = part;
+    return !first && !part->loop.scans;
+  });
+  return fold.loop.scans ? nullptr : first;
+}
+
+bool HasDeviceLoop(const Term& step) {
+  return Any(step, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
 }
 
 Term UniformStart(const Node& fold) {
   // A work-item must start the very elements that it goes on to update.
-  if (HasDeviceLoop(fold)) return nullptr;
+  if (HasDeviceLoop(fold.body())) return nullptr;
   Term start = fold.args[0];
   while (start->op == Op::kGenerate || start->op == Op::kTiles) start = start->body();
   const bool uniform =
@@ -79,8 +92,7 @@ Term UniformStart(const Node& fold) {
 
 bool CombinesPartialResults(const Node& fold) {
   const Node& body = *fold.body();
-  const bool commutes =
-      body.op == Op::kAdd || body.op == Op::kMul || body.op == Op::kMin || body.op == Op::kMax;
+  const bool commutes = Commutes(body.op) && !IsLogical(body.op);
   return fold.loop.auxiliary && fold.loop.associative && commutes && body.args[0]->op == Op::kVar &&
          body.args[0]->var == fold.accumulator() && !Mentions(body.args[1], fold.accumulator());
 }

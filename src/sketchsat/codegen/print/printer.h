@@ -89,6 +89,8 @@ class Printer {
   // Say how something is written.
   void Spell(const BufferRef& buffer, std::string text) { buffers_[buffer] = std::move(text); }
   void SpellIndex(VarId var, Code code) { indices_[var] = std::move(code); }
+  // Lets these of a lookup's indices be written, until another lookup is.
+  void SpellPositions(const ExprNode& lookup, std::span<const Size> indices);
   // A buffer's identifier. A table gets one when it is first asked for.
   const std::string& NameOf(const BufferRef& buffer);
 
@@ -108,8 +110,10 @@ class Printer {
   virtual void PrintLoopBody(const Stmt& loop) { Print(loop.body); }
   // By default every buffer is a local, so its size must be constant.
   virtual void PrintDeclare(const Stmt& stmt);
-  // The library's function for kAbs, kFloor, kSqrt, kExp, kLog, kSin, kCos, kTanh or kPow.
+  // The library's function for kAbs, kFloor, kRound or an op that IsLibraryCall.
   virtual std::string LibraryFunction(Op op, Scalar type);
+  // The function that converts an f32 to or from the bits of an f16 or a bf16.
+  virtual std::string HalfFunction(Scalar from, Scalar to);
   // A faster way to write `dividend / divisor` or its remainder, if the target has one.
   virtual std::optional<Code> Divide(Rounding /*rounding*/, bool /*remainder*/,
                                      const Code& /*dividend*/, const Size& /*divisor*/) {
@@ -145,6 +149,7 @@ class Printer {
   absl::flat_hash_map<std::string, std::string> sizes_;
   absl::flat_hash_map<BufferRef, std::string> buffers_;
   absl::flat_hash_map<VarId, Code> indices_;
+  std::vector<Code> positions_;
   absl::flat_hash_set<std::string> used_;
   std::vector<BufferRef> tables_;
 

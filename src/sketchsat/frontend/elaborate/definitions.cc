@@ -24,6 +24,7 @@ constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::st
     {"sum", "write reduce(add, 0)"},
     {"product", "write reduce(mul, 1)"},
     {"foldl", "write reduceSeq(op, init, xs)"},
+    {"cumsum", "write scan(add, 0)"},
     {"len", "name the size in the type, def f[n](xs: [n]f32), and use n"},
     {"length", "name the size in the type, def f[n](xs: [n]f32), and use n"},
     {"range", "write generate(n, \\i -> i)"},
@@ -146,11 +147,18 @@ void CheckNoRecursion(std::span<const Def> defs, std::span<const std::vector<Use
   boost::depth_first_search(graph, RecursionReporter{{}, defs, uses}, colors.data());
 }
 
+// Whether programs were written before this name was predefined. Their own def of it still serves
+// the defs above it.
+bool IsLateName(std::string_view name) {
+  const Primitive* primitive = FindPrimitive(name);
+  return (primitive != nullptr && primitive->op > Op::kConcat) || FindScalar(name) > Scalar::kBool;
+}
+
 }  // namespace
 
 bool IsPredefined(std::string_view name) {
   return FindPrimitive(name) != nullptr || FindScalar(name) || name == "true" || name == "false" ||
-         name == "inf";
+         name == "inf" || name == "endless";
 }
 
 Definitions::Definitions(std::span<const Def> defs) : defs_(defs) {
@@ -169,6 +177,7 @@ Definitions::Definitions(std::span<const Def> defs) : defs_(defs) {
 const Def* Definitions::Find(std::string_view name, const Def* user) const {
   const auto found = by_name_.find(name);
   if (found == by_name_.end()) return nullptr;
+  if (found->second != user && IsLateName(name)) return found->second;
   return user == nullptr || found->second < user || !IsPredefined(name) ? found->second : nullptr;
 }
 
