@@ -15,7 +15,7 @@ bool KeepsElement(const Stmt& store, const BufferRef& input) {
   return store.value->buffer == input && store.value->indices == store.indices;
 }
 
-// A loop, or one branch of a test.
+// A loop, a pick, or one branch of a test.
 struct Enclosure {
   const Stmt* stmt = nullptr;  // null for a test within an expression
   Expr test{};
@@ -90,7 +90,7 @@ class Overwrites {
       const Enclosure& around = read.path[depth];
       if (around.stmt != write.path[depth].stmt) break;
       if (around.holds != write.path[depth].holds) return true;
-      if (around.test) continue;
+      if (!around.stmt->is(Stmt::Kind::kLoop)) continue;
       const bool threads = around.stmt->is_loop(LoopKind::kPar);
       const bool lanes = around.stmt->is_loop(LoopKind::kVec);
       if (!AreApart(read, write, depth, Step::kLower, true) ||

@@ -18,6 +18,7 @@ absl::Status OptimizeForC(Function& function) {
   return RunPasses(function, {{"Simplify", Simplify},
                               {"RemoveDeadCode", RemoveDeadCode},
                               {"SlideWindows", SlideWindows},
+                              {"InterleaveNests", InterleaveNests},
                               {"SinkVectorLoops", sink},
                               {"OrientAccumulators", OrientAccumulators},
                               {"SplitAccumulators", SplitAccumulators},

@@ -64,6 +64,14 @@ void RemoveDeadCode(Function& function);
 //     for t < min(64, h - 64*strip) + 2: ...
 void SlideWindows(Function& function);
 
+// Lets independent nests that each go once through the rows of the same large matrix take turns, a
+// few rows at a time, so that the later one finds them in the cache.
+//
+//   for i < m: for j < n: s[j] += r[i] * a[i][j]         for i < m:
+//   for i < m: for j < n: q[i] += a[i][j] * p[j]    =>     for j < n: s[j] += r[i] * a[i][j]
+//                                                          for j < n: q[i] += a[i][j] * p[j]
+void InterleaveNests(Function& function);
+
 // Leaves each kVec loop with constant trips of at most `widest`, and a body of kValue declarations
 // and stores alone. It cuts a longer loop into pieces, and moves it below the loops inside it. A
 // loop that cannot move becomes a plain one.
