@@ -161,6 +161,7 @@ std::optional<std::vector<cost::Nest>> DescribeNests(const Program& program,
   if (!function.ok() || ir::AnyStmt(function->body, is_on_device)) return std::nullopt;
   ir::Simplify(*function);
   ir::RemoveDeadCode(*function);
+  ir::ForwardCopies(*function);
   absl::flat_hash_set<ir::BufferRef> lines;
   if (loops == LoopsAs::kWritten) {
     lines = ir::FutureLineBuffers(*function);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -40,17 +41,27 @@ std::optional<RowWalk> RowWalkOf(const Stmt& nest, const Machine& machine) {
   return walks && walk.rows > 0 ? std::optional(walk) : std::nullopt;
 }
 
-// Whether neither touches a buffer that the other writes.
-bool AreIndependent(const Stmt& a, const Stmt& b) {
-  absl::flat_hash_map<const Buffer*, bool> is_written;
-  ForEachAccess({&a, 1}, [&](const Access& x) { is_written[x.buffer.get()] |= x.writes; });
-  bool independent = true;
-  ForEachAccess({&b, 1}, [&](const Access& x) {
-    const auto found = is_written.find(x.buffer.get());
-    independent &= found == is_written.end() || (!found->second && !x.writes);
-  });
-  return independent;
-}
+// What some statements do with each buffer that they touch.
+class Touched {
+ public:
+  void Add(const Stmt& stmt) {
+    if (stmt.is_simple()) is_written_[stmt.buffer.get()] = true;
+    ForEachAccess({&stmt, 1}, [&](const Access& x) { is_written_[x.buffer.get()] |= x.writes; });
+  }
+
+  // Whether it has to stay after them.
+  bool MustPrecede(const Stmt& stmt) const {
+    bool must = false;
+    ForEachAccess({&stmt, 1}, [&](const Access& access) {
+      const auto found = is_written_.find(access.buffer.get());
+      must |= found != is_written_.end() && (found->second || access.writes);
+    });
+    return must;
+  }
+
+ private:
+  absl::flat_hash_map<const Buffer*, bool> is_written_;
+};
 
 // Lets the nest take its turn in `turns`, for this many steps each time.
 void AddToTurns(Stmt nest, int64_t steps, Stmt& turns, VarId& next_var) {
@@ -63,22 +74,37 @@ void AddToTurns(Stmt nest, int64_t steps, Stmt& turns, VarId& next_var) {
   turns.body.push_back(std::move(nest.body[0]));
 }
 
-// Moves the statement at `at` into a later nest that walks the same rows, if there is one.
+// Joins the statement at `at` to a later nest that walks the same rows, if there is one. What
+// stands between them goes before the two, unless it depends on the first.
 bool JoinLaterNest(Block& block, size_t at, Function& function) {
   const std::optional<RowWalk> first = RowWalkOf(block[at], function.machine);
-  const size_t end = first ? std::min(block.size(), at + kMostStatementsPassed) : 0;
-  for (size_t i = at + 1; i < end && AreIndependent(block[at], block[i]); ++i) {
+  if (!first) return false;
+  const auto is_shared = [&](const Buffer* matrix) { return first->matrices.contains(matrix); };
+  Touched delayed;
+  delayed.Add(block[at]);
+  std::vector<size_t> before;
+  std::vector<size_t> after;
+  for (size_t i = at + 1; i < std::min(block.size(), at + kMostStatementsPassed); ++i) {
+    if (delayed.MustPrecede(block[i])) {
+      delayed.Add(block[i]);
+      after.push_back(i);
+      continue;
+    }
     const std::optional<RowWalk> second = RowWalkOf(block[i], function.machine);
-    const auto is_shared = [&](const Buffer* matrix) { return first->matrices.contains(matrix); };
-    if (!second || std::ranges::none_of(second->matrices, is_shared)) continue;
-    const int64_t rows = std::lcm(first->rows, second->rows);
-    if (rows > kMostRowsInTurn) continue;
+    const int64_t rows = second ? std::lcm(first->rows, second->rows) : 0;
+    if (!second || rows > kMostRowsInTurn || std::ranges::none_of(second->matrices, is_shared)) {
+      before.push_back(i);
+      continue;
+    }
     Stmt turns = For({.var = function.next_var++, .ordered = true}, {});
     turns.place = block[at].place;
     AddToTurns(std::move(block[at]), rows / first->rows, turns, function.next_var);
     AddToTurns(std::move(block[i]), rows / second->rows, turns, function.next_var);
-    block[i] = std::move(turns);
-    block.erase(block.begin() + static_cast<ptrdiff_t>(at));
+    Block joined;
+    for (const size_t other : before) joined.push_back(std::move(block[other]));
+    joined.push_back(std::move(turns));
+    for (const size_t other : after) joined.push_back(std::move(block[other]));
+    block.erase(std::ranges::move(joined, block.begin() + static_cast<ptrdiff_t>(at)).out);
     return true;
   }
   return false;

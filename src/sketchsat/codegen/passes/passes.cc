@@ -17,6 +17,7 @@ absl::Status OptimizeForC(Function& function) {
   const auto sink = [](Function& f) { SinkVectorLoops(f, kWidestVectorLoop); };
   return RunPasses(function, {{"Simplify", Simplify},
                               {"RemoveDeadCode", RemoveDeadCode},
+                              {"ForwardCopies", ForwardCopies},
                               {"SlideWindows", SlideWindows},
                               {"InterleaveNests", InterleaveNests},
                               {"SinkVectorLoops", sink},

@@ -29,6 +29,15 @@ void Simplify(Block& block, Facts& facts);
 //   for i < n: out[i] = xs[i]
 void RemoveDeadCode(Function& function);
 
+// Makes a scratch array in the place that it is later copied to, if what lies there is read in
+// time.
+//
+//   new next[n]
+//   for i < n: next[i] = state[i] + d[i]   =>   for i < n: state[i] = state[i] + d[i]
+//   for i < n: state[i] = next[i]               for i < n-1: d[i] = state[i+1] - state[i]
+//   for i < n-1: d[i] = next[i+1] - next[i]
+void ForwardCopies(Function& function);
+
 // Runs a pipeline of nests in one loop, and keeps only those lines of its intermediate arrays that
 // are still to be read. This blur makes all of `rows` before it reads three lines at a time:
 //
