@@ -31,11 +31,20 @@ class StreamFinder {
         continue;
       }
       const bool moves = stmt.is(Stmt::Kind::kLoop) && !stmt.is_loop(LoopKind::kUnroll);
-      if (moves) loops_.push_back(stmt.loop.var);
+      if (moves) loops_.push_back(&stmt.loop);
       Visit(stmt.body);
       Visit(stmt.otherwise);
       if (moves) loops_.pop_back();
     }
+  }
+
+  // Whether it depends on the row where the walk ends, as in a triangle. What follows is not
+  // needed.
+  bool IsRagged(std::span<const Size> indices) const {
+    const std::span<const Size> row = indices.first(indices.size() - 1);
+    return !Mentions(row, loops_.back()->var) && std::ranges::any_of(loops_, [&](const Loop* loop) {
+      return Mentions(row, loop->var) && loops_.back()->end.Mentions(loop->var);
+    });
   }
 
   void VisitVector(const Stmt& vector) {
@@ -45,7 +54,7 @@ class StreamFinder {
     ForEachAccess(vector.body, [&](const Access& access) {
       const Buffer& buffer = *access.buffer;
       const int64_t bytes = vector.loop.trips.constant_part() * ScalarBytes(buffer.scalar);
-      const auto is_new = [&](VarId var) { return Mentions(access.indices, var); };
+      const auto is_new = [&](const Loop* loop) { return Mentions(access.indices, loop->var); };
       if (buffer.role != (access.writes ? Buffer::Role::kResult : Buffer::Role::kInput) ||
           bytes < kAnyMachine.cache_line_bytes || !std::ranges::all_of(loops_, is_new) ||
           HasPositions(access.indices) || !lanes.IsContiguous(buffer, access.indices)) {
@@ -54,7 +63,7 @@ class StreamFinder {
       const Size offset = buffer.Offset(access.indices);
       const auto walks_row = [&](size_t outward) {
         if (outward >= loops_.size()) return false;
-        const auto linear = offset.LinearIn(loops_[loops_.size() - 1 - outward]);
+        const auto linear = offset.LinearIn(loops_[loops_.size() - 1 - outward]->var);
         return linear && linear->coefficient == vector.loop.trips;
       };
       if (access.writes) {
@@ -66,7 +75,7 @@ class StreamFinder {
         if (rows[i] == row && reads[i].buffer == access.buffer) return;
       }
       // A walk down a column asks for the column beside it, if that comes next.
-      if (!walks_row(0) && !walks_row(1)) return;
+      if ((!walks_row(0) && !walks_row(1)) || IsRagged(access.indices)) return;
       rows.push_back(row);
       reads.push_back({access.buffer, access.indices, walks_row(0) ? 0 : bytes});
     });
@@ -79,7 +88,8 @@ class StreamFinder {
   }
 
   absl::flat_hash_set<const Buffer*> read_;
-  std::vector<VarId> loops_;  // those around the statement being visited that are not unrolled
+  std::vector<const Loop*>
+      loops_;  // those around the statement being visited that are not unrolled
   Streams found_;
 };
 
