@@ -17,7 +17,9 @@ absl::Status OptimizeForC(Function& function) {
   const auto sink = [](Function& f) { SinkVectorLoops(f, kWidestVectorLoop); };
   return RunPasses(function, {{"Simplify", Simplify},
                               {"RemoveDeadCode", RemoveDeadCode},
+                              {"ForwardCopies", ForwardCopies},
                               {"SlideWindows", SlideWindows},
+                              {"InterleaveNests", InterleaveNests},
                               {"SinkVectorLoops", sink},
                               {"OrientAccumulators", OrientAccumulators},
                               {"SplitAccumulators", SplitAccumulators},
@@ -28,6 +30,7 @@ absl::Status OptimizeForC(Function& function) {
                               {"HoistInvariantCalls", HoistInvariantCalls},
                               {"UnrollMaps", UnrollMaps},
                               {"HoistSafeLoads", HoistSafeLoads},
+                              {"NamePositions", NamePositions},
                               {"PadTiles", PadTiles},
                               {"CombineLanes", CombineLanes},
                               {"RotateWindows", RotateWindows},

@@ -29,6 +29,15 @@ void Simplify(Block& block, Facts& facts);
 //   for i < n: out[i] = xs[i]
 void RemoveDeadCode(Function& function);
 
+// Makes a scratch array in the place that it is later copied to, if what lies there is read in
+// time.
+//
+//   new next[n]
+//   for i < n: next[i] = state[i] + d[i]   =>   for i < n: state[i] = state[i] + d[i]
+//   for i < n: state[i] = next[i]               for i < n-1: d[i] = state[i+1] - state[i]
+//   for i < n-1: d[i] = next[i+1] - next[i]
+void ForwardCopies(Function& function);
+
 // Runs a pipeline of nests in one loop, and keeps only those lines of its intermediate arrays that
 // are still to be read. This blur makes all of `rows` before it reads three lines at a time:
 //
@@ -63,6 +72,14 @@ void RemoveDeadCode(Function& function);
 //     new rows[3][w]
 //     for t < min(64, h - 64*strip) + 2: ...
 void SlideWindows(Function& function);
+
+// Lets independent nests that each go once through the rows of the same large matrix take turns, a
+// few rows at a time, so that the later one finds them in the cache.
+//
+//   for i < m: for j < n: s[j] += r[i] * a[i][j]         for i < m:
+//   for i < m: for j < n: q[i] += a[i][j] * p[j]    =>     for j < n: s[j] += r[i] * a[i][j]
+//                                                          for j < n: q[i] += a[i][j] * p[j]
+void InterleaveNests(Function& function);
 
 // Leaves each kVec loop with constant trips of at most `widest`, and a body of kValue declarations
 // and stores alone. It cuts a longer loop into pieces, and moves it below the loops inside it. A
@@ -163,6 +180,14 @@ void UnrollMaps(Function& function);
 //     out[j] = j >= 1 ? xs[j-1] : 0      =>       let t = xs[max(j-1, 0)]
 //                                                 out[j] = j >= 1 ? t : 0
 void HoistSafeLoads(Function& function);
+
+// In kVec loops, names the computed positions of lookups that go lane by lane, so that at least
+// those are computed in vectors.
+//
+//   vec j < 8:                                  vec j < 8:
+//     out[j] = bytes[i32(s * xs[j])]     =>       let t = i32(s * xs[j])
+//                                                 out[j] = bytes[t]
+void NamePositions(Function& function);
 
 // Computes a partial register tile as a full one, so that no test is left in its fold. Rows past
 // the end repeat the last, and lanes past it load zeros. What they give goes to elements that are
