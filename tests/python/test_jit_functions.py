@@ -1,0 +1,128 @@
+"""Each traced function against NumPy's, the ufuncs on their hardest values."""
+
+import warnings
+
+import numpy as np
+import pytest
+from test_jit import agrees, data, interpreted
+
+import sketchsat
+
+UNARY = """negative positive absolute fabs sign square reciprocal sqrt cbrt floor ceil trunc rint exp
+exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh
+arctanh deg2rad rad2deg isnan isinf isfinite logical_not"""
+BINARY = """add subtract multiply divide power maximum minimum fmax fmin hypot arctan2 logaddexp
+heaviside equal less logical_xor"""
+ON_INTEGERS = """add subtract multiply divide floor_divide remainder fmod maximum bitwise_and
+bitwise_or bitwise_xor left_shift right_shift less greater_equal not_equal"""
+
+MAGNITUDES = [0, 1e-20, 1e-6, 0.1, 0.5, 0.999, 1, 1.5, 2, 2.5, 8, 25, 89, 1000, 1e10, 1e30, np.inf]
+FLOATS = [*MAGNITUDES, *(-float(x) for x in MAGNITUDES), np.nan]
+
+
+@pytest.fixture(autouse=True)
+def quiet():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def compare(functions, *arrays, ulps=16):
+    """In one compiled kernel, and with no slack near zero."""
+    got = sketchsat.jit(lambda *xs: [function(*xs) for function in functions])(*arrays)
+    for function, ours in zip(functions, got, strict=True):
+        want = function(*arrays)
+        assert ours.dtype == want.dtype, function
+        if want.dtype.kind == "f":
+            limits = np.finfo(want.dtype)
+            np.testing.assert_allclose(
+                ours, want, ulps * limits.eps, limits.tiny, err_msg=str(function)
+            )
+        else:
+            np.testing.assert_array_equal(ours, want, err_msg=str(function))
+
+
+def ufuncs(names):
+    return [getattr(np, name) for name in names.split()]
+
+
+def pairs(values, others):
+    return [np.ravel(x) for x in np.meshgrid(values, others)]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_floats(dtype):
+    values = np.array(FLOATS, dtype)
+    powers = [lambda x, p=p: x**p for p in (-2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 0.3)]
+    compare([*ufuncs(UNARY), *powers, lambda x: np.power(x, 0.5)], values)
+    compare(ufuncs(BINARY), *pairs(values, values))
+    compare([np.copysign, lambda a, b: np.signbit(b)], *pairs(values, values[:-1]))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_remainders_of_floats_are_exact(dtype):
+    dividends = np.array([0, 1, 0.3, 0.7, 6, 1234.5678, 1.7e9 + 0.25, 3e12], dtype)
+    divisors = np.array([0.1, 1, 3, 2 * np.pi, 1e20], dtype)
+    functions = [np.remainder, np.fmod, np.floor_divide]
+    compare(functions, *pairs([*dividends, *-dividends], [*divisors, *-divisors]), ulps=0)
+    compare(functions, *pairs(np.array(FLOATS, dtype), np.array(FLOATS, dtype)), ulps=0)
+
+
+@pytest.mark.parametrize("first, second", [("i1", "i1"), ("u1", "i1"), ("i8", "i8"), ("u8", "u4")])
+def test_integers(first, second):
+    def hardest(dtype):
+        limits = np.iinfo(dtype)
+        values = [limits.min, -7, -2, -1, 0, 1, 2, 7, 8, 63, 64, limits.max]
+        return np.array([x for x in values if x >= limits.min], dtype)
+
+    compare(
+        [*ufuncs(ON_INTEGERS), lambda a, b: a ** (b & 63)], *pairs(hardest(first), hardest(second))
+    )
+
+
+def test_integers_compare_by_value():
+    signed, unsigned = pairs(
+        np.array([-1, 0, 2**62, 2**62 + 1]), np.array([0, 2**62, 2**64 - 1], "u8")
+    )
+    agrees(
+        interpreted(lambda a, b: (a < b, b <= a, a == b, b > -1, a.astype("u1") < 300)),
+        signed,
+        unsigned,
+    )
+
+
+def test_a_negative_power_of_an_integer_raises():
+    for exponent in (-1, np.array([2, -1])):
+        with pytest.raises(ValueError, match="negative integer powers"):
+            interpreted(lambda x, p: x**p)(np.array([1, 2]), exponent)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "np.round(x, 1), x.round(), np.around(x, -1), x.astype(int).round()",
+        "x.clip(-1, y), np.clip(x, None, 0), x.clip(min=y[0])",
+        "np.ptp(x, 1), x.sum(0, 'f8', initial=2), x.max(initial=9)",
+        "x.var(0, ddof=1), x.std(keepdims=True), x.mean((0, 1), dtype='f8'), (x > 0).mean()",
+        "[np.linalg.norm(x, p, 1) for p in (None, 1, 2, np.inf)], np.linalg.norm(x, 'fro')",
+        "np.add.reduce(x), np.multiply.accumulate(x, 1), np.subtract.outer(y, x), x.cumprod()",
+        "np.tensordot(x, x, ([0], [0])), np.tensordot(x, x.T, 1), np.vdot(x, x), np.dot(x, 2)",
+        "np.einsum('ij,kj,kl->il', x, x, x), np.einsum('ii', x[:, :3]), np.trace(x, 1)",
+        "np.stack([x, -x])[:, None] @ np.stack([x.T] * 3), y @ x.T, (x > 0) @ (y > 0)",
+        "[f(y, y[:n], m) for f in (np.convolve, np.correlate) for n in (2, 3) for m in MODES]",
+        "[np.correlate(y[:2], y, m) for m in MODES], np.diff(x, 2)",
+        "np.hstack([x, x]), np.vstack([x, y]), np.column_stack([y, x.T]), np.split(y, [1, 3])",
+        "np.take_along_axis(x, x.argmax(1, keepdims=True), 1), np.take(np.arange(9), x.argmin(0))",
+        "x[[0, 2], [1, -1]], x[:, np.array([True, False, True, True])], x[None, 1, ..., [0]]",
+        "np.eye(len(y), k=1) * y, np.tri(*x.shape) * x, np.arange(len(y), 0, -2), np.full(2, y[0])",
+        "np.array([y[0], 2, y[1]]), np.asarray(x, 'f8'), np.ascontiguousarray(x.T), np.zeros(2)",
+        "[np.pad(y, (9, 2), m) for m in ('reflect', 'symmetric', 'edge')], np.pad(x, [[1], [2]])",
+        "np.pad(x, 1, constant_values=((1, 2), (3, y[0]))), np.roll(x, (1, -1), (0, 1))",
+        "np.add(x, y, dtype='f8'), np.add(x, y, out=x.copy(), where=x > 0), divmod(x, 2)",
+        "x * np.array([1, 2, 3, 4]), x @ np.linspace(0, 1, 40).reshape(4, 10), x + [1, 2, 3, 4]",
+        "x.astype('f2') * y.astype('f2') + 1, np.sqrt(abs(x).astype('u1')), x.astype('f2').sum(0)",
+    ],
+)
+def test_functions(text):
+    function = eval(f"lambda x, y: ({text})", {"np": np, "MODES": ("valid", "same", "full")})
+    agrees(interpreted(function), data(3, 4), data(4))
