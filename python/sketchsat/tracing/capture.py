@@ -336,6 +336,7 @@ class Capture:
             if name in namespace:
                 getter = functools.partial(function.__globals__.get, name)
                 namespace[name] = once((id(function.__globals__), name), getter, name)
+        namespace.setdefault("len", _length)
         for name, cell, new in zip(code.co_freevars, cells, closure, strict=True):
             new.cell_contents = once((id(cell), name), functools.partial(_in_cell, cell), name)
         if function.__defaults__ or function.__kwdefaults__:
@@ -374,6 +375,11 @@ class Capture:
                     self._pending.append((key, functools.partial(visit, base, key)))
         result: type = self._seen["class", kind]
         return result
+
+
+def _length(value: Any) -> int:
+    """`len` itself would make a plain int of a Size."""
+    return value.__len__() if type(value) is Tracer else len(value)
 
 
 def _in_cell(cell: types.CellType) -> Any:

@@ -292,14 +292,18 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
 
 def _pairs(value: Any, ndim: int) -> list[Sequence[Any]]:
     """What is for before and after each axis, broadcast as NumPy does, but with its Sizes kept."""
+    items: list[Any] = []
 
-    def flattened(part: Any) -> list[Any]:
-        return [x for item in part for x in flattened(item)] if np.ndim(part) else [part]
+    def numbered(part: Any) -> Any:
+        if type(part) in (tuple, list) or np.ndim(part):
+            return [numbered(item) for item in part]
+        items.append(part)
+        return len(items) - 1
 
-    items = flattened(value)
-    shape = np.shape(value) if len(items) > 2 or np.shape(value) == (2, 1) else (len(items),)
-    picks = np.broadcast_to(np.arange(len(items)).reshape(shape), (ndim, 2))
-    return [(items[before], items[after]) for before, after in picks]
+    picks = np.array(numbered(value))
+    if picks.size <= 2 and picks.shape != (2, 1):
+        picks = picks.ravel()
+    return [(items[before], items[after]) for before, after in np.broadcast_to(picks, (ndim, 2))]
 
 
 def _fill(value: Any, source: Node) -> Node:
