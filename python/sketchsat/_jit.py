@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import html
 import types
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, overload
 
 import numpy as np
 
 from sketchsat._core import Error
-from sketchsat._kernel import Kernel, compile
+from sketchsat._kernel import Kernel, SketchWarning, compile
 from sketchsat.tracing.capture import describe, describe_arguments
 from sketchsat.tracing.graph import CURRENT
 from sketchsat.tracing.recording import Recording, record
@@ -107,9 +108,17 @@ class Jitted:
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()
         self._plans.pop(key, None)
-        if not recording.capture.is_volatile:
+        if unwatched := recording.capture.unwatched:
+            warnings.warn(
+                f"{recording.name} is traced at every call, since `{unwatched}` may change unseen",
+                SketchWarning,
+                stacklevel=3,
+            )
+        else:
             self._plans[_with_floats(key, leaves) if recording.trace.reads_floats else key] = plan
-        return plan, recording.capture.leaves
+        # The recording lives until the next collection of garbage, and the arrays should not.
+        leaves, recording.capture.leaves = recording.capture.leaves, []
+        return plan, leaves
 
     def _compile(self, recording: Recording) -> tuple[Kernel, Program]:
         """A kernel for any size, or for just these if its conditions cannot be shown or met."""

@@ -362,9 +362,11 @@ def test_what_cannot_be_watched_runs_at_every_call():
 
     again = np.random.default_rng(1)
     for step in (1, 2, 3):
-        same(noisy(data(4)), data(4) + again.random(4) + step)
+        with pytest.warns(sketchsat.SketchWarning, match="traced at every call, since `count`"):
+            same(noisy(data(4)), data(4) + again.random(4) + step)
     shaken = interpreted(lambda x: x + np.random.rand())
-    assert shaken(np.zeros(1)) != shaken(np.zeros(1))
+    with pytest.warns(sketchsat.SketchWarning, match="`random`"):
+        assert shaken(np.zeros(1)) != shaken(np.zeros(1))
 
 
 def test_a_repeated_call_is_not_traced_again(capsys):

@@ -249,13 +249,15 @@ class Function:
             label for label in "ljik" if label in "".join(terms[:count]) and self.chance(0.6)
         )
         subscripts = ",".join(terms[:count]) + self.pick(["", f"->{kept}"])
+        # NumPy may take a factor out of a sum, which changes what an infinite one gives.
+        finite = [f"np.nan_to_num({v}, posinf=1, neginf=2)" for v in (x, y, z)]
         return self.pick(
             [
                 f"{x} @ {y}",
                 f"{x} @ {y}.T",
                 f"np.{self.pick(['dot', 'inner', 'outer', 'convolve'])}({x}, {y})",
-                f"np.einsum('...i,...i', {x}, {y})",
-                *[f"np.einsum('{subscripts}', {', '.join([x, y, z][:count])})"] * 2,
+                f"np.einsum('...i,...i', {finite[0]}, {finite[1]})",
+                *[f"np.einsum('{subscripts}', {', '.join(finite[:count])})"] * 2,
             ]
         )
 

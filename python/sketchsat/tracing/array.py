@@ -102,6 +102,8 @@ class Tracer:
     def _maybe_seen(self, node: Node) -> Tracer:
         """For a result that NumPy makes a view of this where it can."""
         memory = Memory(node)
+        if self._is_scalar:
+            return Tracer(memory)
         memory.maybe_shared = self._memory.maybe_shared
         memory.maybe_shared.append(memory)
         return Tracer(memory)
@@ -163,7 +165,12 @@ class Tracer:
     def __getitem__(self, key: Any) -> Tracer:
         subscript = self._subscript(key)
         if subscript.arrays:
-            return computed(subscript.gather(self._node), as_scalar=not subscript.has_ellipsis)
+            result = subscript.gather(self._node)
+            # NumPy takes a scalar for a plain integer, which gives a view.
+            is_view = not any(ids.ndim for ids in subscript.arrays.values())
+            if is_view and (result.ndim or subscript.has_ellipsis):
+                return self._maybe_seen(result)
+            return computed(result)
         part = self._seen(subscript.view)
         part._origin = (self, key)
         return part if part.ndim or subscript.has_ellipsis else computed(part._node)
@@ -179,7 +186,7 @@ class Tracer:
         elif type(value) is not Tracer and type(item) is Node:
             item = constant_array(np.array(plain(value), self.dtype))
         source = node_of(item, self.dtype)
-        if type(key) in (Tracer, np.ndarray) and key.dtype == BOOL and key.ndim:
+        if type(key) in (Tracer, np.ndarray) and key.dtype == BOOL:
             self._assign_masked(node(key), source)
             return
         subscript = self._subscript(key)
@@ -255,6 +262,11 @@ class Tracer:
     def real(self) -> Tracer:
         return self
 
+    def conj(self) -> Tracer:
+        return self
+
+    conjugate = conj
+
     def transpose(self, *axes: Any) -> Any:
         return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
@@ -300,7 +312,7 @@ class Tracer:
 
 # The methods that are NumPy's functions of the same names.
 _METHODS = frozenset(
-    {"all", "any", "argmax", "argmin", "conj", "conjugate", "cumprod", "cumsum", "diagonal", "dot"}
+    {"all", "any", "argmax", "argmin", "cumprod", "cumsum", "diagonal", "dot"}
     | {"max", "mean", "min", "prod", "ptp", "ravel", "repeat", "round", "squeeze", "std", "sum"}
     | {"swapaxes", "take", "trace", "var"}
 )

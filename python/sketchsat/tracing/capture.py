@@ -103,7 +103,7 @@ class _Reach:
     globals: dict[str, None] = field(default_factory=dict)
     names: set[str] = field(default_factory=set)
     numbers: set[float] = field(default_factory=set)
-    is_pure: bool = True
+    impure: set[str] = field(default_factory=set)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -121,12 +121,13 @@ def _reach(code: types.CodeType) -> _Reach:
             for step in dis.get_instructions(item):
                 if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                     reach.globals[step.argval] = None
-                elif step.opname == "IMPORT_NAME":
-                    reach.is_pure &= _is_pure(step.argval)
-                elif step.opname in ("STORE_DEREF", "DELETE_DEREF"):
-                    reach.is_pure &= step.argval not in code.co_freevars
-                reach.is_pure &= step.opname not in ("STORE_GLOBAL", "DELETE_GLOBAL")
-    reach.is_pure &= not reach.names & _IMPURE_NAMES
+                elif (
+                    step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL")
+                    or (step.opname == "STORE_DEREF" and step.argval in code.co_freevars)
+                    or (step.opname == "IMPORT_NAME" and not _is_pure(step.argval))
+                ):
+                    reach.impure.add(step.argval)
+    reach.impure |= reach.names & _IMPURE_NAMES
     return reach
 
 
@@ -174,7 +175,7 @@ class Capture:
         self.arrays: dict[int, tuple[Node, Tracer]] = {}  # by their places among the leaves
         self.watches: list[Watch] = []
         self.kept: list[Any] = []  # so that no other object takes the id of one that is watched
-        self.is_volatile = False
+        self.unwatched = ""  # the name of something that cannot be watched
         self._seen: dict[Hashable, Any] = {}
         self._names: set[str] = set()
         # For each attribute that no code has named yet, what to do if some does.
@@ -226,6 +227,12 @@ class Capture:
         """The name of an object that the function has changed, though only in its stand-in."""
         return next((name for name, x, old in self._copies if not same(_contents(x), old)), None)
 
+    def is_as_it_was(self) -> bool:
+        return all(describe(getter(), []) == expected for getter, expected in self.watches)
+
+    def _give_up(self, name: str) -> None:
+        self.unwatched = self.unwatched or name or "the function"
+
     def _with_arrays(self, value: Any, name: str, positions: Iterator[int]) -> Any:
         def leaf(item: Any, name: str) -> Any:
             if type(item) in (int, float) or isinstance(item, np.number):
@@ -235,7 +242,7 @@ class Capture:
                 return item
             position = next(positions)
             if not is_supported(item.dtype):
-                self.is_volatile = True
+                self._give_up(name)
                 return item
             node = self.trace.new_input(name, item.shape, item.dtype, lambda x: x[position])
             self.arrays[position] = node, Tracer(Memory(node, is_input=True))
@@ -280,9 +287,10 @@ class Capture:
         try:
             self.watches.append((getter, describe(value, self.leaves)))
         except RecursionError:  # it holds itself
-            self.is_volatile = True
-        self.is_volatile |= len(self.watches) > _MOST_WATCHES
-        if self.is_volatile:
+            self._give_up(name)
+        if len(self.watches) > _MOST_WATCHES:
+            self._give_up(name)
+        if self.unwatched:
             return value
         positions = iter(range(first, len(self.leaves)))
         return self._with_objects(self._with_arrays(value, name, positions), name)
@@ -312,13 +320,14 @@ class Capture:
             return self._with_attributes(value, types.SimpleNamespace(), name)
         if _is_plain(kind) and hasattr(value, "__dict__"):
             return self._with_attributes(value, object.__new__(self._subclass(kind)), name)
-        self.is_volatile = True
+        self._give_up(name)
         return value
 
     def _function(self, function: types.FunctionType) -> Any:
         code, reach = function.__code__, _reach(function.__code__)
-        self.is_volatile |= not reach.is_pure or bool(vars(function).keys() - {"__wrapped__"})
-        if self.is_volatile:
+        if reach.impure or vars(function).keys() - {"__wrapped__"}:
+            self._give_up(min(reach.impure, default=function.__name__))
+        if self.unwatched:
             return function
         self._names |= reach.names
         self.trace.written |= reach.numbers

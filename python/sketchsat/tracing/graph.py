@@ -78,6 +78,7 @@ class Trace:
         self.inputs: dict[Node, Fetch] = {}
         self.sizes: dict[Name, Index] = {}  # each with what it has been found to equal
         self.equations: list[tuple[Index, Index]] = []  # that no size could be solved from
+        self.reductions: dict[tuple[str, Node, Shape], Node] = {}
         self.faults: list[Node] = []  # scalars, true where the data needs NumPy itself
         self.refusal: TraceError | None = None
         # The numbers in the function's source, and whether it has seen any that a call may change.

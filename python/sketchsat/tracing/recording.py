@@ -70,10 +70,10 @@ class Recording:
             for x, name in zip([function, *values], ["", *names], strict=True)
         ]
         capture.remember_copies()
-        if with_stand_ins and not capture.is_volatile:
+        if with_stand_ins and not capture.unwatched:
             function, *values = stand_ins
         else:
-            self.trace.varies |= capture.is_volatile
+            self.trace.varies |= bool(capture.unwatched)
             capture.watch_contents(own_leaves)
         try:
             result = function(
@@ -84,7 +84,7 @@ class Recording:
             if not self.trace.refusal:
                 raise
         if self.trace.refusal:
-            self.trace.refusal.may_retry = function is not self._function
+            self.trace.refusal.may_retry = function is not self._function and capture.is_as_it_was()
             raise self.trace.refusal
         if name := capture.changed_copy():
             raise self._error(f"cannot trace a change to `{name}`", "write into its arrays instead")

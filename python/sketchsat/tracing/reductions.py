@@ -68,7 +68,11 @@ def reduced(name: str, node: Node, axes: Sequence[int]) -> Node:
         shape = [source.shape[axis] for axis in kept]
         return Node(Kind.COMPUTED, shape, source.dtype, element, reduced=extents)
 
-    return _widely(operate, node)
+    # A mean and a variance of one array need the same sum.
+    known, key = node.trace.reductions, (name, node, tuple(folded))
+    if key not in known:
+        known[key] = _widely(operate, node)
+    return known[key]
 
 
 def position_of(name: str, node: Node, axis: int) -> Node:

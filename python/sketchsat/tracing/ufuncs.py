@@ -200,7 +200,7 @@ def _power(dtype: DType, base: Operand, exponent: Operand, original: Callable[..
         number = np.asarray(revealed(exponent)).item()
         if dtype.kind != "f":
             return _repeated(x, int(number))
-        if abs(number) <= 8 and 2 * number == int(2 * number) and dtype != F16:
+        if abs(number) <= (0.5 if dtype == F16 else 8) and 2 * number == int(2 * number):
             return _half_power(x, number, _takes_root(original, base, exponent))
     y = node_of(exponent, dtype)
     if dtype.kind == "f":

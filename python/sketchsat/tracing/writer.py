@@ -7,6 +7,7 @@ other gets a `let`, and the optimizer decides where it lives.
 from __future__ import annotations
 
 import itertools
+import math
 import re
 import textwrap
 from collections import defaultdict
@@ -21,6 +22,7 @@ from sketchsat.tracing.graph import Kind, Node, Place, Shape, Trace
 from sketchsat.tracing.sizes import Index, Name, apply, index
 
 _MAP_INDICES, _FOLD_INDICES = "ijklmn", "pqrs"
+_MOST_COPIES = 8  # of the code of an array whose readers each want other elements
 _LONGEST_OPERAND = 72  # characters, past which an element gets a name
 
 
@@ -111,6 +113,15 @@ class Scope:
                 return False
             unseen -= set(part.names())
         return not unseen
+
+    def keeps_apart(self, a: Place, b: Place) -> bool:
+        """Whether no steps of the loops make these the same, as none do `2*i` and `2*j+1`."""
+        for part, other in zip(a, b, strict=True):
+            gap = (part - other).constant
+            stride = math.gcd(*(c for product, c in part.terms.items() if product))
+            if gap and (not stride or gap % stride):
+                return True
+        return False
 
     def _operand(self, form: Index) -> str:
         text = self._writer.spelled(form)
@@ -210,14 +221,20 @@ class Writer:
         value = top.loops_over("generate", node.shape[:depth], node.element)
         return _Block(top, value)
 
-    def only_use(self, node: Node) -> tuple[Scope, Place] | None:
-        """Where the node can be computed as it is read, at no extra work."""
-        if node in self.names or node.kind is not Kind.COMPUTED or len(self.uses[node]) != 1:
-            return None
-        ((scope, place),) = self.uses[node]
-        if not scope.visits_once(place) or (node.reduced and scope.guarded):
-            return None
-        return scope, place
+    def is_read_once(self, node: Node) -> bool:
+        """Whether the node can be computed where it is read, at no extra work."""
+        uses = self.uses[node]
+        if node in self.names or node.kind is not Kind.COMPUTED:
+            return False
+        if not 0 < len(uses) <= (1 if node.reduced else _MOST_COPIES):
+            return False
+        return all(
+            scope.visits_once(place) and not (node.reduced and scope.guarded)
+            for scope, place in uses
+        ) and all(
+            scope is other and scope.keeps_apart(a, b)
+            for (scope, a), (other, b) in itertools.combinations(uses, 2)
+        )
 
     def body(self, results: Sequence[Node]) -> list[str]:
         # Readers come after what they read, so going backwards finds all of a node's uses first.
@@ -226,8 +243,9 @@ class Writer:
         for node in reversed(self.trace.nodes):
             if node.kind is Kind.INPUT:
                 continue
-            if node not in results and (only := self.only_use(node)):
-                inlined.append((node, only[0], self.uses[node][only], node.element(*only)))
+            if node not in results and self.is_read_once(node):
+                for (scope, place), use in self.uses[node].items():
+                    inlined.append((node, scope, use, node.element(scope, place)))
             elif node in results or node in self.names or self.uses[node]:
                 for (_, place), use in self.uses[node].items():
                     use.becomes(self.element_of(node, place))

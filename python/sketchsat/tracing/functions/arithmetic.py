@@ -57,7 +57,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **bounds
 @implements(np.round, np.around)
 def around(a: Any, decimals: int = 0) -> Any:
     if a.dtype.kind in "iu" and decimals >= 0:
-        return a.copy()
+        return a if a._is_scalar else a._maybe_seen(a._node)
     if not decimals:
         return np.rint(a)
     if a.dtype.kind != "f":

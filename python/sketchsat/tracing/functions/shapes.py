@@ -161,7 +161,7 @@ def roll(a: Tracer, shift: Any, axis: Any = None) -> Tracer:
 def repeat(a: Tracer, repeats: Any, axis: Any = None) -> Tracer:
     if np.ndim(repeats):
         refuse("numpy.repeat with a count for each element")
-    source = a._node if axis is not None else ravel(a)._node
+    source = a._node if axis is not None and a.ndim else ravel(a)._node
     along, count = axis_of(axis or 0, source.ndim), integer(repeats)
     if count < 0:
         raise ValueError("negative dimensions are not allowed")
