@@ -121,23 +121,23 @@ class Jitted:
         return plan, leaves
 
     def _compile(self, recording: Recording) -> tuple[Kernel, Program]:
-        """A kernel for any size, or for just these if its conditions cannot be shown or met."""
-        try:
-            return self._kernel(recording.program(for_any_size=True), recording.is_large)
-        except Error as error:
+        """The optimizer may fail to show that an index is in bounds, or need more than is so."""
+        errors = []
+        for program in recording.programs():
             try:
-                return self._kernel(recording.program(for_any_size=False), recording.is_large)
-            except Error:
-                raise error from None
+                return self._kernel(program, recording.is_large), program
+            except Error as error:
+                errors.append(error)
+        raise errors[0]
 
-    def _kernel(self, program: Program, is_large: bool) -> tuple[Kernel, Program]:
+    def _kernel(self, program: Program, is_large: bool) -> Kernel:
         if program.text not in self._kernels:
             # The sizes of a small call would give loops that are poor for the large ones after it.
             options = {"estimates": program.sizes if is_large else None} | self._options
             self._kernels[program.text] = compile(program.text, **options)
         kernel = self._kernels[program.text]
         kernel._found.check_sizes(program.sizes)
-        return kernel, program
+        return kernel
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -169,17 +170,13 @@ class Recording:
                 if type(extent) is Size and extent <= _SHORT_AXIS:
                     self.trace.equate(extent, int(extent))
 
-    def program(self, for_any_size: bool) -> writer.Program:
-        """If not `for_any_size`, it has only numbers for sizes, and nothing to prove of them."""
-        if not for_any_size:
-            self.trace.sizes = {name: index(name.value) for name in self.trace.sizes}
-        token = CURRENT.set(self.trace)
-        try:
-            return writer.write(
-                self.trace, self.name, self._arguments, self.results, not for_any_size
-            )
-        finally:
-            CURRENT.reset(token)
+    def programs(self) -> Iterator[writer.Program]:
+        """Spellings that leave ever less to prove: as it is, clamped, and for just these sizes."""
+        write = functools.partial(writer.write, self.trace, self.name, self._arguments, self.results)
+        yield write(clamped=False)
+        yield write(clamped=True)
+        self.trace.sizes = {name: index(name.value) for name in self.trace.sizes}
+        yield write(clamped=True)
 
 
 def record(

@@ -313,6 +313,7 @@ def write(
     head = f"def {entry}"
     head += f"[{', '.join(size.text for size in sizes)}]" if sizes else ""
     head += f"({', '.join(declared)})" if declared else ""
+    body = body.replace(" \n", "\n")
     return Program(
         f"{prelude.needed_by(body)}{head} =\n{_indented(body)}\n",
         parameters,

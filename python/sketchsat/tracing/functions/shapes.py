@@ -314,30 +314,39 @@ def _fill(value: Any, source: Node) -> Node:
 
 
 def _padded(source: Node, axis: int, before: int, after: int, values: Sequence[Node]) -> Node:
-    first, last = (
+    ends = [
         views.spread((), views.replaced(source.shape, axis, width)).of(value)
         for value, width in zip(values, (before, after), strict=True)
-    )
-    padded = views.concatenated([first, source, last], axis)
-    padded.kind = Kind.VIEW
-    return padded
+    ]
+    return _between(ends, source, axis)
 
 
 def _mirrored(source: Node, axis: int, before: int, after: int, mode: str) -> Node:
     n, widest = source.shape[axis], max(before, after)
-    if mode == "wrap" and widest > n:  # NumPy's versions differ in what that gives
-        refuse("numpy.pad that wraps around more than once")
+    # Each mirror stands on the end element, or half a step outside it.
+    gap = int(mode == "symmetric")
 
-    def to_base(position: Index) -> Index:
-        i = position - before
-        if mode == "edge" or n == 1:
-            return apply("max", 0, apply("min", i, n - 1))
-        if mode == "wrap":
-            return i % n
-        # Each mirror stands on the end element, or half a step outside it.
-        gap = int(mode == "symmetric")
-        if widest > n - 1 + gap:
-            i %= 2 * (n - 1 + gap)
-        return apply("min", apply("max", i, -gap - i), 2 * (n - 1) + gap - i)
+    def part(extent: int, to_base: Callable[[Index], Index]) -> Node:
+        return views.along(source.shape, axis, extent, to_base).of(source)
 
-    return views.along(source.shape, axis, n + before + after, to_base).of(source)
+    def folded(position: Index) -> Index:
+        i = (position - before) % (2 * (n - 1 + gap))
+        return apply("min", i, 2 * (n - 1) + gap - i)
+
+    if mode == "wrap":
+        if widest > n:  # NumPy's versions differ in what that gives
+            refuse("numpy.pad that wraps around more than once")
+        ends = part(before, lambda i: i + n - before), part(after, lambda i: i)
+    elif mode == "edge" or n == 1:
+        return part(before + n + after, lambda i: apply("max", 0, apply("min", i - before, n - 1)))
+    elif widest > n - 1 + gap:
+        return part(before + n + after, folded)
+    else:
+        ends = part(before, lambda i: before - gap - i), part(after, lambda i: n - 2 + gap - i)
+    return _between(ends, source, axis)
+
+
+def _between(ends: Sequence[Node], source: Node, axis: int) -> Node:
+    padded = views.concatenated([ends[0], source, ends[1]], axis)
+    padded.kind = Kind.VIEW
+    return padded
