@@ -85,7 +85,8 @@ def print_table(options: argparse.Namespace) -> None:
             gains[peer].append(gain)
         cells = [1e6 * times[who] if who in times else None for who in ["Sketchsat", *peers]]
         table.row([name, *map(figure, [1e3 * first, *cells, *map(row.get, peers)])])
-    for label, summary in {"geometric mean": statistics.geometric_mean, "least": min}.items():
+    summaries: dict[str, Any] = {"geometric mean": statistics.geometric_mean, "least": min}
+    for label, summary in summaries.items():
         cells = [summary(values) if values else None for values in gains.values()]
         table.row([label, *[""] * (len(peers) + 2), *map(figure, cells)])
 

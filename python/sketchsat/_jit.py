@@ -133,8 +133,8 @@ class Jitted:
     def _kernel(self, program: Program, is_large: bool) -> Kernel:
         if program.text not in self._kernels:
             # The sizes of a small call would give loops that are poor for the large ones after it.
-            options = {"estimates": program.sizes if is_large else None} | self._options
-            self._kernels[program.text] = compile(program.text, **options)
+            options: dict[str, Any] = {"estimates": program.sizes if is_large else None}
+            self._kernels[program.text] = compile(program.text, **options | self._options)
         kernel = self._kernels[program.text]
         kernel._found.check_sizes(program.sizes)
         return kernel

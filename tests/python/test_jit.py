@@ -1,4 +1,4 @@
-"""What `jit` promises: NumPy's values, few kernels, and an error at the line that it cannot trace."""
+"""What `jit` promises: NumPy's values, few kernels, and errors at the user's line."""
 
 import dataclasses
 import functools
@@ -81,6 +81,12 @@ def causal(scores):
     return softmax(np.where(np.arange(n)[:, None] >= np.arange(n), scores, -np.inf))
 
 
+def heads(x):
+    n, d = x.shape
+    parts = np.pad(x, ((1, 2), (0, 0)), "reflect").reshape(n + 3, 2, -1).transpose(1, 0, 2)
+    return (parts[:, ::2] @ parts.transpose(0, 2, 1) @ parts / 99).transpose(1, 0, 2).reshape(-1, d)
+
+
 def ranked(x):
     best = x.argmax(axis=1)
     return best, x[np.arange(len(x)), best], x.cumsum(axis=0)
@@ -95,6 +101,7 @@ def ranked(x):
         (filtered, [(5, 6), (3, 3)], [(20, 41), (2, 4)]),
         (relaxed, [(5, 6)], [(33, 70)]),
         (causal, [(5, 5)], [(35, 35)]),
+        (heads, [(4, 6)], [(9, 40)]),
         (ranked, [(5, 6)], [(21, 90)]),
     ],
 )

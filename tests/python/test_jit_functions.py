@@ -8,8 +8,8 @@ from test_jit import agrees, data, interpreted
 
 import sketchsat
 
-UNARY = """negative positive absolute fabs sign square reciprocal sqrt cbrt floor ceil trunc rint exp
-exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh
+UNARY = """negative positive absolute fabs sign square reciprocal sqrt cbrt floor ceil trunc rint
+exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh
 arctanh deg2rad rad2deg isnan isinf isfinite logical_not"""
 BINARY = """add subtract multiply divide power maximum minimum fmax fmin hypot arctan2 logaddexp
 heaviside equal less logical_xor"""
@@ -78,6 +78,15 @@ def test_integers(first, second):
     compare(
         [*ufuncs(ON_INTEGERS), lambda a, b: a ** (b & 63)], *pairs(hardest(first), hardest(second))
     )
+
+
+@pytest.mark.parametrize("dtype, count", [("f4", 10), ("f8", 22)])
+def test_logarithms_of_powers_are_exact(dtype, count):
+    twos, tens = 2.0 ** np.arange(-100, 100), 10.0 ** np.arange(count)
+    logs = sketchsat.jit(lambda a, b: (np.log2(a), np.log10(b)))(
+        twos.astype(dtype), tens.astype(dtype)
+    )
+    assert [x.tolist() for x in logs] == [list(range(-100, 100)), list(range(count))]
 
 
 def test_integers_compare_by_value():

@@ -417,7 +417,7 @@ def _in_place(ufunc: np.ufunc) -> Callable[..., Any]:
         if ufunc is not np.power:
             return ufunc(self, other, out=(self,))
         operands = [self._node, operand(other)]
-        result_type(lambda a, b: operator.ipow(np.array(a, ndmin=1), b), operands)
+        result_type(lambda a, b: np.array(a, ndmin=1).__ipow__(b), operands)
         return written((self**other)._node, self)
 
     return method

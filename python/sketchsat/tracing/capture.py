@@ -1,9 +1,9 @@
 """What a function reaches besides its arguments: globals, closures, and the objects in them.
 
-A trace holds only while those stay the same, so each gets a watch, which a call checks. The function
-is traced as a copy that sees a traced array for each one that it can reach, so that changing an
-array's elements changes nothing else. If it reaches something that cannot be watched, it is traced
-as it is, at every call.
+A trace holds only while those stay the same, so each gets a watch, which a call checks. What runs
+is a copy of the function that sees a traced array for each one that it can reach, so that new
+elements need no new trace. If it reaches something that cannot be watched, the function itself is
+traced, at every call.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ _UNUSED_METHODS = frozenset(
 _MOST_WATCHES = 500
 
 
-def describe(value: Any, leaves: list[Any]) -> Hashable:
+def describe(value: Any, leaves: list[Any]) -> Any:
     """All that a trace depends on. Arrays are added to `leaves`."""
     kind = type(value)
     if kind is np.ndarray or kind is np.memmap:
@@ -207,7 +207,7 @@ class Capture:
         return result
 
     def watch_contents(self, first: int) -> None:
-        """For a trace that sees the captured arrays themselves, which are the leaves from `first`."""
+        """For a trace that sees the captured arrays themselves: the leaves from `first` on."""
         if len(self.leaves) > first:
             getters = [getter for getter, _ in self.watches]
 

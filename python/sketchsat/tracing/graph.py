@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import enum
+import itertools
 import math
 import sys
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 
 from sketchsat._core import Error
 from sketchsat.tracing.code import Code, DType
-from sketchsat.tracing.sizes import Index, Name, index, size
+from sketchsat.tracing.sizes import Call, Index, Name, index, size
 
 if TYPE_CHECKING:
     from sketchsat.tracing.writer import Scope
@@ -85,8 +86,8 @@ class Trace:
         self.written: set[float] = {0, 1, math.inf, math.pi, math.e}
         self.varies = False
         self.number_names: dict[int, str] = {}  # by id
-        # Of the arguments that are floats: their inputs, the magnitudes up to which the trace holds,
-        # and whether it holds only for their present values.
+        # Of the arguments that are floats: their inputs, the magnitudes up to which the trace
+        # holds, and whether it holds only for their present values.
         self.floats: dict[tuple[int, DType], tuple[object, Node]] = {}
         self.limits: list[tuple[Fetch, float]] = []
         self.reads_floats = False
@@ -122,11 +123,22 @@ class Trace:
         for name in sorted(set(names), key=lambda name: name.order, reverse=True):
             sign = difference.terms.get((name,))
             if sign in (1, -1) and names.count(name) == 1:
-                self.sizes[name] = index(name) - difference * sign
-                self.sizes = {other: self.resolve(form) for other, form in self.sizes.items()}
-                return
+                return self._replace(name, index(name) - difference * sign)
+        # As for `n == 2 * (n // 2)`: a size that has a remainder in this call keeps that remainder.
+        for factor in itertools.chain.from_iterable(difference.terms):
+            if isinstance(factor, Call) and factor.function in ("floor", "mod"):
+                inside, divisor = list(factor.operands[0].names()), factor.operands[1].constant
+                if len(inside) == 1 and divisor and factor.operands[0].is_linear:
+                    (name,) = inside
+                    whole = self.new_size(f"{name.text}_by{divisor}", name.value // divisor)
+                    self._replace(name, index(divisor * whole + name.value % divisor))
+                    return self.equate(a, b)
         if names:
             self.equations.append((left, right))
+
+    def _replace(self, name: Name, form: Index) -> None:
+        self.sizes[name] = form
+        self.sizes = {other: self.resolve(form) for other, form in self.sizes.items()}
 
 
 CURRENT: contextvars.ContextVar[Trace | None] = contextvars.ContextVar("trace", default=None)

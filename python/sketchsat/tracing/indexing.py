@@ -42,7 +42,8 @@ class Subscript:
         basic: list[int | slice | None] = []
         self.arrays: dict[int, Node] = {}  # by the axis of the view that each one indexes
         self._checked: set[int] = set()
-        picks, self._front = [], 0
+        picks: list[int] = []
+        self._front = 0
         for position, part in enumerate(parts if self.has_ellipsis else [*parts, Ellipsis]):
             axis = sum(not isinstance(item, int) for item in basic)
             if part is Ellipsis:

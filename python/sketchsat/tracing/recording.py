@@ -38,7 +38,7 @@ class Write:
 
 
 class Recording:
-    """One traced call. The last of the `results` is true, if `may_fail`, where NumPy must step in."""
+    """One traced call. If `may_fail`, the last of the `results` says that NumPy must step in."""
 
     def __init__(
         self,
@@ -140,21 +140,18 @@ class Recording:
         )
 
     def _output(self, array: Tracer) -> Builder:
-        if id(array) in self._builders:
-            return self._builders[id(array)]
-        node = array._node
+        if id(array) not in self._builders:
+            self._builders[id(array)] = self._new_output(array._node, array._is_scalar)
+        return self._builders[id(array)]
+
+    def _new_output(self, node: Node, is_scalar: bool) -> Builder:
         shape, dtype, position = plain(node.shape), node.dtype, len(self.results)
-        builder: Builder
         if node.empty:
-            builder = lambda results, leaves: np.empty(shape, dtype)
-        elif node.ndim or array._is_scalar:
-            builder = lambda results, leaves: results[position]
-        else:
-            builder = lambda results, leaves: np.asarray(results[position])
-        if not node.empty:
-            self._add_result(node)
-        self._builders[id(array)] = builder
-        return builder
+            return lambda results, leaves: np.empty(shape, dtype)
+        self._add_result(node)
+        if shape or is_scalar:
+            return lambda results, leaves: results[position]
+        return lambda results, leaves: np.asarray(results[position])
 
     def _add_result(self, node: Node) -> None:
         if node.dtype == F16:
@@ -172,7 +169,9 @@ class Recording:
 
     def programs(self) -> Iterator[writer.Program]:
         """Spellings that leave ever less to prove: as it is, clamped, and for just these sizes."""
-        write = functools.partial(writer.write, self.trace, self.name, self._arguments, self.results)
+        write = functools.partial(
+            writer.write, self.trace, self.name, self._arguments, self.results
+        )
         yield write(clamped=False)
         yield write(clamped=True)
         self.trace.sizes = {name: index(name.value) for name in self.trace.sizes}

@@ -13,7 +13,7 @@ import numpy as np
 from sketchsat.tracing import views
 from sketchsat.tracing.code import Code, DType, call, choice, digits, operation, value_type
 from sketchsat.tracing.graph import Kind, Node, Place, Shape, refuse
-from sketchsat.tracing.operands import BOOL, F16, F32, I64, broadcast, mapped, node_of
+from sketchsat.tracing.operands import BOOL, F16, F32, I32, I64, broadcast, mapped, node_of
 from sketchsat.tracing.sizes import index
 from sketchsat.tracing.writer import Scope
 
@@ -38,9 +38,9 @@ def _fold(name: str, dtype: DType) -> str:
     if name in ("add", "multiply"):
         return "sum" if name == "add" else "product"
     if name == "maximum":
-        return "amax" if dtype.kind == "f" else f"greatest({_limit(dtype, False)})"
+        return "highest" if dtype.kind == "f" else f"greatest({_limit(dtype, False)})"
     if name == "minimum":
-        return "amin" if dtype.kind == "f" else f"least({_limit(dtype, True)})"
+        return "lowest" if dtype.kind == "f" else f"least({_limit(dtype, True)})"
     refuse(f"a reduction by {name}")
 
 
@@ -57,13 +57,16 @@ def reduced(name: str, node: Node, axes: Sequence[int]) -> Node:
 
     def operate(source: Node) -> Node:
         head = _fold(name, source.dtype)
+        marks_nans = head in ("highest", "lowest")
 
         def element(scope: Scope, outer: Place) -> Code:
             def body(inner: Scope, at: Place) -> Code:
                 place = dict(zip(kept + folded, outer + at, strict=True))
-                return inner.read(source, [place[axis] for axis in range(source.ndim)])
+                item = inner.read(source, [place[axis] for axis in range(source.ndim)])
+                return call("marked", item) if marks_nans else item
 
-            return scope.loops_over(head, extents, body)
+            total = scope.loops_over(head, extents, body)
+            return call("unmarked", total) if marks_nans else total
 
         shape = [source.shape[axis] for axis in kept]
         return Node(Kind.COMPUTED, shape, source.dtype, element, reduced=extents)
@@ -81,8 +84,10 @@ def position_of(name: str, node: Node, axis: int) -> Node:
     best = views.View(shape, lambda at: at[:axis] + at[axis + 1 :]).of(reduced(name, node, [axis]))
     test = functools.partial(operation, "same" if node.dtype.kind == "f" else "==")
     places = Node(Kind.VIEW, node.shape, I64, lambda scope, at: scope.size(at[axis]))
-    found = mapped(I64, choice, mapped(BOOL, test, node, best), places, node_of(node.shape[axis]))
-    return reduced("minimum", found, [axis])
+    narrow = I32 if node.shape[axis] < 2**31 else I64  # so that more fit in a vector
+    none = node_of(node.shape[axis], narrow)
+    found = mapped(narrow, choice, mapped(BOOL, test, node, best), node_of(places, narrow), none)
+    return node_of(reduced("minimum", found, [axis]), I64)
 
 
 def accumulated(name: str, node: Node, axis: int) -> Node:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -95,6 +96,10 @@ class Index:
                 return name
         return None
 
+    @property
+    def is_linear(self) -> bool:
+        return all(not p or (len(p) == 1 and isinstance(p[0], Name)) for p in self.terms)
+
     def names(self) -> Iterator[Name]:
         for factor in itertools.chain.from_iterable(self.terms):
             if isinstance(factor, Name):
@@ -186,6 +191,11 @@ def apply(function: str, *operands: Index | int) -> Index:
         if (quotient := (dividend - rest).over(divisor)) is not None:
             part = apply(function, rest, divisor) if rest else index(0)
             return quotient + part if function == "floor" else part
+        scale = math.gcd(*dividend.terms.values(), *divisor.terms.values())
+        factors: list[Name | int] = [*divisor.names(), *([scale] if scale > 1 else [])]
+        for common in map(index, factors if function == "floor" else ()):
+            if (above := dividend.over(common)) and (below := divisor.over(common)):
+                return apply(function, above, below)
     return Index([((Call(function, forms),), 1)])
 
 
@@ -198,29 +208,29 @@ class Size(int):
 
     form: Index
 
-    def __add__(self, other: int) -> int:
+    def __add__(self, other: int) -> Any:
         return _combined(int.__add__, Index.__add__, self, other)
 
-    def __sub__(self, other: int) -> int:
+    def __sub__(self, other: int) -> Any:
         return _combined(int.__sub__, Index.__sub__, self, other)
 
-    def __rsub__(self, other: int) -> int:
+    def __rsub__(self, other: int) -> Any:
         return _combined(int.__sub__, Index.__sub__, other, self)
 
-    def __mul__(self, other: int) -> int:
+    def __mul__(self, other: int) -> Any:
         return _combined(int.__mul__, Index.__mul__, self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __neg__(self) -> int:
-        return 0 - self
+    def __neg__(self) -> Any:
+        return self * -1
 
-    def __floordiv__(self, other: int) -> int:
+    def __floordiv__(self, other: int) -> Any:
         if _is_int(other) and other <= 0:
             return int(self) // int(other)
         return _combined(int.__floordiv__, Index.__floordiv__, self, other)
 
-    def __mod__(self, other: int) -> int:
+    def __mod__(self, other: int) -> Any:
         if _is_int(other) and other <= 0:
             return int(self) % int(other)
         return _combined(int.__mod__, Index.__mod__, self, other)

@@ -19,7 +19,7 @@ import numpy as np
 from sketchsat.tracing import prelude
 from sketchsat.tracing.code import LOOSEST, Code, call, choice, literal, stored_type
 from sketchsat.tracing.graph import Kind, Node, Place, Shape, Trace
-from sketchsat.tracing.sizes import Index, Name, apply, index
+from sketchsat.tracing.sizes import Call, Index, Name, apply, index
 
 _MAP_INDICES, _FOLD_INDICES = "ijklmn", "pqrs"
 _MOST_COPIES = 8  # of the code of an array whose readers each want other elements
@@ -113,6 +113,10 @@ class Scope:
                 return False
             unseen -= set(part.names())
         return not unseen
+
+    def divides_an_index(self, part: Index) -> bool:
+        calls = [x for product in part.terms for x in product if isinstance(x, Call)]
+        return any(name in self.loops for x in calls for name in x.operands[0].names())
 
     def keeps_apart(self, a: Place, b: Place) -> bool:
         """Whether no steps of the loops make these the same, as none do `2*i` and `2*j+1`."""
@@ -228,13 +232,13 @@ class Writer:
             return False
         if not 0 < len(uses) <= (1 if node.reduced else _MOST_COPIES):
             return False
-        return all(
-            scope.visits_once(place) and not (node.reduced and scope.guarded)
-            for scope, place in uses
-        ) and all(
-            scope is other and scope.keeps_apart(a, b)
-            for (scope, a), (other, b) in itertools.combinations(uses, 2)
-        )
+        for scope, place in uses:
+            # The loops of a reduction can be tiled only if they stand clear of tests and quotients.
+            is_tangled = scope.guarded or any(map(scope.divides_an_index, place))
+            if not scope.visits_once(place) or (node.reduced and is_tangled):
+                return False
+        pairs = itertools.combinations(uses, 2)
+        return all(scope is other and scope.keeps_apart(a, b) for (scope, a), (other, b) in pairs)
 
     def body(self, results: Sequence[Node]) -> list[str]:
         # Readers come after what they read, so going backwards finds all of a node's uses first.

@@ -41,7 +41,8 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **bounds
     operands = [None if x is None else operand(x) for x in (a, low, high)]
     dtype = result_type(np.clip, operands)
     if out is not None:
-        np.clip(*map(sample, operands), out=np.empty(1, out.dtype))
+        x, least, most = map(sample, operands)
+        np.clip(x, least, most, out=np.empty(1, out.dtype))
     result = node_of(operands[0], dtype)
     for ufunc, bound in ((np.maximum, operands[1]), (np.minimum, operands[2])):
         if isinstance(bound, int) and dtype.kind in "iu":
@@ -329,9 +330,10 @@ def _labels(text: str, ndim: int) -> list[Hashable]:
 
 
 @implements(np.correlate)
-def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
+def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
     signal, weights = traced(a), traced(v)
-    np.correlate(*(np.ones([min(n, 1) for n in x._shape]) for x in (signal, weights)), mode)
+    first, second = (np.ones([min(n, 1) for n in x._shape]) for x in (signal, weights))
+    np.correlate(first, second, mode)
     (m,), (n,) = signal._shape, weights._shape
     if m < n:
         return correlate(weights, signal, mode)[::-1]
