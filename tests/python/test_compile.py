@@ -161,7 +161,7 @@ def test_a_kernel_is_pickled_with_its_texts():
 
 
 def test_the_manuals_examples(root):
-    for page in ("README.md", "docs/python.md"):
+    for page in ("README.md", "docs/python.md", "docs/jit.md"):
         names = {}
         blocks = re.findall(r"^```python\n(.*?)^```", (root / page).read_text(), re.M | re.S)
         assert blocks

@@ -89,6 +89,17 @@ def test_logarithms_of_powers_are_exact(dtype, count):
     assert [x.tolist() for x in logs] == [list(range(-100, 100)), list(range(count))]
 
 
+@pytest.mark.parametrize(
+    "dtype, names", [("f8", f"{BINARY} copysign remainder"), ("u1", f"{ON_INTEGERS} power")]
+)
+def test_a_constant_on_either_side(dtype, names):
+    def both(x):
+        return [(f(x, 0.1), f(0.1, x)) if dtype == "f8" else (f(x, 3), f(3, x)) for f in functions]
+
+    functions = ufuncs(names)
+    agrees(interpreted(both), abs(data(9)).astype(dtype))
+
+
 def test_integers_compare_by_value():
     signed, unsigned = pairs(
         np.array([-1, 0, 2**62, 2**62 + 1]), np.array([0, 2**62, 2**64 - 1], "u8")

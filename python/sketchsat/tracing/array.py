@@ -399,11 +399,18 @@ _signature = functools.cache(inspect.signature)
 def _dispatch(key: Any, name: str, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
     if key not in FUNCTIONS:
         refuse(name)
+    return checked_call(FUNCTIONS[key], name, arguments, options)
+
+
+def checked_call(
+    function: Callable[..., Any], name: str, arguments: Sequence[Any], options: dict[str, Any]
+) -> Any:
+    """An argument that only NumPy's own function takes is refused."""
     try:
-        _signature(FUNCTIONS[key]).bind(*arguments, **options)
+        _signature(function).bind(*arguments, **options)
     except TypeError as error:
         refuse(f"this call of {name}: {error}")
-    return FUNCTIONS[key](*arguments, **options)
+    return function(*arguments, **options)
 
 
 def _operator(ufunc: np.ufunc, swapped: bool = False) -> Callable[..., Any]:

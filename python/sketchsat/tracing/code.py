@@ -70,8 +70,10 @@ def call(function: str, *arguments: Code) -> Code:
 def operation(name: str, *operands: Code) -> Code:
     """An operator or a function, on operands of one type."""
     first, *rest = _of_one_type(operands)
-    if name.isidentifier():
+    if name in ("min", "max", "atLeast", "atMost"):
         return call(name, first, *rest)
+    if name.isidentifier():  # a definition may not tie the types of its parameters together
+        return call(name, *operands)
     if not rest:
         return Code(name, (first, ATOM), level=PREFIX)
     level = _LEVELS[name]

@@ -29,7 +29,7 @@ def axes_of(axis: Any, ndim: int) -> list[int]:
     if axis is None:
         return list(range(ndim))
     axes = [int(x) for x in integers(axis)]
-    np.flip(hollow((1,) * ndim), axes)  # raises if one is out of range, or repeated
+    np.flip(hollow((1,) * ndim), tuple(axes))  # raises if one is out of range, or repeated
     return [x % ndim for x in axes]
 
 

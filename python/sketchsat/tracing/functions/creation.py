@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sketchsat.tracing import views
-from sketchsat.tracing.array import Memory, Tracer, node, operand, spread, traced
+from sketchsat.tracing.array import Memory, Tracer, checked_call, node, operand, spread, traced
 from sketchsat.tracing.functions import shapes
 from sketchsat.tracing.functions.common import implements, integers
 from sketchsat.tracing.graph import CURRENT, hollow, supported
@@ -95,8 +95,9 @@ def _replacement(
 ) -> Callable[..., Any]:
     @functools.wraps(original)
     def either(*arguments: Any, **options: Any) -> Any:
-        is_traced = CURRENT.get() and applies(arguments)
-        return (function if is_traced else original)(*arguments, **options)
+        if CURRENT.get() and applies(arguments):
+            return checked_call(function, f"numpy.{original.__name__}", arguments, options)
+        return original(*arguments, **options)
 
     return either
 

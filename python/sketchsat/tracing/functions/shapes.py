@@ -1,7 +1,7 @@
 """Functions that move elements and compute nothing."""
 
+import functools
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -59,10 +59,8 @@ def reshape(a: Tracer, shape: Any = None, order: str = "C", *, newshape: Any = N
         refuse(f"a reshape in the order {order!r}")
     wanted = integers(newshape if shape is None else shape)
     found = hollow(a._shape).reshape(wanted).shape
-    known = math.prod(extent for extent in wanted if extent >= 0)
-    whole = math.prod(a._shape)
     extents = tuple(
-        extent if extent >= 0 else size(value, index(whole) // known)
+        extent if extent >= 0 else size(value, _missing_extent(a._shape, wanted))
         for extent, value in zip(wanted, found, strict=True)
     )
     view = views.reshaped(a._shape, extents)
@@ -76,6 +74,17 @@ def reshape(a: Tracer, shape: Any = None, order: str = "C", *, newshape: Any = N
         set(itertools.accumulate(plain(x), int.__mul__, initial=1)) for x in (a._shape, extents)
     ]
     return a._seen(view) if ends[0] <= ends[1] else a._maybe_seen(view.of(a._node))
+
+
+def _missing_extent(old: Shape, wanted: Shape) -> Index:
+    """What -1 stands for. Equal factors cancel first, since a polynomial would hide them."""
+    above, below = [current().resolve(extent) for extent in old], index(1)
+    for form in (current().resolve(extent) for extent in wanted if extent >= 0):
+        if form in above:
+            above.remove(form)
+        else:
+            below *= form
+    return functools.reduce(Index.__mul__, above, index(1)) // below
 
 
 @implements(np.ravel)
