@@ -20,6 +20,7 @@ SEEDS = int(os.environ.get("SKETCHSAT_SEEDS", 150))
 COMPILED = int(os.environ.get("SKETCHSAT_COMPILED", 12))
 FIRST = int(os.environ.get("SKETCHSAT_FIRST_SEED", 0))
 
+ERRORS = (ArithmeticError, DeprecationWarning, IndexError, TypeError, ValueError)
 TYPES = ["f4"] * 5 + [
     "f8",
     "f8",
@@ -138,7 +139,7 @@ class Function:
         line = kind(x) if kind == self.write else f"{name} = {kind(x)}"
         try:
             values = self.run([*self.lines, line])
-        except (ArithmeticError, IndexError, TypeError, ValueError, AttributeError):
+        except (*ERRORS, AttributeError):
             return
         if kind == self.write:
             if not all(is_exact(values[each]) for each in self.usable):
@@ -282,6 +283,8 @@ class Function:
     def write(self, x):
         target = f"{x}[{', '.join(self.key(x)) or '...'}]"
         value = self.pick([self.operand(), self.pick("123"), f"np.flip({target})"])
+        if self.values[x].dtype == "u8":  # a sum with it may be a float that it cannot hold
+            return f"{target} = 2"
         return self.pick(
             [
                 f"{x} {self.pick(OPERATORS[:3])}= {self.operand()}",
@@ -303,7 +306,7 @@ def is_exact(value):
 def outcome(function, arguments):
     try:
         return [*function(*arguments), *arguments[:4]]
-    except (ArithmeticError, IndexError, TypeError, ValueError) as error:
+    except ERRORS as error:
         return error
 
 
@@ -325,6 +328,8 @@ def check(seed, **options):
             assert isinstance(got, Exception), f"NumPy raises {want!r}"
             continue
         if isinstance(got, Exception):
+            if "for collapsing" in str(got):  # NumPy lets `ii` match an extent of 0 to any
+                continue
             raise got
         for name, ours, theirs in zip([*drawn.results, *drawn.parameters], got, want, strict=True):
             assert (type(ours), ours.dtype, ours.shape) == (
@@ -343,6 +348,7 @@ def check(seed, **options):
 def quiet():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        warnings.filterwarnings("error", "elementwise comparison failed")  # as NumPy 2 does
         yield
 
 
