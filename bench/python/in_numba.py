@@ -8,11 +8,14 @@ from typing import Any
 
 import numba
 import numpy as np
+import scipy.linalg  # noqa: F401 (it loads the OpenBLAS that Numba calls)
 from numba import prange
+from threadpoolctl import ThreadpoolController
 
 Array = Any
 F = np.float32
 
+_POOLS = ThreadpoolController()
 _MATH = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 parallel: Decorator = numba.njit(parallel=True, **_MATH)
@@ -52,7 +55,7 @@ def softmax(x: Array) -> Array:
 
 
 @parallel
-def attention(q: Array, k: Array, v: Array) -> Array:
+def heads(q: Array, k: Array, v: Array) -> Array:
     out = np.empty_like(q)
     for head in prange(len(q)):
         scores = q[head] @ k[head].T
@@ -60,6 +63,11 @@ def attention(q: Array, k: Array, v: Array) -> Array:
             softmax_row(row, row, F(q.shape[-1] ** -0.5))
         out[head] = scores @ v[head]
     return out
+
+
+def attention(q: Array, k: Array, v: Array) -> Array:
+    with _POOLS.limit(limits=1, user_api="blas"):  # the heads have the threads
+        return heads(q, k, v)
 
 
 @parallel

@@ -399,6 +399,32 @@ def test_nests_of_arguments_and_results():
     assert interpreted(lambda a: a + 1)(1.5) == 2.5
 
 
+@pytest.mark.parametrize("dtype", ["?", "u1", "i8", "u8", "f2", "f8"])
+def test_arguments_with_no_axes(dtype):
+    jitted = interpreted(lambda x, s: (x * s, s + s, s))
+    for scalar in (np.ones((), dtype), np.ones((), dtype)[()]):
+        agrees(jitted, data(3), scalar)
+
+
+def test_long_loops():
+    @interpreted
+    def rows(x):
+        out = np.empty_like(x)
+        for i in range(len(x)):
+            out[i] = x[i] * i + out[i - 1] * 0.5 if i else 0
+        return out, np.stack([row.sum() for row in x])
+
+    agrees(rows, data(100, 3))
+
+
+@pytest.mark.filterwarnings("ignore::sketchsat.SketchWarning")
+def test_an_argument_that_is_a_list_may_grow():
+    jitted = interpreted(lambda x, log: log.append(len(log)) or -x)
+    for log in ([], []):
+        jitted(data(2), log)
+        assert log == [0]
+
+
 def test_it_takes_the_branch_for_arrays():
     agrees(interpreted(lambda x: x + 1 if isinstance(x, np.ndarray) else x), data(3))
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from sketchsat.tracing import writer
 from sketchsat.tracing.array import Tracer
-from sketchsat.tracing.capture import Capture
+from sketchsat.tracing.capture import Capture, describe
 from sketchsat.tracing.code import call, operation
 from sketchsat.tracing.floats import Float
 from sketchsat.tracing.graph import CURRENT, Kind, Node, Trace, TraceError, placed
@@ -65,7 +65,7 @@ class Recording:
         given = [*arguments, *options.values()]
         values = [capture.argument(value, name) for value, name in zip(given, names, strict=True)]
         self._arguments = [node for node, _ in capture.arrays.values()]
-        own_leaves = len(capture.leaves)
+        own_leaves, before = len(capture.leaves), describe(given, [])
         stand_ins = [
             capture.reach(x, name)
             for x, name in zip([function, *values], ["", *names], strict=True)
@@ -87,6 +87,8 @@ class Recording:
         if self.trace.refusal:
             self.trace.refusal.may_retry = function is not self._function and capture.is_as_it_was()
             raise self.trace.refusal
+        if describe(given, []) != before:  # a later call must change its list too
+            capture.unwatched = capture.unwatched or "an argument"
         if name := capture.changed_copy():
             raise self._error(f"cannot trace a change to `{name}`", "write into its arrays instead")
         return result

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -197,16 +198,18 @@ def concatenated(parts: Sequence[Node], axis: int) -> Node:
                 current().equate(a, b)
     filled = [part for part in parts if part.shape[axis]] or parts[:1]
 
-    def element(scope: Scope, at: Place, first: int = 0, start: int = 0) -> Code:
-        def inside(scope: Scope) -> Code:
-            return scope.read(filled[first], (*at[:axis], at[axis] - start, *at[axis + 1 :]))
+    starts = list(itertools.accumulate((part.shape[axis] for part in filled), initial=0))
 
-        if first == len(filled) - 1:
-            return inside(scope)
-        end = start + filled[first].shape[axis]
+    def element(scope: Scope, at: Place, first: int = 0, end: int = len(filled)) -> Code:
+        if end - first == 1:
+            place = (*at[:axis], at[axis] - starts[first], *at[axis + 1 :])
+            return scope.read(filled[first], place)
+        middle = (first + end) // 2
         return scope.choose(
-            [(at[axis], "<", end)], inside, lambda s: element(s, at, first + 1, end)
+            [(at[axis], "<", starts[middle])],
+            lambda s: element(s, at, first, middle),
+            lambda s: element(s, at, middle, end),
         )
 
-    shape = replaced(parts[0].shape, axis, sum(part.shape[axis] for part in filled))
+    shape = replaced(parts[0].shape, axis, starts[-1])
     return Node(Kind.COMPUTED, shape, parts[0].dtype, element)
