@@ -240,7 +240,7 @@ def split(ary: Tracer, indices_or_sections: Any, axis: int = 0) -> list[Tracer]:
 
 @implements(np.take)
 def take(a: Any, indices: Any, axis: Any = None) -> Tracer:
-    source = traced(a) if axis is not None else ravel(a)
+    source = at_least(1, a) if axis is not None else ravel(a)
     ids = indices if type(indices) is Tracer else np.asarray(indices)
     ids = ids.astype(np.intp, casting="same_kind") if ids.dtype.kind == "b" else ids
     return source[(*[slice(None)] * axis_of(axis or 0, source.ndim), ids)]
