@@ -15,6 +15,8 @@ constexpr double kLineCycles[] = {1.2, 1.8, 5};
 constexpr double kStretchCycles[] = {1.5, 16, 50};
 // If each step of the innermost loop starts one, the core asks for several at a time.
 constexpr double kOverlappingStarts = 0.35;
+// But such starts are not all hidden by arithmetic, which tells where a panel is read many times.
+constexpr double kUnhiddenStarts = 0.5;
 // Other programs have a share of the last cache too.
 constexpr double kOwnShareOfL3 = 0.5;
 // It follows this many stretches at once.
@@ -78,10 +80,12 @@ class TrafficCounter {
       const bool overlap = scattered + 1 >= steps || stream.once < depth_;
       for (size_t level = 0; level < traffic.flowing.size(); ++level) {
         const double bytes = nest_.work.share * BytesFetched(stream, capacities[level]);
+        if (bytes == 0) continue;
         const double starting = bytes * starts_per_byte * kStretchCycles[level];
         traffic.flowing[level] += stream.weight * bytes * kLineCycles[level] / kLineBytes +
                                   (overlap ? kOverlappingStarts * starting : 0);
-        traffic.stalled[level] += overlap ? 0 : starting;
+        const double again = level == 0 ? std::max(0.0, 1 - stream.footprints[0].bytes / bytes) : 0;
+        traffic.stalled[level] += overlap ? kUnhiddenStarts * again * starting : starting;
       }
     }
     return traffic;

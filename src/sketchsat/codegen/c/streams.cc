@@ -88,8 +88,8 @@ class StreamFinder {
   }
 
   absl::flat_hash_set<const Buffer*> read_;
-  std::vector<const Loop*>
-      loops_;  // those around the statement being visited that are not unrolled
+  // Those around the statement being visited that are not unrolled.
+  std::vector<const Loop*> loops_;
   Streams found_;
 };
 

@@ -30,7 +30,6 @@ absl::Status OptimizeForC(Function& function) {
                               {"HoistInvariantCalls", HoistInvariantCalls},
                               {"UnrollMaps", UnrollMaps},
                               {"HoistSafeLoads", HoistSafeLoads},
-                              {"NamePositions", NamePositions},
                               {"PadTiles", PadTiles},
                               {"CombineLanes", CombineLanes},
                               {"RotateWindows", RotateWindows},

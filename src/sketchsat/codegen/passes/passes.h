@@ -181,14 +181,6 @@ void UnrollMaps(Function& function);
 //                                                 out[j] = j >= 1 ? t : 0
 void HoistSafeLoads(Function& function);
 
-// In kVec loops, names the computed positions of lookups that go lane by lane, so that at least
-// those are computed in vectors.
-//
-//   vec j < 8:                                  vec j < 8:
-//     out[j] = bytes[i32(s * xs[j])]     =>       let t = i32(s * xs[j])
-//                                                 out[j] = bytes[t]
-void NamePositions(Function& function);
-
 // Computes a partial register tile as a full one, so that no test is left in its fold. Rows past
 // the end repeat the last, and lanes past it load zeros. What they give goes to elements that are
 // never used. The locals that the fold reads are filled in the same way, and so need no masks.

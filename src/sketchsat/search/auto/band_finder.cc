@@ -204,10 +204,10 @@ Band BandFinder::BandOf(std::span<const Outline* const> loops, LoopId outermost)
     if (axis.is_fold) {
       const bool commutes = loops::Monoid::Of(node) || (node.loop.commutative && !node.loop.scans);
       band.folds_commute &= commutes && (last_fold == nullptr || HandsOnTo(*last_fold, loop->node));
-      axis.has_lanes =
-          node.loop.scans ? ScansByPrimitive(node) : band.folds_commute && !node.type.HasArray();
-      axis.has_shares = !axis.is_endless && (axis.has_lanes || FillsTable(loop->node) ||
-                                             (node.loop.scans && node.loop.associative));
+      axis.has_lanes = node.loop.scans ? ScansByPrimitive(node) : commutes && !node.type.HasArray();
+      axis.has_shares =
+          !axis.is_endless && ((axis.has_lanes && band.folds_commute) || FillsTable(loop->node) ||
+                               (node.loop.scans && node.loop.associative));
       last_fold = &node;
     } else {
       // Lanes take their steps together, so all must take as many.
