@@ -118,7 +118,7 @@ CASES = {
         "  reduceByIndex(\\a b -> zip(a, b) |> map(\\(p, q) -> p + q), start, keys, xs)",
         {"start": small(5, 21), "keys": wild(33, 5, "i1"), "xs": small(33, 21)},
         lambda *arrays: by_index(np.add, *arrays),
-        ("reduceSeq n: map d/8: mapVec 8: ?",),
+        ("reduceSeq n: map d/8: mapVec 8: ?", "mapPar 2: reduceSeq n/2: map d/8: mapVec 8: ?"),
     ),
     "scatter": Case(
         "def f[n, v](start: [v]i32, keys: [n]i64, xs: [n]i32) = scatter(start, keys, xs)",
@@ -138,6 +138,36 @@ CASES = {
         sparse_rows,
         ("mapPar m: reduceSeq ?/16: mapVec 16: ?",),
         "mapGlobal(0) m: reduceSeq ?: ?",
+    ),
+    "sparse_times_dense": Case(
+        "def f[m, z, n, d](starts: [m+1]i32, columns: [z]i32, x: [n][d]f32) ="
+        "  generate(m, \\i -> generate(d, \\j -> reduceRange(add, 0.0, i64(starts[i]),"
+        "    i64(starts[i+1]), \\p -> lookup(x, lookup(columns, p))[j])))",
+        {
+            "starts": np.array([-2, 3, 4, 30], "i4"),
+            "columns": wild(25, 9, "i4"),
+            "x": small(9, 21, dtype="f4"),
+        },
+        lambda starts, columns, x: sparse_rows(starts[:-1], starts[1:], columns, x),
+        ("mapPar m: reduceSeq ?: map d/8: mapVec 8: ?", "map m: map d/8: reduceSeq ?: mapVec 8: ?"),
+    ),
+    "shift_through_a_scalar": Case(
+        "def f[n](xs: [n]i32) = fst(fold(n, (xs, 7), \\i (a, last) -> (update(a, i, last), a[i])))",
+        {"xs": small(9)},
+        lambda xs: [7, *xs[:-1]],
+    ),
+    "swaps": Case(
+        "def f[n, d](a: [n][d]i32) = fst(fold(n, (a, a), \\i (p, q) ->"
+        "  (update(update(p, 0, p[i]), i, p[0]), update(q, i, p[0]))))",
+        {"a": small(5, 3)},
+        lambda a: np.roll(a, 1, 0),
+    ),
+    "boxes": Case(
+        "def f[m, h, w](boxes: [m][4]i64, x: [h][w]i32) = boxes |> map(\\b ->"
+        "  reduceRange(add, 0, b[0], b[1], \\y -> reduceRange(add, 0, b[2], b[3], lookup(lookup(x, y)))))",
+        {"boxes": np.array([[0, 3, 1, 20], [2, 2, 0, 5], [1, 5, 7, 9]]), "x": small(5, 21)},
+        lambda boxes, x: [x[a:b, c:d].sum() for a, b, c, d in boxes],
+        ("mapPar m: reduceSeq ?: reduceSeq ?/8: mapVec 8: ?",),
     ),
     "bounds_at_the_ends_of_i64": Case(
         "def f[m, n](lows: [m]i64, highs: [m]i64, x: [n]i32) ="
@@ -245,6 +275,20 @@ def test_an_update_that_must_copy_in_a_loop_is_warned_of(sketchsat, flags):
     )
     warning = sketchsat(f"run p.rise {flags} --size n=9 --check").stderr
     assert "p.rise:2:13: warning: this copies its whole array" in warning
+
+
+@pytest.mark.parametrize(
+    ("name", "sketch", "cause"),
+    [
+        ("sums_of_rows_by_key", "map d: reduceSeq n: ?", "update parts of one array"),
+        ("scan_along", "scanSeq n/64: mapPar 4: scanSeq 16: ?", "the coarsest and the finest"),
+        ("sparse_rows", "map m: mapPar ?/16: reduceSeq 16: ?", "as many steps as data says"),
+        ("scatter", "reduceSeq n/8: mapVec 8: ?", "a `scatter` keep their order"),
+    ],
+)
+def test_a_sketch_out_of_reach_gets_its_cause(sketchsat, name, sketch, cause):
+    Path("p.rise").write_text(CASES[name].program)
+    assert cause in sketchsat("opt p.rise -", input=sketch, exits=1).stderr
 
 
 def test_nothing_is_looked_up_in_an_empty_array(sketchsat):

@@ -6,6 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/lang/reads.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/chains.h"
@@ -56,6 +58,7 @@ const char* WhyNoSwap(const Node& outer, const Node& inner) {
                : "a condition, a view or a buffer stands between them";
   }
   if (inner.op != Op::kFold) {
+    if (HasUpdate(outer.body())) return "the steps of the outer one update parts of one array";
     return "each step of the reduction depends on more of the last than one element";
   }
   if (outer.loop.scans || inner.loop.scans) return "the order of the steps of a scan is fixed";
@@ -146,9 +149,15 @@ class Mover {
   }
 
   Outcome operator()(const PartialResults& move) {
-    const auto cut = [&](const Term& fold) { return loops::PartialResults(fold, fresh_); };
-    return Changed(AtLoops(term_, move.fold, false, cut), "partialResults",
-                   "has an operator whose partial results cannot be combined");
+    const char* why = "has an operator whose partial results cannot be combined";
+    const auto cut = [&](const Term& fold) {
+      if (fold->loop.scans)
+        why = "is a piece of a scan, of which only the coarsest and the finest can be maps";
+      if (IsEndless(fold->trips())) why = "takes as many steps as data says, so it cannot be a map";
+      return loops::PartialResults(fold, fresh_);
+    };
+    Term result = AtLoops(term_, move.fold, false, cut);
+    return Changed(std::move(result), "partialResults", why);
   }
 
   Outcome operator()(const Hoist& move) {

@@ -374,17 +374,36 @@ class UpdateAnalysis {
   int compared_ = 0;
 };
 
-// `step` with the new rows of its updates computed aside, before anything is changed.
-Term WithRowsAside(const Term& step, Fresh& fresh) {
-  if (!step->type.HasArray() && step->op != Op::kLambda) return step;
-  if (step->op == Op::kFold) return step;
-  if (step->op != Op::kUpdate || !step->args[1]->type.HasArray() ||
-      (IsPath(step->args[0]) && step->args[1]->op == Op::kUpdate)) {
-    return MapArgs(step, [&](const Term& arg) { return WithRowsAside(arg, fresh); });
+Term WithValuesAside(const Term& step, Fresh& fresh);
+
+// Pairs and updates with variables for their scalars and new rows, which are added to `values`.
+Term WithoutValues(const Term& part, std::vector<std::pair<VarId, Term>>& values, Fresh& fresh) {
+  const auto variable = [&](const Term& value) {
+    return MakeVar(values.emplace_back(fresh(), value).first, value->type);
+  };
+  const auto inner = [&](const Term& x) { return WithoutValues(x, values, fresh); };
+  if (!part->type.HasArray()) return variable(part);
+  if (part->op != Op::kPair && part->op != Op::kUpdate) return WithValuesAside(part, fresh);
+  const Term& value = part->args[1];
+  const bool is_row = part->op == Op::kUpdate && value->type.HasArray() &&
+                      !(IsPath(part->args[0]) && value->op == Op::kUpdate);
+  if (!is_row) return MapArgs(part, inner);
+  return WithArgs(part, {inner(part->args[0]), variable(MakeOp(Op::kStore, {value}))});
+}
+
+// `step` with the values of its updates, and the scalars beside them, computed before anything is
+// changed.
+Term WithValuesAside(const Term& step, Fresh& fresh) {
+  if (step->op == Op::kFold || (!step->type.HasArray() && step->op != Op::kLambda)) return step;
+  if (step->op != Op::kPair && step->op != Op::kUpdate) {
+    return MapArgs(step, [&](const Term& arg) { return WithValuesAside(arg, fresh); });
   }
-  const Term row = MakeVar(fresh(), step->args[1]->type);
-  return MakeLet(row->var, MakeOp(Op::kStore, {step->args[1]}),
-                 WithArgs(step, {WithRowsAside(step->args[0], fresh), row}), "row");
+  std::vector<std::pair<VarId, Term>> values;
+  Term rest = WithoutValues(step, values, fresh);
+  for (const auto& [var, value] : values) {
+    rest = MakeLet(var, value, rest, value->type.HasArray() ? "row" : "");
+  }
+  return rest;
 }
 
 }  // namespace
@@ -418,7 +437,7 @@ StepPlan PlanStep(const Term& step, VarId variable, const Place& place,
   };
   StepPlan as_written = best_for(step);
   if (copies(as_written) == 0 || !HasUpdate(step)) return as_written;
-  StepPlan aside = best_for(WithRowsAside(step, fresh));
+  StepPlan aside = best_for(WithValuesAside(step, fresh));
   return copies(aside) < copies(as_written) ? aside : as_written;
 }
 

@@ -29,7 +29,7 @@ using Takeovers = absl::flat_hash_map<const Node*, std::vector<bool>>;
 //   generate(n, \i -> if i == step then a[i] + a[i - 1] else a[i])
 //   let b = update(a, i, a[j]) in update(b, j, b[0] + b[i])
 struct StepPlan {
-  Term step;                    // the one that was given, or it with some rows computed aside
+  Term step;                    // the one that was given, or it with some values computed aside
   std::vector<Update> updates;  // of each leaf
   Takeovers takeovers{};
   // Whether it reads only elements that the place has, although that is trimmed.

@@ -33,6 +33,9 @@ bool FindTrail(const Term& term, NodeTest test, bool in_branches, Trail& trail) 
   return false;
 }
 
+// Whether it is a pick that has something to choose from wherever it stands.
+bool SurelyPicks(const Node& node) { return node.op == Op::kPick && node.span().constant() >= 1; }
+
 // A term with the loops of `term` that is equal to it if `test` holds, and else reads nothing.
 // `idle` is what it should then give, if anything in particular.
 Term Masked(const Term& term, const Term& test, const Term& idle, Fresh& fresh) {
@@ -43,6 +46,10 @@ Term Masked(const Term& term, const Term& test, const Term& idle, Fresh& fresh) 
     return WithArgs(term, {Masked(term->args[0], test, idle, fresh), steps->args[1]});
   }
   if (IsIndexLoop(term->op)) return WithBody(term, Masked(term->body(), test, nullptr, fresh));
+  if (SurelyPicks(*term)) {
+    return MakePick(term->span(), Masked(term->args[0], test, nullptr, fresh), term->bound(),
+                    Masked(term->body(), test, idle, fresh));
+  }
   return MakeOp(Op::kIf,
                 {Substitute(test, {}, fresh), term, idle ? idle : ZeroOf(term->type, fresh)});
 }
@@ -133,6 +140,8 @@ Term Separate(const Term& loop, Trail trail, bool into_loop, Fresh& fresh) {
     }
     return WithBody(loop, WithoutUnusedLets(ReplaceNode(loop->body(), part.get(), moved)));
   }
+  // Such a pick leaves neither a branch nor a loop.
+  if (into_loop && part->op == Op::kPick && !SurelyPicks(*part)) return nullptr;
   if (Term unconditional = OutOfBranch(loop, trail, fresh)) return unconditional;
   return into_loop && loop->op == Op::kFold ? nullptr : ComputeFirst(loop, trail, into_loop, fresh);
 }
@@ -166,8 +175,15 @@ Term FloatView(const Term& map, const Term& main) {
 // The map inside the pick that was its body. The position is read only if the map has a step.
 Term FloatPick(const Term& map) {
   const Term& pick = map->body();
-  const Term& position = pick->args[0];
-  if (map->op == Op::kFold || Mentions(position, map->bound()) || pick->span().constant() < 1) {
+  Term position = pick->args[0];
+  // The test that an inner piece of the same loop has left holds in every step of this one.
+  if (const std::optional<Size> margin =
+          position->op == Op::kIf ? Margin(*position->args[0]) : std::nullopt) {
+    Facts facts;
+    EnterLoop(facts, *map);
+    if (facts.ProvesNonNegative(*margin)) position = Term(position->args[1]);
+  }
+  if (map->op == Op::kFold || Mentions(position, map->bound()) || !SurelyPicks(*pick)) {
     return nullptr;
   }
   const Term guarded =

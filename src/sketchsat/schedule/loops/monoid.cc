@@ -57,8 +57,16 @@ std::optional<Monoid> Monoid::OfStep(const Term& step, const Term& accumulator) 
       if (!AlphaEqual(args[0], accumulator)) return std::nullopt;
       return OfStep(args[1], MakeAt(accumulator, step->sizes));
     case Op::kGenerate:
-      if (step->axis != 0 || step->sizes != WholeLoop(step->op, step->span()).sizes) break;
-      return OfStep(step->body(), MakeAt(accumulator, {{Size::Index(step->bound())}}));
+    case Op::kTiles: {
+      if (step->limit() != step->span()) break;
+      Size index;
+      const Node* piece = step.get();
+      for (; piece->op == Op::kTiles && piece->axis == 0; piece = piece->body().get()) {
+        index = index + piece->step() * Size::Index(piece->bound());
+      }
+      if (piece->op != Op::kGenerate || piece->axis != 0 || piece->step() != 1) break;
+      return OfStep(piece->body(), MakeAt(accumulator, {{index + Size::Index(piece->bound())}}));
+    }
     case Op::kLet:
     case Op::kPick:
       return is_free(args[0]) ? OfStep(step->body(), accumulator) : std::nullopt;

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "sketchsat/frontend/loop_notation.h"
+#include "sketchsat/lang/reads.h"
 
 namespace sketchsat::planner {
 namespace {
@@ -19,6 +20,11 @@ Order IdsOf(std::span<const Term> loops) {
   Order ids;
   for (const Term& loop : loops) ids.push_back(IdOf(*loop));
   return ids;
+}
+
+// Whether `some` stand among `all` in this order.
+bool IsInOrder(const Order& some, const Order& all) {
+  return std::ranges::is_sorted(some, {}, [&](LoopId id) { return Rank(all, id); });
 }
 
 bool WasFold(const PlannedLoop& loop) { return loop.is_partial || !loop.is_map; }
@@ -105,7 +111,9 @@ class Arranger {
       const PlannedLoop& loop = plan_.loops[plan_.Position(id)];
       return WasFold(loop) && (loop.is_partial || id != folds[settled++]);
     });
-    if (first == order.end()) return true;
+    // The maps of a table's rows cannot move out, and need not.
+    const auto fills_table = [&] { return HasUpdateBesideScans(FindLoop(draft_.term(), *first)); };
+    if (first == order.end() || (IsInOrder(folds, order) && fills_table())) return true;
     std::sort(first, order.end(), [&](LoopId a, LoopId b) {
       const auto key = [&](LoopId id) {
         const int position = plan_.Position(id);

@@ -124,6 +124,17 @@ std::string Listed(std::span<const Term> loops, std::span<const Size> remaining)
   return absl::StrJoin(left, ", ");
 }
 
+const char* HelpForOrderedSteps(const Node& fold) {
+  if (fold.loop.scans) {
+    return "write `scanSeq` here, or `scan` in the program with an associative operator on one "
+           "type";
+  }
+  return HasUpdate(fold.body())
+             ? "write `reduceSeq` here: updates and a `scatter` keep their order, unlike a "
+               "`reduceByIndex`"
+             : "write `reduce` in the program if the operator is associative, or `reduceSeq` here";
+}
+
 Obstacle WhyNoTiling(std::span<const Term> loops, std::vector<Axis> axes, const Tilings& tilings,
                      const WantedNest& wanted) {
   for (const Sketch& loop : wanted.loops) {
@@ -143,14 +154,10 @@ Obstacle WhyNoTiling(std::span<const Term> loops, std::vector<Axis> axes, const 
       const Node& loop = *loops[piece.axis];
       if (!piece.wanted || piece.wanted->op != Op::kMap) continue;
       if (loop.op != Op::kFold || loop.loop.associative) continue;
-      return {
-          piece.wanted->place,
-          absl::StrCat("each step of `", LoopText(loop),
-                       "` depends on the last, so no piece of it can be a map"),
-          loop.loop.scans
-              ? "write `scan` in the program if the operator is associative, or `scanSeq` here"
-              : "write `reduce` in the program if the operator is associative, or `reduceSeq` here",
-          Obstacle::Phase::kOrder};
+      return {piece.wanted->place,
+              absl::StrCat("each step of `", LoopText(loop),
+                           "` depends on the last, so no piece of it can be a map"),
+              HelpForOrderedSteps(loop), Obstacle::Phase::kOrder};
     }
   }
   const SketchNode& stuck = *wanted.loops[tilings.stuck_at];
