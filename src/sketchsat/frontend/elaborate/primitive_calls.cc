@@ -183,6 +183,10 @@ void Elaborator::Mismatch(const Function& call, size_t argument, std::string_vie
     fix = "give both arrays the same size, or shorten one with take";
   } else if (primitive.op == Op::kPick) {
     fix = "write pick(n, position, \\i -> e)";
+  } else if (primitive.name == "commutative") {
+    fix = "write reduce(commutative(op), init, xs)";
+  } else if (primitive.type.find("]?i") != std::string_view::npos) {
+    fix += ", where ?i is any integer type";
   } else if (primitive.type.empty()) {
     fix = "write generate(n, \\i -> e), tiles(n |> by(s), \\i -> e) or fold(n, init, \\i acc -> e)";
   }
@@ -375,6 +379,8 @@ Value Elaborator::CallModifier(const Function& call, std::span<const Value> argu
       (target == nullptr || target->kind != Function::Kind::kRange)) {
     return {.function = &NewFunction(Function::Kind::kCommutative, place, {arguments[0]})};
   }
+  if (name == "commutative" && target == nullptr && !arguments[0].preterm->may_be_size)
+    Mismatch(call, 0, "a function", arguments[0]);
   const bool on_primitive = target != nullptr && target->kind == Function::Kind::kPrimitive;
   Function& result = on_primitive ? NewFunction(Function::Kind::kPrimitive, place)
                                   : Range(arguments.back(), place);

@@ -23,7 +23,7 @@ using syntax::Expr;
 
 constexpr std::string_view kWhatSizesAre =
     "a size or an index is made of integers, size names and the indices of generate, "
-    "under + - * /. It cannot depend on data, but the positions of lookup and scatter can";
+    "under + - * /. It cannot depend on data, but the positions of lookup, scatter and pick can";
 
 Size Arithmetic(const Preterm& preterm, const Size& a, const Size& b) {
   if (preterm.op == Op::kAdd) return a + b;

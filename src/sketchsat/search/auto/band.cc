@@ -77,8 +77,10 @@ void AddPieces(const Band& band, const Choice& choice, int lanes, Layout& layout
 bool IsInLegalOrder(const Band& band, const Layout& layout) {
   // A triangle can be squared off for a map, but not for a fold.
   cost::AxisSet folds = 0;
+  cost::AxisSet uneven = 0;
   for (int axis = 0; axis < std::ssize(band.axes); ++axis) {
     if (band.axes[axis].is_fold) folds |= cost::AxisBit(axis);
+    if (band.axes[axis].is_uneven) uneven |= cost::AxisBit(axis);
   }
   cost::AxisSet inside = 0;
   int next_fold = kMostBandAxes;
@@ -86,7 +88,8 @@ bool IsInLegalOrder(const Band& band, const Layout& layout) {
   for (size_t i = layout.pieces.size(); i-- > 0;) {
     const Piece& piece = layout.pieces[i];
     const Band::Axis& axis = band.axes[piece.axis];
-    if ((axis.needs & inside & folds) != 0) return false;
+    if ((axis.needs & inside & folds) != 0 || (axis.is_endless && (inside & uneven) != 0))
+      return false;
     inside |= cost::AxisBit(piece.axis);
     if (axis.is_fold && piece.kind == LoopKind::kVec) continue;
     const bool is_ordered = axis.is_fold ? !band.folds_commute : band.fills_store;

@@ -22,6 +22,7 @@ struct Band {
     int64_t constant = 0;  // its length, if that is the same at all sizes
     bool is_fold = false;
     bool is_endless = false;  // whether its length is data
+    bool is_uneven = false;   // whether such a length differs between its steps
     // Whether a piece of it may be in lanes; and whether one of a fold may be on threads. That of a
     // fold is then a map of partial results.
     bool has_lanes = false;

@@ -42,6 +42,21 @@ bool ScansByPrimitive(const Node& scan) {
   return scan.loop.associative && Commutes(step->op);
 }
 
+// Whether data that differs with the loop's index gives the length of a loop inside it.
+bool HasUnevenSteps(const Node& loop) {
+  std::vector<VarId> varying = {loop.bound()};
+  bool is_uneven = false;
+  Walk(loop.body(), [&](const Term& x) {
+    const auto is_read = [&](VarId var) { return Mentions(x->args[0], var); };
+    if ((x->op == Op::kLet || x->op == Op::kPick) && std::ranges::any_of(varying, is_read)) {
+      varying.push_back(x->bound());
+      is_uneven |= x->op == Op::kPick && IsEndless(x->span());
+    }
+    return true;
+  });
+  return is_uneven;
+}
+
 // Whether the step of a fold is just a further fold on its accumulator.
 bool HandsOnTo(const Node& fold, const Term& inner) {
   Term step = fold.body();
@@ -136,11 +151,11 @@ std::vector<const Outline*> BandLoops(const Outline& first) {
         (in_scalar_fold && (!is_fold || loop->type.HasArray()))) {
       break;
     }
-    // A pick stands above a loop whose length is data, and no fold changes places with a scan.
+    // No fold changes places with a scan, or with a loop inside it whose length is data.
     const auto is_scan = [](const Outline* x) { return x->node->loop.scans; };
     const auto folds = [](const Outline* x) { return x->node->op == Op::kFold; };
-    if ((IsEndless(loop->span()) && !band.empty()) || std::ranges::any_of(band, is_scan) ||
-        (is_scan(next) && std::ranges::any_of(band, folds))) {
+    if (std::ranges::any_of(band, is_scan) ||
+        ((is_scan(next) || IsEndless(loop->span())) && std::ranges::any_of(band, folds))) {
       break;
     }
     in_scalar_fold |= is_fold && !loop->type.HasArray();
@@ -210,9 +225,8 @@ Band BandFinder::BandOf(std::span<const Outline* const> loops, LoopId outermost)
                                (node.loop.scans && node.loop.associative));
       last_fold = &node;
     } else {
-      // Lanes take their steps together, so all must take as many.
-      axis.has_lanes =
-          !Any(node.body(), [](const Node& x) { return x.op == Op::kFold && IsEndless(x.span()); });
+      axis.is_uneven = HasUnevenSteps(node);
+      axis.has_lanes = !axis.is_uneven;
     }
     band.axes.push_back(axis);
   }
