@@ -223,7 +223,8 @@ def position(code, x):
 @pytest.mark.parametrize(("scalar", "code"), [("f32", "f"), ("f64", "d")])
 def test_vector_functions_are_within_4_ulp(sketchsat, scalar, code, flags):
     Path("f.rise").write_text(
-        f"def f[n](xs: [n]{scalar}) = xs |> mapVec(\\x -> ((exp(x), log(x)), (tanh(x), floor(x))))"
+        f"def f[n](xs: [n]{scalar}) = xs |> mapVec(\\x -> "
+        "(((exp(x), log(x)), (tanh(x), floor(x))), ((sin(x), cos(x)), pow(1.5, x))))"
     )
     f = load(sketchsat, "f.rise", "f", flags)
     low, high = (-150, 128) if code == "f" else (-1075, 1023)
@@ -231,14 +232,14 @@ def test_vector_functions_are_within_4_ulp(sketchsat, scalar, code, flags):
     sizes += [0.0, math.inf, math.nan, *(i / 997 for i in range(3000))]
     sizes += [i / 3.1 for i in range(2400)]
     xs = array(code, sizes + [-x for x in sizes])
-    results = [array(code, xs) for _ in range(4)]
+    results = [array(code, xs) for _ in range(7)]
     assert f(*results, len(xs), xs) == 0
 
     def floor(x):
         return float(math.floor(x)) if math.isfinite(x) else x
 
-    functions = (math.exp, math.log, math.tanh, floor)
-    for function, result, ulps in zip(functions, results, (3, 3, 3, 0), strict=True):
+    functions = (math.exp, math.log, math.tanh, floor, math.sin, math.cos, lambda x: 1.5**x)
+    for function, result, ulps in zip(functions, results, (3, 3, 3, 0, 3, 3, 3), strict=True):
         for x, got in zip(xs, result, strict=True):
             wanted = exact(function, x)
             assert math.isnan(got) == math.isnan(wanted), (function, x)

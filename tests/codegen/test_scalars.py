@@ -217,3 +217,73 @@ def test_round_goes_to_even_and_erf_is_within_4_ulp(compute, code):
         assert (np.isnan(got) == np.isnan(x)).all()
         assert (np.signbit(got) == np.signbit(x))[x == x].all()
         assert np.nanmax(abs(got - erf) / np.spacing(abs(erf).astype(code))) <= 4
+
+
+# OpenCL has bounds of its own.
+in_c = pytest.mark.parametrize(
+    "compute", [x for x in TARGETS if TARGETS[x][0] == "c"], indirect=True
+)
+
+
+def special(code):
+    limits = np.finfo(code)
+    odd = 2 / limits.eps - 1
+    sizes = [
+        0,
+        0.5,
+        1,
+        1 + limits.eps,
+        1 - limits.epsneg,
+        2,
+        3,
+        odd / 4,
+        odd,
+        odd + 1,
+        np.inf,
+        np.nan,
+    ]
+    sizes += [limits.max, limits.tiny, limits.smallest_subnormal, limits.maxexp, limits.maxexp + 9]
+    return np.array(sizes + [-x for x in sizes], code)
+
+
+def assert_within_4_ulp(got, function, *arguments):
+    with np.errstate(all="ignore"):
+        exact = function(*(x.astype(np.longdouble) for x in arguments))
+        want = exact.astype(got.dtype)
+    plain = np.isfinite(want) & (want != 0)
+    assert_same(got[~plain], want[~plain], function.__name__)
+    ulp = np.spacing(np.nextafter(abs(want[plain]), 0, dtype=got.dtype))
+    assert (abs(got[plain] - exact[plain]) / ulp).max() <= 4, function.__name__
+
+
+@in_c
+@pytest.mark.parametrize("code", ["f4", "f8"])
+def test_sin_and_cos_are_within_4_ulp_even_near_their_zeros(compute, code):
+    turns = np.concatenate([np.arange(2**17), np.geomspace(2**17, 2**44, 9001).round()])
+    zeros = turns.astype(np.longdouble) * 2 * np.arctan(np.longdouble(1))
+    x = np.concatenate(
+        [special(code), np.linspace(-9, 9, 9001), -np.geomspace(1e-44, 1e38, 9001), zeros]
+    ).astype(code)
+    for expression, got in compute(["sin(x)", "cos(x)"], x=x):
+        assert_within_4_ulp(got, getattr(np, expression[:3]), x)
+        assert np.nanmax(abs(got)) == 1
+
+
+@in_c
+@pytest.mark.parametrize("code", ["f4", "f8"])
+def test_pow_is_within_4_ulp_and_has_the_special_cases_of_c(compute, code):
+    limits, random = np.finfo(code), np.random.default_rng(0)
+    # Large powers of bases near 1 ask the most of the logarithm.
+    bases = np.concatenate(
+        [
+            random.uniform(0.6, 1.5, 9001),
+            2 ** random.uniform(limits.minexp - 9, limits.maxexp, 9001),
+        ]
+    )
+    exponents = random.uniform(-1.3, 1.3, len(bases)) * limits.maxexp / np.log2(bases)
+    whole = np.array([(b, e) for b in range(-99, 100) for e in range(24) if abs(b**e) < 2**24]).T
+    grid = [x.ravel() for x in np.meshgrid(special(code), special(code))]
+    x, y = np.hstack([whole, grid, [bases, exponents], [-bases, exponents.round()]]).astype(code)
+    for _, got in compute(["pow(x, y)"], x=x, y=y):
+        assert_within_4_ulp(got, np.power, x, y)
+        assert_same(got[: whole.shape[1]], whole[0] ** whole[1], "whole powers")

@@ -1,13 +1,15 @@
 #include "sketchsat/codegen/c/vector_helpers.h"
 
 #include <algorithm>
-#include <vector>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "sketchsat/codegen/c/float_texts.h"
 #include "sketchsat/codegen/c/guarded_loops.h"
 #include "sketchsat/codegen/c/half_texts.h"
+#include "sketchsat/codegen/c/series.h"
 #include "sketchsat/codegen/c/vector_texts.h"
 #include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/cost/any_machine.h"
@@ -15,63 +17,12 @@
 namespace sketchsat::ir {
 namespace {
 
-// Statements that leave in `p` the polynomial in `r` with these coefficients, lowest first.
-std::string Horner(const std::vector<double>& coefficients, Scalar scalar) {
-  const auto term = [&](size_t i) { return CLiteral(scalar, coefficients[i], 0); };
-  size_t i = coefficients.size() - 2;
-  std::string text = absl::StrCat("  $V p = r * ", term(i + 1), " + ", term(i), ";");
-  while (i-- > 0) absl::StrAppend(&text, "\n  p = p * r + ", term(i), ";");
-  return text;
-}
-
-// (exp(r) - 1 - r) / r^2.
-std::string ExpSeries(Scalar scalar) {
-  std::vector<double> coefficients = {0.5};
-  for (int n = 3; n <= (scalar == Scalar::kF32 ? 7 : 13); ++n) {
-    coefficients.push_back(coefficients.back() / n);
-  }
-  return Horner(coefficients, scalar);
-}
-
-// (2 * atanh(s) - 2 * s) / s^3, in r = s^2.
-std::string LogSeries(Scalar scalar) {
-  std::vector<double> coefficients;
-  for (int n = 3; n <= (scalar == Scalar::kF32 ? 9 : 21); n += 2) coefficients.push_back(2.0 / n);
-  return Horner(coefficients, scalar);
-}
-
-// Weighted minimax fits: erf(x) / x - 1 in r = x^2 up to x = 1, and from there to where erf(x)
-// rounds to 1, erfc(x)^(1/4) in r = x - 1.
-std::string ErfSeries(Scalar scalar, bool is_small) {
-  if (scalar == Scalar::kF32) {
-    return is_small
-               ? Horner({0.128379166, -0.376126289, 0.11283619, -0.0268551745, 0.00519084465,
-                         -0.00080318359, 7.92413048e-05},
-                        scalar)
-               : Horner({0.629769504, -0.415485919, 0.00433264393, 0.0507622659, -0.00360352546,
-                         -0.00566250505, 0.00145117217, -2.26575921e-05, -1.87154637e-05},
-                        scalar);
-  }
-  return is_small
-             ? Horner({0.12837916709551256, -0.37612638903183476, 0.11283791670943444,
-                       -0.026866170643060263, 0.005223977605988015, -0.0008548325931335819,
-                       0.00012055293795740693, -1.4924718541803717e-05, 1.6447225849761147e-06,
-                       -1.6207128498368588e-07, 1.3714787760196741e-08, -7.786948979410523e-10},
-                      scalar)
-             : Horner({0.6297695139034098,      -0.4154853221616345,     0.004315721726870952,
-                       0.05089054942438795,     -0.004030979480812538,   -0.004930829824434216,
-                       0.0007767951769952561,   0.000296115296367171,    -7.340360691509578e-05,
-                       -9.49998244377787e-06,   3.62228360690782e-06,    2.6765404884657117e-07,
-                       -1.4148523364020635e-07, -6.3021872069167785e-09, 1.9064776166918383e-09,
-                       2.3963416710362793e-09,  -9.830523248916999e-10,  1.7808465412896062e-10,
-                       -1.8034650616178206e-11, 1.0018138872581042e-12,  -2.3994876350343068e-14},
-                      scalar);
-}
-
 absl::string_view TextOf(absl::string_view operation) {
   constexpr auto kName = &vector_texts::VectorDefinition::name;
   const auto* half = std::ranges::find(vector_texts::kHalfFunctions, operation, kName);
   if (half != std::end(vector_texts::kHalfFunctions)) return half->text;
+  const auto* real = std::ranges::find(vector_texts::kFloatFunctions, operation, kName);
+  if (real != std::end(vector_texts::kFloatFunctions)) return real->text;
   return std::ranges::find(vector_texts::kFunctions, operation, kName)->text;
 }
 
@@ -121,11 +72,8 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
   if (name == "KEEPSCALAR") return UseKeepScalar(helpers_);
   if (name == "AHEAD") return absl::StrCat(kAnyMachine.prefetch_bytes / 2);
   if (name == "BYTES") return absl::StrCat(bytes);
-  if (name == "EXPSERIES") return Expand(ExpSeries(scalar), scalar);
-  if (name == "LOGSERIES") return Expand(LogSeries(scalar), scalar);
-  if (name == "ERFSMALL" || name == "ERFLARGE") {
-    return Expand(ErfSeries(scalar, name == "ERFSMALL"), scalar);
-  }
+  if (const std::optional<std::string> series = Series(name, scalar))
+    return Expand(*series, scalar);
   if (name == "HALVES") return Type(Scalar::kU16);
   if (name == "FROMHALVES") return Resize(Scalar::kU16, Scalar::kU32);
   if (name == "TOHALVES") return Resize(Scalar::kU32, Scalar::kU16);

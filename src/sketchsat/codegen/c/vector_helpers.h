@@ -24,7 +24,7 @@ class VectorHelpers {
     if (IsHalf(scalar)) scalar = Scalar::kU16;
     return Type(ShortName(scalar), CType(scalar), ScalarBytes(scalar));
   }
-  // The function `<operation>_<type>`. vector_texts.h lists the operations.
+  // The function `<operation>_<type>`. The files *_texts.h list the operations.
   std::string Function(absl::string_view operation, Scalar scalar);
   // `x` as a vector of another element type. Floats become integers by truncating and saturating.
   Code Convert(const Code& x, Scalar from, Scalar to);

@@ -17,11 +17,6 @@ namespace {
 
 constexpr int64_t kMostUnrolledVectors = 32;
 
-// Whether it is computed one lane at a time, for want of a function on vectors or otherwise.
-bool IsByLane(const Expr& expr, const Lanes& lanes) {
-  return HasNoVectorForm(expr->op) || lanes.IsByLane(expr);
-}
-
 int Widest(const Expr& expr, const Lanes& lanes) {
   if (!lanes.Varies(expr)) return 1;
   int widest = ScalarBytes(expr->type);
@@ -395,21 +390,13 @@ class VectorLoop {
     return Apply("add", cast.type, {splat(cast.args[0]), steps.text});
   }
 
-  Code ByLane(Expr expr) {
+  Code ByLane(const Expr& expr) {
     if (std::optional<Code> found = LookUp(*expr)) return *std::move(found);
     if (std::optional<Code> counted = CountLanes(*expr)) return *std::move(counted);
     if (std::optional<Code> shuffled = LoadShuffled(*expr, count_)) return *std::move(shuffled);
     if (std::optional<Code> masked = LoadFirstLanes(*expr)) return *std::move(masked);
     if (std::optional<Code> mask = RangeOfLanes(expr)) return *std::move(mask);
     if (std::optional<Code> clamped = LoadClamped(*expr)) return *std::move(clamped);
-    if (!lanes_.IsByLane(expr)) {
-      expr = MapArgs(expr, [&](const Expr& arg) {
-        if (!lanes_.Varies(arg)) return arg;
-        const BufferRef all = MakeBuffer({.role = Buffer::Role::kValue, .scalar = arg->type});
-        Name(all, Vector(arg));
-        return Load(all);
-      });
-    }
     const std::string name = printer_.AddName("t");
     printer_.Line(absl::StrCat(Type(expr->type), " ", name, " = {0};"));
     const bool guarded = AnyNode(expr, [](const ExprNode& node) { return IsLazy(node, 1); });
@@ -463,7 +450,7 @@ class VectorLoop {
 
   bool NeedsStatements(const Expr& expr) const {
     return lanes_.Varies(expr) &&
-           (IsByLane(expr, lanes_) ||
+           (lanes_.IsByLane(expr) ||
             std::ranges::any_of(expr->args, [&](const Expr& arg) { return NeedsStatements(arg); }));
   }
 
@@ -492,7 +479,7 @@ class VectorLoop {
 
   Code Binary(const ExprNode& node) {
     const Scalar type = node.args[0]->type;
-    const bool extreme = node.op == Op::kMin || node.op == Op::kMax;
+    const bool is_call = node.op == Op::kMin || node.op == Op::kMax || node.op == Op::kPow;
     const auto operand = [&](const Expr& x) {
       // Or gcc makes a run of shifts and sums of what is one quick instruction.
       if (node.op == Op::kMul && ScalarBytes(type) == 2 && x->op == Op::kLiteral &&
@@ -500,13 +487,13 @@ class VectorLoop {
         return Apply("keep", type, {Vector(x).text});
       }
       // C's operators take a float beside a vector.
-      return IsFloat(type) && !extreme && !lanes_.Varies(x) ? printer_.Value(x) : Vector(x);
+      return IsFloat(type) && !is_call && !lanes_.Varies(x) ? printer_.Value(x) : Vector(x);
     };
     const Code a = operand(node.args[0]);
     const Code b = operand(node.args[1]);
     if (node.op == Op::kAnd || node.op == Op::kOr) return Infix(a, Spelling(node.op).substr(1), b);
     if (node.type == Scalar::kBool) return Compare(a, Spelling(node.op), b, type);
-    const bool direct = !extreme && (IsFloat(type) || node.op == Op::kDiv || node.op == Op::kRem);
+    const bool direct = !is_call && (IsFloat(type) || node.op == Op::kDiv || node.op == Op::kRem);
     return direct ? Infix(a, Spelling(node.op), b)
                   : Apply(HelperName(node.op), type, {a.text, b.text});
   }
@@ -517,7 +504,7 @@ class VectorLoop {
       const bool truth = expr->type == Scalar::kBool;
       return Apply("splat", expr->type, {(truth ? Choice(value, {"-1"}, {"0"}) : value).text});
     }
-    if (IsByLane(expr, lanes_)) return ByLane(expr);
+    if (lanes_.IsByLane(expr)) return ByLane(expr);
     if (expr->op == Op::kAt) return LoadVector(*expr);
     if (expr->op == Op::kIf) return Select(*expr);
     if (expr->op == Op::kCast) return Conversion(*expr);

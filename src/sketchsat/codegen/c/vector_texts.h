@@ -7,7 +7,7 @@ namespace sketchsat::ir::vector_texts {
 
 // In these texts `@name` is another of the functions, for the same type. $T is the element type, $V
 // the vector, $M and $U the signed and unsigned integer vectors of its size, and $L the lanes.
-// $N is the function's name. Longer placeholders are the constants below.
+// $N is the function's name. Longer placeholders are below, or in float_texts.h.
 struct VectorDefinition {
   absl::string_view name;
   absl::string_view text;
@@ -38,6 +38,20 @@ static inline $V $N($M mask, $V a, $V b) {
   return ($V)__builtin_ia32_pternlogd512_mask(($WORDS64)mask, ($WORDS64)a, ($WORDS64)b, 0xca, -1);
 #else
   return @select(mask, a, b);
+#endif
+})"},
+    {"any", R"(static inline int $N($M mask) {
+#if $MASKS == 512 && $L * $BYTES == 64
+  return __builtin_ia32_cvtb2mask512(($BYTES64)mask) != 0;
+#elif defined(__AVX__) && $L * $BYTES == 32
+  typedef float Floats __attribute__((vector_size(32)));
+  return __builtin_ia32_movmskps256((Floats)mask) != 0;
+#elif defined(__SSE2__) && $L * $BYTES == 16
+  return __builtin_ia32_pmovmskb128(($BYTES16)mask) != 0;
+#else
+  $SIGNED some = 0;
+  for (int i = 0; i < $L; i++) some |= mask[i];
+  return some != 0;
 #endif
 })"},
     {"lane_numbers", R"(static inline $U $N(void) {
@@ -351,95 +365,6 @@ $INLINE $V $N(const $T *row, int64_t first, int64_t last) {
     {"and", "static inline $V $N($V a, $V b) { return a & b; }"},
     {"or", "static inline $V $N($V a, $V b) { return a | b; }"},
     {"xor", "static inline $V $N($V a, $V b) { return a ^ b; }"},
-
-    // Floats.
-    {"fabs", "static inline $V $N($V x) { return ($V)(($U)x << 1 >> 1); }"},
-    {"copysign", R"(// For a magnitude whose own sign bit is clear.
-static inline $V $N($V magnitude, $V sign) {
-  return ($V)(($M)magnitude | (($M)sign ^ ($M)@fabs(sign)));
-})"},
-    {"floor", R"(static inline $V $N($V x) {
-  const $V size = @fabs(x);
-  const $V nearest = @copysign(size + $WHOLE - $WHOLE, x);
-  return @select(($M)(size < $WHOLE), @select(($M)(nearest > x), nearest - 1, nearest), x);
-})"},
-    // In assembly, since <immintrin.h> takes longer to compile than most functions.
-    {"sqrt", R"(static inline $V $N($V x) {
-#if defined(__AVX__) && $L * $BYTES >= 16
-  __asm__("vsqrt$PACKED %0, %0" : "+v"(x));
-#elif defined(__SSE2__) && $L * $BYTES == 16
-  __asm__("sqrt$PACKED %0, %0" : "+x"(x));
-#else
-  for (int i = 0; i < $L; i++) x[i] = $SQRT(x[i]);
-#endif
-  return x;
-})"},
-    {"rint", R"(static inline $V $N($V x) {
-#if defined(__AVX512F__) && $L * $BYTES == 64
-  __asm__("vrndscale$PACKED {%1, %0, %0|%0, %0, %1}" : "+v"(x) : "i"(8));
-#elif defined(__AVX__) && $L * $BYTES >= 16
-  __asm__("vround$PACKED {%1, %0, %0|%0, %0, %1}" : "+x"(x) : "i"(8));
-#else
-  const $V size = ($V)(($U)x << 1 >> 1);
-  const $V shift = ($V)(($M)(size < $WHOLE) & ($M)($WHOLE - ($V){0}));
-  x = ($V)(($U)(size + shift - shift) | (($U)x ^ ($U)size));
-#endif
-  return x;
-})"},
-    {"erf_small", R"(static inline $V $N($V x) {
-  const $V r = x * x;
-$ERFSMALL
-  return x * p + x;
-})"},
-    {"erf_large", R"(static inline $V $N($V x) {
-  const $V r = x - 1;
-$ERFLARGE
-  p *= p;
-  return 1 - p * p;
-})"},
-    {"erf", R"(static inline $V $N($V x) {
-  const $V size = @min(@splat($ERFMOST), @fabs(x));  // a NaN passes
-  return @copysign(@select(($M)(size < 1), @erf_small(size), @erf_large(size)), x);
-})"},
-    {"exp2i", "static inline $V $N($M n) { return ($V)(($U)(n + $BIAS) << $FRACTION); }"},
-    {"reduced_expm1",
-     R"(// exp(r) - 1 by its Taylor series, where x = n * log(2) + r and |r| <= log(2) / 2.
-static inline $V $N($V x, $M *n) {
-  const $V shifted = x * $LOG2E + $ROUND;
-  const $V whole = shifted - $ROUND;
-  const $V r = x - whole * $LN2HIGH - whole * $LN2LOW;
-  *n = ($M)(($U)shifted - ($U)@splat($ROUND));
-$EXPSERIES
-  return p * (r * r) + r;
-})"},
-    {"exp", R"(static inline $V $N($V x) {
-  // A NaN passes the clamps. Scaling in two steps reaches the subnormals and infinity.
-  $M n;
-  const $V p = @reduced_expm1(@min(@splat($EXPMOST), @max(@splat(-$EXPMOST), x)), &n);
-  // A product that underflows is slow, so where the result is 0 anyway, a factor is.
-  const $V last = ($V)(($M)@exp2i(n - (n >> 1)) & ~($M)(x < -$EXPZERO));
-  return (p + 1) * @exp2i(n >> 1) * last;
-})"},
-    {"tanh", R"(static inline $V $N($V x) {
-  $M n;
-  const $V p = @reduced_expm1(@min(@splat(40), 2 * @fabs(x)), &n);
-  const $V e = @exp2i(n) * p + (@exp2i(n) - 1);
-  return @copysign(e / (e + 2), x);
-})"},
-    {"log", R"(static inline $V $N($V x) {
-  // x = 2^n * (1 + f), with 1 + f near 1; log(1 + f) = 2 * atanh(s) by its series.
-  const $M tiny = ($M)(x < $NORMAL);
-  const $U bits = ($U)@select(tiny, x * $WHOLE, x);
-  const $M scale = ($M)(bits - ($U)@splat($SQRTHALF)) >> $FRACTION;
-  const $V f = ($V)(bits - (($U)scale << $FRACTION)) - 1;
-  const $V n = ($V)(($M)@splat($ROUND) + scale - (tiny & $FRACTION)) - $ROUND;
-  const $V s = f / (f + 2);
-  const $V r = s * s;
-$LOGSERIES
-  const $V y = n * $LN2HIGH + (f - (s * (f - p * r) - n * $LN2LOW));
-  const $V special = @select(($M)(x == 0), @splat(-INFINITY), @splat(NAN));
-  return @select(($M)(x > 0), @select(($M)(x < INFINITY), y, x), special);
-})"},
 };
 
 // Placeholders for what is defined once for all types.
@@ -480,35 +405,18 @@ inline constexpr Shared kShared[] = {
 #else
 #define LANES_RESIZED 0
 #endif)"},
+    {"FUSES", "LANES_FUSED",
+     R"(// Whether the machine has an instruction for a * b + c that rounds only once.
+#if defined(__FMA__) || defined(__AVX512F__) || defined(__aarch64__)
+#define LANES_FUSED 1
+#else
+#define LANES_FUSED 0
+#endif)"},
     {"REGISTERS", "LANES_REGISTERS", R"(#ifdef __AVX512F__
 #define LANES_REGISTERS 32
 #else
 #define LANES_REGISTERS 16
 #endif)"},
-};
-
-struct Constant {
-  absl::string_view name;
-  absl::string_view f32;
-  absl::string_view f64;
-};
-
-inline constexpr Constant kConstants[] = {
-    {"BIAS", "127", "1023"},
-    {"FRACTION", "23", "52"},
-    {"WHOLE", "0x1p23f", "0x1p52"},      // from here on every float is an integer
-    {"ROUND", "0x1.8p23f", "0x1.8p52"},  // adding it leaves the nearest integer in the low bits
-    {"NORMAL", "0x1p-126f", "0x1p-1022"},
-    {"EXPMOST", "110.0f", "750.0"},
-    {"EXPZERO", "104.0f", "746.0"},
-    {"ERFMOST", "4.0f", "6.0"},
-    {"LOG2E", "1.44269504f", "1.4426950408889634"},
-    // The high part of log(2) is short enough for its products with exponents to be exact.
-    {"LN2HIGH", "0x1.62ep-1f", "0x1.62e42feep-1"},
-    {"LN2LOW", "3.19461849e-5f", "1.9082149292705877e-10"},
-    {"SQRTHALF", "0.70710678f", "0.7071067811865476"},
-    {"SQRT", "sqrtf", "sqrt"},
-    {"PACKED", "ps", "pd"},
 };
 
 inline constexpr absl::string_view kVectorBytes = R"(#if defined(__AVX512F__)

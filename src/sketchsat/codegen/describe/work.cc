@@ -14,7 +14,7 @@ namespace sketchsat::ir {
 namespace {
 
 // What the code of one operation takes: see cost::Arithmetic. The figures follow the functions of
-// c/vector_texts.h, and those of the C library for scalars.
+// c/float_texts.h, and those of the C library for scalars.
 cost::Arithmetic PriceOf(const ExprNode& node) {
   const bool is_float = IsFloat(node.type);
   switch (node.op) {
@@ -28,8 +28,9 @@ cost::Arithmetic PriceOf(const ExprNode& node) {
       return {.scalar_slots = 40, .vector_slots = 28, .divisions = 1};
     case Op::kSin:
     case Op::kCos:
+      return {.scalar_slots = 60, .vector_slots = 25};
     case Op::kPow:
-      return {.scalar_slots = 60, .lane_slots = 64};
+      return {.scalar_slots = 60, .vector_slots = 80, .divisions = 1};
     case Op::kSqrt:
       return {.scalar_slots = 3, .vector_slots = 1, .divisions = 1.3};
     case Op::kDiv:

@@ -33,9 +33,9 @@ bool LeavesVectors(const Expr& expr, const Lanes& lanes) {
     const Size stride = lanes.Stride(*expr->buffer, expr->indices).value_or(0);
     return !IsShortStride(stride) || stride.constant_part() < 0;
   }
-  return lanes.IsByLane(expr) || HasNoVectorForm(expr->op) ||
-         std::ranges::any_of(expr->args,
-                             [&](const Expr& arg) { return LeavesVectors(arg, lanes); });
+  return lanes.IsByLane(expr) || std::ranges::any_of(expr->args, [&](const Expr& arg) {
+           return LeavesVectors(arg, lanes);
+         });
 }
 
 }  // namespace

@@ -13,9 +13,6 @@ constexpr Scalar SignedOfSize(int bytes) {
   return bytes == 4 ? Scalar::kI32 : Scalar::kI64;
 }
 
-// Whether the C back end lacks a function on vectors for it.
-constexpr bool HasNoVectorForm(Op op) { return op == Op::kSin || op == Op::kCos || op == Op::kPow; }
-
 // Whether lanes so far apart are better moved by whole vectors and shuffles than one by one.
 inline bool IsShortStride(const Size& stride) {
   const int64_t step = stride.constant().value_or(0);

@@ -29,7 +29,7 @@ constexpr Operator kOperators[] = {
     {Op::kLog, "log", ""},     {Op::kSin, "sin", ""},         {Op::kCos, "cos", ""},
     {Op::kTanh, "tanh", ""},   {Op::kAdd, "+", "add"},        {Op::kSub, "-", "sub"},
     {Op::kMul, "*", "mul"},    {Op::kDiv, "/", "div"},        {Op::kRem, "%", "rem"},
-    {Op::kMin, "min", "min"},  {Op::kMax, "max", "max"},      {Op::kPow, "pow", ""},
+    {Op::kMin, "min", "min"},  {Op::kMax, "max", "max"},      {Op::kPow, "pow", "pow"},
     {Op::kEq, "==", "eq"},     {Op::kNe, "!=", "ne"},         {Op::kLt, "<", "lt"},
     {Op::kLe, "<=", "le"},     {Op::kGt, ">", "gt"},          {Op::kGe, ">=", "ge"},
     {Op::kAnd, "&&", ""},      {Op::kOr, "||", ""},           {Op::kRound, "rint", ""},
