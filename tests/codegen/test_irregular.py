@@ -34,7 +34,7 @@ def at(xs, position):
 
 def by_index(op, start, keys, values):
     table = start.copy()
-    for key, value in zip(keys.tolist(), values):
+    for key, value in zip(keys.tolist(), values, strict=True):
         if 0 <= key < len(table):
             table[key] = op(table[key], value)
     return table
@@ -43,7 +43,7 @@ def by_index(op, start, keys, values):
 def sparse_rows(lows, highs, columns, x):
     return [
         sum(at(x, at(columns, p)) for p in range(low, high))
-        for low, high in zip(lows.tolist(), highs.tolist())
+        for low, high in zip(lows.tolist(), highs.tolist(), strict=True)
     ]
 
 
@@ -101,8 +101,8 @@ CASES = {
         ("map m: map 19/16: mapVec 16: ?",),
     ),
     "histogram": Case(
-        "def f[n, v](start: [v]i32, keys: [n]i32, xs: [n]i32) = reduceByIndex(add, start, keys, xs)",
-        {"start": small(11), "keys": wild(203, 11, "i4"), "xs": small(203)},
+        "def f[n, v](start: [v]i32, ks: [n]i32, xs: [n]i32) = reduceByIndex(add, start, ks, xs)",
+        {"start": small(11), "ks": wild(203, 11, "i4"), "xs": small(203)},
         lambda *arrays: by_index(np.add, *arrays),
         ("mapPar n/64: reduceSeq 64: ?",),
     ),
@@ -164,7 +164,8 @@ CASES = {
     ),
     "boxes": Case(
         "def f[m, h, w](boxes: [m][4]i64, x: [h][w]i32) = boxes |> map(\\b ->"
-        "  reduceRange(add, 0, b[0], b[1], \\y -> reduceRange(add, 0, b[2], b[3], lookup(lookup(x, y)))))",
+        "  reduceRange(add, 0, b[0], b[1], \\y ->"
+        "    reduceRange(add, 0, b[2], b[3], lookup(lookup(x, y)))))",
         {"boxes": np.array([[0, 3, 1, 20], [2, 2, 0, 5], [1, 5, 7, 9]]), "x": small(5, 21)},
         lambda boxes, x: [x[a:b, c:d].sum() for a, b, c, d in boxes],
         ("mapPar m: reduceSeq ?: reduceSeq ?/8: mapVec 8: ?",),

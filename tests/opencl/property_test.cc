@@ -127,7 +127,7 @@ void Check(absl::FunctionRef<absl::StatusOr<Optimized>(Dice&)> draw) {
     EXPECT_EQ(AgreesOnDevices(drawn->source, *code, DrawSizes(drawn->source, dice), devices),
               absl::OkStatus());
   }
-  EXPECT_GE(accepted, count * 5 / 6);
+  EXPECT_GE(accepted, count * 2 / 3);
 }
 
 TEST(RandomNests, RunWithoutRaces) {

@@ -136,6 +136,7 @@ class Oracle {
 
   void CheckInterpreted(const Program& program, const std::string& step) const {
     for (const Run& run : runs_) {
+      if (IsTooSlow(program, run)) continue;
       const absl::Status fits = CheckSizes(program, run.arguments.sizes);
       Compare(run, fits.ok() ? Interpret(program.body, run.arguments) : fits, step, program);
     }
@@ -174,6 +175,11 @@ class Oracle {
     Arguments arguments;
     Tensors results;
   };
+
+  // A sketch may ask for the same array to be computed in every step of several loops.
+  static bool IsTooSlow(const Program& program, const Run& run) {
+    return Work(program, run.arguments.sizes) > 100 * kMostWork;
+  }
 
   static void Compare(const Run& run, const absl::StatusOr<Tensors>& got, const std::string& step,
                       const Program& program) {
