@@ -31,14 +31,21 @@ class _Plan:
         self._fetches = [recording.trace.inputs[x] for x in program.parameters] if program else []
         self._sizes = program.unseen_sizes if program else {}
         self._limits, self._may_fail = recording.trace.limits, recording.may_fail
+        self._steps = recording.trace.steps
         self._build, self._writes = recording.build, recording.writes
         self._has_pair = len(recording.results) > 1
 
     def holds(self, leaves: list[Any]) -> bool:
-        """Checks what the function captures, and adds those arrays to the leaves."""
+        """Checks what the function captures, and adds those arrays to the leaves, and then the
+        floats that it computes."""
         for getter, expected in self.watches:
             if describe(getter(), leaves) != expected:
                 return False
+        try:
+            for function, operands in self._steps:
+                leaves.append(function(*[fetch(leaves) for fetch in operands]))
+        except ArithmeticError:  # a trace will raise it where the function may catch it
+            return False
         return (
             all(abs(fetch(leaves)) <= limit for fetch, limit in self._limits)
             if self._limits
@@ -117,7 +124,8 @@ class Jitted:
         else:
             self._plans[_with_floats(key, leaves) if recording.trace.reads_floats else key] = plan
         # The recording lives until the next collection of garbage, and the arrays should not.
-        leaves, recording.capture.leaves = recording.capture.leaves, []
+        leaves = recording.trace.leaves.copy()
+        recording.trace.leaves.clear()
         return plan, leaves
 
     def _compile(self, recording: Recording) -> tuple[Kernel, Program]:

@@ -503,3 +503,35 @@ def test_errors_of_state_and_arguments():
     for argument in (np.ones(2, complex), np.ma.ones(2), np.ones(2, ">f4")):
         with pytest.raises(sketchsat.TraceError, match="cannot trace an? "):
             doubled(argument)
+
+
+def test_an_error_in_arithmetic_on_floats_may_be_caught():
+    def scaled(x, a):
+        try:
+            return x * (1 / a)
+        except ZeroDivisionError:
+            return x + divmod(7, a + 2)[1]
+
+    for values in ([0.0, 2.0], [2.0, 0.0, 4.0]):
+        jitted = interpreted(scaled)
+        for a in values:
+            agrees(jitted, data(3), a)
+
+
+def test_long_arithmetic_on_floats():
+    @interpreted
+    def grown(x, rate):
+        total = rate
+        for _ in range(2000):
+            total = total + total * rate
+        return x * total
+
+    for rate in (1e-3, 2e-3):
+        agrees(grown, data(3), rate)
+
+
+def test_a_float_may_outlive_its_trace():
+    kept = []
+    interpreted(lambda a: kept.append(a * 2))(1.5)
+    assert kept[0] + 1 == 4
+    assert interpreted(lambda x, a: x * (a + kept[0]))(np.ones(1), 10.0) == 13

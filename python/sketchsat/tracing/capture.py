@@ -171,7 +171,7 @@ def _is_pythons(kind: type) -> bool:
 class Capture:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
-        self.leaves: list[Any] = []
+        self.leaves = trace.leaves
         self.arrays: dict[int, tuple[Node, Tracer]] = {}  # by their places among the leaves
         self.watches: list[Watch] = []
         self.kept: list[Any] = []  # so that no other object takes the id of one that is watched
@@ -187,7 +187,7 @@ class Capture:
         first = len(self.leaves)
         describe_arguments((value,), self.leaves)
         if type(value) in FLOAT_TYPES:
-            return Float(value, lambda leaves: leaves[first], name)
+            return Float(self.trace, first, name)
         if type(value) is int and 0 <= value < 2**31:
             self.trace.varies = True
             return self.trace.new_size(name, value, is_argument=True)

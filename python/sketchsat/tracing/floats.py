@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sketchsat.tracing.graph import CURRENT, Fetch
+from sketchsat.tracing.graph import CURRENT, Fetch, Trace
 from sketchsat.tracing.sizes import plain
 
 FLOAT_TYPES = (float, np.float32, np.float64)
@@ -18,8 +18,15 @@ FLOAT_TYPES = (float, np.float32, np.float64)
 class Float:
     """Stands for a float. Arithmetic is recorded; any other use ties the trace to the value."""
 
-    def __init__(self, value: Any, fetch: Fetch, name: str = "") -> None:
-        self._value, self._fetch, self._name = value, fetch, name
+    def __init__(self, trace: Trace, position: int, name: str = "") -> None:
+        self._trace, self._value, self._name = trace, trace.leaves[position], name
+        self._position = position
+
+    @property
+    def _fetch(self) -> Fetch:
+        """One that the user kept from an earlier trace is a number."""
+        is_current = self._trace is CURRENT.get()
+        return operator.itemgetter(self._position) if is_current else _always(self._value)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -63,16 +70,21 @@ def _are_numbers(values: Sequence[Any]) -> bool:
     return all(type(value) in (Float, int, *FLOAT_TYPES) for value in plain(values))
 
 
+def _always(value: Any) -> Fetch:
+    return lambda leaves: value
+
+
 def _recorded(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
-    operands = plain(operands)
-    value = function(*(x._value if type(x) is Float else x for x in operands))
-    if type(value) not in FLOAT_TYPES:
+    operands, trace = plain(operands), CURRENT.get()
+    try:
+        value = function(*(x._value if type(x) is Float else x for x in operands))
+    except ArithmeticError:  # the user may catch it, and so branch on the value
+        value = None
+    if trace is None or type(value) not in FLOAT_TYPES:
         return function(*revealed(operands))
-
-    def fetch(leaves: Sequence[Any]) -> Any:
-        return function(*[x._fetch(leaves) if type(x) is Float else x for x in operands])
-
-    return Float(value, fetch)
+    trace.steps.append((function, [x._fetch if type(x) is Float else _always(x) for x in operands]))
+    trace.leaves.append(value)
+    return Float(trace, len(trace.leaves) - 1)
 
 
 def _arithmetic(function: Callable[..., Any], swapped: bool = False) -> Callable[..., Any]:
@@ -100,3 +112,4 @@ for _name in ("neg", "pos", "abs", "lt", "le", "gt", "ge", "eq", "ne"):
     setattr(Float, f"__{_name}__", _arithmetic(getattr(operator, _name)))
 for _function in (bool, int, float, complex, hash, repr, str, format, round, divmod, math.trunc):
     setattr(Float, f"__{_function.__name__}__", _on_value(_function))
+setattr(Float, "__rdivmod__", _on_value(lambda b, a: divmod(a, b)))  # noqa: B010

@@ -25,6 +25,8 @@ Place: TypeAlias = tuple[Index, ...]
 Element: TypeAlias = Callable[["Scope", Place], Code]
 # Picks a parameter's value out of the arrays and floats of a call.
 Fetch: TypeAlias = Callable[[Sequence[Any]], Any]
+# A function, and for each of its operands how to fetch it.
+Step: TypeAlias = tuple[Callable[..., Any], list[Fetch]]
 
 MOST_NODES = 4000
 
@@ -76,6 +78,9 @@ class Node:
 class Trace:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
+        # The arrays and floats of the arguments, the captured arrays, and then each step's result.
+        self.leaves: list[Any] = []
+        self.steps: list[Step] = []  # Python's arithmetic on the floats
         self.inputs: dict[Node, Fetch] = {}
         self.sizes: dict[Name, Index] = {}  # each with what it has been found to equal
         self.equations: list[tuple[Index, Index]] = []  # that no size could be solved from

@@ -124,7 +124,8 @@ class Recording:
                     return lambda results, leaves: leaves[position]
             return self._output(value)
         if kind is Float:
-            return lambda results, leaves: value._fetch(leaves)
+            fetch = value._fetch
+            return lambda results, leaves: fetch(leaves)
         if kind is np.ndarray:
             kept = value.copy()
             return lambda results, leaves: kept.copy()
