@@ -535,3 +535,29 @@ def test_a_float_may_outlive_its_trace():
     interpreted(lambda a: kept.append(a * 2))(1.5)
     assert kept[0] + 1 == 4
     assert interpreted(lambda x, a: x * (a + kept[0]))(np.ones(1), 10.0) == 13
+
+
+def test_long_arithmetic_on_integers():
+    @interpreted
+    def mixed(x, a, b):
+        gap = a - b
+        for _ in range(60):
+            a, b = b // 2 + b % 7, (a * b + a) % 1000
+        return x + b, x + gap * gap * gap * gap
+
+    for a, b in [(5, 7), (2**31 - 1, 2**31 - 5)]:
+        agrees(mixed, np.arange(3), a, b)
+
+
+@pytest.mark.parametrize(
+    "step, count",
+    [
+        (lambda x: x[::-1], 601),
+        (lambda x: np.roll(x, 1, 1), 101),
+        (lambda x: x.T.reshape(x.shape), 14),
+        (lambda x: x.T.reshape(x.shape) + 1, 14),
+    ],
+)
+def test_views_of_views(step, count):
+    jitted = interpreted(lambda x: functools.reduce(lambda y, _: step(y), range(count), x))
+    agrees(jitted, data(4, 5))

@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 _serials = itertools.count()
+# A loop of Python's can double a polynomial at each step, so one is not let grow past this.
+_MOST_FACTORS = 48
 
 
 class Name:
@@ -99,6 +101,27 @@ class Index:
     @property
     def is_linear(self) -> bool:
         return all(not p or (len(p) == 1 and isinstance(p[0], Name)) for p in self.terms)
+
+    @property
+    def is_unwieldy(self) -> bool:
+        return self._factor_count() > _MOST_FACTORS
+
+    def _factor_count(self) -> int:
+        return sum(
+            1 + (sum(x._factor_count() for x in factor.operands) if type(factor) is Call else 0)
+            for factor in itertools.chain.from_iterable(self.terms)
+        )
+
+    @property
+    def magnitude(self) -> int:
+        """A bound on the numbers that working it out meets in the traced call."""
+
+        def bound(factor: Name | Call) -> int:
+            if isinstance(factor, Name):
+                return max(factor.value, 1)
+            return max(operand.magnitude for operand in factor.operands)
+
+        return sum(abs(c) * math.prod(map(bound, product)) for product, c in self.terms.items())
 
     def names(self) -> Iterator[Name]:
         for factor in itertools.chain.from_iterable(self.terms):
@@ -252,7 +275,7 @@ class Size(int):
 
 
 def size(value: int, form: Index) -> int:
-    if form.constant is not None or abs(value) >= 2**62:
+    if form.constant is not None or form.is_unwieldy or form.magnitude >= 2**62:
         return int(value)
     result = Size(value)
     result.form = form

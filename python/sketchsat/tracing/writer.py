@@ -23,6 +23,7 @@ from sketchsat.tracing.sizes import Call, Index, Name, apply, index
 
 _MAP_INDICES, _FOLD_INDICES = "ijklmn", "pqrs"
 _MOST_COPIES = 8  # of the code of an array whose readers each want other elements
+_DEEPEST_VIEW = 40  # of views of views, past which one is stored
 _LONGEST_OPERAND = 72  # characters, past which an element gets a name
 
 
@@ -45,8 +46,11 @@ class Scope:
         place = tuple(map(self._writer.resolve, at))
         if node.empty:  # then this is never reached
             return literal(node.dtype.type(0))
-        if node.kind is Kind.VIEW:
-            return node.element(self, place)
+        if node.kind is Kind.VIEW and self._writer.open_views < _DEEPEST_VIEW and _is_wieldy(place):
+            self._writer.open_views += 1
+            code = node.element(self, place)
+            self._writer.open_views -= 1
+            return code
         if node.kind is Kind.INPUT:
             return self._writer.element_of(node, place)
         uses = self._writer.uses[node]
@@ -137,6 +141,10 @@ class Scope:
         return Name(next(x for x in names if x not in taken and x not in self._writer.taken), -1)
 
 
+def _is_wieldy(place: Place) -> bool:
+    return not any(part.is_unwieldy for part in place)
+
+
 class Use:
     """The reads of one element in one scope. Its code is filled in once all readers are known."""
 
@@ -184,6 +192,7 @@ class Writer:
         self.names: dict[Node, str] = {}  # of the arrays that are inputs or have a `let`
         self.taken = set(prelude.WORDS)
         self.used_sizes: set[Name] = set()
+        self.open_views = 0  # that are being spelled out, one within the other
         self.resolve = trace.resolve
 
     def fresh(self, wish: str) -> str:
@@ -235,7 +244,9 @@ class Writer:
         for scope, place in uses:
             # The loops of a reduction can be tiled only if they stand clear of tests and quotients.
             is_tangled = scope.guarded or any(map(scope.divides_an_index, place))
-            if not scope.visits_once(place) or (node.reduced and is_tangled):
+            if not (scope.visits_once(place) and _is_wieldy(place)) or (
+                node.reduced and is_tangled
+            ):
                 return False
         pairs = itertools.combinations(uses, 2)
         return all(scope is other and scope.keeps_apart(a, b) for (scope, a), (other, b) in pairs)
