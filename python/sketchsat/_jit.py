@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import html
+import inspect
+import pkgutil
 import types
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sketchsat._core import Error
 from sketchsat._kernel import Kernel, SketchWarning, compile
@@ -31,6 +35,7 @@ class _Plan:
         self._fetches = [recording.trace.inputs[x] for x in program.parameters] if program else []
         self._sizes = program.unseen_sizes if program else {}
         self._limits, self._may_fail = recording.trace.limits, recording.may_fail
+        self._tests_identity = recording.capture.tests_identity
         self._steps = recording.trace.steps
         self._build, self._writes = recording.build, recording.writes
         self._has_pair = len(recording.results) > 1
@@ -55,6 +60,8 @@ class _Plan:
     def run(self, leaves: Sequence[Any]) -> Any:
         if self._writes and not self._may_write(leaves):
             return _NEEDS_NUMPY
+        if self._tests_identity and _has_an_array_twice(leaves):
+            return _NEEDS_NUMPY
         results = []
         if self.kernel:
             result = self.kernel(*[fetch(leaves) for fetch in self._fetches], **self._sizes)
@@ -71,9 +78,28 @@ class _Plan:
             array = leaves[write.position]
             if not array.flags.writeable or (write.must_be_dense and not array.flags.c_contiguous):
                 return False
-            if sum(np.may_share_memory(array, leaf) for leaf in leaves) > 1:
+            sharers = [
+                x for x in leaves if isinstance(x, np.ndarray) and np.may_share_memory(array, x)
+            ]
+            if len(sharers) > 1 or _may_overlap_itself(array):
                 return False
         return True
+
+
+def _has_an_array_twice(leaves: Sequence[Any]) -> bool:
+    ids = [id(leaf) for leaf in leaves if isinstance(leaf, np.ndarray)]
+    return len(set(ids)) < len(ids)
+
+
+def _may_overlap_itself(array: NDArray[Any]) -> bool:
+    if array.flags.forc:
+        return False
+    covered = array.itemsize
+    for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if length > 1 and stride < covered:
+            return True
+        covered += stride * (length - 1)
+    return False
 
 
 def _flattened(value: Any) -> list[Any]:
@@ -121,7 +147,7 @@ class Jitted:
                 SketchWarning,
                 stacklevel=3,
             )
-        else:
+        elif recording.is_repeatable:
             self._plans[_with_floats(key, leaves) if recording.trace.reads_floats else key] = plan
         # The recording lives until the next collection of garbage, and the arrays should not.
         leaves = recording.trace.leaves.copy()
@@ -150,9 +176,13 @@ class Jitted:
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def __reduce__(self) -> str:
-        """By its name, as a function is."""
-        return str(self.__wrapped__.__qualname__)
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By its name, as a function is, if it has taken the function's place."""
+        name = getattr(self, "__qualname__", "")
+        with contextlib.suppress(AttributeError, ImportError, ValueError):
+            if pkgutil.resolve_name(f"{self.__module__}:{name}") is self:
+                return name
+        return Jitted, (self.__wrapped__, self._options)
 
     @property
     def kernel(self) -> Kernel:
@@ -196,6 +226,8 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     Use it as `@jit`, or as `@jit(sketch=...)` with any of the options of `compile`. What cannot be
     traced raises `TraceError` at its line.
     """
+    if unknown := options.keys() - list(inspect.signature(compile).parameters)[1:]:
+        raise Error(f"jit has no option '{min(unknown)}'; it takes those of sketchsat.compile")
     if function is None:
         return functools.partial(jit, **options)
     if not callable(function):

@@ -1,16 +1,20 @@
 """What `jit` promises: NumPy's values, few kernels, and errors at the user's line."""
 
 import dataclasses
+import enum
 import functools
+import gc
 import inspect
 import math
 import pickle
 import types
+import typing
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 import sketchsat
 
@@ -436,6 +440,7 @@ def doubled(x):
 
 def test_threads_and_pickles():
     assert pickle.loads(pickle.dumps(doubled)) is doubled
+    agrees(pickle.loads(pickle.dumps(interpreted(softmax))), data(3))
     with ThreadPoolExecutor(4) as pool:
         arrays = [data(n) for n in range(2, 30)]
         same(list(pool.map(doubled, arrays)), [2 * x for x in arrays])
@@ -561,3 +566,131 @@ def test_long_arithmetic_on_integers():
 def test_views_of_views(step, count):
     jitted = interpreted(lambda x: functools.reduce(lambda y, _: step(y), range(count), x))
     agrees(jitted, data(4, 5))
+
+
+class Gain(typing.NamedTuple):
+    weights: np.ndarray
+
+    def squashed(self, x):
+        return np.tanh(x * self.weights)
+
+    def scaled(self, x):
+        return x * SCALE
+
+
+class Mode(enum.Enum):
+    LOUD = 1
+
+    @property
+    def gain(self):
+        return SCALE
+
+
+@functools.wraps(np.sum)
+def disguised(x):
+    return x * SCALE
+
+
+VECTORIZED, UFUNC = np.vectorize(lambda i: i * SCALE), np.frompyfunc(lambda i: i * SCALE, 1, 1)
+
+
+@pytest.mark.filterwarnings("ignore::sketchsat.SketchWarning")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, gain: gain.scaled(x),
+        lambda x, gain: x * Mode.LOUD.gain,
+        lambda x, gain: disguised(x),
+        lambda x, gain: x * VECTORIZED(np.arange(3)),
+        lambda x, gain: x * UFUNC(2),
+    ],
+)
+def test_a_global_that_is_read_out_of_sight(monkeypatch, function):
+    jitted = interpreted(function)
+    for scale in (2.0, 3.0):
+        monkeypatch.setitem(globals(), "SCALE", scale)
+        agrees(jitted, data(3), Gain(data(3)))
+
+
+def test_methods_that_reach_only_constants_are_traced_once(capsys):
+    @interpreted
+    def loud(x, gain, mode):
+        print("traced")
+        return Gain(gain.squashed(x)).squashed(x) if mode is Mode.LOUD else x
+
+    for weights in (data(3), -data(3)):
+        same(loud(data(3), Gain(weights), Mode.LOUD), np.tanh(data(3) * np.tanh(data(3) * weights)))
+    assert capsys.readouterr().out == "traced\n"
+
+
+def test_code_and_builtins_may_be_replaced(monkeypatch):
+    def helper(x):
+        return x + 1
+
+    jitted = interpreted(lambda x: abs(helper(x)))
+    agrees(jitted, data(9))
+    helper.__code__ = (lambda x: x + 2).__code__
+    agrees(jitted, data(9))
+    monkeypatch.setitem(globals(), "abs", np.negative)
+    agrees(jitted, data(9))
+
+
+def test_classes_may_change_but_not_in_a_trace():
+    class Base:
+        gain = 2
+
+    class Heir(Base):
+        pass
+
+    def count(model, x):
+        type(model).gain += 1
+
+    jitted, model = interpreted(lambda model, x: x * model.gain), Heir()
+    agrees(jitted, model, data(3))
+    Heir.gain = 3
+    agrees(jitted, model, data(3))
+    with pytest.raises(sketchsat.TraceError, match="a change to `Heir`"):
+        interpreted(count)(model, data(3))
+
+
+def test_an_effect_is_repeated_once_it_has_been_undone():
+    log = []
+    jitted = interpreted(lambda x: log.append("called") or -x)
+    for _ in range(2):
+        jitted(data(2))
+        assert log.pop() == "called"
+
+
+def test_an_argument_is_not_kept_alive():
+    jitted = interpreted(lambda model, x: model(x))
+    for scale in range(1, 5):  # a new object may well have the id of the last
+        weights = data(3, 3) + np.float32(scale)
+        agrees(jitted, Linear(weights), data(3))
+        freed, weights = weakref.ref(weights), None
+        gc.collect()
+        assert freed() is None
+
+
+def test_one_array_may_be_given_twice():
+    jitted, x = interpreted(lambda a, b: a + 1 if a is b else a - b), data(3)
+    same([jitted(x, x.copy()), jitted(x, x)], [x - x, x + 1])
+
+
+def test_type_sees_through_stand_ins():
+    @interpreted
+    def typed(x, n, a):
+        kinds = [type(value).__name__ for value in (x, x.sum(), n, a, len(x))]
+        return kinds, np.full(2, 1, type(n)), x * type(a)(2), isinstance(int, type)
+
+    agrees(typed, data(3), 2, 0.5)
+
+
+def test_a_write_to_an_array_that_overlaps_itself():
+    memory = np.zeros(3)
+    interpreted(lambda x: x[0].fill(5))(as_strided(memory, (2, 2), (8, 8)))
+    assert memory.tolist() == [5, 5, 0]
+
+
+def test_a_wrong_option_is_named_at_once():
+    with pytest.raises(sketchsat.Error, match="no option 'sktch'"):
+        sketchsat.jit(sktch="auto")

@@ -12,8 +12,10 @@ import abc
 import dis
 import enum
 import functools
+import itertools
 import types
-from collections.abc import Callable, Hashable, Iterator
+import weakref
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -23,6 +25,7 @@ from sketchsat.tracing.array import Memory, Tracer, same
 from sketchsat.tracing.floats import FLOAT_TYPES, Float
 from sketchsat.tracing.functions.creation import NUMPY, REPLACEMENTS
 from sketchsat.tracing.graph import Node, Trace, is_supported, refuse, supported
+from sketchsat.tracing.sizes import Size
 
 # Gets a value, and has what `describe` said of it.
 Watch: TypeAlias = tuple[Callable[[], Any], Hashable]
@@ -30,28 +33,18 @@ Watch: TypeAlias = tuple[Callable[[], Any], Hashable]
 ARRAY_TYPES = (np.ndarray, np.memmap)
 _ATOMS = frozenset([int, bool, str, bytes, type(None), type(...), range])
 _PURE_PACKAGES = frozenset(
-    ["builtins", "collections", "functools", "itertools", "math", "numpy", "operator", "typing"]
-    + ["_functools", "_operator"]
+    {"builtins", "collections", "enum", "functools", "itertools", "math", "numpy", "operator"}
+    | {"typing", "_functools", "_operator"}
 )
 # With these, the code of pure packages reads what no watch covers.
 _IMPURE_NAMES = frozenset(
-    ["random", "load", "loadtxt", "genfromtxt", "fromfile", "memmap", "datetime64", "open", "input"]
-    + [
-        "eval",
-        "exec",
-        "globals",
-        "vars",
-        "dir",
-        "getattr",
-        "hasattr",
-        "setattr",
-        "delattr",
-        "super",
-    ]
-    + ["attrgetter", "methodcaller", "__dict__", "__import__"]
+    {"random", "load", "loadtxt", "genfromtxt", "fromfile", "memmap", "datetime64", "open", "input"}
+    | {"eval", "exec", "globals", "vars", "dir", "getattr", "hasattr", "setattr", "delattr"}
+    | {"super", "attrgetter", "methodcaller", "__dict__", "__import__"}
 )
 _UNUSED_METHODS = frozenset(
-    ["__init__", "__post_init__", "__repr__", "__getstate__", "__setstate__"]
+    {"__new__", "__init__", "__post_init__", "__repr__", "__getstate__", "__setstate__"}
+    | {"__setattr__", "__delattr__"}
 )
 _MOST_WATCHES = 500
 
@@ -104,6 +97,7 @@ class _Reach:
     names: set[str] = field(default_factory=set)
     numbers: set[float] = field(default_factory=set)
     impure: set[str] = field(default_factory=set)
+    tests_identity: bool = False  # by `is`, with anything but a constant
 
 
 @functools.lru_cache(maxsize=1024)
@@ -118,7 +112,8 @@ def _reach(code: types.CodeType) -> _Reach:
         elif type(item) is types.CodeType:
             pending += item.co_consts
             reach.names.update(item.co_names)
-            for step in dis.get_instructions(item):
+            for last, step in itertools.pairwise(dis.get_instructions(item)):
+                reach.tests_identity |= step.opname == "IS_OP" and last.opname != "LOAD_CONST"
                 if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                     reach.globals[step.argval] = None
                 elif (
@@ -133,26 +128,32 @@ def _reach(code: types.CodeType) -> _Reach:
 
 def _is_pure(module: object) -> bool:
     parts = str(module).split(".")
-    return (parts[0] in _PURE_PACKAGES and "random" not in parts) or parts[:2] == [
-        "scipy",
-        "special",
-    ]
+    is_scipys = parts[:2] == ["scipy", "special"]
+    return is_scipys or (parts[0] in _PURE_PACKAGES and "random" not in parts)
 
 
 def _is_constant(value: Any) -> bool:
     """Whether it never changes, and calling it gives the same each time."""
-    if isinstance(value, np.ufunc | enum.Enum | enum.EnumType) or type(value) is object:
-        return True
+    if isinstance(value, np.ufunc):
+        return not value.__name__.endswith("(vectorized)")  # as `frompyfunc` names the user's
     if isinstance(value, types.ModuleType):
         return _is_pure(value.__name__)
-    if isinstance(value, type) and hasattr(value, "_make"):
-        return not any(
-            isinstance(x, types.FunctionType) and x.__name__[0] != "_" for x in vars(value).values()
-        )
+    if type(value) is object:
+        return True
     owner = getattr(value, "__self__", None)
     is_function = callable(value) and isinstance(owner, types.ModuleType | None)
     is_named = hasattr(value, "__name__") and value.__name__ not in _IMPURE_NAMES
-    return is_function and is_named and _is_pure(getattr(value, "__module__", None))
+    # A wrapper may have taken the module's name from what it wraps.
+    module = getattr(value, "__module__", None)
+    home = getattr(value, "__globals__", {}).get("__name__", module)
+    return is_function and is_named and _is_pure(module) and _is_pure(home)
+
+
+def _frozen_class(value: Any) -> type | None:
+    """The enumeration or the class of named tuples that this is, or is one of."""
+    kind = value if isinstance(value, type) else type(value)
+    is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_make")
+    return kind if is_named_tuple or issubclass(kind, enum.Enum) else None
 
 
 def _is_plain(kind: type) -> bool:
@@ -174,13 +175,20 @@ class Capture:
         self.leaves = trace.leaves
         self.arrays: dict[int, tuple[Node, Tracer]] = {}  # by their places among the leaves
         self.watches: list[Watch] = []
-        self.kept: list[Any] = []  # so that no other object takes the id of one that is watched
         self.unwatched = ""  # the name of something that cannot be watched
+        self.tests_identity = False
         self._seen: dict[Hashable, Any] = {}
+        self._met: list[Any] = []
+        self._weak: set[int] = set()  # the ids of those whose watches fail once they are gone
         self._names: set[str] = set()
         # For each attribute that no code has named yet, what to do if some does.
         self._pending: list[tuple[str, Callable[[], None]]] = []
         self._copies: list[tuple[str, Any, list[Any]]] = []
+
+    @property
+    def kept(self) -> list[Any]:
+        """What must outlive the watches, so that no other object takes its id."""
+        return [item for item in self._met if id(item) not in self._weak]
 
     def argument(self, value: Any, name: str) -> Any:
         """The stand-in for an argument, with no object replaced. All come before `reach`."""
@@ -257,8 +265,8 @@ class Capture:
                 return item
             if isinstance(item, float | complex | np.generic | np.dtype):
                 return item
-            self.kept.append(item)
             if id(item) not in self._seen:
+                self._met.append(item)
                 self._seen[id(item)] = self._object(item, name)
             return self._seen[id(item)]
 
@@ -271,6 +279,8 @@ class Capture:
             names = [key if type(key) is str else name for key in value for _ in range(2)]
         elif _is_sequence(value):
             old = list(value)
+            if kind := _frozen_class(value):
+                self._check_methods(kind)
             names = list(getattr(value, "_fields", [name] * len(old)))
         else:
             return leaf(value, name)
@@ -301,6 +311,9 @@ class Capture:
             return NUMPY
         if kind.__module__ == "sketchsat._jit":
             return self._with_objects(value.__wrapped__, name)
+        if frozen := _frozen_class(value):
+            self._check_methods(frozen)
+            return value
         if _is_constant(value):
             return REPLACEMENTS.get(id(value), value)
         if kind is types.FunctionType:
@@ -325,6 +338,7 @@ class Capture:
 
     def _function(self, function: types.FunctionType) -> Any:
         code, reach = function.__code__, _reach(function.__code__)
+        self.tests_identity |= reach.tests_identity
         if reach.impure or vars(function).keys() - {"__wrapped__"}:
             self._give_up(min(reach.impure, default=function.__name__))
         if self.unwatched:
@@ -345,7 +359,15 @@ class Capture:
             if name in namespace:
                 getter = functools.partial(function.__globals__.get, name)
                 namespace[name] = once((id(function.__globals__), name), getter, name)
+        builtins = [name for name in reach.globals if name not in namespace]
         namespace.setdefault("len", _length)
+        namespace.setdefault("type", _Type)
+
+        def is_the_same() -> bool:
+            """A notebook's autoreload swaps the code, and a new global may hide a builtin."""
+            return function.__code__ is code and function.__globals__.keys().isdisjoint(builtins)
+
+        self.watches.append((is_the_same, describe(True, [])))
         for name, cell, new in zip(code.co_freevars, cells, closure, strict=True):
             new.cell_contents = once((id(cell), name), functools.partial(_in_cell, cell), name)
         if function.__defaults__ or function.__kwdefaults__:
@@ -353,42 +375,103 @@ class Capture:
             copy.__defaults__, copy.__kwdefaults__ = defaults
         return copy
 
+    def _check_methods(self, kind: type) -> None:
+        """For a class that can have no stand-in: those that are named must reach only constants."""
+
+        def visit(base: type, key: str) -> None:
+            function = _function_of(vars(base)[key])
+            if function is None or _is_constant(function):
+                return
+            reach = _reach(function.__code__)
+            self._names |= reach.names
+            self.tests_identity |= reach.tests_identity
+            reached = [function.__globals__[x] for x in reach.globals if x in function.__globals__]
+            reached += map(_in_cell, function.__closure__ or ())
+            for value in reached:
+                if isinstance(value, type) and (frozen := _frozen_class(value)):
+                    self._check_methods(frozen)
+                elif not _is_constant(value):
+                    self._give_up(key)
+            if reach.impure:
+                self._give_up(key)
+
+        if ("methods", kind) not in self._seen:
+            self._seen["methods", kind] = None
+            self._visit_members(kind, visit)
+
     def _with_attributes(self, value: Any, copy: Any, name: str) -> Any:
         """Only the attributes that some code names are watched."""
         self._seen[id(value)] = copy
-        own = vars(value)
-        vars(copy).update(own)
+        vars(copy).update(vars(value))
         self._copies.append((name, vars(copy), []))
-        self.watches.append((own.__len__, describe(len(own), [])))
+        try:  # or a loop that makes a new object for each call would keep all of their arrays
+            owner: Callable[[], Any] = weakref.ref(value)
+            self._weak.add(id(value))
+        except TypeError:
+            owner = itertools.repeat(value).__next__
+
+        def count() -> int | None:
+            alive = owner()
+            return None if alive is None else len(vars(alive))
 
         def visit(key: str) -> None:
-            vars(copy)[key] = self._watched(lambda: vars(value).get(key), key)
+            vars(copy)[key] = self._watched(lambda: getattr(owner(), "__dict__", {}).get(key), key)
 
-        self._pending += [(key, functools.partial(visit, key)) for key in own]
+        self.watches.append((count, describe(count(), [])))
+        self._pending += [(key, functools.partial(visit, key)) for key in vars(copy)]
         return copy
 
     def _subclass(self, kind: type) -> type:
         if ("class", kind) not in self._seen:
             subclass = self._seen["class", kind] = type(kind)(kind.__name__, (kind,), {})
+            self._copies.append((kind.__name__, vars(subclass), []))
+            if heirs := [vars(base) for base in kind.__mro__[:-2]]:  # which may override later
+                self._watched(lambda: sum(map(len, heirs)), kind.__name__)
 
             def visit(base: type, key: str) -> None:
+                if function := _function_of(vars(base)[key]):
+                    self._names |= _reach(
+                        function.__code__
+                    ).names  # a pure package's method reads them too
                 setattr(subclass, key, self._watched(lambda: vars(base).get(key), key))
 
-            owners = {key: base for base in kind.__mro__[-2::-1] for key in vars(base)}
-            for key, base in owners.items():
-                is_method = isinstance(vars(base)[key], types.FunctionType)
-                if not key.startswith("__"):
-                    self._pending.append((key, functools.partial(visit, base, key)))
-                elif is_method and key not in _UNUSED_METHODS | {"__setattr__", "__delattr__"}:
-                    self._names.add(key)  # an operator calls it by no name
-                    self._pending.append((key, functools.partial(visit, base, key)))
+            self._visit_members(kind, visit)
         result: type = self._seen["class", kind]
         return result
+
+    def _visit_members(self, kind: type, visit: Callable[[type, str], None]) -> None:
+        """Each that some code names, with the class that it comes from."""
+        owners = {key: base for base in kind.__mro__[-2::-1] for key in vars(base)}
+        for key, base in owners.items():
+            if key.startswith("__"):
+                if type(vars(base)[key]) is not types.FunctionType or key in _UNUSED_METHODS:
+                    continue
+                self._names.add(key)  # an operator calls it by no name
+            self._pending.append((key, functools.partial(visit, base, key)))
+
+
+def _function_of(member: Any) -> types.FunctionType | None:
+    """That of a method or a property."""
+    function = member.fget if type(member) is property else getattr(member, "__func__", member)
+    return function if type(function) is types.FunctionType else None
 
 
 def _length(value: Any) -> int:
     """`len` itself would make a plain int of a Size."""
     return value.__len__() if type(value) is Tracer else len(value)
+
+
+class _LikeType(type):
+    def __call__(cls, *arguments: Any) -> Any:
+        kind = type(*arguments)
+        return arguments[0].__class__ if kind in (Tracer, Float) else int if kind is Size else kind
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, type)
+
+
+class _Type(type, metaclass=_LikeType):
+    """`type`, for which a stand-in is what it stands for."""
 
 
 def _in_cell(cell: types.CellType) -> Any:
@@ -399,4 +482,5 @@ def _in_cell(cell: types.CellType) -> Any:
 
 
 def _contents(container: Any) -> list[Any]:
-    return [*container, *container.values()] if type(container) is dict else list(container)
+    is_mapping = isinstance(container, Mapping)
+    return [*container, *container.values()] if is_mapping else list(container)

@@ -89,6 +89,8 @@ class Recording:
             raise self.trace.refusal
         if describe(given, []) != before:  # a later call must change its list too
             capture.unwatched = capture.unwatched or "an argument"
+        # A later call that finds the old state must change it too.
+        self.is_repeatable = not capture.unwatched and capture.is_as_it_was()
         if name := capture.changed_copy():
             raise self._error(f"cannot trace a change to `{name}`", "write into its arrays instead")
         return result
