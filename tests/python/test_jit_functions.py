@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from test_jit import agrees, data, interpreted
+from test_jit import agrees, data, interpreted, same
 
 import sketchsat
 
@@ -140,9 +140,51 @@ def test_a_negative_power_of_an_integer_raises():
         "np.pad(x, 1, constant_values=((1, 2), (3, y[0]))), np.roll(x, (1, -1), (0, 1))",
         "np.add(x, y, dtype='f8'), np.add(x, y, out=x.copy(), where=x > 0), divmod(x, 2)",
         "x * np.array([1, 2, 3, 4]), x @ np.linspace(0, 1, 40).reshape(4, 10), x + [1, 2, 3, 4]",
+        "np.array([y.argmax() + 2**62 + 1, 0.5], 'i8'), np.concatenate([y, 1], None), divmod(7, x)",
+        "np.einsum('ij,j', x, y, optimize=True), np.add(x, y, out=np.zeros(shape=x.shape))",
         "x.astype('f2') * y.astype('f2') + 1, np.sqrt(abs(x).astype('u1')), x.astype('f2').sum(0)",
     ],
 )
 def test_functions(text):
     function = eval(f"lambda x, y: ({text})", {"np": np, "MODES": ("valid", "same", "full")})
     agrees(interpreted(function), data(3, 4), data(4))
+
+
+def test_a_long_sum_is_as_accurate_as_numpys():
+    x = np.full(2**22, 0.1, "f4")
+    same(sketchsat.jit(lambda x: (x.sum(), x.mean()))(x), (x[0] * np.float32(2**22), x[0]))
+
+
+def test_a_range_whose_step_numpy_rounds():
+    agrees(interpreted(lambda x, n: x + np.arange(n, n - 9, -1, dtype="f2")), data(9), 3000)
+
+
+def test_a_bound_that_is_nan():
+    jitted = interpreted(lambda x, low: x.clip(low, 1))
+    for low in (-1.0, np.nan):
+        same(jitted(data(4), low), data(4).clip(low, 1))
+    agrees(interpreted(lambda x: x.clip(np.nan, 1)), data(4))
+    agrees(interpreted(lambda x: x.clip(None, x[0])), np.array([np.nan, 5]))
+
+
+def test_a_scalar_that_no_integer_holds_is_not_assigned():
+    @interpreted
+    def assign(x, y, a):
+        x[0], x[1] = y[0], a
+
+    agrees(assign, np.zeros(2, "i1"), np.array([-128.5]), 2.7)
+    agrees(assign, np.zeros(2, "i1"), np.array([300]) // 3, -2.7)
+    for first, second in [(np.nan, 0.0), (0.0, np.nan)]:
+        with pytest.raises(ValueError, match="NaN"):
+            assign(np.zeros(2, "i1"), np.array([first]), second)
+
+
+def test_an_array_of_another_library_is_refused():
+    class Series:
+        __array_priority__ = 1000
+
+        def __array__(self, dtype=None, copy=None):
+            return np.ones(3)
+
+    with pytest.raises(sketchsat.TraceError, match="a Series"):
+        interpreted(lambda x, series: x + series)(data(3), Series())

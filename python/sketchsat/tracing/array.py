@@ -13,7 +13,7 @@ import numpy as np
 
 from sketchsat.tracing import ufuncs, views
 from sketchsat.tracing.code import DType
-from sketchsat.tracing.floats import Float
+from sketchsat.tracing.floats import Float, revealed
 from sketchsat.tracing.graph import Node, Shape, current, hollow, refuse, supported, users_frame
 from sketchsat.tracing.indexing import Subscript
 from sketchsat.tracing.operands import (
@@ -21,6 +21,7 @@ from sketchsat.tracing.operands import (
     Operand,
     broadcast,
     constant_array,
+    leave_to_numpy,
     mapped,
     node_of,
     result_type,
@@ -28,7 +29,7 @@ from sketchsat.tracing.operands import (
 )
 from sketchsat.tracing.sizes import Size, plain
 
-# What stands for each of NumPy's functions, and for each method of a ufunc. See functions.py.
+# What stands for each of NumPy's functions, and for each method of a ufunc. See functions/.
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 
 
@@ -180,7 +181,9 @@ class Tracer:
             raise TypeError(f"'numpy.{self.dtype}' object does not support item assignment")
         if type(value) is Tracer and value._origin and same(value._origin, (self, key)):
             return  # the end of `x[key] += y`, which has written already
-        item = operand(value)
+        item = operand(value if self.dtype.kind == "f" else revealed(value))
+        if type(value) is Tracer and value._is_scalar:
+            _check_fits(value, self.dtype)
         if type(item) not in (Node, Float):  # raises what NumPy would
             np.empty(1, self.dtype)[0] = plain(item)
         elif type(value) is not Tracer and type(item) is Node:
@@ -236,6 +239,10 @@ class Tracer:
 
     __int__ = __float__ = __complex__ = __index__ = __round__ = __contains__ = _as_number
     item = tolist = _as_number
+
+    def __format__(self, specification: str) -> str:
+        return self._as_number() if specification else repr(self)
+
     __hash__ = None  # type: ignore[assignment]
 
     def __getattr__(self, name: str) -> Any:
@@ -309,6 +316,9 @@ class Tracer:
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
         return np.floor_divide(self, other), np.remainder(self, other)
 
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return np.floor_divide(other, self), np.remainder(other, self)
+
 
 # The methods that are NumPy's functions of the same names.
 _METHODS = frozenset(
@@ -316,6 +326,13 @@ _METHODS = frozenset(
     | {"max", "mean", "min", "prod", "ptp", "ravel", "repeat", "round", "squeeze", "std", "sum"}
     | {"swapaxes", "take", "trace", "var"}
 )
+
+
+def _check_fits(scalar: Tracer, dtype: DType) -> None:
+    """NumPy wraps an array that is assigned to narrower integers, but may refuse a scalar."""
+    if dtype.kind in "iu" and not np.can_cast(scalar.dtype, dtype):
+        number, limits = scalar.astype(np.float64), np.iinfo(dtype)
+        leave_to_numpy(node(~((number >= float(limits.min)) & (number < limits.max + 1.0))))
 
 
 def same(a: Sequence[object], b: Sequence[object]) -> bool:
@@ -337,7 +354,9 @@ def operand(value: Any) -> Operand:
         return value._node
     if type(value) in (Float, Size, bool, int, float) or isinstance(value, np.generic):
         return value
-    if isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.memmap):
+    # NumPy would let a subclass, or an array of another library, give a result of its own kind.
+    has_a_say = hasattr(value, "__array_ufunc__") or hasattr(value, "__array_priority__")
+    if has_a_say and type(value) not in (np.ndarray, np.memmap):
         refuse(f"a {type(value).__name__}")
     array = np.asarray(value)
     supported(array.dtype)
@@ -414,7 +433,12 @@ def checked_call(
 
 
 def _operator(ufunc: np.ufunc, swapped: bool = False) -> Callable[..., Any]:
-    return lambda *operands: ufunc(*operands[:: -1 if swapped else 1])
+    def method(self: Tracer, *others: Any) -> Any:
+        if ufunc is np.multiply and self._is_scalar and isinstance(others[0], list | tuple):
+            self._as_number()  # that of the sequence's copies
+        return ufunc(*others, self) if swapped else ufunc(self, *others)
+
+    return method
 
 
 def _in_place(ufunc: np.ufunc) -> Callable[..., Any]:

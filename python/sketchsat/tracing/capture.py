@@ -146,7 +146,8 @@ def _is_constant(value: Any) -> bool:
     # A wrapper may have taken the module's name from what it wraps.
     module = getattr(value, "__module__", None)
     home = getattr(value, "__globals__", {}).get("__name__", module)
-    return is_function and is_named and _is_pure(module) and _is_pure(home)
+    is_pure = _is_pure(module) and _is_pure(home) and not isinstance(value, np.vectorize)
+    return is_function and is_named and is_pure
 
 
 def _frozen_class(value: Any) -> type | None:

@@ -188,6 +188,10 @@ def is_supported(dtype: DType) -> bool:
 
 def supported(dtype: Any) -> DType:
     result: DType = np.dtype(dtype)
+    if not result.isnative:
+        refuse(
+            f"an array of {result}", "swap its bytes first, with x.astype(x.dtype.newbyteorder())"
+        )
     if not is_supported(result):
         refuse(f"an array of {result}", "the types are bool, integers, and floats up to float64")
     return result

@@ -13,7 +13,7 @@ import numpy as np
 from sketchsat.tracing import views
 from sketchsat.tracing.code import Code, DType, call, choice, digits, operation, value_type
 from sketchsat.tracing.graph import Kind, Node, Place, Shape, refuse
-from sketchsat.tracing.operands import BOOL, F16, F32, I32, I64, broadcast, mapped, node_of
+from sketchsat.tracing.operands import BOOL, F16, F32, F64, I32, I64, broadcast, mapped, node_of
 from sketchsat.tracing.sizes import index
 from sketchsat.tracing.writer import Scope
 
@@ -23,6 +23,8 @@ _ON_BOOLS = {
     **dict.fromkeys(["add", "maximum", "logical_or", "bitwise_or"], "any"),
     **dict.fromkeys(["multiply", "minimum", "logical_and", "bitwise_and"], "all"),
 }
+# NumPy sums by halves, which keeps `f32` accurate at any length. Past this one, `f64` does that.
+_LONGEST_NARROW_SUM = 2**16
 
 
 def _limit(dtype: DType, is_highest: bool) -> str:
@@ -74,7 +76,11 @@ def reduced(name: str, node: Node, axes: Sequence[int]) -> Node:
     # A mean and a variance of one array need the same sum.
     known, key = node.trace.reductions, (name, node, tuple(folded))
     if key not in known:
-        known[key] = _widely(operate, node)
+        is_long = name == "add" and max(extents, default=0) > _LONGEST_NARROW_SUM
+        if is_long and node.dtype in (F16, F32):
+            known[key] = node_of(operate(node_of(node, F64)), node.dtype)
+        else:
+            known[key] = _widely(operate, node)
     return known[key]
 
 

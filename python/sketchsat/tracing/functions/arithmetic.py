@@ -10,6 +10,7 @@ import numpy as np
 
 from sketchsat.tracing import reductions, ufuncs
 from sketchsat.tracing.array import Tracer, computed, node, operand, traced, written
+from sketchsat.tracing.floats import Float
 from sketchsat.tracing.functions import shapes
 from sketchsat.tracing.functions.common import axes_of, axis_of, implements
 from sketchsat.tracing.graph import Node, current, hollow, refuse, supported
@@ -18,6 +19,7 @@ from sketchsat.tracing.operands import (
     F16,
     F32,
     F64,
+    VALUES_PROMOTE,
     leave_to_numpy,
     node_of,
     result_type,
@@ -48,11 +50,17 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **bounds
         if isinstance(bound, int) and dtype.kind in "iu":
             if not np.iinfo(dtype).min <= bound <= np.iinfo(dtype).max:
                 continue  # NumPy has raised unless it bounds nothing
-        elif type(bound) is float and math.isnan(bound):
-            refuse("numpy.clip at NaN")  # NumPy's versions differ in what that gives
+        elif bound is not None and VALUES_PROMOTE and _may_be_a_nan(bound):
+            leave_to_numpy(ufuncs.apply(np.isnan, [node_of(bound)]))  # 1.24 takes it for no bound
         if bound is not None:
             result = ufuncs.apply(ufunc, [result, bound], lambda *_: dtype)
     return written(result, out)
+
+
+def _may_be_a_nan(bound: Any) -> bool:
+    if type(bound) is Node:
+        return bound.dtype.kind == "f" and not bound.ndim
+    return type(bound) is Float or bool(bound != bound)
 
 
 @implements(np.round, np.around)
@@ -61,7 +69,7 @@ def around(a: Any, decimals: int = 0) -> Any:
         return a if a._is_scalar else a._maybe_seen(a._node)
     if not decimals:
         return np.rint(a)
-    if a.dtype.kind != "f":
+    if a.dtype.kind != "f" or abs(decimals) > math.log10(np.finfo(a.dtype).max):
         refuse(f"numpy.round of {a.dtype} to {decimals} decimals")
     scale = a.dtype.type(10.0 ** abs(decimals))
     return np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale
@@ -132,6 +140,9 @@ def ptp(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 
 @implements(np.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    # From NumPy 2.0 to 2.2, that gives an `int`, which promotes as no traced scalar does.
+    if axis is None and not (keepdims or VALUES_PROMOTE) and type(np.count_nonzero(1)) is int:
+        refuse("numpy.count_nonzero of a whole array", "write (x != 0).sum()")
     return a.astype(BOOL).sum(axis, keepdims=keepdims)
 
 
@@ -301,6 +312,10 @@ def einsum(subscripts: Any, *operands: Any, dtype: Any = None, optimize: Any = F
     nodes = list(map(node, operands))
     models = [np.ones((1,) * x.ndim, x.dtype) for x in nodes]
     np.einsum(subscripts, *models, dtype=dtype)  # raises if the subscripts are malformed
+    types = {x.dtype for x in nodes}
+    if optimize and len(types) > 1 and any(x.kind != "f" for x in types):
+        # NumPy then takes each step in the type of its own operands, which may overflow.
+        refuse("numpy.einsum with optimize= on integers among other types", "convert them first")
 
     def ranked(*samples: Any) -> Any:
         parts = (m if m.ndim else s for m, s in zip(models, samples, strict=True))

@@ -11,7 +11,7 @@ from sketchsat.tracing import views
 from sketchsat.tracing.array import Memory, Tracer, checked_call, node, operand, spread, traced
 from sketchsat.tracing.functions import shapes
 from sketchsat.tracing.functions.common import implements, integers
-from sketchsat.tracing.graph import CURRENT, hollow, supported
+from sketchsat.tracing.graph import CURRENT, hollow, refuse, supported
 from sketchsat.tracing.operands import node_of
 from sketchsat.tracing.sizes import Size, plain
 
@@ -53,6 +53,8 @@ def copyto(dst: Any, src: Any) -> None:
 
 def arange(*bounds: Any, dtype: Any = None) -> Tracer:
     start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    if np.dtype(dtype or int).kind == "f" and abs(start) + abs(step) > 2 ** np.finfo(dtype).nmant:
+        refuse(f"numpy.arange from {start} in {np.dtype(dtype)}")  # NumPy would round the step
     span = stop - start if step > 0 else start - stop
     values: Any = shapes.counting((max(0, (span + abs(step) - 1) // abs(step)),), 0)
     values = values * step + start if (start, step) != (0, 1) else values
@@ -70,7 +72,7 @@ def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Any:
 
 def array(object: Any, dtype: Any = None, *, copy: bool = True) -> Any:
     if type(object) is not Tracer:
-        return array(shapes.stack([array(x) if _has_tracer(x) else x for x in object]), dtype)
+        return shapes.stack([(array if _has_tracer(x) else np.array)(x, dtype) for x in object])
     result = object.astype(object.dtype if dtype is None else dtype, copy=copy)
     return result._seen(views.transposed((), ())) if result._is_scalar else result
 
@@ -83,6 +85,10 @@ def ascontiguousarray(a: Any, dtype: Any = None) -> Tracer:
 
 def _has_tracer(value: Any) -> bool:
     return any(map(_has_tracer, value)) if type(value) in (tuple, list) else type(value) is Tracer
+
+
+def _always(values: tuple[Any, ...]) -> bool:
+    return True
 
 
 def _are_sizes(values: tuple[Any, ...]) -> bool:
@@ -103,10 +109,10 @@ def _replacement(
 
 
 _TRACED: list[tuple[Any, Callable[..., Any], Callable[[tuple[Any, ...]], bool]]] = [
-    (np.zeros, _filled(0), bool),
-    (np.empty, _filled(0), bool),
-    (np.ones, _filled(1), bool),
-    (np.full, full, bool),
+    (np.zeros, _filled(0), _always),
+    (np.empty, _filled(0), _always),
+    (np.ones, _filled(1), _always),
+    (np.full, full, _always),
     (np.arange, arange, _are_sizes),
     (np.eye, eye, _are_sizes),
     (np.tri, tri, _are_sizes),

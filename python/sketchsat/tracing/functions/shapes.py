@@ -198,8 +198,9 @@ def concatenate(arrays: Any, axis: Any = 0, out: Any = None, *, dtype: Any = Non
     parts = [node(x if axis is not None else ravel(x)) for x in arrays]
     along = axis_of(axis or 0, parts[0].ndim)
     np.concatenate([hollow(part.shape) for part in parts], along)
-    samples = [np.empty(0, part.dtype) for part in parts]
-    dtype = np.concatenate(samples, dtype=dtype if out is None else out.dtype).dtype
+    wanted = dtype if out is None else out.dtype
+    operands = parts if axis is not None else list(map(operand, arrays))  # scalars, too
+    dtype = result_type(lambda *samples: np.concatenate(samples, None, dtype=wanted), operands)
     return written(views.concatenated([node_of(part, dtype) for part in parts], along), out)
 
 
