@@ -1,8 +1,6 @@
 """NumPy's `einsum`, as a program that is compiled under `auto`."""
 
 import functools
-import math
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,10 +9,7 @@ import numpy as np
 from sketchsat._arrays import scalar_of
 from sketchsat._core import Error
 from sketchsat._kernel import Kernel, compile
-
-Shape = tuple[int, ...]
-
-_TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
+from sketchsat._subscripts import Shape, cheapest_pair, parse
 
 
 class _Array(NamedTuple):
@@ -41,7 +36,7 @@ def _as_array(operand: Any) -> Any:
 @functools.lru_cache(maxsize=1024)
 def _kernel_for(subscripts: str, operands: tuple[tuple[np.dtype[Any], Shape], ...]) -> Kernel:
     shapes = [shape for _, shape in operands]
-    terms, result = _parse(subscripts, shapes)
+    terms, result = parse(subscripts, shapes)
     lengths = _lengths(terms, shapes)
     arrays = []
     for i, (term, (dtype, shape)) in enumerate(zip(terms, operands, strict=True)):
@@ -59,38 +54,6 @@ def _kernel_for(subscripts: str, operands: tuple[tuple[np.dtype[Any], Shape], ..
 @functools.lru_cache(maxsize=256)
 def _compiled(program: str, estimates: tuple[tuple[str, int], ...]) -> Kernel:
     return compile(program, estimates={f"n_{label}": length for label, length in estimates})
-
-
-def _parse(subscripts: str, shapes: list[Shape]) -> tuple[list[list[str]], list[str]]:
-    """The labels of each operand and of the result. `...` is e0, e1 and so on, from the right."""
-    left, arrow, right = subscripts.replace(" ", "").partition("->")
-    texts = left.split(",")
-    if len(texts) != len(shapes):
-        raise Error(f"'{subscripts}' is for {len(texts)} operands, not {len(shapes)}")
-
-    def labels(text: str, dots: int) -> list[str]:
-        match = _TERM.fullmatch(text)
-        if not match:
-            raise Error(f"'{text}' in '{subscripts}' is not letters with at most one '...'")
-        return [*match[1], *(f"e{i}" for i in reversed(range(dots)) if match[2]), *match[3]]
-
-    terms = []
-    for i, (text, shape) in enumerate(zip(texts, shapes, strict=True)):
-        terms.append(labels(text, len(shape) - len(labels(text, 0))))
-        if len(terms[-1]) != len(shape):
-            raise Error(f"operand {i} has the shape {shape}, which does not fit '{text}'")
-    every = [label for term in terms for label in term]
-    dots = len({label for label in every if len(label) > 1})
-    if not arrow:
-        right = "..." + "".join(sorted(x for x in every if len(x) == 1 and every.count(x) == 1))
-    result = labels(right, dots)
-    if dots and "..." not in right:
-        raise Error(f"the result of '{subscripts}' needs a '...' for those of the operands")
-    for label in result:
-        if label not in every or result.count(label) > 1:
-            fault = "twice" if label in every else "but no operand has it"
-            raise Error(f"the result of '{subscripts}' has '{label}' {fault}")
-    return terms, result
 
 
 def _lengths(terms: list[list[str]], shapes: list[Shape]) -> dict[str, int]:
@@ -118,9 +81,10 @@ def _program(arrays: list[_Array], result: list[str], scalar: str, lengths: dict
     lines = [f"def einsum{sizes}({', '.join(parameters)}) ="]
     # Half floats are for storage only.
     working = "f32" if scalar in ("f16", "bf16") else scalar
-    while pair := _cheapest_pair(arrays, result, lengths):
+    while first := cheapest_pair([_labels([array]) for array in arrays], result, lengths):
+        chosen, kept = first
+        pair = [arrays[i] for i in chosen]
         arrays = [array for array in arrays if array not in pair]
-        kept = [label for label in _labels(pair) if label in [*result, *_labels(arrays)]]
         arrays.append(_Array(f"t{len(lines)}", working, tuple(kept)))
         lines.append(f"  let {arrays[-1].name} = {_contraction(pair, kept, working, working)} in")
     return "\n".join([*lines, f"  {_contraction(arrays, result, working, scalar)}\n"])
@@ -128,24 +92,6 @@ def _program(arrays: list[_Array], result: list[str], scalar: str, lengths: dict
 
 def _labels(arrays: Iterable[_Array]) -> list[str]:
     return list(dict.fromkeys(label for array in arrays for label in array.labels if label))
-
-
-def _cheapest_pair(
-    arrays: list[_Array], result: list[str], lengths: dict[str, int]
-) -> tuple[_Array, _Array] | None:
-    """Of three or more, the two to contract first: those that take the least work and sum
-    something away, if that is less work than one nest over them all."""
-
-    def work(some: Sequence[_Array]) -> int:
-        return math.prod(lengths[label] for label in _labels(some))
-
-    def sums(pair: tuple[_Array, _Array]) -> bool:
-        needed = {*result, *_labels(array for array in arrays if array not in pair)}
-        return not needed.issuperset(_labels(pair))
-
-    pairs = [(a, b) for i, a in enumerate(arrays) for b in arrays[i + 1 :]]
-    useful = [pair for pair in pairs if sums(pair) and work(pair) < work(arrays)]
-    return min(useful, key=work, default=None)
 
 
 def _contraction(arrays: Sequence[_Array], result: list[str], working: str, scalar: str) -> str:

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from sketchsat._arrays import scalar_of
+
 DType: TypeAlias = np.dtype[Any]
 
 LOOSEST, PREFIX, ATOM = 0, 6, 7
@@ -27,13 +29,9 @@ class Code:
         return text if self.level >= level else f"({text})"
 
 
-def stored_type(dtype: DType) -> str:
-    return "bool" if dtype.kind == "b" else f"{dtype.kind}{8 * dtype.itemsize}"
-
-
 def value_type(dtype: DType) -> str:
     """The language only stores `f16`, so between loads and stores one is a rounded `f32`."""
-    return "f32" if dtype == np.float16 else stored_type(dtype)
+    return "f32" if dtype == np.float16 else scalar_of(dtype)
 
 
 def digits(value: Any) -> str:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import itertools
-import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
+from sketchsat._subscripts import cheapest_pair
 from sketchsat.tracing import views
 from sketchsat.tracing.code import Code, DType, call, choice, digits, operation, value_type
 from sketchsat.tracing.graph import Kind, Node, Place, Shape, refuse
@@ -133,25 +132,11 @@ def contracted(factors: Sequence[tuple[Node, Labels]], result: Labels, dtype: DT
     for node, labels in rest:
         for label, extent in zip(labels, node.shape, strict=True):
             (extents[label],) = broadcast((extents.get(label, 1),), (extent,))
-    while len(rest) > 2 and (pair := _cheapest_pair(rest, result, extents)):
+    while pair := cheapest_pair([labels for _, labels in rest], result, extents):
         chosen, kept = pair
         product = _product([rest[i] for i in chosen], kept, extents)
         rest = [(product, kept), *(rest[i] for i in range(len(rest)) if i not in chosen)]
     return node_of(_product(rest, result, extents), dtype)
-
-
-def _cheapest_pair(
-    factors: Sequence[tuple[Node, Labels]], result: Labels, extents: dict[Hashable, int]
-) -> tuple[tuple[int, int], Labels] | None:
-    """Two factors that alone have some summed label, and the labels that their product keeps."""
-    options = []
-    for pair in itertools.combinations(range(len(factors)), 2):
-        own = list(dict.fromkeys([*factors[pair[0]][1], *factors[pair[1]][1]]))
-        needed = set(result).union(*(x[1] for i, x in enumerate(factors) if i not in pair))
-        kept = [label for label in own if label in needed]
-        if len(kept) < len(own):
-            options.append((math.prod(int(extents[label]) for label in own), pair, kept))
-    return min(options, key=lambda option: option[0])[1:] if options else None
 
 
 def _product(

@@ -16,8 +16,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sketchsat._arrays import scalar_of
 from sketchsat.tracing import prelude
-from sketchsat.tracing.code import LOOSEST, Code, call, choice, literal, stored_type
+from sketchsat.tracing.code import LOOSEST, Code, call, choice, literal
 from sketchsat.tracing.graph import Kind, Node, Place, Shape, Trace
 from sketchsat.tracing.sizes import Call, Index, Name, apply, index
 
@@ -320,7 +321,7 @@ def write(
     declared = [
         f"{writer.names[node]}: "
         + "".join(f"[{writer.spelled(extent)}]" for extent in shapes[node])
-        + stored_type(node.dtype)
+        + scalar_of(node.dtype)
         for node in parameters
     ]
     seen = {extent.name for shape in shapes.values() for extent in shape}

@@ -2,12 +2,12 @@
 
 import functools
 import math
-import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
+from sketchsat._subscripts import parse
 from sketchsat.tracing import reductions, ufuncs
 from sketchsat.tracing.array import Tracer, computed, node, operand, traced, written
 from sketchsat.tracing.floats import Float
@@ -322,26 +322,15 @@ def einsum(subscripts: Any, *operands: Any, dtype: Any = None, optimize: Any = F
         return np.einsum(subscripts, *parts, dtype=dtype)
 
     own = result_type(ranked, list(map(operand, operands)))
-    given, arrow, wanted = subscripts.replace(" ", "").partition("->")
-    factors = [(x, _labels(text, x.ndim)) for x, text in zip(nodes, given.split(","), strict=True)]
+    terms, kept = parse(subscripts, [x.shape for x in nodes])
+    factors = list(zip(nodes, terms, strict=True))
     for x, labels in factors:
         if len(set(zip(labels, x.shape, strict=True))) > len(set(labels)):
             raise ValueError("dimensions in an operand for collapsing an index don't match")
-    if not arrow:
-        wanted = "..." + "".join(sorted(x for x in given if x.isalpha() and given.count(x) == 1))
-    batch = max(sum(isinstance(label, int) for label in labels) for _, labels in factors)
-    kept = _labels(wanted, batch + len(wanted.replace("...", "")))
     result = reductions.contracted(factors, kept, own)
     if len(nodes) == 1 and result.ndim and not result.reduced:
         return traced(operands[0])._maybe_seen(result)
     return computed(result)
-
-
-def _labels(text: str, ndim: int) -> list[Hashable]:
-    """The letters, and numbers from the end for the axes of an ellipsis."""
-    before, *after = re.split(r"\.\.\.", text)
-    dots = range(len(text) - 3 - ndim, 0) if after else []
-    return [*before, *dots, *"".join(after)]
 
 
 @implements(np.correlate)
