@@ -24,7 +24,8 @@ def einsum(subscripts: str, /, *operands: Any, out: Any = None) -> Any:
         raise Error(f"einsum's subscripts are a text such as 'ij,jk->ik', not {subscripts!r}")
     arrays = [each if type(each) is np.ndarray else _as_array(each) for each in operands]
     kernel = _kernel_for(subscripts, tuple([(each.dtype, each.shape) for each in arrays]))
-    return kernel(*arrays, out=out)
+    # NumPy takes any byte but 0 for true, so the kernel reads bytes.
+    return kernel(*[x.view(np.uint8) if x.dtype.kind == "b" else x for x in arrays], out=out)
 
 
 def _as_array(operand: Any) -> Any:
@@ -74,7 +75,8 @@ def _lengths(terms: list[list[str]], shapes: list[Shape]) -> dict[str, int]:
 
 def _program(arrays: list[_Array], result: list[str], scalar: str, lengths: dict[str, int]) -> str:
     parameters = [
-        f"{array.name}: {''.join(f'[n_{x}]' if x else '[1]' for x in array.labels)}{array.scalar}"
+        f"{array.name}: {''.join(f'[n_{x}]' if x else '[1]' for x in array.labels)}"
+        + array.scalar.replace("bool", "u8")
         for array in arrays
     ]
     sizes = f"[{', '.join(f'n_{label}' for label in lengths)}]" if lengths else ""
@@ -97,6 +99,7 @@ def _labels(arrays: Iterable[_Array]) -> list[str]:
 def _contraction(arrays: Sequence[_Array], result: list[str], working: str, scalar: str) -> str:
     def element(array: _Array) -> str:
         read = array.name + "".join(f"[{label or 0}]" for label in array.labels)
+        read = f"bool({read})" if array.scalar == "bool" else read
         return read if array.scalar == working else f"{working}({read})"
 
     if working == "bool":

@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, SupportsIndex
+from typing import Literal, NamedTuple, SupportsFloat, SupportsIndex
 
 from sketchsat._core import Error, Target
 
@@ -84,8 +84,8 @@ class Request:
             sketches.pop()
         if target not in (None, "c", "opencl", "interp"):
             raise Error(f"there is no target {target!r}; there are 'c', 'opencl' and 'interp'")
-        if not time_limit >= 0:
-            raise Error(f"time_limit takes a number of seconds, not {time_limit!r}")
+        if not isinstance(entry, str | None):
+            raise Error(f"entry takes the name of a `def`, not {entry!r}")
         return Request(
             program=Source.of(program, "program"),
             entry=entry or "",
@@ -97,8 +97,14 @@ class Request:
             target=Target[target or "automatic"],
             machine=_machine(machine),
             cores=None if cores is None else min(whole_number(cores, "cores"), 1 << 30),
-            time_limit=float(time_limit),
+            time_limit=seconds(time_limit, "time_limit"),
         )
+
+
+def seconds(value: object, role: str) -> float:
+    if isinstance(value, SupportsFloat) and float(value) >= 0:
+        return float(value)
+    raise Error(f"{role} takes a number of seconds, not {value!r}")
 
 
 def whole_number(value: SupportsIndex, role: str) -> int:

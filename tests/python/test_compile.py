@@ -116,6 +116,8 @@ def test_errors_have_the_command_lines_message(request, files):
         ({"machine": "z80"}, "there is no machine 'z80'"),
         ({"cores": 0}, "'cores' is from 1"),
         ({"entry": "thrice"}, "thrice"),
+        ({"entry": 3}, "entry takes the name"),
+        ({"time_limit": None}, "takes a number of seconds"),
         ({"time_limit": -1}, "takes a number of seconds"),
     ],
 )

@@ -188,3 +188,11 @@ def test_an_array_of_another_library_is_refused():
 
     with pytest.raises(sketchsat.TraceError, match="a Series"):
         interpreted(lambda x, series: x + series)(data(3), Series())
+
+
+def test_any_byte_but_zero_is_true():
+    mask = np.array([0, 1, 2, 255] * 20, "u1").view(bool)
+    jitted = sketchsat.jit(lambda m, x: (m.sum(), m * x, np.where(m, x, 0), ~m, m == m[::-1]))
+    same(jitted(mask, data(80)), jitted.__wrapped__(mask.view("u1") > 0, data(80)))
+    assert sketchsat.einsum("i,i", mask, np.ones(80, int)) == 60
+    assert sketchsat.einsum("i,i->i", mask[:4], mask[:4]).view("u1").tolist() == [0, 1, 1, 1]

@@ -196,6 +196,7 @@ def test_on_dask(a_worker_dies, scratch):
         ({"sizes": None}, "the size 'n' has no value"),
         ({"target": "interp"}, "only compiled code"),
         ({"budget": -1}, "budget takes"),
+        ({"executor": 4}, "executor takes"),
     ],
 )
 def test_faults(options, message):

@@ -18,6 +18,7 @@ from sketchsat._request import (
     Text,
     Texts,
     Values,
+    seconds,
     whole_number,
     whole_numbers,
 )
@@ -63,8 +64,7 @@ def tune(
     """
     if target == "interp":
         raise _core.Error("only compiled code can be tuned, not the interpreter")
-    if not budget >= 0:
-        raise _core.Error(f"budget takes a number of seconds, not {budget!r}")
+    budget, submit = seconds(budget, "budget"), _submitter(executor)
     request = Request.of(
         program,
         sketch,
@@ -87,7 +87,7 @@ def tune(
     nests = [_following(request, found, text) for text in found.proposals] or [request]
     job = Job(nests, request.estimates, request.cores, found.target == _core.Target.opencl)
     knobs = [_core.find(nest, False).knobs for nest in nests]
-    return _Tuner(job, knobs, _submitter(executor), budget).run()
+    return _Tuner(job, knobs, submit, budget).run()
 
 
 def _following(request: Request, found: _core.Found, proposal: str) -> Request:
@@ -104,6 +104,8 @@ def _following(request: Request, found: _core.Found, proposal: str) -> Request:
 def _submitter(executor: Any) -> Submit:
     if hasattr(executor, "get_executor"):  # a Client of Dask's
         executor = executor.get_executor()
+    if executor is not None and not hasattr(executor, "submit"):
+        raise _core.Error(f"executor takes a concurrent.futures.Executor, not {executor!r}")
     return _run_here if executor is None else executor.submit
 
 

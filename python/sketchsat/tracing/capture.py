@@ -464,7 +464,7 @@ def _length(value: Any) -> int:
 
 class _LikeType(type):
     def __call__(cls, *arguments: Any) -> Any:
-        kind = type(*arguments)
+        kind: type = type(*arguments)
         return arguments[0].__class__ if kind in (Tracer, Float) else int if kind is Size else kind
 
     def __instancecheck__(cls, value: Any) -> bool:

@@ -107,7 +107,9 @@ class Trace:
     def new_input(self, name: str, shape: Shape, dtype: DType, fetch: Fetch) -> Node:
         extents = [self.new_size(f"{name}_{axis}", n) for axis, n in enumerate(shape)]
         node = Node(Kind.INPUT, extents, dtype, lambda scope, at: Code(), name)
-        self.inputs[node] = fetch
+        # NumPy takes any byte but 0 for true, such as the 255 of an image, so a kernel reads bytes.
+        is_mask = dtype.kind == "b"
+        self.inputs[node] = (lambda leaves: fetch(leaves).view(np.uint8)) if is_mask else fetch
         return node
 
     def resolve(self, value: Index | int) -> Index:

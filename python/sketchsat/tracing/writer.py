@@ -18,7 +18,7 @@ import numpy as np
 
 from sketchsat._arrays import scalar_of
 from sketchsat.tracing import prelude
-from sketchsat.tracing.code import LOOSEST, Code, call, choice, literal
+from sketchsat.tracing.code import LOOSEST, Code, call, choice, literal, value_type
 from sketchsat.tracing.graph import Kind, Node, Place, Shape, Trace
 from sketchsat.tracing.sizes import Call, Index, Name, apply, index
 
@@ -226,8 +226,9 @@ class Writer:
             if self.clamped and not part.name:
                 part = apply("max", 0, apply("min", part, extent - 1))
             code = Code((code, LOOSEST), f"[{self.spelled(self.resolve(part))}]")
-        is_half = node.kind is Kind.INPUT and node.dtype == np.float16
-        return call("f32", code) if is_half else code
+        if node.kind is Kind.INPUT and node.dtype in (np.float16, np.bool_):
+            return call(value_type(node.dtype), code)  # from a half, or from a byte
+        return code
 
     def whole(self, node: Node) -> Code:
         top = Scope(self, {})
@@ -321,7 +322,7 @@ def write(
     declared = [
         f"{writer.names[node]}: "
         + "".join(f"[{writer.spelled(extent)}]" for extent in shapes[node])
-        + scalar_of(node.dtype)
+        + ("u8" if node.dtype == np.bool_ else scalar_of(node.dtype))
         for node in parameters
     ]
     seen = {extent.name for shape in shapes.values() for extent in shape}
