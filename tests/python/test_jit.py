@@ -698,3 +698,15 @@ def test_a_write_to_an_array_that_overlaps_itself():
 def test_a_wrong_option_is_named_at_once():
     with pytest.raises(sketchsat.Error, match="no option 'sktch'"):
         sketchsat.jit(sktch="auto")
+
+
+def test_a_large_cross_entropy():
+    """`auto` must get past a pick from each row, beside the tests of its indices."""
+
+    @sketchsat.jit
+    def loss(logits, labels):
+        z = logits - logits.max(1, keepdims=True)
+        logs = z - np.log(np.exp(z).sum(1, keepdims=True))
+        return -logs[np.arange(len(labels)), labels].mean()
+
+    agrees(loss, data(1400, 73), np.arange(1400) % 73)
