@@ -25,6 +25,8 @@ Place: TypeAlias = tuple[Index, ...]
 Element: TypeAlias = Callable[["Scope", Place], Code]
 # Picks a parameter's value out of the arrays and floats of a call.
 Fetch: TypeAlias = Callable[[Sequence[Any]], Any]
+# A function, and for each of its operands how to fetch it.
+Step: TypeAlias = tuple[Callable[..., Any], list[Fetch]]
 
 MOST_NODES = 4000
 
@@ -76,6 +78,9 @@ class Node:
 class Trace:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
+        # The arrays and floats of the arguments, the captured arrays, and then each step's result.
+        self.leaves: list[Any] = []
+        self.steps: list[Step] = []  # Python's arithmetic on the floats
         self.inputs: dict[Node, Fetch] = {}
         self.sizes: dict[Name, Index] = {}  # each with what it has been found to equal
         self.equations: list[tuple[Index, Index]] = []  # that no size could be solved from
@@ -102,7 +107,9 @@ class Trace:
     def new_input(self, name: str, shape: Shape, dtype: DType, fetch: Fetch) -> Node:
         extents = [self.new_size(f"{name}_{axis}", n) for axis, n in enumerate(shape)]
         node = Node(Kind.INPUT, extents, dtype, lambda scope, at: Code(), name)
-        self.inputs[node] = fetch
+        # NumPy takes any byte but 0 for true, such as the 255 of an image, so a kernel reads bytes.
+        is_mask = dtype.kind == "b"
+        self.inputs[node] = (lambda leaves: fetch(leaves).view(np.uint8)) if is_mask else fetch
         return node
 
     def resolve(self, value: Index | int) -> Index:
@@ -183,6 +190,10 @@ def is_supported(dtype: DType) -> bool:
 
 def supported(dtype: Any) -> DType:
     result: DType = np.dtype(dtype)
+    if not result.isnative:
+        refuse(
+            f"an array of {result}", "swap its bytes first, with x.astype(x.dtype.newbyteorder())"
+        )
     if not is_supported(result):
         refuse(f"an array of {result}", "the types are bool, integers, and floats up to float64")
     return result

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import functools
-import itertools
-import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
+from sketchsat._subscripts import cheapest_pair
 from sketchsat.tracing import views
 from sketchsat.tracing.code import Code, DType, call, choice, digits, operation, value_type
 from sketchsat.tracing.graph import Kind, Node, Place, Shape, refuse
-from sketchsat.tracing.operands import BOOL, F16, F32, I32, I64, broadcast, mapped, node_of
+from sketchsat.tracing.operands import BOOL, F16, F32, F64, I32, I64, broadcast, mapped, node_of
 from sketchsat.tracing.sizes import index
 from sketchsat.tracing.writer import Scope
 
@@ -23,6 +22,8 @@ _ON_BOOLS = {
     **dict.fromkeys(["add", "maximum", "logical_or", "bitwise_or"], "any"),
     **dict.fromkeys(["multiply", "minimum", "logical_and", "bitwise_and"], "all"),
 }
+# NumPy sums by halves, which keeps `f32` accurate at any length. Past this one, `f64` does that.
+_LONGEST_NARROW_SUM = 2**16
 
 
 def _limit(dtype: DType, is_highest: bool) -> str:
@@ -74,7 +75,11 @@ def reduced(name: str, node: Node, axes: Sequence[int]) -> Node:
     # A mean and a variance of one array need the same sum.
     known, key = node.trace.reductions, (name, node, tuple(folded))
     if key not in known:
-        known[key] = _widely(operate, node)
+        is_long = name == "add" and max(extents, default=0) > _LONGEST_NARROW_SUM
+        if is_long and node.dtype in (F16, F32):
+            known[key] = node_of(operate(node_of(node, F64)), node.dtype)
+        else:
+            known[key] = _widely(operate, node)
     return known[key]
 
 
@@ -127,25 +132,11 @@ def contracted(factors: Sequence[tuple[Node, Labels]], result: Labels, dtype: DT
     for node, labels in rest:
         for label, extent in zip(labels, node.shape, strict=True):
             (extents[label],) = broadcast((extents.get(label, 1),), (extent,))
-    while len(rest) > 2 and (pair := _cheapest_pair(rest, result, extents)):
+    while pair := cheapest_pair([labels for _, labels in rest], result, extents):
         chosen, kept = pair
         product = _product([rest[i] for i in chosen], kept, extents)
         rest = [(product, kept), *(rest[i] for i in range(len(rest)) if i not in chosen)]
     return node_of(_product(rest, result, extents), dtype)
-
-
-def _cheapest_pair(
-    factors: Sequence[tuple[Node, Labels]], result: Labels, extents: dict[Hashable, int]
-) -> tuple[tuple[int, int], Labels] | None:
-    """Two factors that alone have some summed label, and the labels that their product keeps."""
-    options = []
-    for pair in itertools.combinations(range(len(factors)), 2):
-        own = list(dict.fromkeys([*factors[pair[0]][1], *factors[pair[1]][1]]))
-        needed = set(result).union(*(x[1] for i, x in enumerate(factors) if i not in pair))
-        kept = [label for label in own if label in needed]
-        if len(kept) < len(own):
-            options.append((math.prod(int(extents[label]) for label in own), pair, kept))
-    return min(options, key=lambda option: option[0])[1:] if options else None
 
 
 def _product(

@@ -16,13 +16,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sketchsat._arrays import scalar_of
 from sketchsat.tracing import prelude
-from sketchsat.tracing.code import LOOSEST, Code, call, choice, literal, stored_type
+from sketchsat.tracing.code import LOOSEST, Code, call, choice, literal, value_type
 from sketchsat.tracing.graph import Kind, Node, Place, Shape, Trace
 from sketchsat.tracing.sizes import Call, Index, Name, apply, index
 
 _MAP_INDICES, _FOLD_INDICES = "ijklmn", "pqrs"
 _MOST_COPIES = 8  # of the code of an array whose readers each want other elements
+_DEEPEST_VIEW = 40  # of views of views, past which one is stored
 _LONGEST_OPERAND = 72  # characters, past which an element gets a name
 
 
@@ -45,8 +47,11 @@ class Scope:
         place = tuple(map(self._writer.resolve, at))
         if node.empty:  # then this is never reached
             return literal(node.dtype.type(0))
-        if node.kind is Kind.VIEW:
-            return node.element(self, place)
+        if node.kind is Kind.VIEW and self._writer.open_views < _DEEPEST_VIEW and _is_wieldy(place):
+            self._writer.open_views += 1
+            code = node.element(self, place)
+            self._writer.open_views -= 1
+            return code
         if node.kind is Kind.INPUT:
             return self._writer.element_of(node, place)
         uses = self._writer.uses[node]
@@ -137,6 +142,10 @@ class Scope:
         return Name(next(x for x in names if x not in taken and x not in self._writer.taken), -1)
 
 
+def _is_wieldy(place: Place) -> bool:
+    return not any(part.is_unwieldy for part in place)
+
+
 class Use:
     """The reads of one element in one scope. Its code is filled in once all readers are known."""
 
@@ -184,6 +193,7 @@ class Writer:
         self.names: dict[Node, str] = {}  # of the arrays that are inputs or have a `let`
         self.taken = set(prelude.WORDS)
         self.used_sizes: set[Name] = set()
+        self.open_views = 0  # that are being spelled out, one within the other
         self.resolve = trace.resolve
 
     def fresh(self, wish: str) -> str:
@@ -216,8 +226,9 @@ class Writer:
             if self.clamped and not part.name:
                 part = apply("max", 0, apply("min", part, extent - 1))
             code = Code((code, LOOSEST), f"[{self.spelled(self.resolve(part))}]")
-        is_half = node.kind is Kind.INPUT and node.dtype == np.float16
-        return call("f32", code) if is_half else code
+        if node.kind is Kind.INPUT and node.dtype in (np.float16, np.bool_):
+            return call(value_type(node.dtype), code)  # from a half, or from a byte
+        return code
 
     def whole(self, node: Node) -> Code:
         top = Scope(self, {})
@@ -235,7 +246,9 @@ class Writer:
         for scope, place in uses:
             # The loops of a reduction can be tiled only if they stand clear of tests and quotients.
             is_tangled = scope.guarded or any(map(scope.divides_an_index, place))
-            if not scope.visits_once(place) or (node.reduced and is_tangled):
+            if not (scope.visits_once(place) and _is_wieldy(place)) or (
+                node.reduced and is_tangled
+            ):
                 return False
         pairs = itertools.combinations(uses, 2)
         return all(scope is other and scope.keeps_apart(a, b) for (scope, a), (other, b) in pairs)
@@ -309,7 +322,7 @@ def write(
     declared = [
         f"{writer.names[node]}: "
         + "".join(f"[{writer.spelled(extent)}]" for extent in shapes[node])
-        + stored_type(node.dtype)
+        + ("u8" if node.dtype == np.bool_ else scalar_of(node.dtype))
         for node in parameters
     ]
     seen = {extent.name for shape in shapes.values() for extent in shape}
