@@ -292,6 +292,15 @@ def test_a_sketch_out_of_reach_gets_its_cause(sketchsat, name, sketch, cause):
     assert cause in sketchsat("opt p.rise -", input=sketch, exits=1).stderr
 
 
+def test_an_update_through_a_view_is_in_place_or_warned_of(sketchsat):
+    def warnings(step):
+        Path("p.rise").write_text(f"def f[n](x: [n][n]i32) = fold(n, x, \\i t -> {step})")
+        return sketchsat("run p.rise --size n=5 --check").stderr
+
+    assert "warning" not in warnings("transpose(update(transpose(t), i, generate(n, \\j -> 0)))")
+    assert "copies its whole array" in warnings("update(transpose(t), i, t[0])")
+
+
 def test_nothing_is_looked_up_in_an_empty_array(sketchsat):
     run = "run examples/irregular/embedding.rise --check --size"
     assert "must have an element" in sketchsat(f"{run} t=1,v=0,d=2", exits=2).stderr

@@ -415,7 +415,7 @@ class Generator {
     const string at = Cat({"max(0, min(", choose_.Of(indices_).name,
                            choose_.Of({"", " + 1", " - 1", " * 0"}), ", ", length, " - 1))"});
     const Typed old = {xs.text + "[" + at + "]", xs.type.element()};
-    return Cat({"(if ", length, " < 1 then ", xs.text, " else update(",
+    return Cat({"(if size(", length, ") < 1 then ", xs.text, " else update(",
                 kind == 4 ? Changed(xs, depth - 1) : xs.text, ", ", at, ", ",
                 kind == 5 ? Make(old.type, depth - 1) : Changed(old, depth), "))"});
   }

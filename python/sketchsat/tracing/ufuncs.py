@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sketchsat.tracing.code import Code, DType, call, choice, operation
+from sketchsat.tracing.code import Code, DType, choice, operation
 from sketchsat.tracing.floats import Float, revealed
 from sketchsat.tracing.graph import Node, refuse
 from sketchsat.tracing.operands import (
@@ -202,9 +202,6 @@ def _power(dtype: DType, base: Operand, exponent: Operand, original: Callable[..
             return _repeated(x, int(number))
         if abs(number) <= (0.5 if dtype == F16 else 8) and 2 * number == int(2 * number):
             return _half_power(x, number, _takes_root(original, base, exponent))
-        if dtype == F32 and abs(number) < 2**20 and not float(np.float32(number)).is_integer():
-            wide = node_of(float(np.float32(number)), F64)
-            return mapped(dtype, functools.partial(call, "raised"), x, wide)
     y = node_of(exponent, dtype)
     if dtype.kind == "f":
         return arithmetic(dtype, "pow", x, y)
@@ -229,7 +226,7 @@ def _repeated(x: Node, count: int) -> Node:
 
 
 def _half_power(x: Node, exponent: float, takes_root: bool) -> Node:
-    """Products and a root, which run in vectors, as `pow` does not."""
+    """Products and a root, which are quicker than `pow`."""
     whole = int(abs(exponent))
     if whole == abs(exponent):
         power = _repeated(x, whole)

@@ -8,6 +8,7 @@
 #include "sketchsat/codegen/lower/folds.h"
 #include "sketchsat/codegen/lower/lowering.h"
 #include "sketchsat/codegen/lower/terms.h"
+#include "sketchsat/lang/reads.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -112,7 +113,10 @@ Block Lowering::StartOfUpdate(const Term& array, const Place& place, const Span&
   const bool repeats = place[0].buffer->role == Role::kResult
                            ? std::ranges::count(loops_, Op::kFold, &Node::op) > 0
                            : !loops_.empty();
-  if (repeats && IsPath(array) && !IsTable(*RootOf(array))) copying_updates_.push_back(update);
+  const auto is_array_name = [](const Node& x) {
+    return (x.op == Op::kVar || x.op == Op::kInput) && x.type.HasArray();
+  };
+  if (repeats && IsCopy(array) && Any(array, is_array_name)) copying_updates_.push_back(update);
   return start;
 }
 
