@@ -301,6 +301,23 @@ void Facts::AddConstraints(const Size& size) const {
 
 bool Facts::ProvesNonNegative(const Size& size) const { return Prover(*this).NonNegative(size); }
 
+bool Facts::ProvesDefined(const Size& size) const {
+  // Neither factor of h*w is 0, if the product is not.
+  const auto is_in_positive_product = [&](const Size& divisor) {
+    return std::ranges::any_of(Constraints(), [&](const Constraint& x) {
+      const Size& fact = x.fact;
+      if (fact.monomials().size() != 1 || fact.constant_part() >= 0) return false;
+      const Size product = fact.monomials()[0].ToSize();
+      return divisor.atom() != nullptr && PlainlyNonNegative(product) &&
+             DivideMonomials(product, divisor).remainder == 0;
+    });
+  };
+  return !AnyAtom(size, [&](const Atom& atom) {
+    return atom.kind >= Kind::kExact && atom.kind <= Kind::kMod &&
+           !ProvesLess(0, atom.operands[1]) && !is_in_positive_product(atom.operands[1]);
+  });
+}
+
 Size Facts::Simplify(const Size& size) const {
   if (!AnyAtom(size, [](const Atom& atom) { return !atom.is_leaf(); })) return size;
   if (const auto known = simplified_.find(size); known != simplified_.end()) return known->second;

@@ -36,6 +36,9 @@ class Facts {
   };
 
   bool ProvesNonNegative(const Size& size) const;
+  // Whether its divisors are positive. The other proofs take that for granted, so ask this before
+  // an index leaves the tests and loops that it stands in.
+  bool ProvesDefined(const Size& size) const;
   bool ProvesLessEqual(const Size& a, const Size& b) const { return ProvesNonNegative(b - a); }
   bool ProvesLess(const Size& a, const Size& b) const { return ProvesNonNegative(b - a - 1); }
 

@@ -89,7 +89,9 @@ class MaskedAccesses {
 
   bool MayLeave(const Buffer& buffer, std::span<const Size> indices) const {
     for (size_t i = 0; i < indices.size(); ++i) {
-      if (indices[i].Mentions(var_) && !InRange(indices[i], buffer.shape[i], facts_)) return true;
+      if (!indices[i].Mentions(var_)) continue;
+      if (!facts_.ProvesDefined(indices[i]) || !InRange(indices[i], buffer.shape[i], facts_))
+        return true;
     }
     return false;
   }

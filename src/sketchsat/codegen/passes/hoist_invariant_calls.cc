@@ -38,6 +38,8 @@ class Hoisting {
   // The loop may have no step, so what is loaded before it must be in bounds in any case.
   bool CanMove(const ExprNode& node) const {
     if (Mentions(node.indices, var_) || node.op == Op::kLookup) return false;
+    const auto is_defined = [&](const Size& index) { return facts_.ProvesDefined(index); };
+    if (!std::ranges::all_of(node.indices, is_defined)) return false;
     if (node.op != Op::kAt) return true;
     if (!node.buffer->read_only() || declared_.contains(node.buffer.get())) return false;
     for (size_t i = 0; i < node.indices.size(); ++i) {

@@ -20,6 +20,7 @@ Expr MadeSafe(const ExprNode& load, const Facts& facts) {
       if (!InRange(index, extent, facts)) return nullptr;
       continue;
     }
+    if (!facts.ProvesDefined(indices[i])) return nullptr;
     if (InRange(indices[i], extent, facts)) continue;
     if (!facts.ProvesLess(0, extent)) return nullptr;
     indices[i] = facts.Simplify(Min(Max(indices[i], 0), extent - 1));

@@ -71,7 +71,7 @@ class Hoister {
       for (const Node* test : read.tests) AssumeTrue(facts_, *test);
       return !Any(read.path, [&](const Node& step) {
         return step.op == Op::kAt &&
-               !(facts_.ProvesNonNegative(step.sizes[0]) &&
+               !(facts_.ProvesNonNegative(step.sizes[0]) && facts_.ProvesDefined(step.sizes[0]) &&
                  facts_.ProvesLess(step.sizes[0], step.args[0]->type.length()));
       });
     });
