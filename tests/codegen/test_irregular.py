@@ -301,6 +301,11 @@ def test_an_update_through_a_view_is_in_place_or_warned_of(sketchsat):
     assert "copies its whole array" in warnings("update(transpose(t), i, t[0])")
 
 
+def test_a_very_long_loop_is_not_taken_for_a_range_and_keeps_its_threads(sketchsat):
+    Path("p.rise").write_text("def f[n](x: [n]u8) = x |> mapPar(\\v -> v + 1)")
+    assert "(15000000000.0 >= PARALLEL_WORK)" in sketchsat("opt p.rise --size n=5000000000").stdout
+
+
 def test_nothing_is_looked_up_in_an_empty_array(sketchsat):
     run = "run examples/irregular/embedding.rise --check --size"
     assert "must have an element" in sketchsat(f"{run} t=1,v=0,d=2", exits=2).stderr

@@ -16,7 +16,7 @@ bool HasAtom(const Size& size, Atom::Kind kind);
 
 // The span of a loop whose length only data decides. No run gets to its end.
 inline constexpr int64_t kEndless = int64_t{1} << 48;
-// Whether it is that span, or the number of its tiles. No array can be so long.
+// Whether it is that span, or the number of its tiles. Any constant from 2^32 on is taken for one.
 bool IsEndless(const Size& size);
 // What a number of trips counts as where time is predicted: itself, unless it is endless.
 Size UsualTrips(const Size& trips);

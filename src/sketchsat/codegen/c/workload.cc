@@ -25,7 +25,9 @@ void AddWork(std::span<const Stmt> block, const Work& scale, std::vector<Work>& 
     }
     Work inner = scale;
     if (stmt.is(Stmt::Kind::kLoop)) {
-      const Size trips = UsualTrips(stmt.loop.trips);
+      // A loop whose length is data ends at an index. Any other is as long as it says.
+      const Size trips =
+          stmt.loop.end.last_index() < 0 ? stmt.loop.trips : UsualTrips(stmt.loop.trips);
       if (!trips.constant()) inner.trips.push_back(trips);
       inner.operations *= static_cast<double>(trips.constant().value_or(1));
       if (stmt.is_loop(LoopKind::kVec)) inner.operations /= kLanesAtOnce;
