@@ -368,9 +368,10 @@ class VectorLoop {
       return Apply("load_run", lookup.type,
                    {row, printer_.Value(position).text, printer_.Value(last).text});
     }
-    const auto word = [](const Expr& x) { return Operation(Op::kCast, Scalar::kI32, {x}); };
-    const Expr most = word(Operation(Op::kMin, Scalar::kI64, {last, SizeValue(INT32_MAX)}));
-    const Expr above = Operation(Op::kMax, Scalar::kI32, {word(position), word(SizeValue(0))});
+    const Expr most =
+        As(Scalar::kI32, Operation(Op::kMin, Scalar::kI64, {last, SizeValue(INT32_MAX)}));
+    const Expr above = Operation(Op::kMax, Scalar::kI32,
+                                 {As(Scalar::kI32, position), As(Scalar::kI32, SizeValue(0))});
     return Apply("gather", lookup.type,
                  {row, Vector(Operation(Op::kMin, Scalar::kI32, {above, most})).text});
   }
@@ -382,8 +383,7 @@ class VectorLoop {
     const std::optional<Size::Linear> linear = cast.args[0]->indices[0].LinearIn(loop_.var);
     if (!linear) return std::nullopt;
     const auto splat = [&](const Expr& x) {
-      return Apply("splat", cast.type, {printer_.Value(Operation(Op::kCast, cast.type, {x})).text})
-          .text;
+      return Apply("splat", cast.type, {printer_.Value(As(cast.type, x)).text}).text;
     };
     const Code lanes = Cast(Type(cast.type), Apply("lane_numbers", cast.type, {}));
     const Code steps = Apply("mul", cast.type, {lanes.text, splat(SizeValue(linear->coefficient))});

@@ -16,8 +16,7 @@ bool Spreads(const Stmt& stmt) { return AxesOf({&stmt, 1}).any(); }
 bool IsOneNest(const Stmt& stmt) {
   if (AxisOf(stmt) >= 0) return true;
   if (!stmt.binds_index() || stmt.loop.ordered || stmt.body.empty()) return false;
-  const auto names_value = [](const Stmt& x) { return x.is(Stmt::Kind::kDeclare) && x.value; };
-  return std::all_of(stmt.body.begin(), stmt.body.end() - 1, names_value) &&
+  return std::ranges::all_of(stmt.body.begin(), stmt.body.end() - 1, &Stmt::names_value) &&
          IsOneNest(stmt.body.back());
 }
 

@@ -5,8 +5,6 @@
 namespace sketchsat::ir {
 namespace {
 
-Expr As(Scalar type, const Expr& x) { return Operation(Op::kCast, type, {x}); }
-
 // An integer of 64 bits that an f64 holds, and that rounds to the same bf16 as `x`. Of the low bits
 // of a large one, it only matters whether any is set.
 Expr WithStickyBit(const Expr& x) {

@@ -83,6 +83,7 @@ Expr SizeValue(Size size);
 Expr Load(BufferRef buffer, std::vector<Size> indices = {});
 Expr Lookup(BufferRef buffer, std::vector<Size> indices, std::vector<Expr> args);
 Expr Operation(Op op, Scalar type, std::vector<Expr> args);
+inline Expr As(Scalar type, const Expr& x) { return Operation(Op::kCast, type, {x}); }
 // Whether each of `sizes` is at least 0.
 Expr NonNegative(std::span<const Size> sizes);
 
@@ -142,7 +143,8 @@ struct Stmt {
 
   bool is(Kind other) const { return kind == other; }
   // Whether it is a store or names a value.
-  bool is_simple() const { return kind == Kind::kStore || (kind == Kind::kDeclare && value); }
+  bool is_simple() const { return kind == Kind::kStore || names_value(); }
+  bool names_value() const { return kind == Kind::kDeclare && value; }
   bool binds_index() const { return kind == Kind::kLoop || kind == Kind::kPick; }
   bool is_loop(LoopKind other) const { return kind == Kind::kLoop && loop.info.kind == other; }
 };

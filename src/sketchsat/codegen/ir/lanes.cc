@@ -46,8 +46,7 @@ bool LoadsElement(const Expr& expr) {
 
 Lanes::Lanes(const Stmt& loop) : var_(loop.loop.var) {
   for (const Stmt& stmt : loop.body) {
-    if (stmt.is(Stmt::Kind::kDeclare) && stmt.value && Varies(stmt.value))
-      varying_.insert(stmt.buffer.get());
+    if (stmt.names_value() && Varies(stmt.value)) varying_.insert(stmt.buffer.get());
   }
 }
 

@@ -62,11 +62,10 @@ class SizeComputer {
 
 Expr Position::Clamped() const {
   const Scalar type = value->type;
-  const auto as = [](Scalar to, const Expr& x) { return Operation(Op::kCast, to, {x}); };
   if (!IsSigned(type) && ScalarBytes(type) == ScalarBytes(Scalar::kI64)) {
-    return as(Scalar::kI64, Operation(Op::kMin, type, {value, as(type, last)}));
+    return As(Scalar::kI64, Operation(Op::kMin, type, {value, As(type, last)}));
   }
-  Expr index = as(Scalar::kI64, value);
+  Expr index = As(Scalar::kI64, value);
   if (IsSigned(type)) index = OnI64(Op::kMax, index, SizeValue(0));
   const bool fits = last->op == Op::kLiteral && last->integer >= Greatest(type).integer;
   return fits ? index : OnI64(Op::kMin, index, last);

@@ -29,8 +29,7 @@ std::vector<Expr> Read(const Place& place) {
 
 // Whether the block only names values, and cannot fail wherever it runs.
 bool IsHarmless(const Block& block) {
-  bool harmless = std::ranges::all_of(
-      block, [](const Stmt& stmt) { return stmt.is(Stmt::Kind::kDeclare) && stmt.value; });
+  bool harmless = std::ranges::all_of(block, &Stmt::names_value);
   ForEachAccess(block, [&](const Access& access) { harmless &= access.indices.empty(); });
   return harmless;
 }
@@ -193,8 +192,7 @@ Lowering::Values Lowering::EvaluatePick(const Node& pick) {
     return values;
   }
   Block body = Collect([&] { values = Evaluate(pick.body()); });
-  if (std::ranges::all_of(body,
-                          [](const Stmt& x) { return x.is(Stmt::Kind::kDeclare) && x.value; })) {
+  if (std::ranges::all_of(body, &Stmt::names_value)) {
     for (Stmt& stmt : body)
       Emit(Declare(stmt.buffer, WithPosition(stmt.value, pick.bound(), position)));
     for (Expr& value : values) value = CutIfTall(WithPosition(value, pick.bound(), position));

@@ -24,7 +24,7 @@ class Hoisting {
       if (stmt.is(Stmt::Kind::kDeclare)) declared_.insert(stmt.buffer.get());
     }
     for (Stmt& stmt : std::exchange(loop.body, {})) {
-      if (stmt.is(Stmt::Kind::kDeclare) && stmt.value && IsWorthHoisting(stmt.value)) {
+      if (stmt.names_value() && IsWorthHoisting(stmt.value)) {
         declared_.erase(stmt.buffer.get());
         out.push_back(std::move(stmt));
         continue;

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <utility>
 
+#include "sketchsat/codegen/ir/hazards.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/lang/size_builder.h"
 
@@ -196,8 +197,7 @@ void Simplify(Block& block, Facts& facts) {
       SimplifyIf(std::move(stmt), facts, block);
     } else if (stmt.is(Stmt::Kind::kPick)) {
       SimplifyPick(std::move(stmt), facts, block);
-    } else if (!stmt.is(Stmt::Kind::kStore) || stmt.value->buffer != stmt.buffer ||
-               stmt.value->indices != stmt.indices) {
+    } else if (!stmt.is(Stmt::Kind::kStore) || !KeepsElement(stmt, stmt.buffer)) {
       block.push_back(std::move(stmt));
     }
   }

@@ -41,10 +41,9 @@ Block StepInLanes(const Stmt& fold) {
   if (!vector.is_loop(LoopKind::kVec) || vector.loop.end.Mentions(fold.loop.var)) return {};
   Block step(fold.body.begin(), fold.body.end() - 1);
   step.insert(step.end(), vector.body.begin(), vector.body.end());
-  const auto names_value = [](const Stmt& x) { return x.is(Stmt::Kind::kDeclare) && x.value; };
   const Stmt& store = step.back();
-  if (!std::all_of(step.begin(), step.end() - 1, names_value) || !store.is(Stmt::Kind::kStore) ||
-      !Commutes(store.value->op) || IsLogical(store.value->op) ||
+  if (!std::ranges::all_of(step.begin(), step.end() - 1, &Stmt::names_value) ||
+      !store.is(Stmt::Kind::kStore) || !Commutes(store.value->op) || IsLogical(store.value->op) ||
       Mentions(store.indices, fold.loop.var) ||
       !Equal(store.value->args[0], Load(store.buffer, store.indices))) {
     return {};
