@@ -32,7 +32,7 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(temporary))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
-    for variable in ("CC", "CFLAGS"):
+    for variable in ("CC", "CFLAGS", "LDLIBS"):
         monkeypatch.delenv(variable, raising=False)
     yield folder
     assert not list(temporary.glob("*sketchsat*"))

@@ -52,7 +52,8 @@ Request RequestFrom(nb::handle request) {
           .cores = nb::cast<std::optional<int>>(request.attr("cores")),
           .time_limit = nb::cast<double>(request.attr("time_limit")),
           .passing = {.strided = nb::cast<std::vector<std::string>>(request.attr("strided")),
-                      .in_place = nb::cast<std::vector<std::string>>(request.attr("in_place"))}};
+                      .in_place = nb::cast<std::vector<std::string>>(request.attr("in_place"))},
+          .headers = SourcesFrom(request.attr("headers"))};
 }
 
 void DefineError(nb::module_& module) {
@@ -124,6 +125,7 @@ void DefineSearch(nb::module_& module) {
 
 void DefineCalls(nb::module_& module) {
   module.def("compiler", DefaultCompiler);
+  module.def("libraries", DefaultLibraries);
   module.def("run_command", [](const std::vector<std::string>& command,
                                const std::vector<std::string>& environment) {
     const auto [ok, output] = RunCommand(command, environment);

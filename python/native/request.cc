@@ -26,7 +26,8 @@ absl::StatusOr<Optimization> SearchFor(const Request& request, const Token& toke
                   .params = request.params,
                   .choose_loops = request.choose_loops,
                   .cores = request.cores,
-                  .estimates = request.estimates};
+                  .estimates = request.estimates,
+                  .headers = request.headers};
   options.limits.seconds = request.time_limit;
   options.limits.cancellation = &token;
   // The limit is on the whole process, whose own arrays may well fill half of the machine.

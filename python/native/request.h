@@ -25,6 +25,7 @@ struct Request {
   std::optional<int> cores;
   double time_limit = 0;
   Passing passing;
+  std::vector<Source> headers;
 };
 
 struct Found {

@@ -24,7 +24,9 @@ def load(found: _core.Found) -> _core.Function:
         return _core.interpreted(found)
     code = found.code + found.entry_point
     compiler = _core.compiler()
-    libraries = ["-lm", *(["-lOpenCL", "-pthread"] if found.target == _core.Target.opencl else [])]
+    libraries = _core.libraries()
+    if found.target == _core.Target.opencl:
+        libraries += ["-lOpenCL", "-pthread"]
     parts = [code, _host.compiler(compiler), _host.processor(), *_LIBRARY_FLAGS, *libraries]
     name = hashlib.sha256("\0".join(parts).encode()).hexdigest() + ".so"
 

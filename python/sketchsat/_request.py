@@ -1,9 +1,11 @@
 """The arguments of a search, checked, and with their files read."""
 
+import contextlib
 import dataclasses
 import operator
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, SupportsFloat, SupportsIndex
 
@@ -38,6 +40,13 @@ class Source(NamedTuple):
             raise Error(f"'{os.fspath(given)}' is larger than {_MOST_BYTES >> 20} MiB")
         return Source(os.fsencode(given), text)
 
+    def headers(self) -> Iterator["Source"]:
+        """Those that a rules file names. The search reports one that cannot be read."""
+        folder = Path(os.fsdecode(self.name)).parent
+        for name in dict.fromkeys(re.findall(r'#.*|\bextern\s*"([^"\n\0]*)"', self.decoded())):
+            with contextlib.suppress(Error):
+                yield Source.of(folder / name, "header")
+
     def decoded(self) -> str:
         for encoding in ("utf-32", "utf-16"):
             if self.text.startswith(tuple("\ufeff".encode(f"{encoding}-{e}e") for e in "lb")):
@@ -62,6 +71,7 @@ class Request:
     time_limit: float
     strided: tuple[str, ...] = ()
     in_place: tuple[str, ...] = ()
+    headers: tuple[Source, ...] = ()  # of the externs among the rules
 
     @staticmethod
     def of(
@@ -86,12 +96,14 @@ class Request:
             raise Error(f"there is no target {target!r}; there are 'c', 'opencl' and 'interp'")
         if not isinstance(entry, str | None):
             raise Error(f"entry takes the name of a `def`, not {entry!r}")
+        rule_files = tuple(Source.of(each, "rules") for each in _listed(rules))
         return Request(
             program=Source.of(program, "program"),
             entry=entry or "",
             sketches=tuple(Source.of(each, "sketch") for each in sketches),
             choose_loops=choose_loops,
-            rules=tuple(Source.of(each, "rules") for each in _listed(rules)),
+            rules=rule_files,
+            headers=tuple(header for each in rule_files for header in each.headers()),
             params=whole_numbers(params, "params"),
             estimates=whole_numbers(estimates, "estimates"),
             target=Target[target or "automatic"],

@@ -52,6 +52,9 @@ struct Options {
   std::optional<int> cores{};
   // The sizes to choose for; the others are guessed. The result is right at every size.
   SizeValues estimates{};
+  // The header of an `extern` is the file of that name beside its rules file, unless one of these
+  // has that path: the folder in the name of the rules, if any, and then the header's name.
+  std::vector<Source> headers{};
 };
 
 struct StageStatistics {

@@ -5,6 +5,7 @@
 
 #include "sketchsat/api/optimization_state.h"
 #include "sketchsat/api/reports/record.h"
+#include "sketchsat/api/user_rules.h"
 #include "sketchsat/api/within_limits.h"
 #include "sketchsat/codegen/codegen.h"
 #include "sketchsat/cost/machines.h"
@@ -25,8 +26,10 @@ constexpr double kLeastShareForCode = 0.1;
 constexpr double kLeastSecondsForCode = 0.5;
 
 absl::StatusOr<Schedule> ScheduleOf(std::span<const Source> sketches, const Program& program,
-                                    const Options& options, const SizeValues& params) {
-  SKETCHSAT_ASSIGN_OR_RETURN(Schedule schedule, ParseSchedule(sketches, program, params));
+                                    const Options& options, const RuleBook& rules,
+                                    const SizeValues& params) {
+  SKETCHSAT_ASSIGN_OR_RETURN(Schedule schedule,
+                             ParseSchedule(sketches, program, params, rules.Externs()));
   // It is not parsed, as the user may have something else called `auto`.
   if (options.choose_loops) {
     schedule.stages.push_back({"auto",
@@ -40,10 +43,8 @@ absl::StatusOr<Schedule> ScheduleOf(std::span<const Source> sketches, const Prog
   return schedule;
 }
 
-absl::StatusOr<SearchResult> SearchWith(const Program& program, const Schedule& schedule,
-                                        const Options& options, const SearchSettings& settings) {
-  SKETCHSAT_ASSIGN_OR_RETURN(const RuleBook rules,
-                             RuleBook::Load(options.rules, options.predicates));
+SearchResult SearchWith(const Program& program, const Schedule& schedule, const Options& options,
+                        const RuleBook& rules, const SearchSettings& settings) {
   return Search(program, schedule,
                 {.rules = &rules,
                  .guides = settings.guides,
@@ -89,12 +90,13 @@ absl::StatusOr<Outcome> OutcomeFor(const Optimization::State& first, const SizeV
   SizeValues values = params;
   values.insert(searched.begin(), searched.end());
   if (values == searched) return Outcome{first.result, first.loops, values};
+  SKETCHSAT_ASSIGN_OR_RETURN(const RuleBook rules, LoadRules(first.options));
   // The parser is the judge of which names and values there may be.
-  SKETCHSAT_ASSIGN_OR_RETURN(const Schedule schedule,
-                             ScheduleOf(first.sketches, first.source, first.options, values));
+  SKETCHSAT_ASSIGN_OR_RETURN(const Schedule schedule, ScheduleOf(first.sketches, first.source,
+                                                                 first.options, rules, values));
   if (first.general_in_params) return Outcome{first.result, first.loops, values};
-  SKETCHSAT_ASSIGN_OR_RETURN(SearchResult again, SearchWith(first.source, schedule, first.options,
-                                                            {.guides = first.guides}));
+  SearchResult again =
+      SearchWith(first.source, schedule, first.options, rules, {.guides = first.guides});
   SKETCHSAT_RETURN_IF_ERROR(again.status);
   return Outcome{std::move(again.program), std::move(again.loops), values};
 }
@@ -117,9 +119,10 @@ absl::StatusOr<Optimization> Optimization::Search(Program program, std::span<con
   Machine machine = options.machine.value_or(Machine());
   machine.cores = options.cores.value_or(machine.cores);
   SKETCHSAT_RETURN_IF_ERROR(CheckMachine(machine));
+  SKETCHSAT_ASSIGN_OR_RETURN(const RuleBook rules, LoadRules(options));
   SKETCHSAT_ASSIGN_OR_RETURN(Schedule schedule,
-                             ScheduleOf(sketches, program, options, options.params));
-  SKETCHSAT_ASSIGN_OR_RETURN(SearchResult found, SearchWith(program, schedule, options, settings));
+                             ScheduleOf(sketches, program, options, rules, options.params));
+  SearchResult found = SearchWith(program, schedule, options, rules, settings);
   std::vector<WrittenSketch> proposals;
   if (found.status.ok() && !schedule.stages.empty() && HasAuto(*schedule.stages.back().sketch)) {
     proposals.push_back(WholeSketch(found.loops, program, {}, found.machine));

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "sketchsat/api/reports/record.h"
+#include "sketchsat/api/user_rules.h"
 #include "sketchsat/frontend/print.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/optimization.h"
@@ -53,8 +54,7 @@ std::pair<Equivalence::Verdict, absl::Status> Judge(const Proof& proof) {
 absl::StatusOr<Equivalence> ProveEqual(const Program& first, const Program& second,
                                        const Options& options, const SearchSettings& settings) {
   if (!first.body || !second.body) return absl::InvalidArgumentError("the program is empty");
-  SKETCHSAT_ASSIGN_OR_RETURN(const RuleBook rules,
-                             RuleBook::Load(options.rules, options.predicates));
+  SKETCHSAT_ASSIGN_OR_RETURN(const RuleBook rules, LoadRules(options));
   const auto record = std::make_shared<SearchRecord>();
   StageRecord& stage = record->stages.emplace_back(StageRecord{{.name = kProofStage}});
   StageReport& report = stage.report;

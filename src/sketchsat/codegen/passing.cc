@@ -90,11 +90,7 @@ absl::Status AddStrides(const std::vector<std::string>& names, Signature& signat
   for (size_t i = 0; i < dense.size(); ++i) {
     signature.arguments.push_back(dense[i]);
     for (int d = 0; strided[i] && d + 1 < std::ssize(dense[i].leaf.shape); ++d) {
-      // No size of a program can have this name.
-      signature.arguments.push_back({.role = Argument::Role::kStride,
-                                     .source = absl::StrCat(in_header[i], " stride ", d),
-                                     .index = d,
-                                     .leaf = {Scalar::kI64, {}}});
+      signature.arguments.push_back(StrideOf(in_header[i], d));
     }
   }
   return absl::OkStatus();

@@ -21,6 +21,13 @@ void AddArguments(Argument::Role role, const std::string& source, const Type& ty
 
 }  // namespace
 
+Argument StrideOf(const std::string& array, int dimension) {
+  return {.role = Argument::Role::kStride,
+          .source = absl::StrCat(array, " stride ", dimension),
+          .index = dimension,
+          .leaf = {Scalar::kI64, {}}};
+}
+
 std::vector<Size> Signature::StridesOf(size_t argument) const {
   std::vector<Size> strides;
   if (!arguments[argument].by_pointer()) return strides;

@@ -28,6 +28,9 @@ struct Argument {
   bool by_pointer() const { return role == Role::kResult || !leaf.shape.empty(); }
 };
 
+// The stride of this dimension of an array. No size of a program can have its name.
+Argument StrideOf(const std::string& array, int dimension);
+
 // The generated function: it returns an int, and takes the results, the sizes and the inputs.
 struct Signature {
   std::string name;

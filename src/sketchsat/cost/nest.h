@@ -3,11 +3,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "sketchsat/lang/op.h"
+#include "sketchsat/machine.h"
 
 namespace sketchsat::cost {
 
@@ -97,6 +99,8 @@ struct Work {
   // Of the whole program: its widest element, which sets the lanes of a vector, and all its data.
   int widest_bytes = 4;
   double program_bytes = 0;
+  // If it is a call of an extern: the cycles of one. Its accesses are then only for the caches.
+  std::function<double(const Machine&)> call{};
 };
 
 // An axis, or one piece of it. The pieces of an axis stand coarse to fine.

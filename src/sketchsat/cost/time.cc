@@ -31,6 +31,15 @@ void FindThreads(const Arrangement& nest, const Machine& machine, NestTime& time
   time.busy_cores = BusyCores(tasks, machine.cores);
 }
 
+// An extern may have threads of its own, where the loops around it have none.
+void TimeCalls(const Arrangement& nest, const Machine& machine, NestTime& time) {
+  Machine one_core = machine;
+  one_core.cores = 1;
+  const double alone = nest.work.call(one_core);
+  time.core.cycles = alone * nest.work.share * nest.Steps(nest.loops.size());
+  if (time.parallel_loop < 0) time.busy_cores = alone / nest.work.call(machine);
+}
+
 }  // namespace
 
 double RegionSeconds(const Machine& machine) { return 0.6e-6 * (1 + std::log2(machine.cores)); }
@@ -40,8 +49,13 @@ double BusyCores(double tasks, int cores) {
 }
 
 NestTime TimeOf(const Arrangement& nest, const Machine& machine, Caches caches) {
-  NestTime time = {.core = CoreTimeOf(nest, machine)};
+  NestTime time;
   FindThreads(nest, machine, time);
+  if (nest.work.call) {
+    TimeCalls(nest, machine, time);
+  } else {
+    time.core = CoreTimeOf(nest, machine);
+  }
   const double computing = time.core.cycles / time.busy_cores;
   const Traffic traffic = caches == Caches::kCounted ? TrafficOf(nest, machine) : Traffic();
   double fetching = 0;

@@ -16,12 +16,14 @@ struct Outline {
     kLoop,      // (body); `text` stands before the colon
     kStore,     // (producer, reader); `text` stands before the brace
     kSequence,  // (nest, nest, ...)
+    kCall,      // `text` is the name of the extern, which stands for its loops
   };
 
   Kind kind = Kind::kLeaf;
   std::string text = "?";
   std::vector<Outline> parts{};
-  // The loop, or the let of the store. For a leaf, the innermost let of an array that it fills.
+  // The loop, the call, or the let of the store. For a leaf, the innermost let of an array that it
+  // fills.
   Term node{};
 };
 

@@ -97,8 +97,17 @@ struct RuleSet {
   std::string comment;
 };
 
+struct Extern {
+  Name header;
+  size_t def = 0;  // its position among the file's
+  std::optional<Expr> cost{};
+  std::string comment{};
+  Span whole{};
+};
+
 struct RulesFile {
-  std::vector<Def> defs;
+  std::vector<Def> defs;  // those of the externs too
+  std::vector<Extern> externs;
   std::vector<Rule> rules;
   std::vector<RuleSet> sets;
 };

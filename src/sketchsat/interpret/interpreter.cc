@@ -214,6 +214,7 @@ class Interpreter {
       case Op::kIf:
         return arg(arg(0).number.integer != 0 ? 1 : 2);
       case Op::kStore:
+      case Op::kCall:
         return arg(0);
       case Op::kAt:
         return At(node, arg(0), env);

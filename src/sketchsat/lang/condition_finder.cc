@@ -204,6 +204,8 @@ void ConditionFinder::Visit(const Node& node) {
     Visit(*node.args[0]);
     VisitBranch(node, true);
     VisitBranch(node, false);
+  } else if (node.op == Op::kCall) {
+    Visit(*node.args[0]);  // its test sees to the operands
   } else if (IsLoop(node.op)) {
     for (size_t i = node.args.size(); i-- > 1;) Visit(*node.args[i]);
     const Facts::Scope scope(local_);

@@ -106,6 +106,10 @@ enum class Op : uint8_t {
   kRound,
   kErf,
   kReverse,  // (xs): a view
+
+  // (loops, test, size, ..., operand, ...): the value of `loops`. Where the test holds, the C
+  // function of `callee` computes it in their place. Only a search makes one.
+  kCall,
 };
 
 // No part of the library's interface. It is here so that predicates such as IsView are constexpr.
@@ -214,6 +218,7 @@ inline constexpr auto kRows = std::to_array<Row>({
     {Op::kRound, "round", 1, 0, kArithmetic},
     {Op::kErf, "erf", 1, 0, kArithmetic | kLibraryCall},
     {Op::kReverse, "reverse", 1, 0, kView | kMovesData},
+    {Op::kCall, "call", kAnyNumber, 0, 0},
 });
 
 constexpr const Row& RowOf(Op op) { return kRows[static_cast<size_t>(op)]; }

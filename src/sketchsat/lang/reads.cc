@@ -84,7 +84,7 @@ class ReadFinder {
       const bool holds = term->op == Op::kIf && i == 1;
       if (repeats) loops_.push_back(term.get());
       if (holds) tests_.push_back(term->args[0].get());
-      Visit(term->args[i], guarded || (term->op == Op::kIf && i > 0));
+      Visit(term->args[i], guarded || ((term->op == Op::kIf || term->op == Op::kCall) && i > 0));
       if (holds) tests_.pop_back();
       if (repeats) loops_.pop_back();
     }

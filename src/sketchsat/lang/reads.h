@@ -41,7 +41,7 @@ struct Read {
   std::vector<Size> indices;       // the leading ones
   std::vector<const Node*> loops;  // those around it, and the picks, outermost first
   std::vector<const Node*> tests;  // the conditions that hold there
-  bool guarded = false;            // whether it is in either branch of a kIf
+  bool guarded = false;            // whether it is in a branch of a kIf, or an operand of a kCall
 };
 
 // The whole paths in `term` that pass `wanted`.

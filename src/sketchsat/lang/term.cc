@@ -98,6 +98,7 @@ Type TypeOf(const Head& head, const std::vector<Term>& args) {
     case Op::kFold:
     case Op::kScatter:
     case Op::kUpdate:
+    case Op::kCall:
       return first;
     default:
       return last;

@@ -14,6 +14,7 @@
 
 namespace sketchsat {
 
+struct Extern;
 struct Node;
 
 // An immutable typed term, cheap to copy. Its variables are numbered, and a binder never reuses the
@@ -35,6 +36,7 @@ struct Head {
   //  - kInput: which parameter of the entry it is;
   //  - kHole: which variable of the pattern it is;
   //  - kLet: the user's name for the variable, or empty if the let was not written;
+  //  - kCall: the name of `callee`;
   //  - kLambda: a hint for printing the variable;
   //  - arithmetic, literals and the steps of a path, in index form: a label. It names the array
   //    whose element this node helps to compute, so that a sketch can still find a fused array.
@@ -42,6 +44,8 @@ struct Head {
   // Of kLet: it is the step of an associative fold. Its value is the operand and its body is the
   // operator, so the two are kept apart for the rules that regroup the fold.
   bool binds_operand = false;
+  // Of kCall. The type is the library's own.
+  std::shared_ptr<const Extern> callee{};
 
   // The sizes of kGenerate, kTiles, kFold and kPick.
   const Size& span() const { return sizes[0]; }

@@ -69,7 +69,7 @@ class Substituter {
 
 // Compares terms whose binders have the same numbers.
 bool Identical(const Term& a, const Term& b) {
-  const bool named = a->op == Op::kInput || a->op == Op::kHole;
+  const bool named = a->op == Op::kInput || a->op == Op::kHole || a->op == Op::kCall;
   LoopInfo loop = b->loop;
   loop.origin = a->loop.origin;
   return a->op == b->op && a->type == b->type && a->sizes == b->sizes && a->var == b->var &&

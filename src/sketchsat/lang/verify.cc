@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "sketchsat/lang/extern.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
@@ -103,6 +104,9 @@ bool ArgumentsFit(const Node& node) {
       return KeysFit(node);
     case Op::kUpdate:
       return type(0).is_array() && type(0).element() == type(1);
+    case Op::kCall:
+      return node.callee && node.args.size() == ArgumentsOfCall(*node.callee) &&
+             type(1) == Scalar::kBool;
     case Op::kPick:
       return IsPosition(type(0));
     case Op::kReduce:

@@ -48,6 +48,8 @@ class RuleBook::Shelves {
       std::vector<Entry> added;
       for (const syntax::Rule& rule : file.rules) added.push_back({&rule, {}, &file, from_library});
       for (const syntax::RuleSet& set : file.sets) added.push_back({{}, &set, &file, from_library});
+      for (const syntax::Extern& callee : file.externs)
+        added.push_back({.file = &file, .callee = &callee});
       std::ranges::sort(added, {}, [](const Entry& entry) { return entry.name().place.begin; });
       for (const Entry& entry : added) {
         const syntax::Name& name = entry.name();
@@ -64,6 +66,7 @@ class RuleBook::Shelves {
 
   Shelf user;
   Predicates predicates;
+  std::vector<ExternRef> externs;
 
   const Shelf& library() {
     if (library_.files.empty()) {
@@ -79,6 +82,10 @@ class RuleBook::Shelves {
   absl::StatusOr<Instances> Find(std::string_view name, std::span<const Size> sizes,
                                  const Span& place, bool library_only, std::vector<Entry> open) {
     SKETCHSAT_ASSIGN_OR_RETURN(const Entry entry, Lookup(name, place, library_only));
+    if (entry.callee != nullptr) {
+      return ErrorAt(place, Quoted(name) + " is an extern, and cannot stand here",
+                     "name it as a leaf of the sketch");
+    }
     if (entry.set != nullptr && std::ranges::count(open, entry.set, &Entry::set) > 0) {
       return ErrorAt(place, absl::StrCat("the rule set '", std::string(name), "' holds itself"));
     }
@@ -101,6 +108,7 @@ class RuleBook::Shelves {
   }
 
   absl::StatusOr<Instances> Expand(const Entry& entry, std::vector<Entry> open) {
+    if (entry.callee != nullptr) return Instances();
     const syntax::Name* key = &entry.name();
     if (const auto known = expanded_.find(key); known != expanded_.end()) return known->second;
     SKETCHSAT_ASSIGN_OR_RETURN(
@@ -182,12 +190,16 @@ class RuleBook::Shelves {
 
 RuleBook::RuleBook() : shelves_(std::make_shared<Shelves>()) {}
 
-absl::StatusOr<RuleBook> RuleBook::Load(std::span<const Source> files, Predicates predicates) {
+absl::StatusOr<RuleBook> RuleBook::Load(std::span<const Source> files, Predicates predicates,
+                                        const HeaderReader& read_header) {
   RuleBook book;
   book.shelves_->predicates = std::move(predicates);
   for (const Source& file : files) SKETCHSAT_RETURN_IF_ERROR(book.shelves_->user.Add(file, false));
   for (const Entry& entry : book.UserEntries()) {
     SKETCHSAT_RETURN_IF_ERROR(book.RulesOf(entry).status());
+    if (entry.callee == nullptr) continue;
+    SKETCHSAT_ASSIGN_OR_RETURN(book.shelves_->externs.emplace_back(),
+                               LoadExtern(*entry.callee, *entry.file, read_header));
   }
   return book;
 }
@@ -195,6 +207,8 @@ absl::StatusOr<RuleBook> RuleBook::Load(std::span<const Source> files, Predicate
 bool RuleBook::IsUsersName(const std::string& name) const {
   return shelves_->user.by_name.contains(name);
 }
+
+std::span<const ExternRef> RuleBook::Externs() const { return shelves_->externs; }
 
 Instances RuleBook::UserRules() const {
   Instances rules;

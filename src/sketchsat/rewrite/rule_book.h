@@ -12,6 +12,7 @@
 #include "sketchsat/frontend/syntax.h"
 #include "sketchsat/frontend/typed_rule.h"
 #include "sketchsat/lang/source.h"
+#include "sketchsat/rewrite/externs.h"
 
 namespace sketchsat {
 
@@ -38,23 +39,30 @@ struct RuleInstance {
 // library's. The library is read when it is first needed, so a book is for one thread.
 class RuleBook {
  public:
-  // A rule or a rule set as it was written.
+  // A rule, a rule set or an extern as it was written.
   struct Entry {
     const syntax::Rule* rule = nullptr;
     const syntax::RuleSet* set = nullptr;
     const syntax::RulesFile* file = nullptr;
     bool from_library = false;
+    const syntax::Extern* callee = nullptr;
 
-    const syntax::Name& name() const { return rule != nullptr ? rule->name : set->name; }
+    const syntax::Name& name() const {
+      if (callee != nullptr) return file->defs[callee->def].name;
+      return rule != nullptr ? rule->name : set->name;
+    }
   };
 
   // The library alone.
   RuleBook();
   // The library and these files. A rule that is not well formed is refused, by name and place.
-  static absl::StatusOr<RuleBook> Load(std::span<const Source> files, Predicates predicates = {});
+  static absl::StatusOr<RuleBook> Load(std::span<const Source> files, Predicates predicates = {},
+                                       const HeaderReader& read_header = {});
 
   bool IsUsersName(const std::string& name) const;
   std::vector<RuleInstance> UserRules() const;
+  // They are no text rules, and so are not among those.
+  std::span<const ExternRef> Externs() const;
   // The rules of a rule or a rule set. An unknown name, or the wrong number of sizes, is an error
   // at `place`.
   absl::StatusOr<std::vector<RuleInstance>> Find(std::string_view name,

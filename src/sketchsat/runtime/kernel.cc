@@ -131,14 +131,21 @@ std::vector<std::string> DefaultCompiler() {
   return command;
 }
 
+std::vector<std::string> DefaultLibraries() {
+  std::vector<std::string> libraries = ShellWords(ValueOfVariable("LDLIBS"));
+  libraries.emplace_back("-lm");
+  return libraries;
+}
+
 absl::StatusOr<CompiledKernel> CompiledKernel::Compile(const KernelCode& code,
                                                        std::vector<std::string> compiler,
                                                        ProcessOptions options) {
   SKETCHSAT_ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
   SKETCHSAT_RETURN_IF_ERROR(WriteFile(folder / "kernel.c", code.text + Harness(code.signature)));
   // The harness needs POSIX, which a flag such as -std=c11 would hide.
-  compiler.insert(compiler.end(), {"-D_DEFAULT_SOURCE", "-pipe", folder / "kernel.c", "-o",
-                                   folder / "kernel", "-lm"});
+  compiler.insert(compiler.end(),
+                  {"-D_DEFAULT_SOURCE", "-pipe", folder / "kernel.c", "-o", folder / "kernel"});
+  std::ranges::move(DefaultLibraries(), std::back_inserter(compiler));
   compiler.insert(compiler.end(), code.libraries.begin(), code.libraries.end());
   // If the compiler is killed, what it leaves goes away with the folder.
   options.environment.push_back("TMPDIR=" + folder.path());
@@ -152,7 +159,7 @@ absl::StatusOr<CompiledKernel> CompiledKernel::Compile(const KernelCode& code,
   SKETCHSAT_RETURN_IF_ERROR(result.status());
   if (!result->ok()) {
     return absl::UnavailableError(
-        absl::StrCat("the C compiler '", compiler[0], "' failed", Quote(*result)));
+        absl::StrCat("the C compiler '", compiler[0], kCompilerFailed, Quote(*result)));
   }
   return CompiledKernel(code.signature, std::move(folder));
 }

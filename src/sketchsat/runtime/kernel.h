@@ -32,6 +32,11 @@ absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Mac
 // shell.
 std::vector<std::string> DefaultCompiler();
 
+// What it links with: `$LDLIBS -lm`, whose words are read in the same way.
+std::vector<std::string> DefaultLibraries();
+// What the error says, after the compiler's name, if it ran and refused the code.
+inline constexpr char kCompilerFailed[] = "' failed";
+
 struct CallOptions {
   // Call it again and again for about this long, to time it, on arrays that start a page. With 0 it
   // is called twice: with a guard page before each array, and with one after.

@@ -24,6 +24,7 @@ std::string Setting(const Program& source, const Arguments& arguments,
   ask_version.emplace_back("--version");
   std::string setting =
       absl::StrCat(PrintProgram(source), absl::StrJoin(options.compiler, " "),
+                   absl::StrJoin(DefaultLibraries(), " "),
                    RunProcess(ask_version, options.process).value_or(ProcessResult()).output,
                    absl::StrJoin(options.process.environment, " "), options.device,
                    absl::StrJoin(arguments.sizes, ",", absl::PairFormatter("=")));

@@ -39,6 +39,19 @@ Term AtLets(const Term& term, Rewrite rewrite) {
   return inner->op == Op::kLet ? rewrite(inner) : inner;
 }
 
+// The let, or the arithmetic, of whose value `part` is the last step. Null if there is none.
+Term LetAround(const Term& term, const Term& part) {
+  Term around;
+  Walk(term, [&](const Term& node) {
+    if (node->op == Op::kLet ? node->body() == part
+                             : IsArithmetic(node->op) && std::ranges::count(node->args, part) > 0) {
+      around = node;
+    }
+    return !around && node->nodes > part->nodes;
+  });
+  return around;
+}
+
 std::string_view SwapName(const Head& outer, const Head& inner) {
   if (outer.op == Op::kFold) return inner.op == Op::kFold ? "swapFolds" : "sinkFold";
   return inner.op == Op::kFold ? "liftFold" : "swapMaps";
@@ -158,6 +171,18 @@ class Mover {
     };
     Term result = AtLoops(term_, move.fold, false, cut);
     return Changed(std::move(result), "partialResults", why);
+  }
+
+  Outcome operator()(const Call& move) {
+    Term found = FindLoop(term_, move.loop);
+    if (!found) return Obstacle("there is no such loop");
+    absl::StatusOr<Term> call = calls::Call(found, move.callee, fresh_, move.pending);
+    const absl::Status nearest = call.status();
+    while (!call.ok() && (found = LetAround(term_, found))) {
+      call = calls::Call(found, move.callee, fresh_, move.pending);
+    }
+    if (!call.ok()) return nearest;
+    return Moved{ReplaceNode(term_, found.get(), *call), "callExtern"};
   }
 
   Outcome operator()(const Hoist& move) {
@@ -300,6 +325,7 @@ struct Describer {
   std::string operator()(const Distribute& move) const { return Both(move.outer, move.inner); }
   std::string operator()(const MergeReductions& move) const { return table.Show(move.outer); }
   std::string operator()(const PartialResults& move) const { return table.Show(move.fold); }
+  std::string operator()(const Call& move) const { return At(move.callee->name(), move.loop); }
   std::string operator()(const Hoist& move) const { return At(move.array, move.loop); }
   std::string operator()(const Stage& move) const { return At(move.array.name, move.anchor.loop); }
   std::string operator()(const Inline& move) const { return move.array; }

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "sketchsat/lang/program.h"
+#include "sketchsat/schedule/calls.h"
 #include "sketchsat/schedule/loop_id.h"
 #include "sketchsat/schedule/loops/staging.h"
 #include "sketchsat/schedule/sites.h"
@@ -57,6 +58,13 @@ struct MergeReductions {
 };
 struct PartialResults {
   LoopId fold;
+};
+
+// Has an extern compute what the loop does, with the lets before it if they are part of that.
+struct Call {
+  LoopId loop;
+  ExternRef callee;
+  calls::Pending pending = calls::Pending::kNothing;
 };
 
 // Moves on arrays.
@@ -111,7 +119,7 @@ struct ForgetSchedule {};
 
 using Move =
     std::variant<Split, GroupTiles, Lower, Cut, Swap, Distribute, MergeReductions, PartialResults,
-                 Hoist, Stage, Inline, FuseArrays, RecomputeArrays, FuseSiblings, KeepLoops,
+                 Call, Hoist, Stage, Inline, FuseArrays, RecomputeArrays, FuseSiblings, KeepLoops,
                  WidenLanes, SimplifyIndices, HoistFromStores, ForgetSchedule>;
 
 struct Moved {

@@ -201,9 +201,13 @@ std::optional<Nests::Finalist> Nests::Fastest() {
   return *best;
 }
 
+bool Nests::HasSketch() const {
+  return std::ranges::any_of(nests_, [](const Nest& nest) { return nest.planned.satisfies; });
+}
+
 std::optional<Handover> Nests::Extract() {
+  if (grown_.empty() && !HasSketch()) return std::nullopt;
   const auto satisfies = [](const Nest& nest) { return nest.planned.satisfies; };
-  if (grown_.empty() && std::ranges::none_of(nests_, satisfies)) return std::nullopt;
   const bool has_choice = !grown_.empty() || std::ranges::count_if(nests_, satisfies) > 1;
   if (context_.PredictsTime() || !has_choice) {
     if (const std::optional<Finalist> best = Fastest()) return Conclude(*best->nest, best->body);
@@ -236,6 +240,15 @@ std::optional<Handover> Nests::Conclude(const Nest& nest, Term body) {
         absl::StrCat("`", array, "` is also read outside its store, so it is ",
                      "computed whole as well; store it further out to avoid that"));
   }
+  Walk(body, [&](const Term& call) {
+    if (call->op != Op::kCall || nest.planned.written) return true;
+    for (const std::string& operand : calls::CopiedOperands(*call)) {
+      report.notes.push_back(
+          absl::StrCat("each call of `", call->name, "` gets a copy of its `", operand,
+                       "`, which does not lie in rows; a `store` further out would make fewer"));
+    }
+    return false;
+  });
   next.program.body = std::move(body);
   return next;
 }

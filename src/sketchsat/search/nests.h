@@ -27,6 +27,8 @@ class Nests {
   void PlanCheapest(std::span<const Program> programs, Round round);
 
   bool empty() const { return nests_.empty(); }
+  // Whether one of them satisfies the sketch as it is.
+  bool HasSketch() const;
   // Adds another spelling of each nest that `respell` gives one for.
   void AddSpellings(absl::FunctionRef<Term(const Term&)> respell);
   // What `saturate` adds to the program's class counts as a nest too.

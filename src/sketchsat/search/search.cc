@@ -41,11 +41,13 @@ class Searcher {
                .sizes = EstimateSizes(program, options.estimates)},
         now_{program} {
     state_.machine.cores = options.cores.value_or(state_.machine.cores);
-    now_.program.body = ImportLoopIds(program.body, state_.loops);
+    now_.program.body = ImportLoopIds(WithoutCalls(program.body), state_.loops);
   }
 
   absl::Status Run(const Stage& written, StageReport& report) {
     const double start = state_.budget.elapsed_seconds();
+    // No rule or move reaches into a call, so each stage makes its own.
+    if (last_stage_) now_.program.body = WithoutCalls(now_.program.body);
     Stage with_values = written;
     with_values.sketch = planner::WithValues(written.sketch, state_.params);
     // What `auto` chooses is good only for the values that the params have.

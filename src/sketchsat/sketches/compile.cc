@@ -69,7 +69,7 @@ class Compiler {
       const auto is_leaf = [&](egraph::ClassId id) {
         return graph.pool().arity(graph.representative(id)) == 0;
       };
-      if (op == Op::kMap || op == Op::kReduce || node.arity() < 2) continue;
+      if (op == Op::kMap || op == Op::kReduce || op == Op::kCall || node.arity() < 2) continue;
       if (!std::ranges::all_of(node, is_leaf)) AddRoom(forks_[{op, node.arity()}], RoomIn(node));
     }
   }
@@ -147,7 +147,7 @@ class Compiler {
       case Kind::kAny:
         return any_;
       case Kind::kNode:
-        return Application(sketch, place);
+        return sketch.op == Op::kCall ? Call(sketch, place) : Application(sketch, place);
       case Kind::kNumber:
         return Number(sketch.number);
       case Kind::kContains:
@@ -189,6 +189,16 @@ class Compiler {
     const bool commutes = sketch.op == Op::kAdd || sketch.op == Op::kMul;
     if (!commutes || parts.size() != 2 || parts[0] == parts[1]) return written;
     return Either({written, Node(sketch.op, test, {parts[1], parts[0]})});
+  }
+
+  // Like loop notation, it stands for the programs that contain one.
+  Ref Call(const SketchNode& sketch, Place place) {
+    std::vector<Ref> children(ArgumentsOfCall(*sketch.callee), any_);
+    children[0] = Compile(*sketch.parts[0], place);
+    const auto is_named = [&sketch](const Head& head) {
+      return head.name == sketch.callee->name();
+    };
+    return Contains(Node(Op::kCall, is_named, children));
   }
 
   Ref Number(double value) {

@@ -14,7 +14,8 @@ namespace sketchsat {
 // params and named sketches of those before it. `overrides` are the values from `--param`; one that
 // names no param is an error. The names after `using` are not checked.
 absl::StatusOr<Schedule> ParseSchedule(std::span<const Source> files, const Program& program,
-                                       const SizeValues& overrides = {});
+                                       const SizeValues& overrides = {},
+                                       std::span<const ExternRef> externs = {});
 
 // The sketch in the notation that it is read from, on one line.
 std::string PrintSketch(const Sketch& sketch);

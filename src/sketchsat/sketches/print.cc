@@ -106,6 +106,8 @@ Text NodeText(const SketchNode& node) {
       return {(node.type ? node.type->ToString() : "?") + "(" + part(0) + ")"};
     case Op::kAt:
       return {part(0, kPostfix) + "[" + (node.sizes.empty() ? "?" : SizeText(node.sizes[0])) + "]"};
+    case Op::kCall:
+      return {node.callee->name()};
     case Op::kInput:
     case Op::kHole:
     case Op::kLiteral:

@@ -52,7 +52,7 @@ Sketch Prefix(const Sketch& sketch, int64_t& budget, Sketch& last) {
   if (budget <= 0) return std::make_shared<SketchNode>();
   --budget;
   last = sketch;
-  if (sketch->kind == Kind::kEither) return sketch;
+  if (sketch->kind == Kind::kEither || sketch->op == Op::kCall) return sketch;
   auto prefix = std::make_shared<SketchNode>(*sketch);
   for (Sketch& part : prefix->parts) part = Prefix(part, budget, last);
   return prefix;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "sketchsat/lang/extern.h"
 #include "sketchsat/lang/program.h"
 
 namespace sketchsat {
@@ -53,6 +54,9 @@ struct SketchNode {
   // Of a kAny: it was written `auto`. The same programs satisfy it, but the search gives them
   // loops.
   bool is_auto = false;
+  // Of a kNode that is a kCall, whose one part is the loops that the extern stands for;
+  // and of the first of those loops.
+  ExternRef callee{};
   Span place{};
 };
 
@@ -67,6 +71,15 @@ inline bool HasAuto(const SketchNode& sketch) {
   bool has_auto = false;
   ForEachPart(sketch, [&](const SketchNode& part) { has_auto |= part.is_auto; });
   return has_auto;
+}
+
+// The externs that it names, each once.
+inline std::vector<ExternRef> ExternsIn(const SketchNode& sketch) {
+  std::vector<ExternRef> externs;
+  ForEachPart(sketch, [&](const SketchNode& part) {
+    if (part.callee && !FindExtern(externs, part.callee->name())) externs.push_back(part.callee);
+  });
+  return externs;
 }
 
 // A `param`: a tile size that stays a symbol during the search.

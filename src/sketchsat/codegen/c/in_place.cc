@@ -23,7 +23,7 @@ void FindAliases(Function& function) {
 BufferRef CopiedToAlias(const Stmt& stmt) {
   BufferRef input;
   const bool does_more = AnyStmt({&stmt, 1}, [&](const Stmt& part) {
-    if (!part.is(Stmt::Kind::kStore)) return false;
+    if (!part.is(Stmt::Kind::kStore)) return part.writes();
     if (!input) input = part.value->buffer;
     return !input || input->alias != part.buffer.get() || !KeepsElement(part, input);
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sketchsat/codegen/ir/lookups.h"
+#include "sketchsat/codegen/ir/calls.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -24,6 +25,8 @@ size_t Length(const Size& size) {
 
 std::vector<Row> FixedRows(const Stmt& loop) {
   constexpr size_t kInvolved = 4;
+  // Some of what a call accesses is never written out, so a name for its row would go unused.
+  if (HasCall(loop.body)) return {};
   std::vector<VarId> inner;
   ForEachStmt({&loop, 1}, [&](const Stmt& stmt) {
     if (stmt.binds_index()) inner.push_back(stmt.loop.var);

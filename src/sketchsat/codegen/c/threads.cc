@@ -80,7 +80,7 @@ class Team {
     bool writes_shared = false;
     ForEachStmt({&stmt, 1}, [&](const Stmt& part) {
       if (part.is(Stmt::Kind::kDeclare)) inner.insert(part.buffer.get());
-      if (!part.is(Stmt::Kind::kStore)) return;
+      if (!part.writes()) return;
       writes_shared |= !IsOwn(part.buffer);
       writes_own |= IsOwn(part.buffer) && !inner.contains(part.buffer.get());
     });

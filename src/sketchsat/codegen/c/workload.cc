@@ -9,6 +9,8 @@ namespace sketchsat::ir {
 namespace {
 
 constexpr double kOperationsOfACall = 20;
+// Its loops are not here to be counted, so it is taken to be worth threads.
+constexpr double kOperationsOfAnExtern = 1e5;
 constexpr double kLanesAtOnce = 8;
 // A loop of at most so many trips is as good as straight-line code.
 constexpr int64_t kFewTrips = 64;
@@ -18,6 +20,7 @@ constexpr int64_t kFewTrips = 64;
 void AddWork(std::span<const Stmt> block, const Work& scale, std::vector<Work>& sum) {
   double operations = 0;
   for (const Stmt& stmt : block) {
+    if (stmt.is(Stmt::Kind::kCall)) operations += kOperationsOfAnExtern;
     if (stmt.value) {
       ForEachNode(stmt.value, [&](const ExprNode& node) {
         operations += IsLibraryCall(node.op) ? kOperationsOfACall : 1;

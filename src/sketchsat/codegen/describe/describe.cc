@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/describe/work.h"
+#include "sketchsat/codegen/ir/calls.h"
 #include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
@@ -33,8 +34,12 @@ class NestFinder {
     for (const Stmt& stmt : block) {
       if (stmt.is(Stmt::Kind::kDeclare)) Declare(stmt.buffer);
       if (stmt.is_simple() && !HandsOn(stmt)) run.push_back(stmt);
-      if (!stmt.binds_index() && !stmt.is(Stmt::Kind::kIf)) continue;
+      if (stmt.is_simple() || stmt.is(Stmt::Kind::kDeclare)) continue;
       Add(std::exchange(run, {}), samples, share);
+      if (stmt.is(Stmt::Kind::kCall)) {
+        Add({stmt}, samples, share);
+        continue;
+      }
       if (!(stmt.is(Stmt::Kind::kLoop) ? VisitLoop(stmt, samples, share)
             : stmt.is(Stmt::Kind::kIf) ? VisitBranches(stmt, samples, share)
                                        : Visit(stmt.body, samples.InPick(stmt.loop), share))) {
@@ -161,16 +166,19 @@ std::optional<std::vector<cost::Nest>> DescribeNests(const Program& program,
   if (!function.ok() || ir::AnyStmt(function->body, is_on_device)) return std::nullopt;
   ir::Simplify(*function);
   ir::RemoveDeadCode(*function);
-  ir::ForwardCopies(*function);
   absl::flat_hash_set<ir::BufferRef> lines;
-  if (loops == LoopsAs::kWritten) {
-    lines = ir::FutureLineBuffers(*function);
-  } else {
-    ir::SlideWindows(*function);
-  }
-  ir::SinkVectorLoops(*function, ir::kWidestVectorLoop);
-  ir::OrientAccumulators(*function);
-  if (loops == LoopsAs::kGenerated) ir::CombineLanes(*function);
+  ir::BetweenCalls(*function, [&](ir::Function& part) {
+    ir::ForwardCopies(part);
+    if (loops == LoopsAs::kWritten) {
+      lines.merge(ir::FutureLineBuffers(part));
+    } else {
+      ir::SlideWindows(part);
+    }
+    ir::SinkVectorLoops(part, ir::kWidestVectorLoop);
+    ir::OrientAccumulators(part);
+    if (loops == LoopsAs::kGenerated) ir::CombineLanes(part);
+    return absl::OkStatus();
+  }).IgnoreError();
   ir::NestFinder finder(*function, std::move(lines));
   if (!finder.Visit(function->body, ir::StepSamples(sizes), 1)) return std::nullopt;
   return std::move(finder).Nests();

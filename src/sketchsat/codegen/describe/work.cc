@@ -6,6 +6,7 @@
 #include <set>
 
 #include "absl/container/flat_hash_set.h"
+#include "sketchsat/codegen/ir/calls.h"
 #include "sketchsat/codegen/ir/lookups.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
@@ -77,6 +78,7 @@ class WorkCounter {
       : vars_(vars), samples_(samples), buffers_(buffers) {}
 
   cost::Work Count(std::span<const Stmt> run) && {
+    if (run[0].is(Stmt::Kind::kCall)) return std::move(*this).CountCall(run[0]);
     for (const Stmt& stmt : run) {
       if (stmt.is(Stmt::Kind::kStore)) written_.insert(stmt.buffer.get());
     }
@@ -101,6 +103,35 @@ class WorkCounter {
   }
 
  private:
+  // It touches each element from the first to the last of each of its arrays.
+  cost::Work CountCall(const Stmt& call) && {
+    const std::vector<Argument> arguments = SignatureOfExtern(*call.callee).arguments;
+    const std::vector<Expr>& values = call.value->args;
+    SizeValues sizes;
+    size_t next_last = arguments.size();
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const ExprNode& first = *values[i];
+      if (arguments[i].role == Argument::Role::kSize) {
+        sizes[arguments[i].source] = static_cast<int64_t>(samples_.Value(first.indices[0]));
+      }
+      if (!arguments[i].by_pointer()) continue;
+      const ExprNode& last = *values[next_last++];
+      const size_t position = work_.accesses.size();
+      AddAccess(*first.buffer, first.indices, /*writes=*/i == 0, 1);
+      if (position == work_.accesses.size()) continue;
+      std::vector<cost::Dimension>& dimensions = work_.accesses.back().dimensions;
+      for (size_t d = 0; d < dimensions.size() && dimensions.size() == first.indices.size(); ++d) {
+        dimensions[d].spread = std::abs(samples_.Value(last.indices[d] - first.indices[d]));
+        dimensions[d].offsets = dimensions[d].spread + 1;
+      }
+    }
+    work_.widest_bytes = 1;
+    work_.call = [callee = call.callee, sizes](const Machine& machine) {
+      return callee->cycles(sizes, machine);
+    };
+    return std::move(work_);
+  }
+
   struct Value {
     cost::AxisSet axes = 0;
     double latency = -1;  // since a read of what these statements write; negative if there is none

@@ -29,6 +29,12 @@ absl::Status CheckLoop(const Stmt& stmt, const Position& position) {
 
 absl::Status Check(const Block& block, Position& position, bool auxiliary) {
   for (const Stmt& stmt : block) {
+    if (stmt.callee) {
+      return ErrorAt(
+          stmt.place,
+          absl::StrCat("the extern `", stmt.callee->name(), "` is C, and does not run on a device"),
+          "generate plain C, or write loops in its place");
+    }
     absl::Status status;
     if (stmt.loop.info.auxiliary == auxiliary) status = CheckLoop(stmt, position);
     if (status.ok()) position.Inside(stmt, [&] { status = Check(stmt.body, position, auxiliary); });

@@ -182,6 +182,7 @@ Expr Lookup(BufferRef buffer, std::vector<Size> indices, std::vector<Expr> args)
 }
 
 Expr Operation(Op op, Scalar type, std::vector<Expr> args) {
+  if (op == Op::kCall) return Make({.op = op, .type = type, .args = std::move(args)});
   if (Expr folded = Fold(op, type, args)) return folded;
   if (Expr plain = WithPlainConversions(op, type, args)) return plain;
   return Make({.op = op, .type = type, .args = std::move(args)});

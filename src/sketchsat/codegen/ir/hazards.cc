@@ -213,7 +213,13 @@ bool KeepsElement(const Stmt& store, const BufferRef& source) {
 
 bool MayShareMemory(const Function& function, std::span<const Stmt> block, const BufferRef& read,
                     const BufferRef& written, StepOrder order) {
-  return HazardFinder(function, block, read, written, order).FindsNone();
+  bool is_passed = false;
+  ForEachStmt(block, [&](const Stmt& stmt) {
+    if (!stmt.is(Stmt::Kind::kCall)) return;
+    ForEachOwnAccess(
+        stmt, [&](const Access& x) { is_passed |= x.buffer == read || x.buffer == written; });
+  });
+  return !is_passed && HazardFinder(function, block, read, written, order).FindsNone();
 }
 
 }  // namespace sketchsat::ir

@@ -136,7 +136,7 @@ void ForEachOwnAccess(const Stmt& stmt, absl::FunctionRef<void(const Access&)> v
       if (node.buffer) visit({node.buffer, node.indices, false});
     });
   }
-  if (stmt.is(Stmt::Kind::kStore)) visit({stmt.buffer, stmt.indices, true});
+  if (stmt.writes()) visit({stmt.buffer, stmt.indices, true});
 }
 
 void ForEachAccess(std::span<const Stmt> block, absl::FunctionRef<void(const Access&)> visit) {
@@ -187,7 +187,7 @@ void MapSizes(std::span<Stmt> block, absl::FunctionRef<Size(const Size&)> change
 void MapAccesses(std::span<Stmt> block, Redirect change) {
   for (Stmt& stmt : block) {
     if (stmt.value) stmt.value = MapLoads(stmt.value, change);
-    if (stmt.is(Stmt::Kind::kStore)) change(stmt.buffer, stmt.indices);
+    if (stmt.writes()) change(stmt.buffer, stmt.indices);
     MapAccesses(stmt.body, change);
     MapAccesses(stmt.otherwise, change);
   }

@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "sketchsat/codegen/signature.h"
+#include "sketchsat/lang/extern.h"
 #include "sketchsat/lang/facts.h"
 #include "sketchsat/lang/op.h"
 #include "sketchsat/lang/program.h"
@@ -129,6 +130,7 @@ struct Stmt {
     kIf,       // if (value) { body } else { otherwise }
     kBarrier,  // of an OpenCL work-group, for the memory `space`
     kPick,     // { body }, for the one step of `loop` whose index is the i64 `value`
+    kCall,     // of `callee`, whose result starts at buffer[indices]: see calls.h
   };
 
   Kind kind = Kind::kStore;
@@ -140,10 +142,12 @@ struct Stmt {
   Block otherwise{};
   Space space = Space::kLocal;
   Span place{};
+  ExternRef callee{};
 
   bool is(Kind other) const { return kind == other; }
   // Whether it is a store or names a value.
   bool is_simple() const { return kind == Kind::kStore || names_value(); }
+  bool writes() const { return kind == Kind::kStore || kind == Kind::kCall; }
   bool names_value() const { return kind == Kind::kDeclare && value; }
   bool binds_index() const { return kind == Kind::kLoop || kind == Kind::kPick; }
   bool is_loop(LoopKind other) const { return kind == Kind::kLoop && loop.info.kind == other; }
@@ -169,6 +173,9 @@ struct Function {
   VarId next_var = 0;
   // Where the program has an update that copies its array, again and again.
   std::vector<Span> copying_updates;
+  // If the body is a part of a larger one: the loops around it. `arguments` then goes on with the
+  // buffers that are declared there.
+  std::vector<Loop> around{};
 };
 
 // Tells `facts` that they are inside `loop`.

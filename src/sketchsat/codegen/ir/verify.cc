@@ -52,7 +52,8 @@ class Verifier {
 
   bool IsSizeOfFunction(const std::string& name) const {
     return std::ranges::any_of(function_.signature.arguments, [&](const Argument& argument) {
-      return argument.role == Argument::Role::kSize && argument.source == name;
+      return (argument.role == Argument::Role::kSize || argument.role == Argument::Role::kStride) &&
+             argument.source == name;
     });
   }
 
@@ -156,10 +157,10 @@ class Verifier {
   }
 
   static bool HasOnlyItsOwnParts(const Stmt& stmt) {
-    const bool accesses = stmt.is(Stmt::Kind::kDeclare) || stmt.is(Stmt::Kind::kStore);
+    const bool accesses = stmt.is(Stmt::Kind::kDeclare) || stmt.writes();
     const bool branches = stmt.is(Stmt::Kind::kIf) || stmt.is(Stmt::Kind::kPick);
     return accesses == (stmt.buffer != nullptr) && (accesses || branches || !stmt.value) &&
-           (stmt.is(Stmt::Kind::kStore) || stmt.indices.empty()) &&
+           (stmt.writes() || stmt.indices.empty()) &&
            (stmt.is(Stmt::Kind::kLoop) || branches || stmt.body.empty()) &&
            (branches || stmt.otherwise.empty());
   }
@@ -174,6 +175,11 @@ class Verifier {
         CheckAccess(*stmt.buffer, stmt.indices);
         Require(!stmt.buffer->read_only(), *stmt.buffer, "is written, but is read-only");
         CheckValueOf(stmt);
+        break;
+      case Stmt::Kind::kCall:
+        CheckAccess(*stmt.buffer, stmt.indices);
+        Require(!stmt.buffer->read_only(), *stmt.buffer, "is written, but is read-only");
+        for (const Expr& argument : stmt.value->args) CheckExpr(argument);
         break;
       case Stmt::Kind::kPick:
         CheckExpr(stmt.value);
@@ -220,7 +226,7 @@ absl::Status Verify(const Function& function) {
 }
 
 absl::Status VerifyAfter(absl::string_view pass, const Function& function) {
-  return VerifyAfter(pass, function, function.body, {}, function.arguments);
+  return VerifyAfter(pass, function, function.body, function.around, function.arguments);
 }
 
 absl::Status VerifyAfter(absl::string_view pass, const Function& function, const Block& block,

@@ -54,6 +54,8 @@ void Lowering::CopyLike(const Term& model, Place from, Place to, std::vector<Var
       CopyLike(term.args[i], PlaceOfArgument(term, i, from, fresh_),
                PlaceOfArgument(term, i, to, fresh_), hidden);
     }
+  } else if (term.op == Op::kCall) {
+    CopyLike(term.args[0], std::move(from), std::move(to), std::move(hidden));
   } else if (term.op == Op::kFold || term.op == Op::kLet) {
     if (term.op == Op::kFold) hidden.push_back(term.bound());
     CopyLike(term.body(), std::move(from), std::move(to), std::move(hidden));

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "sketchsat/codegen/ir/strides.h"
 #include "sketchsat/codegen/lower/lowering.h"
 #include "sketchsat/codegen/lower/terms.h"
 
@@ -33,6 +34,10 @@ Lowering::Lowering(const Term& term, Function& function)
     if (!buffer) continue;
     Place& place = buffer->role == Role::kResult ? result : inputs_[buffer->name];
     place.push_back(WholeBuffer(buffer, fresh_));
+  }
+  for (size_t i = 0; i < function.arguments.size(); ++i) {
+    if (!function.signature.StridesOf(i).empty())
+      strided_[function.arguments[i]] = WithStrides(function, i);
   }
   Write(term, result);
   function.next_var = fresh_();
@@ -126,6 +131,8 @@ void Lowering::Write(const Term& term, Place place) {
     Emit(Pick(term->bound(), term->span(), index, Collect([&] { Write(term->body(), place); })));
   } else if (term->op == Op::kUpdate) {
     WriteUpdate(*term, place);
+  } else if (term->op == Op::kCall) {
+    WriteCall(term, place);
   } else if (term->op == Op::kIf) {
     const Expr condition = Evaluate(term->args[0])[0];
     Block then = Collect([&] { Write(term->args[1], place); });

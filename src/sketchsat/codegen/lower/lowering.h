@@ -101,11 +101,28 @@ class Lowering {
   // The start goes to whichever of the two makes the last step write to the place.
   void FoldBackAndForth(const Node& fold, const StepPlan& plan, const Place& place);
 
+  // Calls of externs, in calls.cc.
+
+  // An array as an extern takes it.
+  struct Rows {
+    Expr first;
+    Expr last;
+    std::vector<Size> strides;
+  };
+  // Nothing if the cell does not lie so. Else `margins` gets what that needs of the sizes.
+  std::optional<Rows> RowsOf(const Cell& cell, std::span<const Size> shape,
+                             std::vector<Size>& margins) const;
+  // Where the operand of a call lies, if it is only read.
+  Cell CellOf(const Term& operand);
+  void WriteCall(const Term& call, const Place& place);
+
   Fresh fresh_;
   absl::flat_hash_set<const Node*> repeated_;
+  std::vector<Term> kept_;  // terms made on the way, to whose nodes that set points
   Block* block_;
   std::vector<Span>& copying_updates_;
   absl::flat_hash_map<std::string, Place> inputs_;
+  BufferMap strided_;  // the arguments as they will be once they have their strides
   absl::flat_hash_map<VarId, Binding> variables_;
   std::vector<std::pair<Term, Place>> tables_;
   std::vector<std::pair<VarId, Size>> unrolled_;

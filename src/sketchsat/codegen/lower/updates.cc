@@ -176,6 +176,7 @@ class UpdateAnalysis {
   void Read(const Term& term, const Place& target, const Context& context) {
     if ((term->summary.variables & summary_) == 0) return;
     if (VariableOf(term) != nullptr) return ReadPath(term, target, context);
+    if (term->op == Op::kCall) return Read(term->args[0], target, context);
     for (size_t i = 0; i < term->args.size(); ++i) {
       const bool enters = BindsIndex(term->op) && i + 1 == term->args.size();
       Read(term->args[i], target,
@@ -211,6 +212,8 @@ class UpdateAnalysis {
     } else if (term->op == Op::kPick) {
       Read(term->args[0], place, context);
       Write(term->body(), place, context.Inside(*term));
+    } else if (term->op == Op::kCall) {
+      Write(term->args[0], place, context);
     } else if (term->op == Op::kUpdate) {
       WriteUpdate(*term, place, context);
     } else if (Rearranges(term->op) && ReadsAccumulator(term)) {

@@ -134,6 +134,11 @@ Lowering::Values Lowering::Evaluate(const Term& term) {
       return EvaluateIf(*term);
     case Op::kPick:
       return EvaluatePick(*term);
+    case Op::kCall: {
+      const Place result = Allocate(term->type, {.role = Role::kAccumulator, .name = "result"});
+      WriteCall(term, result);
+      return Read(result);
+    }
     case Op::kFold:
       return Unrolls(*term) ? EvaluateUnrolled(*term) : EvaluateFold(*term);
     default:

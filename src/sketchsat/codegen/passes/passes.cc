@@ -1,5 +1,6 @@
 #include "sketchsat/codegen/passes/passes.h"
 
+#include "sketchsat/codegen/ir/calls.h"
 #include "sketchsat/codegen/ir/verify.h"
 #include "sketchsat/lang/status_macros.h"
 
@@ -13,7 +14,9 @@ absl::Status RunPasses(Function& function, std::initializer_list<Pass> passes) {
   return absl::OkStatus();
 }
 
-absl::Status OptimizeForC(Function& function) {
+namespace {
+
+absl::Status RunPassesForC(Function& function) {
   const auto sink = [](Function& f) { SinkVectorLoops(f, kWidestVectorLoop); };
   return RunPasses(function, {{"Simplify", Simplify},
                               {"RemoveDeadCode", RemoveDeadCode},
@@ -35,6 +38,17 @@ absl::Status OptimizeForC(Function& function) {
                               {"RotateWindows", RotateWindows},
                               {"ShareSubexpressions", ShareSubexpressions},
                               {"RemoveDeadCode", RemoveDeadCode}});
+}
+
+}  // namespace
+
+absl::Status OptimizeForC(Function& function) {
+  if (!HasCall(function.body)) return RunPassesForC(function);
+  const std::initializer_list<Pass> tidy = {{"Simplify", Simplify},
+                                            {"RemoveDeadCode", RemoveDeadCode}};
+  SKETCHSAT_RETURN_IF_ERROR(RunPasses(function, tidy));
+  SKETCHSAT_RETURN_IF_ERROR(BetweenCalls(function, RunPassesForC));
+  return RunPasses(function, {{"RemoveDeadCode", RemoveDeadCode}});
 }
 
 }  // namespace sketchsat::ir

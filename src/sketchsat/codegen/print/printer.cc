@@ -78,7 +78,7 @@ std::vector<std::string> NameArguments(const Signature& signature, NameTable& na
 }
 
 std::string Prototype(const Signature& signature, std::span<const std::string> names,
-                      absl::string_view qualifier) {
+                      absl::string_view qualifier, absl::string_view result) {
   std::vector<std::string> parameters;
   for (const Argument& argument : signature.arguments) {
     const bool constant = argument.by_pointer() && argument.role == Argument::Role::kInput;
@@ -87,7 +87,7 @@ std::string Prototype(const Signature& signature, std::span<const std::string> n
                                       argument.by_pointer() ? absl::StrCat(" *", own) : " ",
                                       names[parameters.size()]));
   }
-  return Parenthesized("int " + signature.name, parameters);
+  return Parenthesized(absl::StrCat(result, " ", signature.name), parameters);
 }
 
 std::string Parenthesized(const std::string& head, std::span<const std::string> items) {
@@ -281,6 +281,7 @@ void Printer::PrintStmt(const Stmt& stmt) {
       });
       break;
     case Stmt::Kind::kBarrier:
+    case Stmt::Kind::kCall:
       break;
   }
 }

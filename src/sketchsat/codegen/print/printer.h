@@ -25,7 +25,7 @@ std::vector<std::string> NameArguments(const Signature& signature, NameTable& na
 // `int f(float *out, int64_t n, const float *a)`, its pointers followed by `qualifier`, but for
 // those that may be equal.
 std::string Prototype(const Signature& signature, std::span<const std::string> names,
-                      absl::string_view qualifier = "");
+                      absl::string_view qualifier = "", absl::string_view result = "int");
 // `head(a, b, c)`, over as many lines as it needs.
 std::string Parenthesized(const std::string& head, std::span<const std::string> items);
 // `text` and an empty line, unless it is empty.

@@ -30,6 +30,9 @@ class FileParser {
       std::string comment = tokens_.CommentAbove();
       if (tokens_.Accept("def")) {
         file.defs.push_back(Definition());
+      } else if (tokens_.Peek().Is("extern")) {
+        AddExtern(file);
+        file.externs.back().comment = std::move(comment);
       } else if (tokens_.Accept("rule")) {
         file.rules.push_back(OneRule());
         file.rules.back().comment = std::move(comment);
@@ -38,7 +41,7 @@ class FileParser {
         tokens_.Expect("=", "after the name of the rule set");
         file.sets.push_back({std::move(name), RuleRefs(), std::move(comment)});
       } else {
-        End("'rule', 'ruleset' or 'def'");
+        End("'rule', 'ruleset', 'def' or 'extern'");
         return file;
       }
     }
@@ -86,6 +89,7 @@ class FileParser {
     if (token.Is("?")) fix = "a choice is written: if c then a else b";
     if (token.Is("=")) fix = "write '==' to compare";
     if (token.Is("|")) fix = "write '||' for or, bitOr(x, y) for bits, and '|>' for a pipeline";
+    if (token.Is("extern")) fix = "an extern belongs in a `.rules` file";
     if (token.Is("stage")) fix = "a file holds either stages or one bare sketch";
     tokens_.Unexpected(expected, fix);
   }
@@ -125,7 +129,22 @@ class FileParser {
     return value;
   }
 
-  Def Definition() {
+  void AddExtern(RulesFile& file) {
+    constexpr std::string_view kForm = "write: extern \"file.h\" def f[n](xs: [n]f32) = ...";
+    const Token& first = tokens_.Take();
+    const Token& path = tokens_.Peek();
+    if (path.kind != Token::Kind::kPath) tokens_.Unexpected("the name of a header", kForm);
+    tokens_.Take();
+    tokens_.Expect("def", "after the name of the header", kForm);
+    Extern& added = file.externs.emplace_back();
+    added.header = {std::string(path.text), tokens_.Place(path)};
+    added.def = file.defs.size();
+    file.defs.push_back(Definition(&added.cost));
+    added.whole = tokens_.From(first);
+  }
+
+  // It may state a cost if there is somewhere to put one.
+  Def Definition(std::optional<Expr>* cost = nullptr) {
     Def def;
     def.name = expressions_.NewName("the name of the def");
     def.sizes = Names("[");
@@ -135,6 +154,7 @@ class FileParser {
       if (tokens_.Accept(":")) parameter.type = expressions_.Type();
     });
     if (tokens_.Accept(":")) def.result = expressions_.Type();
+    if (cost != nullptr && tokens_.Accept("cost")) *cost = expressions_.Whole();
     tokens_.Expect("=", "before the body of the def", "write: def f[n](xs: [n]f32): f32 = ...");
     def.body = expressions_.Whole();
     return def;

@@ -67,7 +67,9 @@ class Lexer {
     tokens.reserve(text_.size() / 3);
     while (SkipBlanks()) {
       begin_ = at_;
-      Token token = Next();
+      // There are no strings but this one.
+      const bool is_path = At(at_) == '"' && !tokens.empty() && tokens.back().Is("extern");
+      Token token = is_path ? Path() : Next();
       token.begin = begin_;
       token.end = at_;
       tokens.push_back(token);
@@ -121,6 +123,13 @@ class Lexer {
     return {Token::Kind::kSymbol, Symbol()};
   }
 
+  Token Path() {
+    ++at_;
+    SkipWhile([](char c) { return c != '"' && c != '\n' && c != '\0'; });
+    if (!Skip("\"")) Fail({source_, begin_, at_}, "the header's name has no closing '\"'");
+    return {Token::Kind::kPath, Read().substr(1, Read().size() - 2)};
+  }
+
   Token Number() {
     SkipWhile(absl::ascii_isdigit);
     const uint32_t digits = at_ - begin_;
@@ -146,7 +155,7 @@ class Lexer {
   }
 
   bool Skip(std::string_view written) {
-    if (text_[at_] != written[0] || !Rest().starts_with(written)) return false;
+    if (At(at_) != written[0] || !Rest().starts_with(written)) return false;
     at_ += written.size();
     return true;
   }

@@ -12,15 +12,18 @@ namespace sketchsat::syntax {
 
 struct Token {
   // A kSymbol is punctuation, an operator or a reserved word.
-  enum class Kind : uint8_t { kName, kNumber, kHole, kSymbol, kEnd };
+  enum class Kind : uint8_t { kName, kNumber, kHole, kSymbol, kPath, kEnd };
 
   Kind kind = Kind::kEnd;
-  std::string_view text;  // in ASCII, however it was written; of a hole, without the `?`
+  std::string_view
+      text;  // in ASCII, however it was written; of a hole or a path, without its marks
   uint32_t begin = 0;
   uint32_t end = 0;
 
   // Whether it is this symbol or name.
-  bool Is(std::string_view word) const { return text == word && kind != Kind::kHole; }
+  bool Is(std::string_view word) const {
+    return text == word && kind != Kind::kHole && kind != Kind::kPath;
+  }
 };
 
 // Whether `text` is one token, a kName.

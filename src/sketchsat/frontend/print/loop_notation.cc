@@ -74,6 +74,8 @@ void AddNests(const Term& term, bool in_fold, const Term& array, std::vector<Out
          StoreKeyword(store->space),
          {OutlineWithin(store->args[0], false, term), OutlineWithin(term->body(), in_fold, array)},
          term});
+  } else if (term->op == Op::kCall) {
+    nests.push_back({Outline::Kind::kCall, term->name, {}, term});
   } else if (IsIndexLoop(term->op)) {
     if (term->op == Op::kFold) AddNests(term->args[0], false, array, nests);
     nests.push_back({Outline::Kind::kLoop,
@@ -105,6 +107,8 @@ struct Notation {
     switch (outline.kind) {
       case Outline::Kind::kLeaf:
         return is_brief ? "?" : outline.text;
+      case Outline::Kind::kCall:
+        return outline.text;
       case Outline::Kind::kStore:
         return absl::StrCat(outline.text, " ", Braced(Of(parts[0])), is_brief ? " " : "\n",
                             Of(parts[1]));

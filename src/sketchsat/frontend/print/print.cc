@@ -7,6 +7,7 @@
 #include "sketchsat/frontend/print/printer.h"
 #include "sketchsat/lang/condition_finder.h"
 #include "sketchsat/lang/conditions.h"
+#include "sketchsat/lang/extern.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
 
@@ -37,7 +38,8 @@ Term Guarded(const Term& term, const ConditionFinder::Reads& unproven, Fresh& fr
 // The rules keep every read in bounds, but not always in a way that can be proved again. Such a
 // read gets a test that is always true, so that the text needs no more of the sizes than its
 // source.
-Term Provable(const Program& program) {
+Term Provable(Program program) {
+  program.body = WithoutCalls(program.body);
   const ConditionFinder::Reads unproven =
       ConditionFinder(program.body, program.conditions).UnprovenReads();
   Fresh fresh(program.body);
@@ -108,7 +110,7 @@ std::string PrintTerm(const Term& term, const PrintOptions& options) {
     return true;
   });
   print::Layout out;
-  print::Printer(names, out).Print(*term);
+  print::Printer(names, out).Print(*WithoutCalls(term));
   return out.Render(options.width);
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/search/auto/calls.h"
 #include "sketchsat/search/auto/placements.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/prediction.h"
@@ -78,26 +79,37 @@ planner::Planned Completed(StageContext& context, const Program& program, const 
   if (!least) return nest;
 
   const std::set<Sketch> users_loops = PartsOf(nest);
-  const std::vector<Proposal> proposals = ProposeSketches(nest.draft, unscheduled);
+  std::vector<Proposal> proposals = ProposeSketches(nest.draft, unscheduled);
   // What goes wrong with a proposal is none of the user's business.
   const Obstacle obstacle = context.obstacle;
-  const std::vector<std::string> caps = context.report.caps;
+  const planner::Draft asked = nest.draft;
   const size_t tries = std::min({proposals.size(), kMostPlanned, 2 * kMostNests / (nests + 1)});
-  for (size_t i = 0; i < tries; ++i) {
-    const Proposal& proposal = proposals[i];
-    if (*least <= proposal.seconds * (nest.written ? kAsProposed : 1)) break;
-    const Sketch goal = GoalOf(proposal.sketch, context.search.source);
-    if (!goal) continue;
+  // Gives the time of a sketch, and takes its nest if that is the fastest so far.
+  const auto follow = [&](const WrittenSketch& sketch) -> std::optional<double> {
+    const Sketch goal = GoalOf(sketch, context.search);
+    if (!goal) return std::nullopt;
+    const std::vector<std::string> caps = context.report.caps;
     std::vector<planner::Planned> planned = planner::PlanNests(context, program, unscheduled, goal);
+    context.report.caps = caps;
     const std::optional<double> seconds =
         IsOnlyReading(planned, goal) ? seconds_of(planned[0]) : std::nullopt;
-    if (!seconds || *seconds >= *least) continue;
-    least = seconds;
-    nest = std::move(planned[0]);
-    nest.written = proposal.sketch;
+    if (seconds && seconds < least) {
+      least = seconds;
+      nest = std::move(planned[0]);
+      nest.written = sketch;
+    }
+    return seconds;
+  };
+  for (const Proposal& proposal : std::span(proposals).first(tries)) {
+    if (least <= proposal.seconds * (nest.written ? kAsProposed : 1)) break;
+    follow(proposal.sketch);
+  }
+  if (!context.search.book.Externs().empty()) {
+    // They are listed before the other runners-up, so that a user sees the calls that were found.
+    const std::vector<Proposal> calls = ProposeCalls(PlacementForCalls(asked, unscheduled), follow);
+    proposals.insert(proposals.begin(), calls.begin(), calls.end());
   }
   context.obstacle = obstacle;
-  context.report.caps = caps;
   AssignUsersLoops(nest.draft, users_loops);
   nest.runners_up = RunnersUp(proposals, nest.written);
   return nest;

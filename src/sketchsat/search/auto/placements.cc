@@ -237,7 +237,7 @@ class PlacementFinder {
                               FindLoop(whole.draft.term(), IdOf(*reader))};
         ArrayPlaces arrays = {.inlined = whole.draft.arrays.inlined};
         const Sketch goal =
-            GoalOf({{}, SpelledOut(nest, source_, context_.search.loops, arrays)}, source_);
+            GoalOf({{}, SpelledOut(nest, source_, context_.search.loops, arrays)}, context_.search);
         if (!goal) continue;
         std::vector<planner::Planned> planned =
             planner::PlanNests(context_, program_, unscheduled_, goal);
@@ -278,9 +278,36 @@ std::vector<Proposal> ProposeSketches(const Draft& asked, const Term& unschedule
   return PlacementFinder(asked, unscheduled).Find(asked);
 }
 
-Sketch GoalOf(const WrittenSketch& written, const Program& source) {
+Placement PlacementForCalls(const Draft& asked, const Term& unscheduled) {
+  const Program& source = asked.context().search.source;
+  if (!asked.goal()->is_auto) return {asked, ParamNames(source), /*has_fixed_loops=*/true};
+  Placement placement = {Draft(asked.context(), asked.start(), asked.goal()), ParamNames(source)};
+  Draft& draft = placement.draft;
+  if (unscheduled) draft.Take(ToUnfusedIndexForm(LabelLoops(unscheduled, draft.loops())), {});
+  const auto is_in_long_fold = [](const Read& read) {
+    return std::ranges::any_of(read.loops, [](const Node* loop) {
+      return loop->op == Op::kFold && !loop->type.HasArray() && !loop->trips().constant();
+    });
+  };
+  for (const Term& let : NamedArrays(draft.term())) {
+    if (!IsSketchName(source, let->name) || IsCopy(let->args[0])) continue;
+    if (HasLongFold(OutlineOf(let->args[0])) ||
+        std::ranges::any_of(FindReads(let->body(), let->bound()), is_in_long_fold)) {
+      draft.arrays.kept.push_back(let->name);
+    }
+  }
+  draft.Try(moves::FuseArrays{draft.arrays.kept});
+  draft.IdentifyLoops();
+  std::vector<std::vector<LoopId>> shared;
+  FindSharedMaps(placement, OutlineOf(draft.term()), /*is_open=*/true, shared);
+  for (std::vector<LoopId>& maps : shared) GiveEachNestItsOwn(draft, std::move(maps));
+  return placement;
+}
+
+Sketch GoalOf(const WrittenSketch& written, const SearchState& search) {
   const Source file = {"auto", written.Text()};
-  const absl::StatusOr<Schedule> schedule = ParseSchedule({&file, 1}, source);
+  const absl::StatusOr<Schedule> schedule =
+      ParseSchedule({&file, 1}, search.source, {}, search.book.Externs());
   if (!schedule.ok()) return nullptr;
   return planner::WithValues(schedule->stages[0].sketch, schedule->ParamValues());
 }

@@ -15,6 +15,10 @@ std::vector<Proposal> ProposeSketches(const planner::Draft& asked, const Term& u
 
 // The goal that a written sketch stands for, with values in place of its params; null if it cannot
 // be read.
-Sketch GoalOf(const WrittenSketch& written, const Program& source);
+Sketch GoalOf(const WrittenSketch& written, const SearchState& search);
+
+// A place for the arrays at which externs find most to do: each long fold has its own nest, and
+// whole arrays to read.
+Placement PlacementForCalls(const planner::Draft& asked, const Term& unscheduled);
 
 }  // namespace sketchsat::autoloops

@@ -53,21 +53,30 @@ class Proposer {
         params_(placement.params) {}
 
   std::vector<Proposal> Propose() {
-    const Setting top = {placement_.Opens(nullptr), machine_.cores > 1};
-    const double seconds = cost::TotalSeconds(times_) - Gain(outline_, top);
+    const double seconds = cost::TotalSeconds(times_) - Gain(outline_, Top());
     std::vector<Proposal> proposals;
     for (rank_ = 0; rank_ < kProposals; ++rank_) {
-      params_ = placement_.params;
-      lost_ = 0;
-      const std::string nest = SpelledOut(WithCopiesAbove(outline_, top), context_.search.source,
-                                          context_.search.loops, placement_.draft.arrays);
+      WrittenSketch sketch = SketchWith({});
       if (rank_ > 0 && lost_ == 0) break;
-      proposals.push_back({{params_.params(), nest}, seconds + lost_});
+      proposals.push_back({std::move(sketch), seconds + lost_});
     }
     return proposals;
   }
 
+  WrittenSketch SketchWith(const Replacements& replacements) {
+    replacements_ = replacements;
+    params_ = placement_.params;
+    lost_ = 0;
+    std::string nest = SpelledOut(WithCopiesAbove(outline_, Top()), context_.search.source,
+                                  context_.search.loops, placement_.draft.arrays);
+    return {params_.params(), std::move(nest)};
+  }
+
+  const Outline& outline() const { return outline_; }
+
  private:
+  Setting Top() const { return {placement_.Opens(nullptr), machine_.cores > 1}; }
+
   static Setting SettingOf(const Outline& whole, const Outline& part, Setting setting) {
     setting.fills_store |= whole.kind == Outline::Kind::kStore && &part == whole.parts.data();
     return setting;
@@ -182,7 +191,11 @@ class Proposer {
   }
 
   Outline Write(const Outline& outline, const Setting& setting) {
-    if (outline.kind == Outline::Kind::kLoop) return WriteLoops(Decide(outline, setting));
+    if (outline.kind == Outline::Kind::kLoop) {
+      const auto replacement = replacements_.find(IdOf(*outline.node));
+      return replacement == replacements_.end() ? WriteLoops(Decide(outline, setting))
+                                                : replacement->second;
+    }
     Outline written = {outline.kind, outline.text, {}, outline.node};
     // What a nest computes is left open, as it may look otherwise once the loops have moved.
     if (outline.kind == Outline::Kind::kLeaf && !CopiesInput(outline)) written.text = "?";
@@ -232,10 +245,33 @@ class Proposer {
   // While a proposal is written: each band takes its choice of this rank, which loses so much time.
   size_t rank_ = 0;
   double lost_ = 0;
+  Replacements replacements_;
   ParamNames params_;
   std::vector<Outline> copies_;
   bool has_threads_ = false;
 };
+
+// Does nothing if the program's time cannot be predicted.
+void WithProposer(const Placement& placement, absl::FunctionRef<void(Proposer&)> use) {
+  const SearchState& search = placement.draft.context().search;
+  SizeValues sizes = search.sizes;
+  SizeValues tiles;
+  for (const Param& param : placement.params.params()) {
+    sizes[param.name] = tiles[param.name] = param.value;
+  }
+  Program program = placement.draft.start();
+  program.body = WithLongWindowsAsLoops(placement.draft.term());
+  const Outline outline = OutlineOf(program.body);
+  // Or the back end would fuse again what has been placed apart.
+  program.body = moves::Apply(program.body, moves::KeepLoops{})->term;
+  std::optional<std::vector<cost::Nest>> nests =
+      DescribeNests(Specialize(std::move(program), tiles), sizes, LoopsAs::kWritten);
+  if (!nests) return;
+  Proposer proposer(
+      placement, outline,
+      BandFinder(search.source, placement.draft.start().body, *std::move(nests), sizes));
+  use(proposer);
+}
 
 }  // namespace
 
@@ -252,23 +288,16 @@ bool Placement::IsFixed(const Outline& outline) const {
 }
 
 std::vector<Proposal> Propose(const Placement& placement) {
-  const SearchState& search = placement.draft.context().search;
-  SizeValues sizes = search.sizes;
-  SizeValues tiles;
-  for (const Param& param : placement.params.params()) {
-    sizes[param.name] = tiles[param.name] = param.value;
-  }
-  Program program = placement.draft.start();
-  program.body = WithLongWindowsAsLoops(placement.draft.term());
-  const Outline outline = OutlineOf(program.body);
-  // Or the back end would fuse again what has been placed apart.
-  program.body = moves::Apply(program.body, moves::KeepLoops{})->term;
-  std::optional<std::vector<cost::Nest>> nests =
-      DescribeNests(Specialize(std::move(program), tiles), sizes, LoopsAs::kWritten);
-  if (!nests) return {};
-  return Proposer(placement, outline,
-                  BandFinder(search.source, placement.draft.start().body, *std::move(nests), sizes))
-      .Propose();
+  std::vector<Proposal> proposals;
+  WithProposer(placement, [&](Proposer& proposer) { proposals = proposer.Propose(); });
+  return proposals;
+}
+
+void WithSketchWriter(const Placement& placement,
+                      absl::FunctionRef<void(const Outline&, SketchWriter)> use) {
+  WithProposer(placement, [&](Proposer& proposer) {
+    use(proposer.outline(), [&](const Replacements& with) { return proposer.SketchWith(with); });
+  });
 }
 
 }  // namespace sketchsat::autoloops

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "sketchsat/search/auto/band_text.h"
 #include "sketchsat/search/planner/draft.h"
 #include "sketchsat/search/written.h"
@@ -30,5 +32,12 @@ struct Proposal {
 // Sketches that arrange all the open loops, the most promising first. There are none if the
 // program's time cannot be predicted.
 std::vector<Proposal> Propose(const Placement& placement);
+
+// What to write for some nests, each by its first loop, in place of what would be proposed.
+using Replacements = std::map<LoopId, Outline>;
+// Lets `use` write the most promising sketch with any replacements, if there is one.
+using SketchWriter = absl::FunctionRef<WrittenSketch(const Replacements&)>;
+void WithSketchWriter(const Placement& placement,
+                      absl::FunctionRef<void(const Outline&, SketchWriter)> use);
 
 }  // namespace sketchsat::autoloops

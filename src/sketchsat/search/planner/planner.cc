@@ -10,6 +10,7 @@
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/search/planner/accept.h"
+#include "sketchsat/search/planner/calls.h"
 #include "sketchsat/search/planner/cuts.h"
 #include "sketchsat/search/planner/realize.h"
 #include "sketchsat/search/planner/unnamed.h"
@@ -180,6 +181,7 @@ class Planner {
            others == Others::kCut ? CutForms(draft, nest) : std::vector{draft}) {
         for (Draft& arranged : Realize(form, nest, where)) {
           arranged.Try(moves::SimplifyIndices{});
+          MakeCalls(arranged);
           Keep(std::move(arranged));
         }
         if (found_.size() > before) return;

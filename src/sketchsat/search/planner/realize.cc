@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "sketchsat/search/planner/arrange.h"
+#include "sketchsat/search/planner/calls.h"
 #include "sketchsat/search/planner/stores.h"
 #include "sketchsat/search/planner/unguided.h"
 
@@ -115,7 +116,7 @@ class Realizer {
       context_.obstacle.KeepFurthest(*std::move(obstacle), draft.term());
       return false;
     }
-    return Complete(draft, plan, wanted, 0, scope);
+    return Complete(draft, plan, wanted, 0, scope) && CallFits(draft, plan);
   }
 
   // Does what is left of a nest whose loops, below `above` wanted ones, are arranged as planned.

@@ -254,7 +254,13 @@ void PlaceLeftOut(Tiling& tiling, size_t enclosing) {
       while (first < last && placed[first].wanted && placed[first].step != 1) ++first;
       first = std::max(first, After(placed, enclosing));
     }
-    const size_t position = NearestToSource(placed, axis, first, last, last == placed.size());
+    // Nothing stands among the loops of an extern.
+    const auto starts_call = [](const Piece& x) { return x.wanted && x.wanted->callee; };
+    const auto call =
+        static_cast<size_t>(std::ranges::find_if(placed, starts_call) - placed.begin());
+    const bool prefer_late = last == placed.size();
+    last = std::max(first, std::min(last, call));
+    const size_t position = NearestToSource(placed, axis, first, last, prefer_late);
     placed.insert(placed.begin() + static_cast<ptrdiff_t>(position), all[i]);
   }
 }

@@ -131,7 +131,7 @@ bool HasLoopNotation(const Sketch& sketch) {
 }
 
 bool IsLoopSketch(const Sketch& sketch) {
-  return (HasLoopNotation(sketch) || HasAuto(*sketch)) &&
+  return (HasLoopNotation(sketch) || HasAuto(*sketch) || !ExternsIn(*sketch).empty()) &&
          !AnyPart(sketch, [](const SketchNode& node) {
            return node.kind == Kind::kNode &&
                   (IsLoop(node.op) || IsView(node.op) || node.op == Op::kStore) &&
@@ -212,6 +212,7 @@ std::vector<Op> UnnamedProducers(const Sketch& sketch) {
 Sketch WithoutLeaves(const Sketch& sketch) {
   if (!HasLoopNotation(sketch)) return std::make_shared<SketchNode>();
   auto copy = std::make_shared<SketchNode>(*sketch);
+  copy->callee = nullptr;
   if (copy->kind == Kind::kNode || copy->kind == Kind::kTyped) {
     copy->kind = Kind::kSequence;
     std::erase_if(copy->parts, std::not_fn(HasLoopNotation));

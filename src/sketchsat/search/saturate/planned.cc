@@ -106,7 +106,10 @@ std::vector<Program> StageRules::RewriteProgram(Round round) {
 }
 
 void StageRules::RewriteNests(Round round, Nests& nests) {
-  bool may_match = false;
+  // The planner has made the calls that it can tell by their loops.
+  const std::vector<ExternRef> externs =
+      nests.HasSketch() ? std::vector<ExternRef>() : ExternsIn(*context_.stage.sketch);
+  bool may_match = !externs.empty();
   if (!indexed_.empty()) {
     nests.AddSpellings([&](const Term& nest) {
       const Term opened = OpenForRules(context_, nest, indexed_);
@@ -118,6 +121,7 @@ void StageRules::RewriteNests(Round round, Nests& nests) {
   nests.Grow([&] {
     Saturation saturation = NewSaturation();
     saturation.Add(indexed_);
+    for (const ExternRef& callee : externs) saturation.Add(CallRule(callee));
     AddCommutativity(saturation);
     if (round == Round::kWithLibrary) saturation.Add(context_.search.book.Library("arithmetic"));
     if (!RunBriefly(saturation)) context_.NoteCap(kCutShort, round == Round::kUserRules);

@@ -121,7 +121,9 @@ class UnplannedStage {
     bool has_moves = false;
     for (const RuleUse& use : stage_.rules) {
       std::vector<TermRule> moves;
-      if (!book_.IsUsersName(use.name)) {
+      if (const ExternRef callee = FindExtern(book_.Externs(), use.name)) {
+        moves = {CallRule(callee)};
+      } else if (!book_.IsUsersName(use.name)) {
         moves = OrFail(NamedLoopRule(use, stage_.sketch, context_.search.loops));
       }
       has_moves |= !moves.empty();

@@ -20,7 +20,8 @@ std::string Stem(const std::string& path) {
 
 class ScheduleReader {
  public:
-  explicit ScheduleReader(const Program& program) : program_(program), names_(program) {}
+  ScheduleReader(const Program& program, std::span<const ExternRef> externs)
+      : program_(program), names_(program, externs) {}
 
   void Add(const Source& source) {
     absl::StatusOr<syntax::SketchFile> parsed = syntax::ParseSketchFile(source);
@@ -127,9 +128,10 @@ class ScheduleReader {
 }  // namespace
 
 absl::StatusOr<Schedule> ParseSchedule(std::span<const Source> files, const Program& program,
-                                       const SizeValues& overrides) {
+                                       const SizeValues& overrides,
+                                       std::span<const ExternRef> externs) {
   return Catching([&] {
-    ScheduleReader reader(program);
+    ScheduleReader reader(program, externs);
     for (const Source& file : files) reader.Add(file);
     return reader.Finish(files, overrides);
   });

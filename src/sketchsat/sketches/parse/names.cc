@@ -29,7 +29,8 @@ std::string Choices(const std::string& name, const std::vector<std::string_view>
 
 }  // namespace
 
-SketchNames::SketchNames(const Program& program) {
+SketchNames::SketchNames(const Program& program, std::span<const ExternRef> externs)
+    : externs_(externs) {
   for (const std::string& size : program.sizes) Declare(size, {Meaning::Kind::kSize});
   for (const Input& input : program.inputs) {
     Declare(input.name, {.kind = Meaning::Kind::kInput, .is_function = input.type.is_function()});

@@ -22,7 +22,10 @@ class SketchNames {
     bool is_function = false;  // of an input
   };
 
-  explicit SketchNames(const Program& program);
+  SketchNames(const Program& program, std::span<const ExternRef> externs);
+
+  // Any other meaning of a name hides one of these.
+  std::span<const ExternRef> externs() const { return externs_; }
 
   // A later param or sketch takes the place of an earlier one of its kind.
   void Declare(const std::string& name, Meaning meaning);
@@ -38,6 +41,7 @@ class SketchNames {
   std::string Misused(const syntax::Expr& name, const std::string& wanted) const;
 
   absl::flat_hash_map<std::string, std::vector<Meaning>> meanings_;
+  std::span<const ExternRef> externs_;
 };
 
 // The sketch that `expr` stands for, and the size. Both throw a Failure.

@@ -14,6 +14,7 @@
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/schedule/calls.h"
 #include "sketchsat/sketches/parse/names.h"
 
 namespace sketchsat {
@@ -61,6 +62,22 @@ Sketch Make(Op op, std::vector<Sketch> parts, const Span& place) {
 // Whether it is `?`, or the variable of a function.
 bool IsOpen(const Sketch& sketch) {
   return sketch->kind == Kind::kAny || (sketch->kind == Kind::kNode && sketch->op == Op::kVar);
+}
+
+Sketch CallOf(const ExternRef& callee, const Span& place) {
+  const std::vector<Term> loops = calls::LoopsOf(*callee);
+  Sketch nest = Make(Kind::kAny, {}, place);
+  for (size_t i = loops.size(); i-- > 0;) {
+    const Size trips = loops[i]->trips();
+    nest = Make({.kind = Kind::kLoop,
+                 .parts = {nest},
+                 .op = loops[i]->op == Op::kFold ? Op::kReduce : Op::kMap,
+                 .sizes = {trips.constant() ? std::optional(trips) : std::nullopt},
+                 .callee = i == 0 ? callee : nullptr,
+                 .place = place});
+  }
+  return Make(
+      {.kind = Kind::kNode, .parts = {nest}, .op = Op::kCall, .callee = callee, .place = place});
 }
 
 class Reader {
@@ -362,7 +379,11 @@ class Reader {
       NeedArguments(name, arguments, count);
       return Arguments(arguments.begin() + count, arguments.end());
     };
+    if (const ExternRef callee = FindExtern(names_.externs(), name.text)) {
+      return Applied(CallOf(callee, place), arguments);
+    }
     std::vector<std::string_view> known = {"auto", "contains", "containsAddMul"};
+    for (const ExternRef& callee : names_.externs()) known.emplace_back(callee->name());
     if (name.text == "auto") return Applied(Make({.is_auto = true, .place = place}), arguments);
     if (name.text == "contains") {
       const Arguments rest = after(1);
