@@ -95,7 +95,7 @@ def write(program, sketch):
 
 def is_called(sketchsat, files, sizes):
     Path("called").unlink(missing_ok=True)
-    done = sketchsat(f"run {files} --size {sizes} --check", env={"CFLAGS": "-O1 -Wall -Wextra -Werror"})
+    done = sketchsat(f"run {files} --size {sizes} --check", env={"CFLAGS": "-O0 -Wall -Wextra -Werror"})
     assert "check: ok" in done.stdout + done.stderr
     return Path("called").exists()
 

@@ -36,6 +36,15 @@ def test_auto_gives_a_sketch_that_gives_the_same_loops():
     assert "matmul[m, n, k](a: [m][k]f32, b: [k][n]f32): [m][n]f32" in repr(kernel)
 
 
+def test_an_extern_is_linked_and_its_header_read_anew(monkeypatch):
+    monkeypatch.setenv("LDLIBS", "-lopenblas")
+    check_matmul(sketchsat.compile(MATMUL, "sgemm_nn", rules="examples/extern/blas.rules"))
+    rules = 'extern "f.h" def f(x: f32) = 2.0 * x'
+    for factor in (2, 3):
+        Path("f.h").write_text(f"static void f(float *out, float x) {{ *out = {factor} * x; }}")
+        assert sketchsat.compile(TWICE, "map n: f", rules=rules)(np.ones(1, np.float32)) == factor
+
+
 def test_the_code_is_the_command_lines(request):
     Path("rows.sketch").write_text(ROWS)
     kernel = sketchsat.compile(MATMUL, "rows.sketch", params={"rows": np.int64(3)})

@@ -284,15 +284,15 @@ Placement PlacementForCalls(const Draft& asked, const Term& unscheduled) {
   Placement placement = {Draft(asked.context(), asked.start(), asked.goal()), ParamNames(source)};
   Draft& draft = placement.draft;
   if (unscheduled) draft.Take(ToUnfusedIndexForm(LabelLoops(unscheduled, draft.loops())), {});
-  const auto is_in_long_fold = [](const Read& read) {
-    return std::ranges::any_of(read.loops, [](const Node* loop) {
-      return loop->op == Op::kFold && !loop->type.HasArray() && !loop->trips().constant();
+  const auto is_repeated = [](const Read& read) {
+    return std::ranges::any_of(read.loops, [&](const Node* loop) {
+      return !loop->trips().constant() && !Mentions(read.path, loop->bound());
     });
   };
   for (const Term& let : NamedArrays(draft.term())) {
     if (!IsSketchName(source, let->name) || IsCopy(let->args[0])) continue;
     if (HasLongFold(OutlineOf(let->args[0])) ||
-        std::ranges::any_of(FindReads(let->body(), let->bound()), is_in_long_fold)) {
+        std::ranges::any_of(FindReads(let->body(), let->bound()), is_repeated)) {
       draft.arrays.kept.push_back(let->name);
     }
   }
