@@ -185,11 +185,11 @@ def test_a_condition_that_is_proved_leaves_no_loops(sketchsat):
 
 def test_operands_in_rows_are_passed_where_they_lie(sketchsat):
     code = sketchsat(f"opt {write(*MATCHES['offset'])}").stdout
-    call = next(line for line in code.splitlines() if "sketchsat_call_tile(&" in line)
+    call = " ".join(code[code.index("sketchsat_call_tile(&") :].split(";")[0].split())
     assert "tile(&out[" in call
     assert "], n, k, &a[" in call
     assert "], 2 * k + 4, &b[" in call
-    assert call.endswith("], n + 5);")
+    assert call.endswith("], n + 5)")
 
 
 def test_strided_and_shared_arguments(sketchsat):
@@ -213,7 +213,7 @@ MISSES = {
         product("sum(k, \\p -> a[i][p] * b[p+i][j])", "a: [m][k]f32, b: [k+m][n]f32"),
         "tile",
     ),
-    "its condition `mod(n, 4) == 0` never holds": (DOT, "map m: reduceSeq n/6: dot4"),
+    "its condition `mod(n, 4) == 0` never holds": (DOT.replace("[n]", "[6]").replace("sum(n", "sum(6"), "map m: dot4"),
 }
 
 
@@ -273,7 +273,7 @@ def test_the_check_finds_a_wrong_function(sketchsat, body, told):
 def test_a_header_and_its_path_stay_text(sketchsat):
     one_extern(DOUBLE, name="$(touch x) `touch x` $0 %s ??! \\ *.h")
     header = next(Path().glob("$*"))
-    text = f'{header.read_text()}\nconst char *odd = "$0 $1 %s";\n#define out 1\n// \\'
+    text = f'{header.read_text()}\nconst char *odd = "$0 $1 %s";\n#define xs 1\n// \\'
     header.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert sketchsat("rules --check one.rules").stdout.startswith("ok")
     write("def f[n](xs: [n]f32) = map(\\v -> v * 2.0, xs)", "one")

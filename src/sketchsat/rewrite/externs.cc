@@ -14,6 +14,7 @@
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/lang/text.h"
 #include "sketchsat/schedule/calls.h"
+#include "sketchsat/schedule/index_form.h"
 
 namespace sketchsat {
 namespace {
@@ -46,8 +47,8 @@ Cycles UnstatedCycles(const Extern& callee) {
     if (!input.type.is_array()) continue;
     narrowest = std::min(narrowest, ScalarBytes(input.type.Below(input.type.rank()).scalar()));
   }
-  return [pattern = callee.pattern, narrowest](const SizeValues& sizes, const Machine& machine) {
-    const double vectors = OperationsIn(pattern, sizes) * narrowest / machine.vector_bytes;
+  return [body = ToIndexForm(callee.definition.body), narrowest](const SizeValues& sizes, const Machine& machine) {
+    const double vectors = OperationsIn(body, sizes) * narrowest / machine.vector_bytes;
     return kCyclesToCall + vectors / kVectorOperationsPerCycle;
   };
 }

@@ -9,6 +9,7 @@
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/schedule/calls.h"
 #include "sketchsat/schedule/calls/operands.h"
+#include "sketchsat/codegen/ir/strides.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -32,8 +33,9 @@ std::optional<Lowering::Rows> Lowering::RowsOf(const Cell& cell, std::span<const
   if (!cell.buffer || cell.unwritten) return std::nullopt;
   const auto strided = strided_.find(cell.buffer);
   const Buffer& buffer = *(strided == strided_.end() ? cell.buffer : strided->second);
-  std::optional<std::vector<Size>> strides =
-      RowStrides(buffer.Offset(cell.indices), cell.open, shape.empty() ? 1 : shape.back());
+  const auto is_coordinate = [](const Size& index, VarId open) { return index == Size::Index(open); };
+  std::optional<std::vector<Size>> strides = std::ranges::equal(cell.indices, cell.open, is_coordinate)
+      ? StridesOf(buffer) : RowStrides(buffer.Offset(cell.indices), cell.open, shape.empty() ? 1 : shape.back());
   if (!strides) return std::nullopt;
   Place first = {cell};
   Place last = {cell};
@@ -78,9 +80,7 @@ void Lowering::WriteCall(const Term& call, const Place& place) {
   const bool in_place = call->callee->WorksInPlace();
   bool overlaps = false;
   for (const Term& operand : operands) {
-    if (!operand->type.is_array() ||
-        (in_place && &operand == operands.data() && Same(CellOf(operand), place[0])))
-      continue;
+    if (in_place && &operand == operands.data() && Same(CellOf(operand), place[0])) continue;
     for (const Read& read : FindReads(operand, [](const Term& /*path*/) { return true; })) {
       const Term& root = RootOf(read.path);
       const auto variable = root->op == Op::kVar ? variables_.find(root->var) : variables_.end();

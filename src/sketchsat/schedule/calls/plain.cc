@@ -10,6 +10,7 @@
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/schedule/loops/monoid.h"
+#include <algorithm>
 
 namespace sketchsat::calls {
 namespace {
@@ -76,7 +77,14 @@ Term PatternOf(const Term& body) {
 
 std::vector<Term> LoopsOf(const Extern& callee) {
   std::vector<Chain> chains = ChainsOf(callee.pattern, [](const Node& /*let*/) { return false; });
-  if (chains.size() == 1) return std::move(chains[0].loops);
+  // A fold that is the same for all elements is computed before them, and not within the maps.
+  const auto is_within_maps = [&](const Term& loop) {
+    const Node& first = *chains[0].loops[0];
+    return loop->op != Op::kFold || first.op == Op::kFold || std::ranges::any_of(chains[0].loops, [&](const Term& map) {
+      return map->op != Op::kFold && Mentions(loop, map->bound());
+    });
+  };
+  if (chains.size() == 1 && std::ranges::all_of(chains[0].loops, is_within_maps)) return std::move(chains[0].loops);
   std::vector<Term> maps;
   for (Term map = callee.pattern; map->op == Op::kGenerate; map = Term(map->body())) {
     maps.push_back(map);

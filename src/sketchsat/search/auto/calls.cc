@@ -50,27 +50,36 @@ class CallWriter {
   CallWriter(const Site& site, const ExternRef& callee, const SearchState& search)
       : site_(site), callee_(callee), search_(search), own_(calls::LoopsOf(*callee)) {}
 
-  std::vector<Outline> Ways() && {
-    if (own_.empty() || own_.size() > site_.size()) return {};
+  // Whether the extern can compute the site, given the right tiles and stores.
+  bool Fits() {
+    if (own_.empty()) return false;
     // The extern takes the innermost maps, and the folds within them.
     const auto maps = std::ranges::count(site_, Op::kGenerate, [](auto* x) { return x->node->op; });
     const auto taken = std::ranges::count(own_, Op::kGenerate, [](auto& x) { return x->op; });
     first_ = maps - taken;
-    if (taken > maps || first_ + own_.size() != site_.size()) return {};
-    const Term& nest = site_[first_]->node;
-    Fresh fresh(nest);
-    const Term found =
-        calls::Call(nest, callee_, fresh, calls::Pending::kTilesAndStores).value_or(nullptr);
-    if (!found) return {};
-    Walk(found, [&](const Term& part) {
+    if (taken > maps || first_ + own_.size() != site_.size()) return false;
+    for (size_t i = 0; i < own_.size(); ++i) {
+      if (own_[i]->trips().constant() && own_[i]->trips() != LoopAt(i)->trips()) tiled_.push_back(i);
+    }
+    Fresh fresh(LoopAt(0));
+    const absl::StatusOr<Term> found = calls::Call(
+        LoopAt(0), callee_, fresh, tiled_.empty() ? calls::Pending::kNothing : calls::Pending::kTilesAndStores);
+    if (!found.ok()) return false;
+    Walk(*found, [&](const Term& part) {
       if (part->op == Op::kCall) call_ = part;
       return !call_;
     });
+    return true;
+  }
 
-    std::vector<size_t> tiled;
-    for (size_t i = 0; i < own_.size(); ++i) {
-      if (own_[i]->trips().constant() && own_[i]->trips() != LoopAt(i)->trips()) tiled.push_back(i);
-    }
+  // Whether the other does the same, but on fewer copies: as one for another transposition may.
+  bool IsOutdoneBy(const CallWriter& other) const {
+    return tiled_.empty() && other.tiled_.empty() && first_ == other.first_ &&
+           calls::CopiedOperands(*other.call_).size() < calls::CopiedOperands(*call_).size();
+  }
+
+  std::vector<Outline> Ways() {
+    std::vector<size_t> tiled = tiled_;
     const auto tiled_maps =
         std::ranges::count_if(tiled, [&](size_t i) { return own_[i]->op != Op::kFold; });
     Add(tiled, /*stores=*/false);
@@ -138,8 +147,22 @@ class CallWriter {
   std::vector<Term> own_;  // the extern's loops
   size_t first_ = 0;       // of the site's loops that it takes
   Term call_;              // as it would be if the tiles fitted
+  std::vector<size_t> tiled_;  // those of its loops that are tiles of the site's
   std::vector<Outline> ways_;
 };
+
+std::vector<Outline> WaysToCall(const Site& site, const SearchState& search) {
+  std::vector<CallWriter> writers;
+  for (const ExternRef& callee : search.book.Externs()) {
+    if (!writers.emplace_back(site, callee, search).Fits()) writers.pop_back();
+  }
+  std::vector<Outline> ways;
+  for (CallWriter& writer : writers) {
+    if (std::ranges::any_of(writers, [&](auto& other) { return writer.IsOutdoneBy(other); })) continue;
+    std::ranges::move(writer.Ways(), std::back_inserter(ways));
+  }
+  return ways;
+}
 
 }  // namespace
 
@@ -156,16 +179,14 @@ std::vector<Proposal> ProposeCalls(const Placement& placement, SketchTimer time)
     for (const Site& site : sites) {
       const LoopId first = IdOf(*site[0]->node);
       std::optional<double> least;
-      for (const ExternRef& callee : context.search.book.Externs()) {
-        for (Outline& way : CallWriter(site, callee, context.search).Ways()) {
-          if (--ways_left < 0) break;
-          Replacements with = paying;
-          with[first] = way;
-          const std::optional<double> own = time(write(with));
-          if (!own || (least && *own >= *least)) continue;
-          least = own;
-          all[first] = std::move(way);
-        }
+      for (Outline& way : WaysToCall(site, context.search)) {
+        if (--ways_left < 0) break;
+        Replacements with = paying;
+        with[first] = way;
+        const std::optional<double> own = time(write(with));
+        if (!own || (least && *own >= *least)) continue;
+        least = own;
+        all[first] = std::move(way);
       }
       if (least && !seconds) seconds = time(write(paying));
       if (!least || (seconds && *least >= *seconds)) continue;
