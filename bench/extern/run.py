@@ -107,7 +107,14 @@ def blas_table() -> None:
         text = (EXTERN / "blas.rules").read_text().replace('"blas.h"', f'"{EXTERN / "blas.h"}"')
         free.write_text(text.replace("/ vector_bytes", "/ vector_bytes / 100"))
         for name, sizes in WITH_BLAS.items():
-            auto: list[Word] = [EXAMPLES / f"{name}.rise", "--auto", "--cores", "1", "--size", sizes]
+            auto: list[Word] = [
+                EXAMPLES / f"{name}.rise",
+                "--auto",
+                "--cores",
+                "1",
+                "--size",
+                sizes,
+            ]
             chosen: list[Word] = [*auto, "--rules", EXTERN / "blas.rules"]
             words = run(SKETCHSAT, "opt", *chosen, "--emit", "sketch").replace(";", " ").split()
             times = map(milliseconds, [auto, [*auto, "--rules", free], chosen])

@@ -153,6 +153,26 @@ def test_huge_costs_are_told_truly(sketchsat, kind):
     assert sketchsat(f"extract g.json --cost {kind}").stdout.endswith("cost: more than 1e+308\n")
 
 
+def test_negative_costs_count_where_they_are_bounded(sketchsat):
+    write_graph(
+        plain=("r", 1),
+        wrap=("r", -5, ["leaf"]),
+        leaf=("l", 3),
+        unused=("u", -1, ["end"]),
+        end=("u",),
+    )
+    assert sketchsat("extract g.json").stdout == "l = leaf  # leaf\nr = wrap(l)  # wrap\ncost: -2\n"
+    assert "cycle of negative cost" in sketchsat("extract g.json --root u", exits=1).stderr
+    assert sketchsat("extract g.json --root u --cost dag").stdout == "u = end  # end\ncost: 1\n"
+
+
+def test_a_skipped_operator_is_not_picked(sketchsat):
+    write_graph(cheap=("r", 1), dear=("r", 2))
+    assert sketchsat("extract g.json --skip cheap").stdout == "r = dear  # dear\ncost: 2\n"
+    assert "skipped" in sketchsat("extract g.json --skip cheap --skip dear", exits=1).stderr
+    assert "no node has" in sketchsat("extract g.json --skip chaep").stderr
+
+
 def test_extraction_refuses_what_has_no_answer(sketchsat):
     write_graph(loop=("r", 1, ["loop"]))
     assert "no term" in sketchsat("extract g.json --cost dag", exits=1).stderr

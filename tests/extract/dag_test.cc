@@ -56,12 +56,12 @@ double CheckedDagCost(const Selection& selection, const std::vector<ClassId>& ro
 
 // Tries every node in every class from picks.size() on.
 double LeastDagCost(const EGraph& graph, const std::vector<ClassId>& roots,
-                    std::vector<IndexedNode>& picks) {
+                    std::vector<IndexedNode>& picks, const NodeCost& cost = CostOf) {
   if (picks.size() < graph.class_count()) {
     double least = kNever;
     for (const IndexedNode& node : graph.Nodes(picks.size())) {
       picks.push_back(node);
-      least = std::min(least, LeastDagCost(graph, roots, picks));
+      least = std::min(least, LeastDagCost(graph, roots, picks, cost));
       picks.pop_back();
     }
     return least;
@@ -70,7 +70,7 @@ double LeastDagCost(const EGraph& graph, const std::vector<ClassId>& roots,
   const std::function<double(ClassId)> visit = [&](ClassId id) {
     if (again[id] >= 0) return again[id];
     again[id] = kNever;
-    double sum = CostOf(picks[id]);
+    double sum = cost(picks[id]);
     for (const ClassId child : picks[id]) sum += visit(child);
     again[id] = 0;
     return sum;
@@ -96,6 +96,42 @@ TEST(SelectDag, IsOptimalInSmallEGraphs) {
     }
   }
   EXPECT_GT(better, 20);
+}
+
+// Of the terms of class 0 that are no deeper than this.
+double LeastTreeCost(const EGraph& graph, const NodeCost& cost, int depth) {
+  std::vector<double> costs(graph.class_count(), kNever);
+  for (int level = 0; level < depth; ++level) {
+    const std::vector<double> below = costs;
+    for (const IndexedNode& node : graph.AllNodes()) {
+      double sum = cost(node);
+      for (const ClassId child : node) sum += below[child];
+      costs[node.eclass] = std::min(costs[node.eclass], sum);
+    }
+  }
+  return costs[0];
+}
+
+TEST(Select, IsOptimalWithNegativeCosts) {
+  const NodeCost cost = [](const IndexedNode& node) {
+    return node.arity() == 0 ? 2 : CostOf(node) - 5;
+  };
+  const std::vector<ClassId> roots = {0};
+  size_t unbounded = 0;
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    const EGraph graph = RandomGraph(random, 9);
+    std::vector<IndexedNode> picks;
+    const std::optional<Selection> dag = SelectDag(graph, roots, cost);
+    ASSERT_EQ(dag ? dag->dag_cost : kNever, LeastDagCost(graph, roots, picks, cost)) << seed;
+    const double least = LeastTreeCost(graph, cost, 9);
+    const bool falls = LeastTreeCost(graph, cost, 500) < least;
+    const std::optional<Selection> tree = SelectTree(graph, roots, cost);
+    ASSERT_EQ(tree ? tree->tree_cost : kNever, falls ? -kNever : least) << seed;
+    unbounded += falls ? 1 : 0;
+  }
+  EXPECT_GT(unbounded, 20);
+  EXPECT_LT(unbounded, 280);
 }
 
 TEST(SelectDag, BeatsTheTreeInLargeEGraphsWithoutACycle) {
@@ -172,7 +208,7 @@ TEST(Serialized, SaysWhatIsWrongAndWhere) {
       {"@{}", "no \"nodes\""},
       {R"({"nodes": {@,}})", "not JSON"},
       {R"({"nodes": {@"a": {"op": "a"}}})", "no \"eclass\""},
-      {R"({"nodes": {"a": {"op": "a", "eclass": "c", "cost": -1@}}})", "not negative"},
+      {R"({"nodes": {"a": {"op": "a", "eclass": "c", "cost": "1@"}}})", "must be a number"},
       {R"({"nodes": {"a": {"op": "a", "eclass": "c", "children": [@[]]}}})", "id of a node"},
       {R"({"nodes": {@"a": {"op": "a", "eclass": "c", "children": ["b"]}}})", "child 'b'"},
       {R"({"nodes": {"a": {"op": "", "eclass": ""}, @"a": {"op": "", "eclass": ""}}})", "twice"},

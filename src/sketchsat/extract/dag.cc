@@ -127,8 +127,11 @@ std::optional<Selection> Select(const EGraph& graph, std::span<const ClassId> ro
   const DagProblem problem = MakeProblem(classes, roots, cost);
   std::optional<Picks> picks = PickByTreeCost(problem);
   if (!picks) return std::nullopt;
+  const bool is_bounded = SettleNegativeCosts(problem, *picks);
   if (sharing) Improve(problem, *picks);
-  return Describe(problem, *picks);
+  Selection selection = Describe(problem, *picks);
+  if (!sharing && !is_bounded) selection.tree_cost = -kNoCost;
+  return selection;
 }
 
 }  // namespace

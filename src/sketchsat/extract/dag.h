@@ -10,7 +10,7 @@
 
 namespace sketchsat::egraph {
 
-// The cost of a node without its children: at least 0, or infinity to forbid it.
+// The cost of a node without its children, which may be negative; or infinity to forbid it.
 using NodeCost = std::function<double(const IndexedNode&)>;
 
 // A node for each class that some roots need.
@@ -23,7 +23,8 @@ struct Selection {
 // Both select from a rebuilt e-graph. They give nothing if a root has no finite term, or if the
 // budget runs out before they have any selection: see Budget::exhausted.
 
-// The selection of the least tree cost.
+// The selection of the least tree cost. If a cycle of negative cost makes terms ever cheaper, it is
+// some selection, with a tree_cost of minus infinity.
 std::optional<Selection> SelectTree(const EGraph& graph, std::span<const ClassId> roots,
                                     const NodeCost& cost, Budget* budget = nullptr);
 

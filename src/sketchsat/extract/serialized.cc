@@ -74,7 +74,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
   bool number_integer(number_integer_t value) override { return Integer(value); }
   bool number_unsigned(number_unsigned_t value) override { return Integer(value); }
   bool number_float(number_float_t value, const string_t& /*text*/) override {
-    if (Expected() != Field::kCost || value < 0) return Other();
+    if (Expected() != Field::kCost) return Other();
     result_.nodes.back().cost = value;
     return true;
   }
@@ -201,7 +201,7 @@ class Reader final : public nlohmann::json_sax<nlohmann::json> {
         R"(a node must be an object with "op" and "eclass")",
         R"("op" must be a string)",
         R"("eclass" must be a string)",
-        R"("cost" must be a number that is not negative)",
+        R"("cost" must be a number)",
         R"("subsumed" must be true or false)",
         R"("children" must be an array of node ids)",
         R"(a child must be the id of a node)",

@@ -17,6 +17,7 @@ namespace {
 
 using egraph::SerializedEGraph;
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr size_t kFileBytes = size_t{2} << 30;
 
 absl::StatusOr<SerializedEGraph> ReadEGraph(const std::string& path, bool with_roots) {
@@ -48,6 +49,7 @@ std::string Describe(const SerializedEGraph& file, const egraph::Selection& sele
 // Sums stop at the largest double.
 std::string FormatCost(double cost) {
   if (cost >= std::numeric_limits<double>::max()) return "more than 1e+308";
+  if (cost <= std::numeric_limits<double>::lowest()) return "less than -1e+308";
   return absl::StrFormat("%.15g", cost);
 }
 
@@ -63,6 +65,7 @@ class Extract : public Command {
          false,
          {"tree", "dag"}},
         {"--root", "CLASS", &root_names_, "Extract this class rather than the file's roots"},
+        {"--skip", "OP", &skipped_, "Never pick a node that has this operator"},
     };
   }
 
@@ -75,12 +78,24 @@ class Extract : public Command {
     const ExitOnInterrupt exit_on_interrupt;
     SKETCHSAT_ASSIGN_OR_RETURN(const SerializedEGraph file, ReadEGraph(path_, root_names_.empty()));
     SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<egraph::ClassId> roots, Roots(file));
-    const auto cost = [&](const egraph::Node& node) { return file.nodes[node.payload()].cost; };
+    for (const std::string& op : skipped_) {
+      if (std::ranges::count(file.nodes, op, &SerializedEGraph::NodeInfo::op) > 0) continue;
+      Note("sketchsat: note: --skip names `" + op + "`, which no node has");
+    }
+    const auto cost = [&](const egraph::Node& node) {
+      const SerializedEGraph::NodeInfo& info = file.nodes[node.payload()];
+      return std::ranges::count(skipped_, info.op) > 0 ? kInfinity : info.cost;
+    };
     const auto select = cost_ == "dag" ? egraph::SelectDag : egraph::SelectTree;
     const std::optional<egraph::Selection> selection = select(file.graph, roots, cost, nullptr);
     if (!selection) {
       return absl::NotFoundError(
-          "a root class has no term: each of its nodes is subsumed, or needs a cycle");
+          "a root class has no term: each of its nodes is subsumed or skipped, or needs a cycle");
+    }
+    if (cost_ == "tree" && selection->tree_cost == -kInfinity) {
+      return absl::NotFoundError(
+          "no term is the cheapest: each turn round a cycle of negative cost makes a cheaper one\n"
+          "help: --cost dag pays for each node once");
     }
     const double total = cost_ == "dag" ? selection->dag_cost : selection->tree_cost;
     return Print(Describe(file, *selection) + "cost: " + FormatCost(total) + "\n");
@@ -105,6 +120,7 @@ class Extract : public Command {
   std::string path_;
   std::string cost_ = "tree";
   std::vector<std::string> root_names_;
+  std::vector<std::string> skipped_;
 };
 
 }  // namespace

@@ -2,14 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
+#include <numeric>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "sketchsat/api/reports/record.h"
 #include "sketchsat/cli/console.h"
+#include "sketchsat/cli/engine/constants.h"
+#include "sketchsat/cli/engine/untyped.h"
 #include "sketchsat/cli/search_flags.h"
-#include "sketchsat/cli/untyped.h"
 #include "sketchsat/egraph/dump.h"
 #include "sketchsat/egraph/explain.h"
 #include "sketchsat/extract/extract.h"
@@ -21,6 +25,7 @@ namespace {
 using egraph::StopReason;
 
 constexpr egraph::Limits kDefaultLimits = {.seconds = 60};
+constexpr double kLargestCost = 1e15;
 constexpr size_t kPrintedNodes = 10'000'000;
 
 // With no sketch there is a result however the run ends, so extracting it may overdraw the limits.
@@ -77,6 +82,10 @@ class Saturate : public Command {
         {"RULES", "", &rules_path_, "A .rules file", true},
         {"TERM", "", &term_text_, "A term, or a file that holds one", true},
         {"--sketch", "S", &sketch_texts_, "Stop at a term of this shape; each is one stage"},
+        {"--exact", "", &exact_, "Match the operands of + and * in a sketch only in its order"},
+        {"--fold-constants", "", &folds_,
+         "Give numbers their meaning, and let rules have conditions"},
+        {"--cost", "OP=N", &cost_texts_, "Price an operator or a name, in place of 1"},
         {"--iterations", "N", &iterations_, "Stop each stage after this many iterations"},
         {"--backoff", "", &backoff_, "Let a rule with very many matches sit iterations out"},
     };
@@ -118,34 +127,86 @@ class Saturate : public Command {
     const ExitOnInterrupt exit_on_interrupt;
     SKETCHSAT_ASSIGN_OR_RETURN(Source rules, ReadSource(rules_path_));
     start_.name = rules.name;
-    SKETCHSAT_ASSIGN_OR_RETURN(rules_, language_.ReadRules(std::move(rules)));
+    SKETCHSAT_RETURN_IF_ERROR(AddRules(std::move(rules)));
+    if (folds_) SKETCHSAT_RETURN_IF_ERROR(AddRules(Constants::Rules()));
     SKETCHSAT_ASSIGN_OR_RETURN(Source term, TextOrFile(term_text_, "<term>"));
     SKETCHSAT_ASSIGN_OR_RETURN(term_, language_.ReadTerm(std::move(term)));
     start_.text = language_.Print(term_);
     for (const std::string& text : sketch_texts_) {
       SKETCHSAT_ASSIGN_OR_RETURN(const Source source, TextOrFile(text, "<sketch>"));
-      SKETCHSAT_ASSIGN_OR_RETURN(egraph::Sketch sketch, language_.ReadSketch(source));
+      SKETCHSAT_ASSIGN_OR_RETURN(egraph::Sketch sketch, language_.ReadSketch(source, exact_));
       goals_.push_back({absl::StrCat("sketch", goals_.size() + 1), source.text, std::move(sketch)});
     }
     if (goals_.empty()) goals_.push_back({"saturate", ""});
+    for (const std::string& text : cost_texts_) SKETCHSAT_RETURN_IF_ERROR(AddCost(text));
     return absl::OkStatus();
   }
+
+  absl::Status AddRules(Source source) {
+    const UntypedLanguage::Holds holds = [this](const egraph::EGraph& graph, egraph::ClassId id) {
+      return constants_->IsTrue(graph.Find(id));
+    };
+    SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<egraph::Rule> rules,
+                               language_.ReadRules(std::move(source), folds_ ? holds : nullptr));
+    rules_.insert(rules_.end(), rules.begin(), rules.end());
+    return absl::OkStatus();
+  }
+
+  absl::Status AddCost(const std::string& text) {
+    // The operator may be `==`.
+    const size_t sign = text.rfind('=');
+    double cost = 0;
+    if (sign == std::string::npos || sign == 0 || !absl::SimpleAtod(text.substr(sign + 1), &cost) ||
+        !(cost >= 0 && cost <= kLargestCost)) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "--cost takes OP=N, with N from 0 to %g, as in '*=4'; not '%s'", kLargestCost, text));
+    }
+    const std::string op = text.substr(0, sign);
+    costs_[op] = cost;
+    for (egraph::Payload payload = 0; payload < language_.symbols().size(); ++payload) {
+      if (language_.Label(payload) == op) return absl::OkStatus();
+    }
+    Note("sketchsat: note: --cost prices `" + op + "`, which no rule, term or sketch has");
+    return absl::OkStatus();
+  }
+
+  // For the symbols that there are now: folding adds numbers.
+  egraph::CostFunction Cost() const {
+    std::vector<double> prices;
+    for (egraph::Payload payload = 0; payload < language_.symbols().size(); ++payload) {
+      const auto given = costs_.find(language_.Label(payload));
+      prices.push_back(given == costs_.end() ? 1 : given->second);
+    }
+    return [prices](const egraph::IndexedNode& node, std::span<const double> children) {
+      return std::min(std::accumulate(children.begin(), children.end(), prices[node.payload()]),
+                      std::numeric_limits<double>::max());
+    };
+  }
+
+  bool IsContradicted() const { return constants_ && constants_->contradiction(); }
 
   // Takes term_ to the best that satisfies the goal.
   absl::Status RunStage(const Goal& goal, egraph::Budget& budget) {
     const double start = budget.elapsed_seconds();
     StageRecord& stage = record_.stages.emplace_back(StageRecord{{goal.name}, goal.text});
     StageReport& report = stage.report;
-    egraph::EGraph graph({.explain = flags_.explain});
+    if (folds_) constants_ = std::make_unique<Constants>(language_);
+    egraph::EGraph graph({.analysis = constants_.get(), .explain = flags_.explain});
     const egraph::ClassId root = graph.Add(term_);
 
     const bool sketched = !goal.text.empty();
     Grow(graph, root, goal, budget, report);
+    if (IsContradicted()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the rules of '", start_.name, "' are unsound: from this term they prove ",
+          constants_->contradiction().value_or(""),
+          "\nhelp: a rule may lack a condition, as `?a / ?a => 1` lacks `if ?a != 0`"));
+    }
     if (!sketched) budget.limits() = Overdrawn(budget.limits());
 
     std::optional<egraph::Extraction> best;
     if (sketched ? report.stop == StopReason::kFound : report.stop != StopReason::kCancelled) {
-      best = egraph::Extract(graph, root, egraph::TermSize, goal.sketch, &budget);
+      best = egraph::Extract(graph, root, Cost(), goal.sketch, &budget);
       if (!best) report.stop = budget.exhausted().value_or(report.stop);
     }
     report.found = best || (!sketched && report.stop != StopReason::kCancelled);
@@ -175,9 +236,10 @@ class Saturate : public Command {
       line.Show(absl::StrFormat("%s: iteration %d, %d e-nodes, %d e-classes, %.1f s", goal.name,
                                 now.iteration, now.nodes, now.classes, now.seconds));
     };
-    if (!goal.text.empty()) {
+    if (!goal.text.empty() || folds_) {
       options.goal = [&](const egraph::EGraph& grown) {
-        return egraph::Satisfies(grown, root, goal.sketch, &budget);
+        return IsContradicted() ||
+               (!goal.text.empty() && egraph::Satisfies(grown, root, goal.sketch, &budget));
       };
     }
     report.Add(egraph::Run(graph, rules_, budget, options));
@@ -185,7 +247,7 @@ class Saturate : public Command {
   }
 
   void Dump(const egraph::EGraph& graph, egraph::ClassId root, StageReport& report) const {
-    const auto label = [&](const egraph::Node& node) { return language_.Label(node); };
+    const auto label = [&](const egraph::Node& node) { return language_.Label(node.payload()); };
     const bool dot = flags_.dump_egraph.ends_with(".dot");
     const bool drawn = graph.node_count() <= kMostNodesDrawn && !flags_.report.empty();
     const bool last = !report.found || record_.stages.size() == goals_.size();
@@ -197,7 +259,7 @@ class Saturate : public Command {
 
   absl::Status Advance(const egraph::EGraph& graph, egraph::Expr result, StageRecord& stage) {
     if (!Printable(result)) {
-      return absl::NotFoundError(absl::StrCat("the smallest term of stage ", stage.report.name,
+      return absl::NotFoundError(absl::StrCat("the cheapest term of stage ", stage.report.name,
                                               " has more than ", kPrintedNodes, " nodes"));
     }
     stage.reached = language_.Print(result);
@@ -225,10 +287,15 @@ class Saturate : public Command {
   std::string term_text_;
   std::vector<std::string> sketch_texts_;
   std::optional<int64_t> iterations_;
+  std::vector<std::string> cost_texts_;
   bool backoff_ = false;
+  bool exact_ = false;
+  bool folds_ = false;
   EngineFlags flags_;
 
   UntypedLanguage language_;
+  std::unique_ptr<Constants> constants_;  // of the stage that runs, if constants are folded
+  absl::flat_hash_map<std::string, double> costs_;
   std::vector<egraph::Rule> rules_;
   std::vector<Goal> goals_;
   egraph::Expr term_;

@@ -74,7 +74,7 @@ class ChoiceQueue {
 inline double TreeCost(double own, std::span<const double> children) {
   constexpr double kMost = std::numeric_limits<double>::max();
   if (own == kNoCost) return own;
-  return std::min(std::accumulate(children.begin(), children.end(), own), kMost);
+  return std::clamp(std::accumulate(children.begin(), children.end(), own), -kMost, kMost);
 }
 
 // Chooses the cheapest term of each class. `cost` may read the choices of the node's descendants.

@@ -26,25 +26,34 @@ class ExactSearch {
 
   void Run() {
     double bound = 0;
+    for (uint32_t number = 0; number < least_.size(); ++number) bound += Credit(number);
     for (const uint32_t root : problem_.roots) bound += Need(root);
     Pick(0, bound);
   }
 
  private:
-  // Returns the least that this adds to the cost.
+  // What a class that is not needed yet may still take off the cost.
+  double Credit(uint32_t number) const { return std::min(least_[number], 0.0); }
+
+  // Returns what this adds to the bound.
   double Need(uint32_t number) {
     if (needed_[number]) return 0;
     needed_[number] = true;
     order_.push_back(number);
-    return least_[number];
+    return least_[number] - Credit(number);
   }
 
-  // Picks for order_[next] and on. `bound` counts the classes without a pick at their least.
+  // Picks for order_[next] and on. `bound` counts the needed classes without a pick at their least,
+  // and the others at their credit.
   void Pick(size_t next, double bound) {
-    if (!(bound < best_cost_ * (1 - 1e-12)) || order_.size() > kMaxClasses) return;
+    if (!IsClearlyLess(bound, best_cost_) || order_.size() > kMaxClasses) return;
     if (next == order_.size()) {
+      double cost = 0;
+      for (const uint32_t number : order_) cost += problem_.costs[picks_[number]];
+      steps_ += order_.size();
+      if (!IsClearlyLess(cost, best_cost_)) return;
       for (const uint32_t number : order_) best_[number] = picks_[number];
-      best_cost_ = bound;
+      best_cost_ = cost;
       return;
     }
     const uint32_t number = order_[next];

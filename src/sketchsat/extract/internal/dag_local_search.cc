@@ -51,7 +51,7 @@ class LocalSearch {
     log_.clear();
     const double gained = Use(position, 1);
     const double freed = gained == kNoCost ? kNoCost : Use(picks_[number], -1);
-    if (freed != kNoCost && gained < freed * (1 - 1e-12) && MoveBelow(number, position)) {
+    if (freed != kNoCost && IsClearlyLess(gained, freed) && MoveBelow(number, position)) {
       picks_[number] = position;
       return true;
     }

@@ -33,6 +33,14 @@ struct DagProblem {
   }
 };
 
+// Whether `a` is less than `b` by more than rounding explains.
+inline bool IsClearlyLess(double a, double b) { return a < b * (b < 0 ? 1 + 1e-12 : 1 - 1e-12); }
+
+// Makes the picks those of the least tree cost, which taking classes from the cheapest up does not
+// give if a cost is negative. `picks` has a node for each class that has a term. Returns false,
+// and leaves them, if there is no least cost.
+bool SettleNegativeCosts(const DagProblem& problem, Picks& picks);
+
 // Changes one pick at a time for as long as that lowers the cost. Each root has a pick.
 void ImproveLocally(const DagProblem& problem, Picks& picks);
 

@@ -1,4 +1,4 @@
-#include "sketchsat/cli/untyped.h"
+#include "sketchsat/cli/engine/untyped.h"
 
 #include <algorithm>
 #include <array>
@@ -47,17 +47,49 @@ absl::Status CheckFirstOrder(const syntax::Expr& expr) {
   return absl::OkStatus();
 }
 
-absl::Status CheckPlain(const syntax::Rule& rule) {
+absl::Status CheckPlain(const syntax::Rule& rule, bool takes_conditions) {
   if (!rule.parameters.empty()) {
     return ErrorAt(rule.parameters.front().place, "a rule for `saturate` takes no parameters");
   }
-  if (!rule.conditions.empty()) {
-    return ErrorAt(rule.conditions.front().place, "a rule for `saturate` has no conditions");
+  if (!rule.conditions.empty() && !takes_conditions) {
+    return ErrorAt(rule.conditions.front().place,
+                   "a condition cannot hold while numbers and comparisons mean nothing",
+                   "add --fold-constants");
   }
   return absl::OkStatus();
 }
 
+// Operators only speed matching up, so symbols may share one when there are too many.
+egraph::Operator OperatorOf(egraph::Payload payload) {
+  return static_cast<egraph::Operator>(payload);
+}
+
+egraph::ClassId Instantiate(const egraph::Pattern& pattern, const egraph::Match& match,
+                            egraph::EGraph& graph) {
+  Children classes;
+  for (const egraph::Pattern::Part& part : pattern.parts()) {
+    Children children;
+    for (const uint32_t child : part.children) children.push_back(classes[child]);
+    classes.push_back(part.kind == egraph::Pattern::Part::Kind::kVariable
+                          ? match.variables[part.value]
+                          : graph.Add(part.op, part.value, children));
+  }
+  return classes.back();
+}
+
 }  // namespace
+
+egraph::Payload UntypedLanguage::Intern(const Symbol& symbol) {
+  const auto [found, added] = payloads_.try_emplace(symbol, symbols_.size());
+  if (added) symbols_.push_back(symbol);
+  return found->second;
+}
+
+egraph::ClassId UntypedLanguage::Add(egraph::EGraph& graph, Kind kind, std::string text,
+                                     std::initializer_list<egraph::ClassId> children) {
+  const egraph::Payload payload = Intern({kind, std::move(text), children.size()});
+  return graph.Add(OperatorOf(payload), payload, children);
+}
 
 template <typename Read, typename Make>
 absl::StatusOr<uint32_t> UntypedLanguage::ReadNode(const syntax::Expr& expr, Read read, Make make) {
@@ -67,11 +99,9 @@ absl::StatusOr<uint32_t> UntypedLanguage::ReadNode(const syntax::Expr& expr, Rea
   for (const syntax::Expr& part : std::span(expr.parts).subspan(call ? 1 : 0)) {
     SKETCHSAT_ASSIGN_OR_RETURN(children.emplace_back(), read(part));
   }
-  const Symbol symbol = {expr.kind, call ? expr.parts.front().text : expr.text, children.size()};
-  const auto [found, added] = payloads_.try_emplace(symbol, symbols_.size());
-  if (added) symbols_.push_back(symbol);
-  // Operators only speed matching up, so symbols may share one when there are too many.
-  return make(static_cast<egraph::Operator>(found->second), found->second, std::move(children));
+  const egraph::Payload payload =
+      Intern({expr.kind, call ? expr.parts.front().text : expr.text, children.size()});
+  return make(OperatorOf(payload), payload, std::move(children));
 }
 
 absl::StatusOr<uint32_t> UntypedLanguage::AddTerm(const syntax::Expr& expr, egraph::Expr& term) {
@@ -100,9 +130,9 @@ absl::StatusOr<uint32_t> UntypedLanguage::AddPattern(const syntax::Expr& expr, b
       });
 }
 
-absl::StatusOr<uint32_t> UntypedLanguage::AddSketch(const syntax::Expr& expr,
+absl::StatusOr<uint32_t> UntypedLanguage::AddSketch(const syntax::Expr& expr, bool exact,
                                                     egraph::Sketch& sketch) {
-  const auto read = [&](const syntax::Expr& part) { return AddSketch(part, sketch); };
+  const auto read = [&](const syntax::Expr& part) { return AddSketch(part, exact, sketch); };
   if (expr.kind == Kind::kAny) return sketch.Any();
   if (expr.kind == Kind::kEither) {
     Children parts;
@@ -119,19 +149,36 @@ absl::StatusOr<uint32_t> UntypedLanguage::AddSketch(const syntax::Expr& expr,
   return ReadNode(expr, read, [&](egraph::Operator op, egraph::Payload payload, Children parts) {
     const auto test = [payload](const egraph::Node& node) { return node.payload() == payload; };
     const uint32_t as_written = sketch.Node(op, test, parts);
-    if (!expr.Is(Kind::kOperator, "+") && !expr.Is(Kind::kOperator, "*")) return as_written;
+    const bool commutes = expr.Is(Kind::kOperator, "+") || expr.Is(Kind::kOperator, "*");
+    if (exact || !commutes) return as_written;
     return sketch.Either({as_written, sketch.Node(op, test, {parts[1], parts[0]})});
   });
 }
 
 absl::StatusOr<egraph::Rule> UntypedLanguage::MakeRule(std::string name, const syntax::Expr& left,
-                                                       const syntax::Expr& right) {
+                                                       const syntax::Expr& right,
+                                                       std::span<const syntax::Expr> conditions,
+                                                       const Holds& holds) {
   Variables variables;
   egraph::Pattern from;
   egraph::Pattern to;
   SKETCHSAT_RETURN_IF_ERROR(AddPattern(left, true, variables, from).status());
   SKETCHSAT_RETURN_IF_ERROR(AddPattern(right, false, variables, to).status());
-  return egraph::Rule::Rewrite(std::move(name), from, to);
+  if (conditions.empty()) return egraph::Rule::Rewrite(std::move(name), from, to);
+  std::vector<egraph::Pattern> tests;
+  for (const syntax::Expr& condition : conditions) {
+    SKETCHSAT_RETURN_IF_ERROR(
+        AddPattern(condition, false, variables, tests.emplace_back()).status());
+  }
+  // A match is seen in each iteration, as other rules may prove its conditions at any time.
+  const auto apply = [=](egraph::EGraph& graph, const egraph::Match& match) {
+    const auto passes = [&](const egraph::Pattern& test) {
+      return holds(graph, Instantiate(test, match, graph));
+    };
+    if (std::ranges::all_of(tests, passes))
+      graph.Merge(match.eclass, Instantiate(to, match, graph));
+  };
+  return egraph::Rule::Native(std::move(name), from, apply);
 }
 
 absl::StatusOr<egraph::Expr> UntypedLanguage::ReadTerm(Source source) {
@@ -141,7 +188,8 @@ absl::StatusOr<egraph::Expr> UntypedLanguage::ReadTerm(Source source) {
   return term;
 }
 
-absl::StatusOr<std::vector<egraph::Rule>> UntypedLanguage::ReadRules(Source source) {
+absl::StatusOr<std::vector<egraph::Rule>> UntypedLanguage::ReadRules(Source source,
+                                                                     const Holds& holds) {
   SKETCHSAT_ASSIGN_OR_RETURN(const syntax::RulesFile file, syntax::ParseRules(std::move(source)));
   if (!file.defs.empty()) {
     return ErrorAt(file.defs.front().name.place, "`saturate` expands no definitions",
@@ -150,24 +198,26 @@ absl::StatusOr<std::vector<egraph::Rule>> UntypedLanguage::ReadRules(Source sour
   std::vector<egraph::Rule> rules;
   absl::flat_hash_set<std::string> names;
   for (const syntax::Rule& rule : file.rules) {
-    SKETCHSAT_RETURN_IF_ERROR(CheckPlain(rule));
+    SKETCHSAT_RETURN_IF_ERROR(CheckPlain(rule, holds != nullptr));
     const std::string& name = rule.name.text;
     if (!names.insert(name).second) {
       return ErrorAt(rule.name.place, "there is already a rule `" + name + "`");
     }
-    SKETCHSAT_ASSIGN_OR_RETURN(egraph::Rule forward, MakeRule(name, rule.left, rule.right));
+    SKETCHSAT_ASSIGN_OR_RETURN(egraph::Rule forward,
+                               MakeRule(name, rule.left, rule.right, rule.conditions, holds));
     rules.push_back(std::move(forward));
     if (!rule.both_ways) continue;
-    SKETCHSAT_ASSIGN_OR_RETURN(egraph::Rule back, MakeRule(Reversed(name), rule.right, rule.left));
+    SKETCHSAT_ASSIGN_OR_RETURN(
+        egraph::Rule back, MakeRule(Reversed(name), rule.right, rule.left, rule.conditions, holds));
     rules.push_back(std::move(back));
   }
   return rules;
 }
 
-absl::StatusOr<egraph::Sketch> UntypedLanguage::ReadSketch(Source source) {
+absl::StatusOr<egraph::Sketch> UntypedLanguage::ReadSketch(Source source, bool exact) {
   SKETCHSAT_ASSIGN_OR_RETURN(const syntax::Expr expr, syntax::ParseSketch(std::move(source)));
   egraph::Sketch sketch;
-  SKETCHSAT_RETURN_IF_ERROR(AddSketch(expr, sketch).status());
+  SKETCHSAT_RETURN_IF_ERROR(AddSketch(expr, exact, sketch).status());
   return sketch;
 }
 
@@ -176,8 +226,8 @@ std::string UntypedLanguage::Reversed(const std::string& rule) {
   return rule.ends_with(mark) ? rule.substr(0, rule.size() - mark.size()) : rule + mark;
 }
 
-std::string UntypedLanguage::Label(const egraph::Node& node) const {
-  const auto& [kind, text, arity] = symbols_[node.payload()];
+std::string UntypedLanguage::Label(egraph::Payload payload) const {
+  const auto& [kind, text, arity] = symbols_[payload];
   if (kind == Kind::kIndex) return "_[_]";
   if (kind == Kind::kPair) return "(_, _)";
   if (kind == Kind::kArray) return "[...]";
