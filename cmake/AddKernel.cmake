@@ -1,12 +1,12 @@
 # sketchsat_add_kernel(<target> PROGRAM <file> [SKETCHES <file>...] [RULES <file>...]
 #                      [ENTRY <def>] [NAME <function>] [PARAMS <name=value>...]
 #                      [SIZES <name=value>...] [STRIDED <array>...] [IN_PLACE <parameter>...]
-#                      [OPENCL] [COMPILE_OPTIONS <flag>...])
+#                      [AUTO] [MACHINE <name or file>] [OPENCL] [COMPILE_OPTIONS <flag>...])
 #
 # Makes a static library of the generated function. What links to it includes "<target>.h".
 # COMPILE_OPTIONS stand in for -O3 -march=native, for code that must run on another machine.
 function(sketchsat_add_kernel target)
-  cmake_parse_arguments(PARSE_ARGV 1 kernel "OPENCL" "PROGRAM;ENTRY;NAME"
+  cmake_parse_arguments(PARSE_ARGV 1 kernel "AUTO;OPENCL" "PROGRAM;ENTRY;NAME;MACHINE"
     "SKETCHES;RULES;PARAMS;SIZES;STRIDED;IN_PLACE;COMPILE_OPTIONS")
   if(NOT kernel_PROGRAM OR kernel_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: sketchsat_add_kernel(<target> PROGRAM <file> [SKETCHES <file>...] ...)")
@@ -15,16 +15,38 @@ function(sketchsat_add_kernel target)
     message(FATAL_ERROR "sketchsat_add_kernel makes C: add C to the project's LANGUAGES")
   endif()
 
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.sketchsat)
+  set(stem ${folder}/${target})
   set(arguments ${kernel_PROGRAM} ${kernel_SKETCHES})
-  set(keywords RULES ENTRY NAME PARAMS SIZES STRIDED IN_PLACE)
-  set(flags --rules --entry --name --param --size --strided --in-place)
+  if(kernel_AUTO)
+    list(APPEND arguments --auto)
+  endif()
+  set(threads_check)
+  if(NOT kernel_OPENCL AND NOT kernel_CUDA)
+    find_package(OpenMP QUIET COMPONENTS C)
+    if(NOT TARGET OpenMP::OpenMP_C)
+      list(APPEND arguments --cores 1)
+      set(threads_check COMMAND ${CMAKE_COMMAND} -DFILE=${stem}.c
+        -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/RefuseThreads.cmake)
+    endif()
+    # The processor that builds says nothing of the one that will run.
+    if(CMAKE_CROSSCOMPILING AND NOT kernel_MACHINE)
+      set(kernel_MACHINE neon)
+      if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86|AMD64|amd64|i.86")
+        set(kernel_MACHINE avx2)
+      endif()
+    endif()
+  endif()
+  set(keywords RULES ENTRY NAME PARAMS SIZES STRIDED IN_PLACE MACHINE)
+  set(flags --rules --entry --name --param --size --strided --in-place --machine)
   foreach(keyword flag IN ZIP_LISTS keywords flags)
     foreach(value IN LISTS kernel_${keyword})
       list(APPEND arguments ${flag} ${value})
     endforeach()
   endforeach()
   set(inputs)
-  foreach(input IN LISTS kernel_PROGRAM kernel_SKETCHES kernel_RULES)
+  list(FILTER kernel_MACHINE INCLUDE REGEX "\\.json$")
+  foreach(input IN LISTS kernel_PROGRAM kernel_SKETCHES kernel_RULES kernel_MACHINE)
     cmake_path(ABSOLUTE_PATH input)
     list(APPEND inputs ${input})
   endforeach()
@@ -48,12 +70,11 @@ function(sketchsat_add_kernel target)
     set(format opencl-host)
   endif()
 
-  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.sketchsat)
-  set(stem ${folder}/${target})
   add_custom_command(OUTPUT ${stem}.c ${stem}.h
     COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
     COMMAND sketchsat::program opt ${arguments} --emit ${format} -o ${stem}.c
     COMMAND sketchsat::program opt ${arguments} --emit header -o ${stem}.h
+    ${threads_check}
     DEPENDS sketchsat::program ${inputs}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMENT "Optimizing ${kernel_PROGRAM}" VERBATIM)
@@ -63,7 +84,9 @@ function(sketchsat_add_kernel target)
   # Strict ISO C would keep the compiler from fusing multiplies and adds.
   set_target_properties(${target} PROPERTIES
     C_STANDARD 11 C_EXTENSIONS ON POSITION_INDEPENDENT_CODE ON)
-  if(NOT kernel_COMPILE_OPTIONS)
+  if(NOT kernel_COMPILE_OPTIONS AND CMAKE_CROSSCOMPILING)
+    set(kernel_COMPILE_OPTIONS -O3)
+  elseif(NOT kernel_COMPILE_OPTIONS)
     set(kernel_COMPILE_OPTIONS -O3 -march=native)
   endif()
   target_compile_options(${target} PRIVATE ${kernel_COMPILE_OPTIONS})
@@ -77,7 +100,6 @@ function(sketchsat_add_kernel target)
     find_package(Threads REQUIRED)
     target_link_libraries(${target} PUBLIC OpenCL::OpenCL Threads::Threads m)
   else()
-    find_package(OpenMP REQUIRED COMPONENTS C)
-    target_link_libraries(${target} PRIVATE OpenMP::OpenMP_C m)
+    target_link_libraries(${target} PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C> m)
   endif()
 endfunction()

@@ -3,17 +3,27 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sketchsat)
 
-set(libraries sketchsat_api sketchsat_extract sketchsat_c)
+set(libraries sketchsat_api sketchsat_extract)
 foreach(room egraph lang frontend interpret schedule cost rewrite sketches search codegen runtime)
   set_target_properties(sketchsat_${room} PROPERTIES EXPORT_NAME internal_${room})
   list(APPEND libraries sketchsat_${room})
 endforeach()
-install(TARGETS ${libraries} sketchsat EXPORT sketchsat)
-install(EXPORT sketchsat NAMESPACE sketchsat:: DESTINATION ${package_folder}
-  FILE sketchsatTargets.cmake)
-write_basic_package_version_file(sketchsatConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/sketchsatConfig.cmake cmake/AddKernel.cmake
-  ${PROJECT_BINARY_DIR}/sketchsatConfigVersion.cmake DESTINATION ${package_folder})
+install(TARGETS sketchsat sketchsat_c EXPORT sketchsatTargets)
+install(TARGETS ${libraries} EXPORT sketchsatLibraries)
+install(EXPORT sketchsatTargets NAMESPACE sketchsat:: DESTINATION ${package_folder})
+install(EXPORT sketchsatLibraries NAMESPACE sketchsat:: DESTINATION ${package_folder})
+
+get_target_property(abseil_headers absl::config INTERFACE_INCLUDE_DIRECTORIES)
+find_file(ABSEIL_OPTIONS absl/base/options.h HINTS ${abseil_headers} REQUIRED)
+file(STRINGS ${ABSEIL_OPTIONS} abseil_namespace REGEX "^#define ABSL_OPTION_INLINE_NAMESPACE_NAME ")
+string(REGEX REPLACE ".* " "" abseil_namespace "${abseil_namespace}")
+configure_file(cmake/same_abseil.cc.in package/same_abseil.cc @ONLY)
+configure_file(cmake/sketchsatConfig.cmake.in package/sketchsatConfig.cmake @ONLY)
+# A release keeps the promises of all before it, and a kernel may be for any processor.
+write_basic_package_version_file(package/sketchsatConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_folder})
+install(FILES cmake/AddKernel.cmake cmake/RefuseThreads.cmake DESTINATION ${package_folder})
 
 foreach(header
     sketchsat builder c machine optimization runner interpret/tensor runtime/types

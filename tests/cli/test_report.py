@@ -3,13 +3,18 @@
 import html
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
+
+import pytest
 
 MATMUL = "examples/matmul/matmul.rise"
 
 
 def rendered(file):
+    if not shutil.which("chromium"):
+        pytest.skip("it takes chromium")
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir=browser"]
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
     command = ["chromium", *flags, *offline, "--dump-dom", Path(file).resolve().as_uri()]
