@@ -95,7 +95,9 @@ def write(program, sketch):
 
 def is_called(sketchsat, files, sizes):
     Path("called").unlink(missing_ok=True)
-    done = sketchsat(f"run {files} --size {sizes} --check", env={"CFLAGS": "-O0 -Wall -Wextra -Werror"})
+    done = sketchsat(
+        f"run {files} --size {sizes} --check", env={"CFLAGS": "-O0 -Wall -Wextra -Werror"}
+    )
     assert "check: ok" in done.stdout + done.stderr
     return Path("called").exists()
 
@@ -194,7 +196,9 @@ def test_operands_in_rows_are_passed_where_they_lie(sketchsat):
 
 def test_strided_and_shared_arguments(sketchsat):
     files = write(*MATCHES["scaled"])
-    assert is_called(sketchsat, f"{files} --strided a --strided out --strided c --in-place c", RAGGED)
+    assert is_called(
+        sketchsat, f"{files} --strided a --strided out --strided c --in-place c", RAGGED
+    )
     square = "def f[m](a: [m][m]f32) = generate(m, \\i -> generate(m, \\j -> "
     files = write(square + "sum(m, \\p -> a[i][p] * a[p][j])))", "tile")
     assert is_called(sketchsat, f"{files} --in-place a", "m=9")
@@ -213,7 +217,10 @@ MISSES = {
         product("sum(k, \\p -> a[i][p] * b[p+i][j])", "a: [m][k]f32, b: [k+m][n]f32"),
         "tile",
     ),
-    "its condition `mod(n, 4) == 0` never holds": (DOT.replace("[n]", "[6]").replace("sum(n", "sum(6"), "map m: dot4"),
+    "its condition `mod(n, 4) == 0` never holds": (
+        DOT.replace("[n]", "[6]").replace("sum(n", "sum(6"),
+        "map m: dot4",
+    ),
 }
 
 
@@ -235,6 +242,21 @@ def test_a_result_reads_back(sketchsat):
 
 def test_only_a_name_or_auto_brings_a_call(sketchsat):
     assert "sketchsat_call" not in sketchsat(f"opt {write(PLAIN, TILES + '?')}").stdout
+
+
+def test_auto_prices_a_call_of_constant_sizes(sketchsat):
+    program = "def f(a: [9][5]f32, b: [5][7]f32) = generate(9, \\i -> generate(7, \\j ->"
+    write(program + " sum(5, \\p -> a[i][p] * b[p][j])))", "auto")
+    assert "sgemm_nn" in sketchsat(f"opt f.rise {priced(1e-6)} --emit loops").stdout
+
+
+def test_an_operand_may_be_a_table(sketchsat):
+    program = "def taps = [0.25, 0.5, 2.0]\ndef f[n](x: [n+2]f32) = generate(n, \\i ->"
+    files = write(program + " x[i] * taps[0] + x[i+1] * taps[1] + x[i+2] * taps[2])", "fir")
+    sketchsat(f"run {files} --size n=9 --check")
+    program = "def taps = [0.25, 0.5, 2.0, 3.0]\ndef f(x: [4]f32) = sum(4, \\i -> x[i] * taps[i])"
+    sketchsat(f"run {write(program, 'dot4')} --check")
+    assert Path("called").exists()
 
 
 def test_the_prototype_is_listed(sketchsat):
@@ -306,7 +328,10 @@ def test_a_device_calls_no_c(sketchsat):
 
 
 def test_blas_is_right(sketchsat):
-    assert sketchsat(f"rules --check {BLAS}", env={**WITH_BLAS, "CFLAGS": "-O0"}).stdout.count("ok ") == 16
+    assert (
+        sketchsat(f"rules --check {BLAS}", env={**WITH_BLAS, "CFLAGS": "-O0"}).stdout.count("ok ")
+        == 16
+    )
 
 
 def priced(factor):

@@ -112,7 +112,8 @@ class WorkCounter {
     for (size_t i = 0; i < arguments.size(); ++i) {
       const ExprNode& first = *values[i];
       if (arguments[i].role == Argument::Role::kSize) {
-        sizes[arguments[i].source] = static_cast<int64_t>(samples_.Value(first.indices[0]));
+        const Size size = first.op == Op::kLiteral ? Size(first.integer) : first.indices[0];
+        sizes[arguments[i].source] = static_cast<int64_t>(samples_.Value(size));
       }
       if (!arguments[i].by_pointer()) continue;
       const ExprNode& last = *values[next_last++];

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "sketchsat/codegen/ir/strides.h"
 #include "sketchsat/codegen/lower/lowering.h"
 #include "sketchsat/codegen/lower/terms.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/schedule/calls.h"
 #include "sketchsat/schedule/calls/operands.h"
-#include "sketchsat/codegen/ir/strides.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -30,12 +30,19 @@ std::vector<Size> ShapeAt(const Type& type, const Program& definition,
 
 std::optional<Lowering::Rows> Lowering::RowsOf(const Cell& cell, std::span<const Size> shape,
                                                std::vector<Size>& margins) const {
-  if (!cell.buffer || cell.unwritten) return std::nullopt;
+  // A load from a table may become a literal, which has no address.
+  if (!cell.buffer || cell.unwritten || cell.buffer->role == Buffer::Role::kTable) {
+    return std::nullopt;
+  }
   const auto strided = strided_.find(cell.buffer);
   const Buffer& buffer = *(strided == strided_.end() ? cell.buffer : strided->second);
-  const auto is_coordinate = [](const Size& index, VarId open) { return index == Size::Index(open); };
-  std::optional<std::vector<Size>> strides = std::ranges::equal(cell.indices, cell.open, is_coordinate)
-      ? StridesOf(buffer) : RowStrides(buffer.Offset(cell.indices), cell.open, shape.empty() ? 1 : shape.back());
+  const auto is_coordinate = [](const Size& index, VarId open) {
+    return index == Size::Index(open);
+  };
+  std::optional<std::vector<Size>> strides =
+      std::ranges::equal(cell.indices, cell.open, is_coordinate)
+          ? StridesOf(buffer)
+          : RowStrides(buffer.Offset(cell.indices), cell.open, shape.empty() ? 1 : shape.back());
   if (!strides) return std::nullopt;
   Place first = {cell};
   Place last = {cell};
