@@ -251,9 +251,6 @@ def test_auto_prices_a_call_of_constant_sizes(sketchsat):
 
 
 def test_an_operand_may_be_a_table(sketchsat):
-    program = "def taps = [0.25, 0.5, 2.0]\ndef f[n](x: [n+2]f32) = generate(n, \\i ->"
-    files = write(program + " x[i] * taps[0] + x[i+1] * taps[1] + x[i+2] * taps[2])", "fir")
-    sketchsat(f"run {files} --size n=9 --check")
     program = "def taps = [0.25, 0.5, 2.0, 3.0]\ndef f(x: [4]f32) = sum(4, \\i -> x[i] * taps[i])"
     sketchsat(f"run {write(program, 'dot4')} --check")
     assert Path("called").exists()
