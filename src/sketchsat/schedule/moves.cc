@@ -249,6 +249,8 @@ class Mover {
     return Moved{loops::ForgetSchedule(ToIndexForm(term_)), "forgetSchedule"};
   }
 
+  Outcome operator()(const auto& /*move*/) { return Obstacle("this move is not written yet"); }
+
  private:
   Outcome Changed(Term result, std::string_view rule, const char* otherwise) const {
     if (result == term_) return Obstacle(otherwise);
@@ -303,6 +305,18 @@ struct Describer {
   std::string operator()(const Hoist& move) const { return At(move.array, move.loop); }
   std::string operator()(const Stage& move) const { return At(move.array.name, move.anchor.loop); }
   std::string operator()(const Inline& move) const { return move.array; }
+  std::string operator()(const Collapse& move) const { return Both(move.outer, move.inner); }
+  std::string operator()(const Fuse& move) const { return Both(move.first, move.second); }
+  std::string operator()(const Fission& move) const { return table.Show(move.loop); }
+  std::string operator()(const Shift& move) const {
+    return absl::StrCat(table.Show(move.loop), ", ", move.steps.ToString());
+  }
+  std::string operator()(const Peel& move) const {
+    return absl::StrCat(table.Show(move.loop), move.from_end ? ", -" : ", ", move.steps.ToString());
+  }
+  std::string operator()(const Skew& move) const {
+    return absl::StrCat(Both(move.inner, move.outer), ", ", move.factor);
+  }
   std::string operator()(const auto& /*whole_program*/) const { return ""; }
 
   std::string Both(LoopId a, LoopId b) const {

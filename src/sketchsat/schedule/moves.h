@@ -32,6 +32,7 @@ struct GroupTiles {
   int64_t count;
   Pieces pieces;
 };
+// A fold of updates whose steps do not depend on each other can be made kPar too.
 struct Lower {
   LoopId loop;
   LoopKind kind;
@@ -42,7 +43,9 @@ struct Cut {
   LoopId loop;
   Size at;
 };
-// Interchanges a loop with the one that is its body.
+// Interchanges a loop with the one that is its body. Two folds of updates change places if no
+// dependence is reversed. A loop over tiles leaves a fold in time with tiles that overlap, and
+// takes along the loops over tiles that directly follow it.
 struct Swap {
   LoopId outer;
   LoopId inner;
@@ -57,6 +60,46 @@ struct MergeReductions {
 };
 struct PartialResults {
   LoopId fold;
+};
+
+// Moves that change which steps a loop has. One that is refused names the dependence in its way. A
+// new id may be kNone, and IdentifyLoops then gives one.
+
+// Makes one loop, `both`, of two maps or two folds, of which `inner` is the body of `outer`.
+struct Collapse {
+  LoopId outer;
+  LoopId inner;
+  LoopId both;
+};
+// Makes one loop of two that stand side by side, maps or folds of any lengths. It has the id of
+// `first`, whose part of each step comes first. If `second` reads ahead of it, Shift that before.
+struct Fuse {
+  LoopId first;
+  LoopId second;
+};
+// Makes two loops of one whose steps have two parts. The first keeps the id.
+struct Fission {
+  LoopId loop;
+  LoopId second;
+};
+// Starts a loop with so many idle steps. A map becomes a fold that fills its result.
+struct Shift {
+  LoopId loop;
+  Size steps;
+};
+// Gives the first steps of a loop, or the last, to a loop `peeled`. There may be fewer than that.
+struct Peel {
+  LoopId loop;
+  Size steps;
+  LoopId peeled;
+  bool from_end = false;
+};
+// Shifts `inner` by `factor` steps for each step of `outer`, which stands anywhere around it. For a
+// wavefront, Swap the two next, and Lower `outer` to kPar.
+struct Skew {
+  LoopId inner;
+  LoopId outer;
+  int64_t factor = 1;
 };
 
 // Moves on arrays.
@@ -109,10 +152,10 @@ struct SimplifyIndices {};
 struct HoistFromStores {};
 struct ForgetSchedule {};
 
-using Move =
-    std::variant<Split, GroupTiles, Lower, Cut, Swap, Distribute, MergeReductions, PartialResults,
-                 Hoist, Stage, Inline, FuseArrays, RecomputeArrays, FuseSiblings, KeepLoops,
-                 WidenLanes, SimplifyIndices, HoistFromStores, ForgetSchedule>;
+using Move = std::variant<Split, GroupTiles, Lower, Cut, Swap, Distribute, MergeReductions,
+                          PartialResults, Hoist, Stage, Inline, FuseArrays, RecomputeArrays,
+                          FuseSiblings, KeepLoops, WidenLanes, SimplifyIndices, HoistFromStores,
+                          ForgetSchedule, Collapse, Fuse, Fission, Shift, Peel, Skew>;
 
 struct Moved {
   Term term;              // the very term given, if there was nothing to change
