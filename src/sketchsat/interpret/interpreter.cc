@@ -124,6 +124,7 @@ bool SizesFit(const Node& node) {
   if (size < 0 || step < 0) return false;
   switch (node.op) {
     case Op::kSplit:
+      return size > 0 ? length % size == 0 : length == 0;
     case Op::kSlide:
       return step > 0 && (length - size) % step == 0 && length - size + step >= 0;
     case Op::kPadClamp:

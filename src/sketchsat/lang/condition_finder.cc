@@ -336,7 +336,9 @@ void ConditionFinder::CheckView(const Node& view) {
     });
   }
   const auto fits = [&] { return name + " of " + first.ToString() + " must fit in " + array(); };
-  if (view.op == Op::kSplit) Divides(first, length, place);
+  // The m*n elements of a collapsed loop make m rows, even if those are empty.
+  const bool is_multiple = !first.constant() && DivideMonomials(length, first).remainder == 0;
+  if (view.op == Op::kSplit && !is_multiple) Divides(first, length, place);
   if (view.op == Op::kTake || view.op == Op::kDrop) AtLeastZero(length - first, place, fits);
   if (view.op == Op::kSlide) {
     Divides(last, length - first, place);

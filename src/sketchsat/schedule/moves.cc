@@ -14,6 +14,7 @@
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
+#include "sketchsat/schedule/loops/reshaping.h"
 
 namespace sketchsat::moves {
 namespace {
@@ -69,6 +70,15 @@ const char* WhyNoSwap(const Node& outer, const Node& inner) {
          "`add`, `mul`, `min`, `max` or an operator that is `commutative`";
 }
 
+bool Updates(const Node& loop) {
+  return loop.op == Op::kFold && !loop.loop.scans && HasUpdateBesideScans(loop.body());
+}
+
+bool HandsUpdatesTo(const Node& outer, LoopId inner) {
+  const Term fold = Updates(outer) ? loops::InnerFold(outer) : nullptr;
+  return fold && IsVisible(*fold) && IdOf(*fold) == inner;
+}
+
 Term AsMapSeq(const Term& term) {
   if (term->loop.auxiliary || term->op == Op::kStore) return term;
   Term inner = MapArgs(term, AsMapSeq);
@@ -102,6 +112,10 @@ class Mover {
   }
 
   Outcome operator()(const Lower& move) {
+    if (const Term loop = FindLoop(term_, move.loop);
+        loop && move.kind == LoopKind::kPar && loop->loop.kind != move.kind && Updates(*loop)) {
+      return Replaced(loop, loops::UpdateInParallel(loop, Here()), "lowerLoop");
+    }
     const auto lower = [&](const Term& loop) -> Term {
       if (loop->loop.kind == move.kind && loop->loop.dimension == move.dimension) return nullptr;
       return loops::Lower(loop, {.kind = move.kind, .dimension = move.dimension});
@@ -119,15 +133,20 @@ class Mover {
   }
 
   Outcome operator()(const Swap& move) {
-    const LoopId ids[] = {move.outer, move.inner};
-    const std::vector<Term> pair = FindLoops(term_, ids);
-    if (pair.empty() || IdOf(*pair[0]) != move.outer) return Obstacle("it is not inside that loop");
+    SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Term> pair, Nested(move.outer, move.inner));
     const auto swap = [&](const Term& outer) {
       const Term& inner = outer->body();
       return IsVisible(*inner) && IdOf(*inner) == move.inner ? Swapped(outer, fresh_) : nullptr;
     };
-    return Changed(AtLoops(term_, move.outer, false, swap), SwapName(*pair[0], *pair[1]),
-                   WhyNoSwap(*pair[0], *pair[1]));
+    Term swapped = AtLoops(term_, move.outer, false, swap);
+    const Term& outer = pair[0];
+    if (swapped == term_ && HandsUpdatesTo(*outer, move.inner))
+      return Replaced(outer, loops::SwapUpdates(outer, Here()), "swapUpdates");
+    if (swapped == term_ && outer->op == Op::kFold && outer->body() == pair[1] &&
+        pair[1]->op == Op::kTiles) {
+      return Replaced(outer, loops::OverlapTiles(outer, Here()), "overlapTiles");
+    }
+    return Changed(std::move(swapped), SwapName(*outer, *pair[1]), WhyNoSwap(*outer, *pair[1]));
   }
 
   Outcome operator()(const Distribute& move) {
@@ -135,7 +154,9 @@ class Mover {
     const auto leads_there = [&](const Node& x) {
       return (IsVisible(x) || x.op == Op::kPick) && (is_inner(x) || Any(x.body(), is_inner));
     };
-    const auto distribute = [&](const Term& outer) {
+    const auto distribute = [&](const Term& outer) -> Term {
+      // Swap sees to what stands between such folds.
+      if (HandsUpdatesTo(*outer, move.inner)) return nullptr;
       return loops::Distribute(outer, leads_there, fresh_);
     };
     return Changed(AtLoops(term_, move.outer, false, distribute), "distributeLoop",
@@ -249,9 +270,65 @@ class Mover {
     return Moved{loops::ForgetSchedule(ToIndexForm(term_)), "forgetSchedule"};
   }
 
-  Outcome operator()(const auto& /*move*/) { return Obstacle("this move is not written yet"); }
+  Outcome operator()(const Collapse& move) {
+    SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Term> pair, Nested(move.outer, move.inner));
+    const Term next = pair[0]->op == Op::kFold ? loops::InnerFold(*pair[0]) : pair[0]->body();
+    if (next && IsVisible(*next) && IdOf(*next) != move.inner)
+      return Obstacle("another loop stands between them");
+    const LoopId both = move.both == LoopId::kNone ? move.outer : move.both;
+    return Replaced(pair[0], loops::Collapse(pair[0], both, Here()), "collapseLoops");
+  }
+
+  Outcome operator()(const Fuse& move) {
+    return Replaced(term_, loops::Fuse(move.first, move.second, Here()), "fuseLoops");
+  }
+
+  Outcome operator()(const Fission& move) {
+    return Replaced(term_, loops::Fission(move.loop, move.second, Here()), "divideLoop");
+  }
+
+  Outcome operator()(const Shift& move) {
+    SKETCHSAT_ASSIGN_OR_RETURN(const Term loop, Found(move.loop));
+    return Replaced(loop, loops::Shift(loop, move.steps, Here()), "shiftLoop");
+  }
+
+  Outcome operator()(const Peel& move) {
+    SKETCHSAT_ASSIGN_OR_RETURN(const Term loop, Found(move.loop));
+    return Replaced(loop, loops::Peel(loop, move.steps, move.from_end, move.peeled, Here()),
+                    "peelLoop");
+  }
+
+  Outcome operator()(const Skew& move) {
+    SKETCHSAT_ASSIGN_OR_RETURN(const std::vector<Term> pair, Nested(move.outer, move.inner));
+    return Replaced(pair[1], loops::Skew(pair[1], *pair[0], move.factor, Here()), "skewLoop");
+  }
 
  private:
+  loops::Whereabouts Here() { return {term_, conditions_, fresh_}; }
+
+  absl::StatusOr<Term> Found(LoopId id) const {
+    if (Term loop = FindLoop(term_, id)) return loop;
+    return Obstacle("there is no such loop");
+  }
+
+  absl::StatusOr<std::vector<Term>> Nested(LoopId outer, LoopId inner) const {
+    const LoopId ids[] = {outer, inner};
+    std::vector<Term> pair = FindLoops(term_, ids);
+    if (pair.empty() || IdOf(*pair[0]) != outer) return Obstacle("it is not inside that loop");
+    return pair;
+  }
+
+  Outcome Replaced(const Term& part, const absl::StatusOr<Term>& by, std::string_view rule) const {
+    if (!by.ok()) return by.status();
+    const auto overflows = [](const Node& x) {
+      return std::ranges::any_of(x.sizes, &Size::overflowed);
+    };
+    if (Any(*by, overflows)) return Obstacle("would pass the limit on size arithmetic");
+    if ((*by)->nodes > limits::kTermNodes)
+      return Obstacle("would pass the limit on a program's size");
+    return Moved{*by == part ? term_ : ReplaceNode(term_, part.get(), *by), rule};
+  }
+
   Outcome Changed(Term result, std::string_view rule, const char* otherwise) const {
     if (result == term_) return Obstacle(otherwise);
     return Moved{std::move(result), rule};

@@ -16,7 +16,7 @@
 
 // A move is one change to the loops of a term in index form, as a plain value. The planner proposes
 // moves, and plain saturation binds them as rules; both go through Apply. The equation and the
-// conditions of each are in loops/loop_rules.h.
+// conditions of each are in loops/loop_rules.h and loops/reshaping.h.
 namespace sketchsat::moves {
 
 // Moves on loops. The first three also change the auxiliary loops that share the id.
@@ -63,7 +63,7 @@ struct PartialResults {
 };
 
 // Moves that change which steps a loop has. One that is refused names the dependence in its way. A
-// new id may be kNone, and IdentifyLoops then gives one.
+// new id may be kNone. Copies of loops have no ids of their own until IdentifyLoops gives them.
 
 // Makes one loop, `both`, of two maps or two folds, of which `inner` is the body of `outer`.
 struct Collapse {

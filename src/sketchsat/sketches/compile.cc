@@ -230,12 +230,14 @@ class Compiler {
       return (!in_order || head.axis == 0) && LoopMatches(sketch, head);
     };
     std::vector<Ref> ways;
-    if (is_map ? Has(Op::kGenerate) || Has(Op::kTiles) : Has(Op::kFold)) {
+    // A fold whose steps run on threads is written as a map.
+    const bool may_fold = (!is_map || sketch.loop.kind == LoopKind::kPar) && Has(Op::kFold);
+    if (may_fold || (is_map && (Has(Op::kGenerate) || Has(Op::kTiles)))) {
       // A lambda contains whatever its body does.
       const Ref body = Within(*sketch.parts[0], place);
       if (is_map && Has(Op::kGenerate)) ways.push_back(Node(Op::kGenerate, test, {body}));
       if (is_map && Has(Op::kTiles)) ways.push_back(Node(Op::kTiles, test, {body}));
-      if (!is_map) ways.push_back(Node(Op::kFold, test, {start, body}));
+      if (may_fold) ways.push_back(Node(Op::kFold, test, {start, body}));
     }
     if (point_free_) {
       place.point_free = true;

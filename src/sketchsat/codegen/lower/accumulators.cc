@@ -7,8 +7,10 @@
 
 #include "sketchsat/codegen/lower/folds.h"
 #include "sketchsat/codegen/lower/lowering.h"
+#include "sketchsat/codegen/lower/parts.h"
 #include "sketchsat/codegen/lower/terms.h"
 #include "sketchsat/lang/reads.h"
+#include "sketchsat/schedule/loops/dependences.h"
 
 namespace sketchsat::ir {
 namespace {
@@ -32,6 +34,16 @@ Place Apart(Place place, const Place& other, std::span<const Update> updates) {
 
 bool IsTrimmed(const Place& place) {
   return std::ranges::any_of(place, [](const Cell& x) { return !x.guards.empty(); });
+}
+
+// Whether the block has a copy into the place, which may also write elements that keep their
+// values.
+bool CopiesInto(const Block& block, const Place& place) {
+  const auto stores = [&](const Stmt& x) {
+    return x.is(Stmt::Kind::kStore) && std::ranges::count(place, x.buffer, &Cell::buffer) > 0;
+  };
+  return AnyStmt(block,
+                 [&](const Stmt& x) { return x.loop.info.auxiliary && AnyStmt(x.body, stores); });
 }
 
 }  // namespace
@@ -147,17 +159,29 @@ void Lowering::BindOver(const Node& let, const std::vector<bool>& taken) {
   variables_[let.bound()] = {std::move(home), true};
 }
 
+bool Lowering::ReadsFrom(const Term& term, const Place& place) const {
+  const auto is_there = [&](const Cell& x) {
+    return std::ranges::count(place, x.buffer, &Cell::buffer) > 0;
+  };
+  return std::ranges::any_of(variables_, [&](const auto& variable) {
+    return std::ranges::any_of(variable.second.place, is_there) && Mentions(term, variable.first);
+  });
+}
+
+bool Lowering::WriteLetInParts(const Term& let, const Place& place) {
+  const Term& value = let->args[0];
+  if (!IsIndexLoop(value->op) && value->op != Op::kZip) return false;
+  const std::optional<Place> parts = PlaceOfSource(*let, place);
+  if (!parts || ReadsFrom(let, place) || takeovers_.contains(let.get())) return false;
+  Write(value, *parts);
+  return true;
+}
+
 bool Lowering::WriteLetInPlace(const Term& let, const Place& place) {
   if (let->args[0]->type != let->type || let->args[0]->op == Op::kStore || !HasUpdate(let))
     return false;
   // Whatever else lies there has a plan of its own.
-  for (const auto& [var, binding] : variables_) {
-    const auto is_there = [&](const Cell& x) {
-      return std::ranges::count(place, x.buffer, &Cell::buffer) > 0;
-    };
-    if (std::ranges::any_of(binding.place, is_there) && Mentions(let, var)) return false;
-  }
-  if (takeovers_.contains(let.get())) return false;
+  if (ReadsFrom(let, place) || takeovers_.contains(let.get())) return false;
   const StepPlan plan = PlanStep(let->body(), let->bound(), place, loops_, fresh_);
   if (std::ranges::min(plan.updates) == Update::kIntoCopy || !plan.reads_within) return false;
   Write(let->args[0], place);
@@ -204,6 +228,12 @@ void Lowering::FoldInPlace(const Node& fold, const StepPlan& plan, const Place& 
     Write(fold.args[0], place);
   }
   Following(plan, [&] { EmitSteps(fold, std::move(state), place); });
+  if (Stmt& steps = block_->back(); fold.loop.kind == LoopKind::kPar &&
+                                    !CopiesInto(steps.body, place) &&
+                                    !loops::CarriedDependence(fold)) {
+    steps.loop.info.kind = LoopKind::kPar;
+    steps.loop.ordered = false;
+  }
 }
 
 void Lowering::FoldByTurns(const Node& fold, std::span<const Update> updates, const StepPlan& plan,

@@ -63,6 +63,8 @@ Size Lowering::Current(Size size) const {
 
 void Lowering::EmitLoop(const Node& term, LoopInfo info, VarId var,
                         absl::FunctionRef<void()> fill) {
+  // FoldInPlace gives a fold its threads, if it may have them.
+  if (term.op == Op::kFold && info.kind == LoopKind::kPar) info.kind = LoopKind::kPlain;
   const VarId outer_lane = std::exchange(lane_, info.kind == LoopKind::kVec ? var : lane_);
   loops_.push_back(&term);
   Stmt loop = For({.var = var,
@@ -118,7 +120,7 @@ void Lowering::Write(const Term& term, Place place) {
       Write(term->body(), PlaceOfStep(*term, std::move(place), Size::Index(term->bound())));
     });
   } else if (term->op == Op::kLet) {
-    if (WriteLetInPlace(term, place)) return;
+    if (WriteLetInPlace(term, place) || WriteLetInParts(term, place)) return;
     Bind(*term);
     Write(term->body(), std::move(place));
   } else if (term->op == Op::kPick) {

@@ -92,6 +92,10 @@ class Lowering {
   void BindOver(const Node& let, const std::vector<bool>& taken);
   // Makes an array where the result is to be, if updates or scans turn the one into the other.
   bool WriteLetInPlace(const Term& let, const Place& place);
+  // Makes the arrays of a let where the result is to have them, if that only takes them apart.
+  bool WriteLetInParts(const Term& let, const Place& place);
+  // Whether `term` reads a variable that lies in one of the buffers of `place`.
+  bool ReadsFrom(const Term& term, const Place& place) const;
   void FoldLocally(const Node& fold, std::span<const Update> updates, const Place& place);
   void FoldInPlace(const Node& fold, const StepPlan& plan, const Place& place);
   // The steps write to the two halves of a buffer by turns.

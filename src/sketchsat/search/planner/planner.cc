@@ -12,6 +12,7 @@
 #include "sketchsat/search/planner/accept.h"
 #include "sketchsat/search/planner/cuts.h"
 #include "sketchsat/search/planner/realize.h"
+#include "sketchsat/search/planner/reshapes.h"
 #include "sketchsat/search/planner/unnamed.h"
 
 namespace sketchsat::planner {
@@ -71,6 +72,8 @@ bool NeedsPlan(const SketchNode& goal) {
   return needs;
 }
 
+bool IsFoldOfMaps(const Node& x) { return x.op == Op::kFold && x.type.is_array() && !x.loop.scans; }
+
 class Planner {
  public:
   Planner(StageContext& context, const Program& program, const Sketch& goal, bool has_alternatives)
@@ -81,6 +84,8 @@ class Planner {
     const auto before = std::ssize(found_);
     const auto is_done = [&] { return std::ssize(found_) > before; };
     Draft draft(context_, program_, goal_);
+    Reshape(draft, wanted, TileInTime);
+    if (is_done()) return;
     From(draft, wanted);
     if (!is_done() || (wanted.parts.empty() && !goal_->is_auto)) {
       // A single nest is meant for all the work, so one that leaves a sibling loop out gives way.
@@ -98,6 +103,16 @@ class Planner {
                      found_.end());
       });
     }
+    // It also gives way to a nest in which loops of any kind are fused, if that leaves out none.
+    if (is_done() && !HasAuto(*goal_) && leaves_out(found_[before])) {
+      InsteadIfFound(before, [&] {
+        const auto apart = std::ssize(found_);
+        Reshape(draft, wanted, FuseLoops);
+        found_.erase(std::remove_if(found_.begin() + apart, found_.end(), leaves_out),
+                     found_.end());
+      });
+    }
+    const Draft as_given = draft;
     if (unscheduled) {
       // A buffer that only an earlier stage asked for goes, if the nest can do without it.
       const size_t needed = AllStores(wanted).size() + CountStores(unscheduled);
@@ -124,6 +139,13 @@ class Planner {
       From(draft, wanted, Others::kRecomputed);
     }
     if (!is_done() && !wanted.parts.empty()) From(draft, wanted, Others::kCut);
+    for (const Draft* start : {&as_given, static_cast<const Draft*>(&draft)}) {
+      for (const Reshaping how : {CollapseLoops, FuseLoops, PeelLoops, SkewLoops}) {
+        if (!is_done() && (start == &as_given || draft.term() != as_given.term()))
+          Reshape(*start, wanted, how);
+      }
+    }
+    if (!is_done() && draft.term() != as_given.term()) Reshape(draft, wanted, TileInTime);
   }
 
   std::vector<Planned> Results() && {
@@ -141,6 +163,8 @@ class Planner {
     kRecomputed,     // at each read; so are stored arrays, where they are read outside their stores
     kCut,            // fused, and the loops are then cut where their tests turn
   };
+
+  using Reshaping = std::vector<Draft> (*)(const Draft&, const WantedNest&);
 
   // What `plan` finds, if anything, replaces the nests from position `first` on.
   void InsteadIfFound(ptrdiff_t first, absl::FunctionRef<void()> plan) {
@@ -184,6 +208,17 @@ class Planner {
         }
         if (found_.size() > before) return;
       }
+    }
+  }
+
+  // Follows one of the plans of reshapes.h.
+  void Reshape(Draft draft, WantedNest nest, Reshaping how) {
+    if (how == TileInTime && !Any(draft.term(), IsFoldOfMaps)) return;
+    if (!Prepare(draft, nest, Others::kFused)) return;
+    for (const std::string& array : StoredArrays(nest)) draft.Reserve(array);
+    for (Draft& reshaped : how(draft, nest)) {
+      reshaped.Try(moves::SimplifyIndices{});
+      Keep(std::move(reshaped));
     }
   }
 

@@ -1,0 +1,139 @@
+// Reorders the steps of folds that update an array, as far as their dependences allow.
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/lang/reads.h"
+#include "sketchsat/lang/size_ops.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/index_form/slice.h"
+#include "sketchsat/schedule/loops/dependences.h"
+#include "sketchsat/schedule/loops/reshaping.h"
+
+namespace sketchsat::loops {
+namespace {
+
+bool IsVariable(const Term& term, VarId var) { return term->op == Op::kVar && term->var == var; }
+
+Term OnlyIf(const Term& test, const Term& fold) {
+  const Term idle = MakeVar(fold->accumulator(), fold->type);
+  return WithBody(fold, MakeOp(Op::kIf, {test, fold->body(), idle}));
+}
+
+Term FoldFrom(const Term& step, VarId accumulator) {
+  if (step->op == Op::kFold) {
+    const bool hands_on =
+        IsVariable(step->args[0], accumulator) && !Mentions(step->args[1], accumulator);
+    return hands_on ? step : nullptr;
+  }
+  if ((step->op != Op::kIf && step->op != Op::kLet) || HasLoop(step->args[0]) ||
+      Mentions(step->args[0], accumulator)) {
+    return nullptr;
+  }
+  if (step->op == Op::kLet) {
+    const Term fold = FoldFrom(step->body(), accumulator);
+    return fold ? WithBody(fold, MakeLetLike(*step, step->bound(), step->args[0], fold->body()))
+                : nullptr;
+  }
+  const bool skips_if_true = IsVariable(step->args[1], accumulator);
+  if (!skips_if_true && !IsVariable(step->args[2], accumulator)) return nullptr;
+  Term fold = FoldFrom(step->args[skips_if_true ? 2 : 1], accumulator);
+  if (!fold) return nullptr;
+  // Only the test may have kept the limit within the span.
+  Head head = *fold;
+  head.sizes[2] = Min(fold->limit(), fold->span());
+  return OnlyIf(skips_if_true ? MakeOp(Op::kNot, {step->args[0]}) : step->args[0],
+                MakeTerm(std::move(head), fold->args, fold->place));
+}
+
+// The promises of a reduction are about its steps as they were.
+Head WithoutPromises(Head fold) {
+  fold.loop = {.kind = fold.loop.kind, .origin = fold.loop.origin};
+  return fold;
+}
+
+// The name of what `var` stands for, if its binder is in `term`.
+std::string NameOfVariable(const Term& whole, VarId var, const Node& user) {
+  std::string name;
+  Walk(whole, [&](const Term& x) {
+    const bool binds =
+        (x->op == Op::kLet && x->bound() == var) || (x->op == Op::kFold && x->accumulator() == var);
+    if (binds && Any(x->body(), [&](const Node& part) { return &part == &user; }))
+      name = x->op == Op::kFold ? NameOfResult(whole, *x)
+             : x->name.empty()  ? ""
+                                : "`" + x->name + "`";
+    return name.empty();
+  });
+  return name;
+}
+
+}  // namespace
+
+std::string NameOfResult(const Term& whole, const Node& loop) {
+  std::string name;
+  Walk(whole, [&](const Term& let) {
+    if (let->op != Op::kLet || let->name.empty()) return true;
+    const Node* value = let->args[0].get();
+    while (value != &loop && (value->op == Op::kLet || value->op == Op::kStore))
+      value = value->args[0].get();
+    if (value == &loop) name = let->name;
+    return true;
+  });
+  if (name.empty() && loop.op == Op::kFold) {
+    const Node& start = *RootOf(loop.args[0]);
+    name = loop.args[1]->args[0]->name;
+    if (name.empty() && start.op == Op::kInput) name = start.name;
+    if (name.empty() && start.op == Op::kVar) {
+      if (std::string outer = NameOfVariable(whole, start.var, loop); !outer.empty()) return outer;
+    }
+  }
+  if (!name.empty()) return absl::StrCat("`", name, "`");
+  return loop.op == Op::kFold ? "the accumulator" : "the result";
+}
+
+Term InnerFold(const Node& outer) {
+  return outer.op == Op::kFold ? FoldFrom(outer.body(), outer.accumulator()) : nullptr;
+}
+
+absl::StatusOr<Term> SwapUpdates(const Term& outer, const Whereabouts& where) {
+  const Term unique = Substitute(outer, {}, where.fresh);
+  Term inner = InnerFold(*unique);
+  if (!inner) {
+    return absl::FailedPreconditionError(
+        "the steps of the outer one do more than run the inner one on the accumulator");
+  }
+  const Direction reversed[] = {{unique->bound(), 1}, {inner->bound(), -1}};
+  if (const auto found = FindDependence(*WithBody(unique, inner), reversed, where.conditions)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(found->Text(NameOfResult(where.whole, *outer)), ", and would come before it"));
+  }
+
+  Head first = WithoutPromises(*inner);
+  first.sizes[2] = inner->span();
+  for (const Size& limit : OperandsOf(Atom::Kind::kMin, inner->limit())) {
+    if (limit.Mentions(unique->bound())) {
+      inner = OnlyIf(AtMost(inner->step() * Size::Index(inner->bound()) + 1, limit), inner);
+    } else {
+      first.sizes[2] = Min(first.limit(), limit);
+    }
+  }
+  const Term so_far = MakeVar(where.fresh(), outer->type);
+  Term swapped = MakeFold(std::move(first), unique->args[0], inner->bound(), so_far->var,
+                          MakeFold(WithoutPromises(*unique), so_far, unique->bound(),
+                                   inner->accumulator(), inner->body()));
+  if (swapped->loop.kind != LoopKind::kPar) return swapped;
+  return UpdateInParallel(swapped, where);
+}
+
+absl::StatusOr<Term> UpdateInParallel(const Term& fold, const Whereabouts& where) {
+  const Term unique = Substitute(fold, {}, where.fresh);
+  if (const std::optional<Dependence> found = CarriedDependence(*unique, where.conditions)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot run on threads: ", found->Text(NameOfResult(where.whole, *fold))));
+  }
+  Head head = WithoutPromises(*fold);
+  head.loop.kind = LoopKind::kPar;
+  return MakeTerm(std::move(head), fold->args, fold->place);
+}
+
+}  // namespace sketchsat::loops

@@ -1,0 +1,180 @@
+// Plans loops that several nests of the program are to share.
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/frontend/loop_notation.h"
+#include "sketchsat/lang/reads.h"
+#include "sketchsat/schedule/loops/reshaping.h"
+#include "sketchsat/search/planner/accept.h"
+#include "sketchsat/search/planner/realize.h"
+#include "sketchsat/search/planner/reshapes.h"
+
+namespace sketchsat::planner {
+namespace {
+
+// Each nest may have a map for a shared fold, so the readings double with each.
+constexpr size_t kMostNestsFused = 5;
+
+// Fuses the two, with the shift that it takes.
+absl::Status FuseWithShift(Draft& draft, LoopId first, LoopId second) {
+  Fresh fresh(draft.term());
+  const std::optional<int64_t> shift =
+      loops::ShiftForFusion(first, second, {draft.term(), draft.start().conditions, fresh});
+  if (shift > 0) draft.Try(moves::Shift{second, *shift});
+  return draft.Make(moves::Fuse{first, second});
+}
+
+// Gives a loop that fusion has made the kind that the sketch asks for.
+bool RunAsWanted(Draft& draft, LoopId id, const Sketch& wanted) {
+  draft.Assign(id, wanted);
+  const LoopInfo& how = wanted->loop;
+  return how.kind <= LoopKind::kSeq || draft.Make(moves::Lower{id, how.kind, how.dimension}).ok();
+}
+
+// One reading of the shared loops: as loops that each nest has for itself, which are then fused.
+class SharedLoops {
+ public:
+  // The nests whose bits are set in `maps` have maps for the shared folds.
+  SharedLoops(const WantedNest& wanted, std::span<const WantedNest> nests, size_t maps,
+              bool keeps_counts)
+      : wanted_(wanted), apart_{.stores = wanted.stores, .parts = {nests.begin(), nests.end()}} {
+    for (size_t nest = 0; nest < nests.size(); ++nest) {
+      std::vector<Sketch>& own = copies_.emplace_back();
+      for (const Sketch& loop : wanted.loops) {
+        auto copy = std::make_shared<SketchNode>(
+            *PlainLoop(loop, loop->op == Op::kMap || (maps >> nest & 1U) != 0, keeps_counts));
+        // A fused loop goes by the name of the first.
+        if (nest > 0) copy->name.clear();
+        own.push_back(std::move(copy));
+      }
+      WantedNest& part = apart_.parts[nest];
+      part.loops.insert(part.loops.begin(), own.begin(), own.end());
+      for (WantedStore& store : part.stores) store.level += own.size();
+    }
+  }
+
+  std::vector<Draft> Plan(const Draft& start) const {
+    const Obstacle before = start.context().obstacle;
+    std::vector<Draft> apart = Realize(start, apart_, moves::Inline::Where::kInItsBuffers);
+    start.context().obstacle = before;
+    std::vector<Draft> fused;
+    for (Draft& draft : apart) {
+      // A map of partial results is no reading of a loop that the sketch calls a fold.
+      if (IsRegrouped(draft) || !FuseAll(draft)) continue;
+      draft.IdentifyLoops();
+      if (HasSketch(draft)) {
+        fused.push_back(std::move(draft));
+      } else {
+        Blame(draft, wanted_.loops[0],
+              absl::StrCat("the nests can share their loops only as in `", NestText(draft.term()),
+                           "`"),
+              "where one nest reads what earlier steps of another have made, they share a "
+              "`reduceSeq`, "
+              "which is longer by any shift");
+      }
+    }
+    return fused;
+  }
+
+ private:
+  bool IsRegrouped(const Draft& draft) const {
+    for (const std::vector<Sketch>& own : copies_) {
+      for (const Sketch& copy : own) {
+        const Term loop = FindLoop(draft.term(), LoopMadeFor(draft, copy));
+        const auto combines = [&](const Node& x) {
+          return x.op == Op::kFold && x.loop.auxiliary && IdOf(x) == IdOf(*loop);
+        };
+        if (!loop || Any(draft.term(), combines)) return true;
+      }
+    }
+    return false;
+  }
+
+  bool FuseAll(Draft& draft) const {
+    for (size_t level = 0; level < wanted_.loops.size(); ++level) {
+      const Sketch& shared = wanted_.loops[level];
+      const LoopId first = LoopMadeFor(draft, copies_[0][level]);
+      for (size_t nest = 1; nest < copies_.size(); ++nest) {
+        const absl::Status made =
+            FuseWithShift(draft, first, LoopMadeFor(draft, copies_[nest][level]));
+        if (made.ok()) continue;
+        Blame(draft, shared, absl::StrCat("two nests cannot share this loop: ", made.message()));
+        return false;
+      }
+    }
+    for (size_t level = 0; level < wanted_.loops.size(); ++level) {
+      if (!RunAsWanted(draft, LoopMadeFor(draft, copies_[0][level]), wanted_.loops[level]))
+        return false;
+    }
+    return true;
+  }
+
+  const WantedNest& wanted_;
+  WantedNest apart_;
+  std::vector<std::vector<Sketch>> copies_;  // of the shared loops, for each nest
+};
+
+std::vector<Draft> Shared(const Draft& draft, const WantedNest& wanted,
+                          std::span<const WantedNest> nests) {
+  const auto is_inside = [](const WantedStore& x) { return x.level > 0; };
+  if (wanted.loops.empty() || nests.size() < 2 || nests.size() > kMostNestsFused ||
+      std::ranges::any_of(wanted.stores, is_inside)) {
+    return {};
+  }
+  const bool has_folds = std::ranges::count(wanted.loops, Op::kReduce, &SketchNode::op) > 0;
+  for (const bool keeps_counts : {true, false}) {
+    for (size_t maps = 0; maps < (has_folds ? size_t{1} << nests.size() : 1); ++maps) {
+      std::vector<Draft> fused = SharedLoops(wanted, nests, maps, keeps_counts).Plan(draft);
+      if (!fused.empty()) return fused;
+    }
+  }
+  return {};
+}
+
+// Fuses the first two loops that have one range, stay of their kind, and need no shift.
+bool FuseAlike(Draft& draft) {
+  const std::vector<Chain> chains = draft.ChainsIn(draft.term());
+  for (auto first = chains.begin(); first != chains.end(); ++first) {
+    for (auto second = first + 1; second != chains.end(); ++second) {
+      const auto [a, b] = std::ranges::mismatch(first->loops, second->loops);
+      if (a == first->loops.end() || b == second->loops.end() || (*a)->op != (*b)->op ||
+          (*a)->sizes != (*b)->sizes) {
+        continue;
+      }
+      Draft fused = draft;
+      if (!fused.Try(moves::Fuse{IdOf(**a), IdOf(**b)}) ||
+          FindLoop(fused.term(), IdOf(**a))->op != (*a)->op) {
+        continue;
+      }
+      fused.IdentifyLoops();
+      draft = std::move(fused);
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<Draft> FuseLoops(const Draft& draft, const WantedNest& wanted) {
+  const size_t nests = CountChains(wanted);
+  const size_t chains = draft.ChainsIn(draft.term()).size();
+  if (chains < 2) return {};
+  if (!wanted.parts.empty() && chains <= nests) return Shared(draft, wanted, wanted.parts);
+
+  Draft form = draft;
+  while (form.ChainsIn(form.term()).size() > nests && FuseAlike(form)) {
+  }
+  if (chains > nests && form.ChainsIn(form.term()).size() == nests) {
+    const Obstacle before = draft.context().obstacle;
+    std::vector<Draft> drafts = Realize(form, wanted, moves::Inline::Where::kInItsBuffers);
+    if (!drafts.empty()) return drafts;
+    draft.context().obstacle = before;
+  }
+  if (!wanted.parts.empty()) return Shared(draft, wanted, wanted.parts);
+  return Shared(draft, wanted, std::vector<WantedNest>(chains, {.stores = {}}));
+}
+
+}  // namespace sketchsat::planner
