@@ -360,7 +360,7 @@ void ConditionFinder::CheckQuotients(const Size& size, const Node& node) {
       const Size& b = atom->operands[1];
       const auto reason = [&] { return "the divisor " + b.ToString() + " must be at least 1"; };
       if (atom->last_index >= 0) {
-        WhereReached(b - 1, node, reason);
+        if (!local_.ProvesDefined(Size::Of(*atom))) WhereReached(b - 1, node, reason);
       } else if (atom->kind == Atom::Kind::kExact) {
         Divides(b, a, node.place);
       } else if (atom->kind == Atom::Kind::kCeil) {

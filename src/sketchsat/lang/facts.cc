@@ -308,7 +308,8 @@ bool Facts::ProvesDefined(const Size& size) const {
       const Size& fact = x.fact;
       if (fact.monomials().size() != 1 || fact.constant_part() >= 0) return false;
       const Size product = fact.monomials()[0].ToSize();
-      return divisor.atom() != nullptr && PlainlyNonNegative(product) &&
+      return divisor.monomials().size() == 1 && divisor.constant_part() == 0 &&
+             PlainlyNonNegative(divisor) && PlainlyNonNegative(product) &&
              DivideMonomials(product, divisor).remainder == 0;
     });
   };

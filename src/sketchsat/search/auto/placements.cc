@@ -7,6 +7,7 @@
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/auto/band_finder.h"
+#include "sketchsat/search/auto/reshaped.h"
 #include "sketchsat/search/planner/arrange.h"
 #include "sketchsat/search/planner/planner.h"
 #include "sketchsat/sketches/parse.h"
@@ -108,7 +109,10 @@ class PlacementFinder {
     if (!best_) return {};
     const Placement fused = *best_;
     SeparateNests();
-    if (!fused.has_fixed_loops) TileProducers(fused);
+    if (!fused.has_fixed_loops) {
+      TileProducers(fused);
+      Reshape(fused);
+    }
     std::ranges::stable_sort(proposals_, {}, &Proposal::seconds);
     return std::move(proposals_);
   }
@@ -244,6 +248,20 @@ class PlacementFinder {
         if (!planned.empty() && planned[0].satisfies)
           Offer({planned[0].draft, ParamNames(source_)});
       }
+    }
+  }
+
+  // Changes the steps of loops, where that saves passes over memory or lets folds have threads.
+  void Reshape(const Placement& plain) {
+    if (Placement fused = plain; FuseReadersOfLargeArrays(fused.draft)) Offer(std::move(fused));
+    for (const std::string& nest : ReshapedNests(plain.draft)) {
+      const Sketch goal = GoalOf({{}, nest}, source_);
+      if (!goal) continue;
+      const Obstacle obstacle = context_.obstacle;
+      std::vector<planner::Planned> planned =
+          planner::PlanNests(context_, program_, unscheduled_, goal);
+      context_.obstacle = obstacle;
+      if (!planned.empty() && planned[0].satisfies) Offer({planned[0].draft, ParamNames(source_)});
     }
   }
 

@@ -8,7 +8,6 @@
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/schedule/loops/reshaping.h"
 #include "sketchsat/search/planner/accept.h"
-#include "sketchsat/search/planner/realize.h"
 #include "sketchsat/search/planner/reshapes.h"
 
 namespace sketchsat::planner {
@@ -16,6 +15,8 @@ namespace {
 
 // Each nest may have a map for a shared fold, so the readings double with each.
 constexpr size_t kMostNestsFused = 5;
+// Each is compared with each other, to find those that are alike.
+constexpr size_t kMostNestsCompared = 8;
 
 // Fuses the two, with the shift that it takes.
 absl::Status FuseWithShift(Draft& draft, LoopId first, LoopId second) {
@@ -39,7 +40,9 @@ class SharedLoops {
   // The nests whose bits are set in `maps` have maps for the shared folds.
   SharedLoops(const WantedNest& wanted, std::span<const WantedNest> nests, size_t maps,
               bool keeps_counts)
-      : wanted_(wanted), apart_{.stores = wanted.stores, .parts = {nests.begin(), nests.end()}} {
+      : wanted_(wanted),
+        is_as_written_(keeps_counts && !wanted.parts.empty()),
+        apart_{.stores = wanted.stores, .parts = {nests.begin(), nests.end()}} {
     for (size_t nest = 0; nest < nests.size(); ++nest) {
       std::vector<Sketch>& own = copies_.emplace_back();
       for (const Sketch& loop : wanted.loops) {
@@ -56,29 +59,33 @@ class SharedLoops {
   }
 
   std::vector<Draft> Plan(const Draft& start) const {
-    const Obstacle before = start.context().obstacle;
-    std::vector<Draft> apart = Realize(start, apart_, moves::Inline::Where::kInItsBuffers);
-    start.context().obstacle = before;
     std::vector<Draft> fused;
-    for (Draft& draft : apart) {
+    for (Draft& draft : RealizeQuietly(start, apart_)) {
       // A map of partial results is no reading of a loop that the sketch calls a fold.
       if (IsRegrouped(draft) || !FuseAll(draft)) continue;
       draft.IdentifyLoops();
       if (HasSketch(draft)) {
         fused.push_back(std::move(draft));
       } else {
-        Blame(draft, wanted_.loops[0],
-              absl::StrCat("the nests can share their loops only as in `", NestText(draft.term()),
-                           "`"),
-              "where one nest reads what earlier steps of another have made, they share a "
-              "`reduceSeq`, "
-              "which is longer by any shift");
+        Complain(draft, wanted_.loops[0],
+                 absl::StrCat("the nests can share their loops only as in `",
+                              NestText(draft.term()), "`"),
+                 "where one nest reads what earlier steps of another have made, they share a "
+                 "`reduceSeq`, "
+                 "which is longer by any shift");
       }
     }
     return fused;
   }
 
  private:
+  // The first reading has the nests in the program's order, and so the most telling complaint.
+  void Complain(const Draft& draft, const Sketch& loop, const std::string& cause,
+                std::string fix = {}) const {
+    if (is_as_written_ && !draft.context().obstacle.cause.starts_with("the nests can"))
+      Blame(draft, loop, cause, std::move(fix));
+  }
+
   bool IsRegrouped(const Draft& draft) const {
     for (const std::vector<Sketch>& own : copies_) {
       for (const Sketch& copy : own) {
@@ -100,7 +107,7 @@ class SharedLoops {
         const absl::Status made =
             FuseWithShift(draft, first, LoopMadeFor(draft, copies_[nest][level]));
         if (made.ok()) continue;
-        Blame(draft, shared, absl::StrCat("two nests cannot share this loop: ", made.message()));
+        Complain(draft, shared, absl::StrCat("the nests cannot share this loop: ", made.message()));
         return false;
       }
     }
@@ -112,6 +119,8 @@ class SharedLoops {
   }
 
   const WantedNest& wanted_;
+  // If not, it is too much of a guess to be blamed for the sketch.
+  bool is_as_written_;
   WantedNest apart_;
   std::vector<std::vector<Sketch>> copies_;  // of the shared loops, for each nest
 };
@@ -133,14 +142,19 @@ std::vector<Draft> Shared(const Draft& draft, const WantedNest& wanted,
   return {};
 }
 
-// Fuses the first two loops that have one range, stay of their kind, and need no shift.
-bool FuseAlike(Draft& draft) {
+// Fuses the first two plain loops that have one range, stay of their kind, and need no shift.
+// `made` are those that earlier fusions have made.
+bool FuseTwoAlike(Draft& draft, LoopPairTest is_wanted, std::vector<LoopId>& made) {
+  const auto is_plain = [&](const Node& x) {
+    return x.loop.kind == LoopKind::kPlain || std::ranges::count(made, IdOf(x)) > 0;
+  };
   const std::vector<Chain> chains = draft.ChainsIn(draft.term());
   for (auto first = chains.begin(); first != chains.end(); ++first) {
     for (auto second = first + 1; second != chains.end(); ++second) {
       const auto [a, b] = std::ranges::mismatch(first->loops, second->loops);
       if (a == first->loops.end() || b == second->loops.end() || (*a)->op != (*b)->op ||
-          (*a)->sizes != (*b)->sizes) {
+          (*a)->sizes != (*b)->sizes || !is_plain(**a) || !is_plain(**b) ||
+          (a == first->loops.begin() && !is_wanted(*a, *b))) {
         continue;
       }
       Draft fused = draft;
@@ -149,6 +163,7 @@ bool FuseAlike(Draft& draft) {
         continue;
       }
       fused.IdentifyLoops();
+      made.push_back(IdOf(**a));
       draft = std::move(fused);
       return true;
     }
@@ -158,22 +173,28 @@ bool FuseAlike(Draft& draft) {
 
 }  // namespace
 
-std::vector<Draft> FuseLoops(const Draft& draft, const WantedNest& wanted) {
-  const size_t nests = CountChains(wanted);
-  const size_t chains = draft.ChainsIn(draft.term()).size();
-  if (chains < 2) return {};
-  if (!wanted.parts.empty() && chains <= nests) return Shared(draft, wanted, wanted.parts);
+bool FuseAlike(Draft& draft, size_t nests, LoopPairTest is_wanted) {
+  std::vector<LoopId> made;
+  if (draft.ChainsIn(draft.term()).size() > kMostNestsCompared) return false;
+  while (draft.ChainsIn(draft.term()).size() > nests && FuseTwoAlike(draft, is_wanted, made)) {
+  }
+  return !made.empty();
+}
 
+std::vector<Draft> FuseSurplusNests(const Draft& draft, const WantedNest& wanted) {
+  const size_t nests = CountChains(wanted);
   Draft form = draft;
-  while (form.ChainsIn(form.term()).size() > nests && FuseAlike(form)) {
+  const auto any = [](const Term& /*first*/, const Term& /*second*/) { return true; };
+  if (!wanted.stores.empty() || !FuseAlike(form, nests, any) ||
+      form.ChainsIn(form.term()).size() > nests) {
+    return {};
   }
-  if (chains > nests && form.ChainsIn(form.term()).size() == nests) {
-    const Obstacle before = draft.context().obstacle;
-    std::vector<Draft> drafts = Realize(form, wanted, moves::Inline::Where::kInItsBuffers);
-    if (!drafts.empty()) return drafts;
-    draft.context().obstacle = before;
-  }
+  return RealizeQuietly(form, wanted);
+}
+
+std::vector<Draft> FuseLoops(const Draft& draft, const WantedNest& wanted) {
   if (!wanted.parts.empty()) return Shared(draft, wanted, wanted.parts);
+  const size_t chains = draft.ChainsIn(draft.term()).size();
   return Shared(draft, wanted, std::vector<WantedNest>(chains, {.stores = {}}));
 }
 

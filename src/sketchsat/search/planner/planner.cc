@@ -94,24 +94,20 @@ class Planner {
     const auto leaves_out = [&](const Planned& x) {
       return x.draft.ChainsIn(x.draft.term()).size() > CountChains(wanted);
     };
-    if (!wanted.parts.empty() && (!is_done() || leaves_out(found_[before]))) {
-      // So does a sequence, if the fused loops are just those that it lists.
+    const auto if_none_is_left_out = [&](absl::FunctionRef<void()> plan) {
       InsteadIfFound(before, [&] {
         const auto apart = std::ssize(found_);
-        From(draft, wanted, Others::kAllSideBySide);
+        plan();
         found_.erase(std::remove_if(found_.begin() + apart, found_.end(), leaves_out),
                      found_.end());
       });
-    }
-    // It also gives way to a nest in which loops of any kind are fused, if that leaves out none.
-    if (is_done() && !HasAuto(*goal_) && leaves_out(found_[before])) {
-      InsteadIfFound(before, [&] {
-        const auto apart = std::ssize(found_);
-        Reshape(draft, wanted, FuseLoops);
-        found_.erase(std::remove_if(found_.begin() + apart, found_.end(), leaves_out),
-                     found_.end());
-      });
-    }
+    };
+    // So does a sequence, if the fused loops are just those that it lists.
+    if (!wanted.parts.empty() && (!is_done() || leaves_out(found_[before])))
+      if_none_is_left_out([&] { From(draft, wanted, Others::kAllSideBySide); });
+    // Loops that are no halves of one pair are fused on the same terms.
+    if (is_done() && !HasAuto(*goal_) && leaves_out(found_[before]))
+      if_none_is_left_out([&] { Reshape(draft, wanted, FuseSurplusNests); });
     const Draft as_given = draft;
     if (unscheduled) {
       // A buffer that only an earlier stage asked for goes, if the nest can do without it.
@@ -139,13 +135,11 @@ class Planner {
       From(draft, wanted, Others::kRecomputed);
     }
     if (!is_done() && !wanted.parts.empty()) From(draft, wanted, Others::kCut);
-    for (const Draft* start : {&as_given, static_cast<const Draft*>(&draft)}) {
-      for (const Reshaping how : {CollapseLoops, FuseLoops, PeelLoops, SkewLoops}) {
-        if (!is_done() && (start == &as_given || draft.term() != as_given.term()))
-          Reshape(*start, wanted, how);
-      }
+    if (!is_done()) ReshapeInAnyWay(as_given, wanted);
+    if (!is_done() && draft.term() != as_given.term()) {
+      Reshape(draft, wanted, TileInTime);
+      if (!is_done()) ReshapeInAnyWay(draft, wanted);
     }
-    if (!is_done() && draft.term() != as_given.term()) Reshape(draft, wanted, TileInTime);
   }
 
   std::vector<Planned> Results() && {
@@ -219,6 +213,13 @@ class Planner {
     for (Draft& reshaped : how(draft, nest)) {
       reshaped.Try(moves::SimplifyIndices{});
       Keep(std::move(reshaped));
+    }
+  }
+
+  void ReshapeInAnyWay(const Draft& draft, const WantedNest& nest) {
+    const size_t before = found_.size();
+    for (const Reshaping how : {CollapseLoops, FuseSurplusNests, FuseLoops, PeelLoops, SkewLoops}) {
+      if (found_.size() == before) Reshape(draft, nest, how);
     }
   }
 

@@ -10,7 +10,6 @@
 #include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/size_ops.h"
-#include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/search/planner/accept.h"
 #include "sketchsat/search/planner/realize.h"
 #include "sketchsat/sketches/match_head.h"
@@ -26,21 +25,6 @@ std::vector<Draft> RealizeEach(std::span<const Draft> forms, const WantedNest& w
     std::ranges::move(Realize(form, wanted, moves::Inline::Where::kInItsBuffers),
                       std::back_inserter(drafts));
   return drafts;
-}
-
-// Whether it is a fold whose steps are maps that read more than their own element of the last.
-bool IsFoldInTime(const Term& loop) {
-  if (loop->op != Op::kFold || loop->body()->op != Op::kGenerate) return false;
-  Fresh fresh(loop);
-  if (!loops::SinkFold(loop, fresh)) return true;
-  const Term& map = loop->body();
-  std::vector<Size> own;
-  for (Term x = map; x->op == Op::kGenerate; x = Term(x->body()))
-    own.push_back(Size::Index(x->bound()));
-  return std::ranges::any_of(FindReads(map, loop->accumulator()), [&](const Read& read) {
-    return std::mismatch(own.begin(), own.end(), read.indices.begin(), read.indices.end()).second !=
-           read.indices.end();
-  });
 }
 
 // The sizes that a loop of the sketch may be the coarsest piece of, with those of all nests in it.
@@ -105,6 +89,24 @@ void AddPeels(const WantedNest& nest, std::vector<Size>& peels) {
 
 }  // namespace
 
+bool IsFoldInTime(const Term& loop) {
+  if (loop->op != Op::kFold) return false;
+  std::vector<Size> own;
+  for (Term x = loop->body(); x->op == Op::kGenerate && x->axis == 0; x = Term(x->body()))
+    own.push_back(Size::Index(x->bound()));
+  return std::ranges::any_of(FindReads(loop->body(), loop->accumulator()), [&](const Read& read) {
+    const size_t rank = std::min(own.size(), read.indices.size());
+    return !std::ranges::equal(std::span(own).first(rank), std::span(read.indices).first(rank));
+  });
+}
+
+std::vector<Draft> RealizeQuietly(const Draft& draft, const WantedNest& wanted) {
+  const Obstacle before = draft.context().obstacle;
+  std::vector<Draft> drafts = RealizeEach({&draft, 1}, wanted);
+  draft.context().obstacle = before;
+  return drafts;
+}
+
 LoopId LoopMadeFor(const Draft& draft, const Sketch& part) {
   for (const auto& [loop, made_for] : draft.Parts()) {
     if (made_for == part && FindLoop(draft.term(), loop)) return loop;
@@ -167,7 +169,7 @@ std::vector<Draft> PeelLoops(const Draft& draft, const WantedNest& wanted) {
     const Draft from = forms[next];
     const std::vector<Chain> chains = from.ChainsIn(from.term());
     if (next > 0 && chains.size() >= CountChains(wanted)) {
-      std::vector<Draft> drafts = RealizeEach({&from, 1}, wanted);
+      std::vector<Draft> drafts = RealizeQuietly(from, wanted);
       const auto is_in_order = [](const Draft& x) { return HasSketch(x); };
       if (std::ranges::any_of(drafts, is_in_order)) return drafts;
       continue;

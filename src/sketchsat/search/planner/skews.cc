@@ -10,7 +10,6 @@
 #include "sketchsat/schedule/loops/dependences.h"
 #include "sketchsat/schedule/loops/reshaping.h"
 #include "sketchsat/search/planner/accept.h"
-#include "sketchsat/search/planner/realize.h"
 #include "sketchsat/search/planner/reshapes.h"
 
 namespace sketchsat::planner {
@@ -22,7 +21,8 @@ constexpr int64_t kSteepestSkew = 8;
 std::vector<LoopId> UpdatingFolds(const Chain& chain) {
   std::vector<LoopId> folds;
   for (const Term& loop : chain.loops) {
-    const bool updates = loop->op == Op::kFold && HasUpdateBesideScans(loop);
+    const bool updates =
+        loop->op == Op::kFold && !loop->loop.associative && HasUpdateBesideScans(loop);
     if (!updates) continue;
     folds.push_back(IdOf(*loop));
     if (!loops::InnerFold(*loop)) break;
@@ -73,7 +73,7 @@ class SkewPlanner {
   SkewPlanner(const WantedNest& wanted, size_t parallel) : wanted_(wanted), parallel_(parallel) {}
 
   std::vector<Draft> Plan(const Draft& form) const {
-    if (parallel_ == wanted_.loops.size()) return Realized(form, wanted_);
+    if (parallel_ == wanted_.loops.size()) return RealizeQuietly(form, wanted_);
     const Sketch& threads = wanted_.loops[parallel_];
     WantedNest in_order = wanted_;
     const Sketch across = in_order.loops[parallel_] = PlainLoop(threads, /*is_map=*/false);
@@ -93,18 +93,11 @@ class SkewPlanner {
   }
 
  private:
-  static std::vector<Draft> Realized(const Draft& form, const WantedNest& nest) {
-    const Obstacle before = form.context().obstacle;
-    std::vector<Draft> drafts = Realize(form, nest, moves::Inline::Where::kInItsBuffers);
-    form.context().obstacle = before;
-    return drafts;
-  }
-
   std::vector<Draft> Finished(const Draft& form, const WantedNest& nest,
                               absl::FunctionRef<absl::Status(Draft&)> finish) const {
     const Sketch& threads = wanted_.loops[parallel_];
     std::vector<Draft> drafts;
-    for (Draft& draft : Realized(form, nest)) {
+    for (Draft& draft : RealizeQuietly(form, nest)) {
       const Term loop = FindLoop(draft.term(), LoopMadeFor(draft, nest.loops[parallel_]));
       if (!loop || !HasUpdateBesideScans(loop)) continue;
       if (const absl::Status status = finish(draft); !status.ok()) {
