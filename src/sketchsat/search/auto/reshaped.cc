@@ -28,7 +28,7 @@ constexpr int64_t kWaveRows = 64;
 constexpr int64_t kWaveColumns = 128;
 constexpr int64_t kWaveTilesPerCore = 2;
 
-int64_t Estimate(const Size& size, const SearchState& search) {
+int64_t UsualValue(const Size& size, const SearchState& search) {
   return ValueOf(size, search.sizes).value_or(0);
 }
 
@@ -36,26 +36,27 @@ double BytesIn(const Type& type, const SearchState& search) {
   double sum = 0;
   for (const Leaf& leaf : Leaves(type)) {
     double bytes = ScalarBytes(leaf.scalar);
-    for (const Size& length : leaf.shape) bytes *= static_cast<double>(Estimate(length, search));
+    for (const Size& length : leaf.shape) bytes *= static_cast<double>(UsualValue(length, search));
     sum += bytes;
   }
   return sum;
 }
 
-std::string Piece(const char* keyword, const Node& loop, const std::string& trips,
-                  const SearchState& search) {
+std::string LoopFor(const char* keyword, const Node& loop, const std::string& trips,
+                    const SearchState& search) {
   const std::string name = search.loops.SourceName(IdOf(loop));
   return absl::StrCat(keyword, " ", trips, name.empty() ? "" : " @", name, ": ");
 }
 
-std::string Coarse(const char* keyword, const Node& loop, int64_t tile, const SearchState& search) {
-  return Piece(keyword, loop, absl::StrCat(OperandText(loop.trips()), "/", tile), search);
+std::string TilesFor(const char* keyword, const Node& loop, int64_t tile,
+                     const SearchState& search) {
+  return LoopFor(keyword, loop, absl::StrCat(OperandText(loop.trips()), "/", tile), search);
 }
 
-std::string Whole(std::span<const Term> loops, const SearchState& search) {
+std::string AsTheyAre(std::span<const Term> loops, const SearchState& search) {
   std::string text;
   for (const Term& loop : loops)
-    text += Piece(loop->op == Op::kFold ? "reduceSeq" : "map", *loop, TripsText(*loop), search);
+    text += LoopFor(loop->op == Op::kFold ? "reduceSeq" : "map", *loop, TripsText(*loop), search);
   return text;
 }
 
@@ -73,8 +74,8 @@ std::string TilesOfStep(const Node& fold, const SearchState& search) {
     const int64_t unit = is_row ? kRowUnit : kSideUnit;
     const int64_t tile =
         unit * std::max<int64_t>(std::llround(side / static_cast<double>(unit)), 1);
-    const int64_t length = std::max<int64_t>(Estimate(maps[i]->trips(), search), 1);
-    if (length > 2 * tile) text.insert(0, Coarse("map", *maps[i], tile, search));
+    const int64_t length = std::max<int64_t>(UsualValue(maps[i]->trips(), search), 1);
+    if (length > 2 * tile) text.insert(0, TilesFor("map", *maps[i], tile, search));
     elements /= static_cast<double>(length > 2 * tile ? tile : length);
   }
   return text;
@@ -89,10 +90,10 @@ void AddTilesInTime(std::span<const Term> loops, const SearchState& search,
   }
   const std::string tiles = TilesOfStep(**fold, search);
   for (const int64_t steps : kStepsInTime) {
-    if (tiles.empty() || Estimate((*fold)->trips(), search) < steps) continue;
-    nests.push_back(absl::StrCat(Whole({loops.begin(), fold}, search),
-                                 Coarse("reduceSeq", **fold, steps, search), tiles,
-                                 Piece("reduceSeq", **fold, absl::StrCat(steps), search), "auto"));
+    if (tiles.empty() || UsualValue((*fold)->trips(), search) < steps) continue;
+    nests.push_back(absl::StrCat(
+        AsTheyAre({loops.begin(), fold}, search), TilesFor("reduceSeq", **fold, steps, search),
+        tiles, LoopFor("reduceSeq", **fold, absl::StrCat(steps), search), "auto"));
   }
 }
 
@@ -103,15 +104,15 @@ void AddWavefronts(std::span<const Term> loops, const SearchState& search,
   const Term& columns = loops.back();
   const int64_t tiles = kWaveTilesPerCore * search.machine.cores;
   if (!loops::InnerFold(rows) || rows.loop.associative || !HasUpdateBesideScans(columns) ||
-      Estimate(rows.trips(), search) < tiles * kWaveRows ||
-      Estimate(columns->trips(), search) < tiles * kWaveColumns) {
+      UsualValue(rows.trips(), search) < tiles * kWaveRows ||
+      UsualValue(columns->trips(), search) < tiles * kWaveColumns) {
     return;
   }
   nests.push_back(absl::StrCat(
-      Whole(loops.first(loops.size() - 2), search), Piece("reduceSeq", *columns, "?", search),
-      Coarse("mapPar", rows, kWaveRows, search),
-      Piece("reduceSeq", rows, absl::StrCat(kWaveRows), search),
-      Piece("reduceSeq", *columns, absl::StrCat(kWaveColumns), search), "?"));
+      AsTheyAre(loops.first(loops.size() - 2), search), LoopFor("reduceSeq", *columns, "?", search),
+      TilesFor("mapPar", rows, kWaveRows, search),
+      LoopFor("reduceSeq", rows, absl::StrCat(kWaveRows), search),
+      LoopFor("reduceSeq", *columns, absl::StrCat(kWaveColumns), search), "?"));
 }
 
 }  // namespace
