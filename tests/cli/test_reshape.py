@@ -189,8 +189,32 @@ def test_fused_results_are_written_where_they_belong(sketchsat):
 
 
 @pytest.mark.parametrize(
-    ("name", "sizes"), [("jacobi", "t=17,n=150"), ("bicg", "m=9,n=37"), ("seidel", "t=2,n=150")]
+    ("name", "sizes"), [("jacobi", "t=17,n=150"), ("bicg", "m=9,n=37"), ("seidel", "t=1,n=530")]
 )
 def test_the_examples(sketchsat, name, sizes):
     job = f"examples/reshape/{name}.rise examples/reshape/{name}.sketch"
     sketchsat(f"run {job} --size {sizes} --check", env=STRICT)
+
+
+@pytest.mark.parametrize(
+    ("source", "small", "large", "sign"),
+    [
+        ("examples/reshape/jacobi.rise", "t=64,n=500", "t=64,n=16000", "reduceSeq t/"),
+        ("examples/reshape/seidel.rise", "t=2,n=100", "t=2,n=8000", "mapPar n/"),
+        ("f.rise", "m=100,n=100", "m=20000,n=20000", None),
+    ],
+)
+def test_auto_reshapes_only_large_problems(sketchsat, source, small, large, sign):
+    write("f.rise", program(THREE))
+
+    def chosen(sizes):
+        return sketchsat(f"opt {source} --auto --machine avx512 --estimate {sizes} --emit sketch")
+
+    def is_reshaped(sketch):
+        return sign in sketch if sign else ";" not in sketch
+
+    assert not is_reshaped(chosen(small).stdout)
+    sketch = chosen(large).stdout
+    assert is_reshaped(sketch)
+    sizes = "t=17,n=150" if sign else "t=1,m=7,n=37"
+    sketchsat(f"run {source} {write('auto.sketch', sketch)} --size {sizes} --check", env=STRICT)

@@ -11,6 +11,7 @@
 #include "sketchsat/frontend/load.h"
 #include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/frontend/print.h"
+#include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/lang/verify.h"
 #include "sketchsat/schedule/chains.h"
@@ -220,8 +221,7 @@ TEST(Fission, UndoesFusion) {
   for (const char* body : {kBicg, kThree}) {
     Moving p(body);
     const std::string apart = NestText(p.program.body);
-    p.After({Fuse{p["i"], p["k"]}, Fission{p["i"], kAny}});
-    EXPECT_EQ(p.After({}).size(), apart.size()) << NestText(p.program.body);
+    EXPECT_EQ(p.After({Fuse{p["i"], p["k"]}, Fission{p["i"], kAny}}), apart);
   }
   Moving p(kAhead);
   EXPECT_EQ(p.After({Shift{p["j"], 2}, Fuse{p["i"], p["j"]}, Fission{p["i"], kAny}}),
@@ -326,9 +326,12 @@ TEST(Reshaping, InAnyOrderKeepsTheMeaning) {
     Moving p(bodies[seed % bodies.size()]);
     for (int step = 0; step < 8 && !p.Loops().empty(); ++step)
       outcomes.insert(p.Try(RandomReshaping(p, dice)));
-    const absl::StatusOr<Program> again = ReadBack(p.program);
+    // It may gain a condition that always holds, where the proof of that is too long.
+    const absl::StatusOr<Program> again = LoadProgram({"printed.rise", PrintProgram(p.program)});
     EXPECT_EQ(again.ok() ? InterpretsAlike(p.source, *again, SomeSizes()) : again.status(),
               absl::OkStatus());
+    for (const SizeValues& sizes : again.ok() ? SomeSizes() : std::vector<SizeValues>())
+      EXPECT_EQ(CheckSizes(*again, sizes), absl::OkStatus()) << PrintProgram(p.program);
     if (seed % 13 != 0) continue;
     EXPECT_EQ(AgreesWithInterpreter(p.source, p.program, SomeSizes(), {.flags = {"-O1"}}),
               absl::OkStatus())

@@ -304,14 +304,13 @@ bool Facts::ProvesNonNegative(const Size& size) const { return Prover(*this).Non
 bool Facts::ProvesDefined(const Size& size) const {
   // Neither factor of h*w is 0, if the product is not.
   const auto is_in_positive_product = [&](const Size& divisor) {
-    return std::ranges::any_of(Constraints(), [&](const Constraint& x) {
-      const Size& fact = x.fact;
-      if (fact.monomials().size() != 1 || fact.constant_part() >= 0) return false;
-      const Size product = fact.monomials()[0].ToSize();
-      return divisor.monomials().size() == 1 && divisor.constant_part() == 0 &&
-             PlainlyNonNegative(divisor) && PlainlyNonNegative(product) &&
-             DivideMonomials(product, divisor).remainder == 0;
-    });
+    const auto shows_it = [&](const Size& fact) {
+      return fact.constant_part() < 0 &&
+             DivideMonomials(fact - fact.constant_part(), divisor).remainder == 0;
+    };
+    return PlainlyNonNegative(divisor) &&
+           (std::ranges::any_of(Constraints(), shows_it, &Constraint::fact) ||
+            std::ranges::any_of(assumed_, shows_it, &Assumption::size));
   };
   return !AnyAtom(size, [&](const Atom& atom) {
     return atom.kind >= Kind::kExact && atom.kind <= Kind::kMod &&

@@ -63,7 +63,7 @@ class Definitions {
         return NoFusion("they do not stand side by side, within the same loops and branches");
       SKETCHSAT_ASSIGN_OR_RETURN(args[i], Take(args[i]));
     }
-    if (IsView(term->op) && std::ranges::all_of(args, IsCopy))
+    if (IsView(term->op) && std::ranges::all_of(args, IsUnseenCopy))
       return Unseen(ViewAsCopy(*term, args, fresh_));
     if (!is_one) return WithArgs(term, std::move(args));
     entries.push_back({{.op = Op::kLet}, fresh_(), WithArgs(term, std::move(args))});

@@ -23,10 +23,11 @@ constexpr double kWindowsInCache = 4;
 constexpr double kRowsLonger = 8;
 constexpr int64_t kSideUnit = 8;
 constexpr int64_t kRowUnit = 64;
-// The tiles of a wavefront, and how many of them there must be along each side for each core.
-constexpr int64_t kWaveRows = 64;
-constexpr int64_t kWaveColumns = 128;
+// The tiles of a wavefront. Their rows are as long as leaves each core a few tiles of each front.
+constexpr int64_t kWaveRows = 32;
+constexpr int64_t kWaveColumns[] = {1024, 512, 256, 128};
 constexpr int64_t kWaveTilesPerCore = 2;
+constexpr size_t kWidthsTried = 2;
 
 int64_t UsualValue(const Size& size, const SearchState& search) {
   return ValueOf(size, search.sizes).value_or(0);
@@ -104,15 +105,18 @@ void AddWavefronts(std::span<const Term> loops, const SearchState& search,
   const Term& columns = loops.back();
   const int64_t tiles = kWaveTilesPerCore * search.machine.cores;
   if (!loops::InnerFold(rows) || rows.loop.associative || !HasUpdateBesideScans(columns) ||
-      UsualValue(rows.trips(), search) < tiles * kWaveRows ||
-      UsualValue(columns->trips(), search) < tiles * kWaveColumns) {
+      UsualValue(rows.trips(), search) < tiles * kWaveRows) {
     return;
   }
-  nests.push_back(absl::StrCat(
-      AsTheyAre(loops.first(loops.size() - 2), search), LoopFor("reduceSeq", *columns, "?", search),
-      TilesFor("mapPar", rows, kWaveRows, search),
-      LoopFor("reduceSeq", rows, absl::StrCat(kWaveRows), search),
-      LoopFor("reduceSeq", *columns, absl::StrCat(kWaveColumns), search), "?"));
+  size_t tried = 0;
+  for (const int64_t width : kWaveColumns) {
+    if (UsualValue(columns->trips(), search) < tiles * width || ++tried > kWidthsTried) continue;
+    nests.push_back(absl::StrCat(AsTheyAre(loops.first(loops.size() - 2), search),
+                                 LoopFor("reduceSeq", *columns, "?", search),
+                                 TilesFor("mapPar", rows, kWaveRows, search),
+                                 LoopFor("reduceSeq", rows, absl::StrCat(kWaveRows), search),
+                                 LoopFor("reduceSeq", *columns, absl::StrCat(width), search), "?"));
+  }
 }
 
 }  // namespace
