@@ -30,8 +30,9 @@ BORDER = in_time(
     """if i < 1 || i >= m - 1 || j < 2 || j >= n - 1 then s[i][j]
     else s[i - 1][j] - s[i + 1][j + 1] + 3 * s[i][j - 2] + i32(k)"""
 )
-SEIDEL = r"""require(m >= 2 && n >= 2, fold(t, x, \k a -> fold(m - 2, a, \i a -> fold(n - 2, a, \j a ->
-  set(a, i + 1, j + 1, a[i][j] - a[i][j + 2] + 3 * a[i + 1][j] + a[i + 2][j] + a[i + 2][j + 2])))))"""
+SEIDEL = r"""require(m >= 2 && n >= 2,
+  fold(t, x, \k a -> fold(m - 2, a, \i a -> fold(n - 2, a, \j a -> set(a, i + 1, j + 1,
+    a[i][j] - a[i][j + 2] + 3 * a[i + 1][j] + a[i + 2][j] + a[i + 2][j + 2])))))"""
 DIAGONALS = r"""fold(m, x, \i a -> fold(n, a, \j a ->
   if i < 1 || j < 1 then a else set(a, i, j, a[i - 1][j] + 2 * a[i][j - 1] + y[j])))"""
 
@@ -89,7 +90,8 @@ CASES = {
         "reduceSeq t/2: map n/4: reduceSeq 2: ?",
     ),
     "a radius that is a size": (
-        r"fold(t, y, \k s -> generate(n, \j -> sum(2 * m + 1, \d -> s[min(max(j + d - m, 0), n - 1)])))",
+        r"""fold(t, y, \k s -> generate(n, \j ->
+          sum(2 * m + 1, \d -> s[min(max(j + d - m, 0), n - 1)])))""",
         "reduceSeq t/2: map n/4: reduceSeq 2: ?",
     ),
     "wavefront": (SEIDEL, "reduceSeq t: reduceSeq ?: mapPar m-2: ?"),
@@ -100,7 +102,8 @@ CASES = {
     ),
     "skewed in time": (
         SEIDEL,
-        "reduceSeq t/2: reduceSeq ? @i: reduceSeq ? @j: reduceSeq 2 @k: reduceSeq 3 @i: reduceSeq 4 @j: ?",
+        "reduceSeq t/2: reduceSeq ? @i: reduceSeq ? @j: "
+        "reduceSeq 2 @k: reduceSeq 3 @i: reduceSeq 4 @j: ?",
     ),
 }
 

@@ -377,7 +377,8 @@ class InstructionCounter {
   // Each step of a fold waits for the last, unless the core can see ahead to the next fold.
   double WaitingCycles(double instructions_per_entry) const {
     const bool scans = tile_ > 0 && work_.axes[nest_.loops[tile_ - 1].axis].info.scans;
-    if ((accumulators_ == 0 && !scans) || is_turned_) return 0;
+    const bool recurs = tile_ > 0 && Has(work_.recurrent, nest_.loops[tile_ - 1].axis);
+    if ((accumulators_ == 0 && !scans && !recurs) || is_turned_) return 0;
     const double forwarding = scans && lane_axis_ >= 0 && work_.latency > 0 ? kForwardingCycles : 0;
     return steps_[tile_] * (CopiesOf(folds_) * work_.latency + forwarding) *
            std::min(1.0, instructions_per_entry / kInstructionsInFlight);

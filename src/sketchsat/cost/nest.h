@@ -92,6 +92,8 @@ struct Work {
   double share = 1;  // of the steps, in which the tests around it hold
   // The cycles from reading an accumulator to writing it back.
   double latency = 0;
+  // The axes along which a step reads the element of an array that the step before has written.
+  AxisSet recurrent = 0;
   // Whether a C compiler would vectorize a plain loop around it.
   bool is_simple = true;
   // Of the whole program: its widest element, which sets the lanes of a vector, and all its data.

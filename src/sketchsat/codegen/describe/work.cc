@@ -85,6 +85,7 @@ class WorkCounter {
       if (stmt.is(Stmt::Kind::kStore)) {
         AddAccess(*stmt.buffer, stmt.indices, /*writes=*/true, 1);
         work_.latency = std::max(work_.latency, value.latency);
+        if (value.latency > 0) NoteRecurrence(stmt);
       } else {
         buffers_[stmt.buffer.get()].varies = value.axes;
         named_[stmt.buffer.get()] = value;
@@ -113,6 +114,16 @@ class WorkCounter {
     }
     return axes;
   }
+  void NoteRecurrence(const Stmt& store) {
+    if (vars_.empty() || !Mentions(store.indices, vars_.back())) return;
+    std::vector<Size> before = store.indices;
+    for (Size& index : before)
+      index = index.Substitute(vars_.back(), Size::Index(vars_.back()) - 1);
+    if (AnyNode(store.value,
+                [&](const ExprNode& x) { return x.buffer == store.buffer && x.indices == before; }))
+      work_.recurrent |= cost::AxisBit(static_cast<int>(vars_.size()) - 1);
+  }
+
   static cost::AxisSet FirstAxes(size_t count) {
     return static_cast<cost::AxisSet>((uint64_t{1} << count) - 1);
   }

@@ -112,7 +112,7 @@ void Lowering::WriteFold(const Term& written, const Place& place) {
     FoldInPlace(fold, plan, place);
   } else if (trimmed || doubling_ || fold.nodes > kMostNodesDoubled || HasDeviceLoop(plan.step)) {
     if (trimmed) std::ranges::fill(updates, Update::kIntoCopy);
-    FoldByTurns(fold, updates, plan, place);
+    CopyState(fold, FoldByTurns(fold, updates, plan, place), place);
   } else {
     FoldBackAndForth(fold, plan, place);
   }
@@ -236,8 +236,8 @@ void Lowering::FoldInPlace(const Node& fold, const StepPlan& plan, const Place& 
   }
 }
 
-void Lowering::FoldByTurns(const Node& fold, std::span<const Update> updates, const StepPlan& plan,
-                           const Place& place) {
+Place Lowering::FoldByTurns(const Node& fold, std::span<const Update> updates, const StepPlan& plan,
+                            const Place& place) {
   const Place both =
       Allocate(Type::Array(2, fold.type), {.role = Role::kAccumulator, .name = "state"});
   const auto after = [&](const Size& steps) {
@@ -246,7 +246,20 @@ void Lowering::FoldByTurns(const Node& fold, std::span<const Update> updates, co
   const Size step = Size::Index(fold.bound());
   Write(fold.args[0], after(0));
   Following(plan, [&] { EmitSteps(fold, after(step), after(step + 1)); });
-  CopyState(fold, after(Max(Current(fold.count()), 0)), place);
+  return after(Max(Current(fold.count()), 0));
+}
+
+std::optional<Place> Lowering::FoldAside(const Term& fold) {
+  if (fold->op != Op::kFold || !(doubling_ || fold->nodes > kMostNodesDoubled) || HasUpdate(fold) ||
+      HasLocalAccumulator(*fold) || HasDeviceLoop(fold)) {
+    return std::nullopt;
+  }
+  Place anywhere;
+  for (Leaf& leaf : Leaves(fold->type))
+    anywhere.push_back(WholeBuffer(MakeBuffer({.shape = std::move(leaf.shape)}), fresh_));
+  const StepPlan plan = PlanStep(fold->body(), fold->accumulator(), anywhere, {}, fresh_);
+  if (std::ranges::max(plan.updates) != Update::kIntoCopy) return std::nullopt;
+  return FoldByTurns(*fold, plan.updates, plan, anywhere);
 }
 
 void Lowering::FoldBackAndForth(const Node& fold, const StepPlan& plan, const Place& place) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -98,9 +99,12 @@ class Lowering {
   bool ReadsFrom(const Term& term, const Place& place) const;
   void FoldLocally(const Node& fold, std::span<const Update> updates, const Place& place);
   void FoldInPlace(const Node& fold, const StepPlan& plan, const Place& place);
-  // The steps write to the two halves of a buffer by turns.
-  void FoldByTurns(const Node& fold, std::span<const Update> updates, const StepPlan& plan,
-                   const Place& place);
+  // The steps write to the two halves of a buffer by turns. Gives where the result then lies.
+  Place FoldByTurns(const Node& fold, std::span<const Update> updates, const StepPlan& plan,
+                    const Place& place);
+  // Likewise for a term that is only to be read, if it is a fold that would go by turns. Its result
+  // then needs no buffer of its own.
+  std::optional<Place> FoldAside(const Term& fold);
   // The steps write to the place itself and to a spare buffer by turns, each by code of its own.
   // The start goes to whichever of the two makes the last step write to the place.
   void FoldBackAndForth(const Node& fold, const StepPlan& plan, const Place& place);

@@ -75,6 +75,7 @@ void Lowering::Bind(const Node& let) {
 }
 
 Place Lowering::Materialize(const Term& term, std::string name) {
+  if (std::optional<Place> last = FoldAside(term)) return *std::move(last);
   Buffer model{.name = std::move(name), .place = term->place};
   if (term->op == Op::kStore) {
     model.role = Role::kStored;
