@@ -101,81 +101,82 @@ struct Skew {
   LoopId inner;
   LoopId outer;
   int64_t factor = 1;
+};
 
-  // Has an extern compute what the loop does, with the lets before it if they are part of that.
-  struct Call {
-    LoopId loop;
-    ExternRef callee;
-    calls::Pending pending = calls::Pending::kNothing;
-  };
+// Has an extern compute what the loop does, with the lets before it if they are part of that.
+struct Call {
+  LoopId loop;
+  ExternRef callee;
+  calls::Pending pending = calls::Pending::kNothing;
+};
 
-  // Moves on arrays.
+// Moves on arrays.
 
-  // One step towards moving the definition of an array out of a loop.
-  struct Hoist {
-    LoopId loop;
-    std::string array;
+// One step towards moving the definition of an array out of a loop.
+struct Hoist {
+  LoopId loop;
+  std::string array;
+};
+// Copies what is read of an array below an anchor into a buffer there.
+struct Stage {
+  Anchor anchor;
+  ArrayName array;
+  size_t group = 0;             // which of the ReadGroups is to read the buffer
+  std::vector<Size> extents{};  // of the window, in each dimension
+  std::vector<loops::FillLoop> loops{};
+  Space space = Space::kMemory;
+};
+// Computes an array where it is read.
+struct Inline {
+  enum class Where : uint8_t {
+    kInItsBuffers,    // in the loops that fill them; other readers keep the whole array
+    kInAllReaders,    // and in all others
+    kWithoutBuffers,  // and its buffers go too
   };
-  // Copies what is read of an array below an anchor into a buffer there.
-  struct Stage {
-    Anchor anchor;
-    ArrayName array;
-    size_t group = 0;             // which of the ReadGroups is to read the buffer
-    std::vector<Size> extents{};  // of the window, in each dimension
-    std::vector<loops::FillLoop> loops{};
-    Space space = Space::kMemory;
-  };
-  // Computes an array where it is read.
-  struct Inline {
-    enum class Where : uint8_t {
-      kInItsBuffers,    // in the loops that fill them; other readers keep the whole array
-      kInAllReaders,    // and in all others
-      kWithoutBuffers,  // and its buffers go too
-    };
-    std::string array;
-    Where where = Where::kWithoutBuffers;
-  };
+  std::string array;
+  Where where = Where::kWithoutBuffers;
+};
 
-  // Moves on a whole program.
+// Moves on a whole program.
 
-  struct FuseArrays {
-    std::vector<std::string> kept;
-  };
-  // Inlines every computed array that has no buffer, whatever work that adds.
-  struct RecomputeArrays {
-    std::vector<std::string> kept;
-  };
-  struct FuseSiblings {
-    int depth;
-    // The arrays that count as loops of their own where they are returned.
-    std::vector<std::string> returned{};
-  };
-  // Makes the plain maps of the arrays that have no buffer mapSeq, so that they are never fused.
-  struct KeepLoops {};
-  struct WidenLanes {
-    int vector_bytes;
-  };
-  struct SimplifyIndices {};
-  struct HoistFromStores {};
-  struct ForgetSchedule {};
+struct FuseArrays {
+  std::vector<std::string> kept;
+};
+// Inlines every computed array that has no buffer, whatever work that adds.
+struct RecomputeArrays {
+  std::vector<std::string> kept;
+};
+struct FuseSiblings {
+  int depth;
+  // The arrays that count as loops of their own where they are returned.
+  std::vector<std::string> returned{};
+};
+// Makes the plain maps of the arrays that have no buffer mapSeq, so that they are never fused.
+struct KeepLoops {};
+struct WidenLanes {
+  int vector_bytes;
+};
+struct SimplifyIndices {};
+struct HoistFromStores {};
+struct ForgetSchedule {};
 
-  using Move = std::variant<Split, GroupTiles, Lower, Cut, Swap, Distribute, MergeReductions,
-                            PartialResults, Call, Hoist, Stage, Inline, FuseArrays, RecomputeArrays,
-                            FuseSiblings, KeepLoops, WidenLanes, SimplifyIndices, HoistFromStores,
-                            ForgetSchedule, Collapse, Fuse, Fission, Shift, Peel, Skew>;
+using Move = std::variant<Split, GroupTiles, Lower, Cut, Swap, Distribute, MergeReductions,
+                          PartialResults, Call, Hoist, Stage, Inline, FuseArrays, RecomputeArrays,
+                          FuseSiblings, KeepLoops, WidenLanes, SimplifyIndices, HoistFromStores,
+                          ForgetSchedule, Collapse, Fuse, Fission, Shift, Peel, Skew>;
 
-  struct Moved {
-    Term term;              // the very term given, if there was nothing to change
-    std::string_view rule;  // what statistics call the move: "splitLoop", "liftFold"
-  };
+struct Moved {
+  Term term;              // the very term given, if there was nothing to change
+  std::string_view rule;  // what statistics call the move: "splitLoop", "liftFold"
+};
 
-  // A term equal to `term` wherever the `conditions` hold. If the move cannot be made, the status
-  // is FailedPrecondition and says what stands in the way. The term may be open, but for the moves
-  // on a whole program.
-  absl::StatusOr<Moved> Apply(const Term& term, const Move& move,
-                              std::span<const Condition> conditions = {});
+// A term equal to `term` wherever the `conditions` hold. If the move cannot be made, the status
+// is FailedPrecondition and says what stands in the way. The term may be open, but for the moves
+// on a whole program.
+absl::StatusOr<Moved> Apply(const Term& term, const Move& move,
+                            std::span<const Condition> conditions = {});
 
-  // What the move is about, for an explanation: `(i, 32)`. Empty for a move on a whole program.
-  std::string ArgumentsOf(const Move& move, const LoopTable& table);
+// What the move is about, for an explanation: `(i, 32)`. Empty for a move on a whole program.
+std::string ArgumentsOf(const Move& move, const LoopTable& table);
 
 }  // namespace sketchsat::moves

@@ -73,7 +73,7 @@ bool NeedsPlan(const SketchNode& goal) {
   return needs;
 }
 
-bool IsFoldOfMaps(const Node& x) { return x.op == Op::kFold && x.type.is_array() && !x.loop.scans; }
+bool FoldsArray(const Node& x) { return x.op == Op::kFold && x.type.is_array() && !x.loop.scans; }
 
 class Planner {
  public:
@@ -85,7 +85,8 @@ class Planner {
     const auto before = std::ssize(found_);
     const auto is_done = [&] { return std::ssize(found_) > before; };
     Draft draft(context_, program_, goal_);
-    Reshape(draft, wanted, TileInTime);
+    // This comes first, as the maps of a window could also be read as odd pieces of the others.
+    if (Any(draft.term(), FoldsArray)) Reshape(draft, wanted, TileInTime);
     if (is_done()) return;
     From(draft, wanted);
     if (!is_done() || (wanted.parts.empty() && !goal_->is_auto)) {
@@ -209,7 +210,6 @@ class Planner {
 
   // Follows one of the plans of reshapes.h.
   void Reshape(Draft draft, WantedNest nest, Reshaping how) {
-    if (how == TileInTime && !Any(draft.term(), IsFoldOfMaps)) return;
     if (!Prepare(draft, nest, Others::kFused)) return;
     for (const std::string& array : StoredArrays(nest)) draft.Reserve(array);
     for (Draft& reshaped : how(draft, nest)) {
