@@ -71,6 +71,11 @@ CASES = {
         BORDER,
         "reduceSeq t/2: map m/4: map n/8: reduceSeq 2: map 8: map 14/4: mapVec 4: ?",
     ),
+    "lanes as wide as a strip": (
+        r"""fold(t, generate(n, \i -> y), \k s -> generate(n, \i -> generate(n, \j ->
+          s[max(i - 1, 0)][j] - 2 * s[min(i + 1, n - 1)][max(j - 1, 0)] + i32(i))))""",
+        "reduceSeq t/2: mapPar n/4: reduceSeq 2: map 8: map n/4: mapVec 4: ?",
+    ),
     "columns in time": (BORDER, "reduceSeq t/2: map n/8: reduceSeq 2: map m: map 14: ?"),
     "all steps at once": (BORDER, "map m/4: reduceSeq t: ?"),
     "clamped": (

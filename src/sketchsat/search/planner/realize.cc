@@ -209,10 +209,10 @@ class Realizer {
 
 }  // namespace
 
-std::vector<Draft> Realize(const Draft& draft, const WantedNest& wanted,
-                           moves::Inline::Where where) {
-  Scope everywhere;
-  return Realizer(draft.context(), where).All(draft, wanted, everywhere, kMaxReadings);
+std::vector<Draft> Realize(const Draft& draft, const WantedNest& wanted, moves::Inline::Where where,
+                           const Anchor& within) {
+  Scope scope = {.anchor = within};
+  return Realizer(draft.context(), where).All(draft, wanted, scope, kMaxReadings);
 }
 
 }  // namespace sketchsat::planner

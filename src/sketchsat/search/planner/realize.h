@@ -10,7 +10,8 @@ namespace sketchsat::planner {
 // few, the likeliest first. Each store must name its array, which must be reserved; `where` says
 // which of its readers compute it for themselves. What gets in the way goes to the stage's
 // obstacle.
-std::vector<Draft> Realize(const Draft& draft, const WantedNest& wanted,
-                           moves::Inline::Where where);
+// With an anchor, the nest is looked for only there.
+std::vector<Draft> Realize(const Draft& draft, const WantedNest& wanted, moves::Inline::Where where,
+                           const Anchor& within = {});
 
 }  // namespace sketchsat::planner

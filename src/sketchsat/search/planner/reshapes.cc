@@ -145,7 +145,21 @@ std::vector<Draft> TileInTime(const Draft& draft, const WantedNest& wanted) {
   std::erase_if(tiled,
                 [](const Draft& x) { return std::ranges::count(x.Moves(), "overlapTiles") == 0; });
   for (Draft& form : tiled) form.IdentifyLoops();
-  return RealizeEach(tiled, wanted);
+  const size_t depth = outer.loops.size();
+  const auto is_outside = [&](const WantedStore& x) { return x.level < depth; };
+  if (std::ranges::any_of(wanted.stores, is_outside)) return RealizeEach(tiled, wanted);
+
+  WantedNest inner = wanted;
+  inner.loops.assign(tiles + 2, wanted.loops.end());
+  if (inner.loops.empty() && inner.stores.empty() && inner.parts.empty()) return tiled;
+  for (WantedStore& store : inner.stores) store.level -= depth;
+  std::vector<Draft> drafts;
+  for (const Draft& form : tiled) {
+    const Anchor step = {LoopMadeFor(form, outer.loops.back())};
+    std::ranges::move(Realize(form, inner, moves::Inline::Where::kInItsBuffers, step),
+                      std::back_inserter(drafts));
+  }
+  return drafts;
 }
 
 std::vector<Draft> CollapseLoops(const Draft& draft, const WantedNest& wanted) {
