@@ -255,7 +255,7 @@ class PlacementFinder {
   void Reshape(const Placement& plain) {
     if (Placement fused = plain; FuseReadersOfLargeArrays(fused.draft)) Offer(std::move(fused));
     for (const std::string& nest : ReshapedNests(plain.draft)) {
-      const Sketch goal = GoalOf({{}, nest}, source_);
+      const Sketch goal = GoalOf({{}, nest}, context_.search);
       if (!goal) continue;
       const Obstacle obstacle = context_.obstacle;
       std::vector<planner::Planned> planned =
