@@ -338,7 +338,9 @@ void ConditionFinder::CheckView(const Node& view) {
     });
   }
   const auto fits = [&] { return name + " of " + first.ToString() + " must fit in " + array(); };
-  if (view.op == Op::kSplit) Divides(first, length, place);
+  // The m*n elements of a collapsed loop make m rows, even if those are empty.
+  const bool is_multiple = !first.constant() && DivideMonomials(length, first).remainder == 0;
+  if (view.op == Op::kSplit && !is_multiple) Divides(first, length, place);
   if (view.op == Op::kTake || view.op == Op::kDrop) AtLeastZero(length - first, place, fits);
   if (view.op == Op::kSlide) {
     Divides(last, length - first, place);
@@ -360,7 +362,7 @@ void ConditionFinder::CheckQuotients(const Size& size, const Node& node) {
       const Size& b = atom->operands[1];
       const auto reason = [&] { return "the divisor " + b.ToString() + " must be at least 1"; };
       if (atom->last_index >= 0) {
-        WhereReached(b - 1, node, reason);
+        if (!local_.ProvesDefined(Size::Of(*atom))) WhereReached(b - 1, node, reason);
       } else if (atom->kind == Atom::Kind::kExact) {
         Divides(b, a, node.place);
       } else if (atom->kind == Atom::Kind::kCeil) {

@@ -13,6 +13,7 @@
 #include "sketchsat/search/planner/calls.h"
 #include "sketchsat/search/planner/cuts.h"
 #include "sketchsat/search/planner/realize.h"
+#include "sketchsat/search/planner/reshapes.h"
 #include "sketchsat/search/planner/unnamed.h"
 
 namespace sketchsat::planner {
@@ -72,6 +73,8 @@ bool NeedsPlan(const SketchNode& goal) {
   return needs;
 }
 
+bool FoldsArray(const Node& x) { return x.op == Op::kFold && x.type.is_array() && !x.loop.scans; }
+
 class Planner {
  public:
   Planner(StageContext& context, const Program& program, const Sketch& goal, bool has_alternatives)
@@ -82,6 +85,9 @@ class Planner {
     const auto before = std::ssize(found_);
     const auto is_done = [&] { return std::ssize(found_) > before; };
     Draft draft(context_, program_, goal_);
+    // This comes first, as the maps of a window could also be read as odd pieces of the others.
+    if (Any(draft.term(), FoldsArray)) Reshape(draft, wanted, TileInTime);
+    if (is_done()) return;
     From(draft, wanted);
     if (!is_done() || (wanted.parts.empty() && !goal_->is_auto)) {
       // A single nest is meant for all the work, so one that leaves a sibling loop out gives way.
@@ -90,15 +96,21 @@ class Planner {
     const auto leaves_out = [&](const Planned& x) {
       return x.draft.ChainsIn(x.draft.term()).size() > CountChains(wanted);
     };
-    if (!wanted.parts.empty() && (!is_done() || leaves_out(found_[before]))) {
-      // So does a sequence, if the fused loops are just those that it lists.
+    const auto if_none_is_left_out = [&](absl::FunctionRef<void()> plan) {
       InsteadIfFound(before, [&] {
         const auto apart = std::ssize(found_);
-        From(draft, wanted, Others::kAllSideBySide);
+        plan();
         found_.erase(std::remove_if(found_.begin() + apart, found_.end(), leaves_out),
                      found_.end());
       });
-    }
+    };
+    // So does a sequence, if the fused loops are just those that it lists.
+    if (!wanted.parts.empty() && (!is_done() || leaves_out(found_[before])))
+      if_none_is_left_out([&] { From(draft, wanted, Others::kAllSideBySide); });
+    // Loops that are no halves of one pair are fused on the same terms.
+    if (is_done() && !HasAuto(*goal_) && leaves_out(found_[before]))
+      if_none_is_left_out([&] { Reshape(draft, wanted, FuseSurplusNests); });
+    const Draft as_given = draft;
     if (unscheduled) {
       // A buffer that only an earlier stage asked for goes, if the nest can do without it.
       const size_t needed = AllStores(wanted).size() + CountStores(unscheduled);
@@ -125,6 +137,11 @@ class Planner {
       From(draft, wanted, Others::kRecomputed);
     }
     if (!is_done() && !wanted.parts.empty()) From(draft, wanted, Others::kCut);
+    if (!is_done()) ReshapeInAnyWay(as_given, wanted);
+    if (!is_done() && draft.term() != as_given.term()) {
+      Reshape(draft, wanted, TileInTime);
+      if (!is_done()) ReshapeInAnyWay(draft, wanted);
+    }
   }
 
   std::vector<Planned> Results() && {
@@ -142,6 +159,8 @@ class Planner {
     kRecomputed,     // at each read; so are stored arrays, where they are read outside their stores
     kCut,            // fused, and the loops are then cut where their tests turn
   };
+
+  using Reshaping = std::vector<Draft> (*)(const Draft&, const WantedNest&);
 
   // What `plan` finds, if anything, replaces the nests from position `first` on.
   void InsteadIfFound(ptrdiff_t first, absl::FunctionRef<void()> plan) {
@@ -186,6 +205,23 @@ class Planner {
         }
         if (found_.size() > before) return;
       }
+    }
+  }
+
+  // Follows one of the plans of reshapes.h.
+  void Reshape(Draft draft, WantedNest nest, Reshaping how) {
+    if (!Prepare(draft, nest, Others::kFused)) return;
+    for (const std::string& array : StoredArrays(nest)) draft.Reserve(array);
+    for (Draft& reshaped : how(draft, nest)) {
+      reshaped.Try(moves::SimplifyIndices{});
+      Keep(std::move(reshaped));
+    }
+  }
+
+  void ReshapeInAnyWay(const Draft& draft, const WantedNest& nest) {
+    const size_t before = found_.size();
+    for (const Reshaping how : {CollapseLoops, FuseSurplusNests, FuseLoops, PeelLoops, SkewLoops}) {
+      if (found_.size() == before) Reshape(draft, nest, how);
     }
   }
 
