@@ -29,6 +29,9 @@ absl::StatusOr<std::string> Emit(const Program& program, Format format,
       loops.program.body = ImportLoopIds(program.body, loops.table);
       return WholeSketch(std::move(loops), program, {}, std::nullopt).Text();
     }
+    case Format::kStrategy:
+      return absl::InvalidArgumentError(
+          "a program does not hold the moves that led to it; ask the Optimization for them");
   }
   return absl::InvalidArgumentError("there is no such format");
 }

@@ -6,6 +6,6 @@ namespace sketchsat {
 
 // What users call each Format, in its order.
 inline constexpr std::array kFormatNames = {"c",    "header", "opencl", "opencl-host",
-                                            "rise", "loops",  "sketch"};
+                                            "rise", "loops",  "sketch", "strategy"};
 
 }  // namespace sketchsat

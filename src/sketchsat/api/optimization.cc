@@ -14,6 +14,7 @@
 #include "sketchsat/rewrite/rule_book.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/search.h"
+#include "sketchsat/search/strategies/freeze.h"
 #include "sketchsat/sketches/parse.h"
 
 namespace sketchsat {
@@ -40,22 +41,26 @@ absl::StatusOr<Schedule> ScheduleOf(std::span<const Source> sketches, const Prog
   return schedule;
 }
 
+SearchOptions SearchOptionsOf(const Options& options, const RuleBook& rules,
+                              const SearchSettings& settings) {
+  return {.rules = &rules,
+          .guides = settings.guides,
+          .limits = options.limits,
+          .threads = options.threads,
+          .cost = options.cost,
+          .progress = options.progress,
+          .machine = options.machine,
+          .cores = options.cores,
+          .estimates = options.estimates,
+          .explain = settings.derivation || settings.page,
+          .dump_nodes = MostNodesRecorded(settings)};
+}
+
 absl::StatusOr<SearchResult> SearchWith(const Program& program, const Schedule& schedule,
                                         const Options& options, const SearchSettings& settings) {
   SKETCHSAT_ASSIGN_OR_RETURN(const RuleBook rules,
                              RuleBook::Load(options.rules, options.predicates));
-  return Search(program, schedule,
-                {.rules = &rules,
-                 .guides = settings.guides,
-                 .limits = options.limits,
-                 .threads = options.threads,
-                 .cost = options.cost,
-                 .progress = options.progress,
-                 .machine = options.machine,
-                 .cores = options.cores,
-                 .estimates = options.estimates,
-                 .explain = settings.derivation || settings.page,
-                 .dump_nodes = MostNodesRecorded(settings)});
+  return Search(program, schedule, SearchOptionsOf(options, rules, settings));
 }
 
 Report MakeReport(Term start, const Schedule& schedule, SearchResult& found,
@@ -99,6 +104,18 @@ absl::StatusOr<Outcome> OutcomeFor(const Optimization::State& first, const SizeV
   return Outcome{std::move(again.program), std::move(again.loops), values};
 }
 
+// Only a search that keeps its derivation has the moves, so this is a second one.
+absl::StatusOr<std::string> StrategyFor(const Optimization::State& first, SizeValues params) {
+  SKETCHSAT_RETURN_IF_ERROR(first.report.status());
+  params.insert(first.options.params.begin(), first.options.params.end());
+  SKETCHSAT_ASSIGN_OR_RETURN(Schedule schedule,
+                             ScheduleOf(first.sketches, first.source, first.options, params));
+  SKETCHSAT_ASSIGN_OR_RETURN(const RuleBook rules,
+                             RuleBook::Load(first.options.rules, first.options.predicates));
+  return strategies::Freeze(first.source, std::move(schedule),
+                            SearchOptionsOf(first.options, rules, {}));
+}
+
 }  // namespace
 
 absl::Status Optimization::State::WithinLimits(absl::FunctionRef<absl::Status()> generate) const {
@@ -121,7 +138,7 @@ absl::StatusOr<Optimization> Optimization::Search(Program program, std::span<con
                              ScheduleOf(sketches, program, options, options.params));
   SKETCHSAT_ASSIGN_OR_RETURN(SearchResult found, SearchWith(program, schedule, options, settings));
   std::vector<WrittenSketch> proposals;
-  if (found.status.ok() && !schedule.stages.empty() && HasAuto(*schedule.stages.back().sketch)) {
+  if (found.status.ok() && !schedule.stages.empty() && !schedule.stages.back().strategy && HasAuto(*schedule.stages.back().sketch)) {
     proposals.push_back(WholeSketch(found.loops, program, {}, found.machine));
     for (const RunnerUp& other : found.stages.back().runners_up) proposals.push_back(other.sketch);
   }
@@ -137,7 +154,8 @@ absl::StatusOr<Optimization> Optimization::Search(Program program, std::span<con
                                                     .seconds = found.seconds,
                                                     .loops = std::move(found.loops),
                                                     .machine = found.machine,
-                                                    .proposals = std::move(proposals)}));
+                                                    .proposals = std::move(proposals),
+ .is_by_strategy = !schedule.stages.empty() && schedule.stages.back().strategy}));
 }
 
 bool Optimization::has_chosen_loops() const { return !state_->proposals.empty(); }
@@ -160,6 +178,7 @@ absl::StatusOr<WrittenSketch> Optimization::State::SketchFor(const SizeValues& v
 
 absl::StatusOr<std::string> Optimization::Emit(Format format, const EmitOptions& options,
                                                const SizeValues& params) const {
+  if (format == Format::kStrategy) return StrategyFor(*state_, params);
   if (format == Format::kSketch) {
     SKETCHSAT_ASSIGN_OR_RETURN(const WrittenSketch sketch, state_->SketchFor(params));
     return sketch.Text();

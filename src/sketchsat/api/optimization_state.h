@@ -26,6 +26,7 @@ struct Optimization::State {
   std::optional<Machine> machine{};  // see SearchResult
   // If `auto` chose the loops: its sketch, and then those that came close.
   std::vector<WrittenSketch> proposals{};
+  bool is_by_strategy = false;  // whether the last stage has one
 
   // The whole sketch of the result for these values of the params.
   absl::StatusOr<WrittenSketch> SketchFor(const SizeValues& values) const;

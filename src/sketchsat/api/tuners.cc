@@ -43,7 +43,8 @@ Tuning TuneParams(const Optimization& optimization, Timer time, const TuneOption
   };
   Tuning tuning = Tune(KnobsOf(optimization.state()), measure, options);
   if (HasWinner(tuning)) {
-    tuning.sketch = optimization.Emit(Format::kSketch, {}, tuning.trials[0].values).value_or("");
+    const Format format = optimization.state().is_by_strategy ? Format::kStrategy : Format::kSketch;
+    tuning.sketch = optimization.Emit(format, {}, tuning.trials[0].values).value_or("");
   }
   return tuning;
 }

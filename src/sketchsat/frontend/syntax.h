@@ -44,6 +44,10 @@ struct Expr {
     kStore,     // (producer, reader); `text` is "", "local" or "private"
     kInline,    // (name, sketch)
     kSequence,  // (sketch, sketch, ...)
+
+    // Any other strategy is a kName or a kCall.
+    kSteps,   // (strategy, strategy, ...), with `;` between them
+    kChoice,  // likewise with `<+`
   };
 
   Kind kind = Kind::kAny;
@@ -109,6 +113,7 @@ struct Param {
   std::vector<int64_t> choices;
 };
 
+// Or a named strategy.
 struct NamedSketch {
   Name name;
   std::vector<Name> parameters;
@@ -121,12 +126,14 @@ struct Stage {
   std::optional<int64_t> max_size;
   std::optional<int64_t> max_rank;
   std::optional<Name> cost;
-  Expr sketch;
+  std::optional<Expr> strategy;  // after `by`
+  Expr sketch;                   // `?` if a strategy has none
 };
 
 struct SketchFile {
   std::vector<Param> params;
   std::vector<NamedSketch> sketches;
+  std::vector<NamedSketch> strategies;
   std::vector<Stage> stages;
 };
 
@@ -134,8 +141,9 @@ struct SketchFile {
 absl::StatusOr<std::vector<Def>> ParseProgram(Source source);
 absl::StatusOr<RulesFile> ParseRules(Source source);
 absl::StatusOr<SketchFile> ParseSketchFile(Source source);
-// A source that holds one expression, or one sketch, and nothing else.
+// A source that holds one expression, sketch or strategy, and nothing else.
 absl::StatusOr<Expr> ParseExpression(Source source);
 absl::StatusOr<Expr> ParseSketch(Source source);
+absl::StatusOr<Expr> ParseStrategy(Source source);
 
 }  // namespace sketchsat::syntax

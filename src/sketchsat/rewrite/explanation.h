@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,11 +9,14 @@
 
 namespace sketchsat {
 
+struct MadeMove;
+
 // One rewrite of a derivation.
 struct RewriteStep {
   std::string rule;
   bool forward = true;  // or the rule was read from right to left
   Term result{};        // the whole program afterwards
+  std::shared_ptr<const MadeMove> made{};  // if it was a move: see search/planner/draft.h
 };
 
 // The rewrites that lead from one closed term to the other, in a rebuilt graph that was made with

@@ -53,6 +53,7 @@ class LoopTable {
 
   // The user's name for the loop's index or element, if there is one.
   const std::string& NameOf(LoopId id) const { return entry(id).name; }
+  void Rename(LoopId id, std::string name) { entries_[Position(id)].name = std::move(name); }
   // That name, or else a made-up one.
   std::string Show(LoopId id) const;
   bool Precedes(LoopId a, LoopId b) const { return entry(a).place < entry(b).place; }

@@ -51,7 +51,10 @@ absl::Status StageFailure(const Stage& stage, const StageReport& report, const O
   std::string cause = obstacle.cause;
   std::string fix = obstacle.fix;
   const bool cut_short = report.stop > StopReason::kImpossible;
-  if (cut_short) {
+  if (cut_short && stage.strategy) {
+    cause = absl::StrCat("the strategy reached ", LimitReached(report.stop, limits));
+    fix = "raise that limit, or see that what it repeats fails in the end";
+  } else if (cut_short) {
     cause = absl::StrCat("the search reached ", LimitReached(report.stop, limits));
     fix = absl::StrCat(
         report.stop == StopReason::kIterationLimit ? "use fewer rules" : "raise that limit",
@@ -63,14 +66,16 @@ absl::Status StageFailure(const Stage& stage, const StageReport& report, const O
   }
   const Span& place = obstacle.place.source ? obstacle.place : stage.place;
   std::string text(absl::StripSuffix(
-      Diagnostic(place, absl::StrCat("stage '", stage.name, "' was not reached: ", cause), fix),
+      Diagnostic(place, absl::StrCat("stage '", stage.name, stage.strategy ? "' failed: " : "' was not reached: ", cause), fix),
       "\n"));
   if (const std::string rules = BusiestRules(report.runs.rules); cut_short && !rules.empty()) {
     absl::StrAppend(&text, "\nthe rules that added most: ", rules);
   }
   for (const std::string& cap : report.caps) absl::StrAppend(&text, "\nnote: ", cap);
-  const std::string nest = NestText(ToIndexForm(report.reached));
-  absl::StrAppend(&text, "\nthe closest nest: ", nest.substr(0, kLongestNest),
+  const std::string nest =
+      obstacle.nest.empty() ? NestText(ToIndexForm(report.reached)) : obstacle.nest;
+  absl::StrAppend(&text, stage.strategy ? "\nthe nest so far: " : "\nthe closest nest: ",
+                  nest.substr(0, kLongestNest),
                   nest.size() > kLongestNest ? " ..." : "");
   return absl::NotFoundError(text);
 }

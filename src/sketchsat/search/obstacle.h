@@ -16,6 +16,7 @@ struct Obstacle {
   // How far the attempt came. Of several obstacles, the report names the furthest.
   enum class Phase : uint8_t { kNone, kTripCounts, kOrder, kStores, kLeaf } phase = Phase::kNone;
   Term closest{};
+  std::string nest{};  // of a strategy: its loops so far, with their names
 
   // Becomes `other`, which `reached` ran into, if that attempt came further.
   void KeepFurthest(Obstacle other, const Term& reached) {

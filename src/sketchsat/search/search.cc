@@ -11,9 +11,11 @@
 #include "sketchsat/egraph/dump.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/interrupt.h"
+#include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/failure.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/stage.h"
+#include "sketchsat/search/strategies/words.h"
 #include "sketchsat/search/warnings.h"
 #include "sketchsat/sketches/places.h"
 
@@ -23,7 +25,9 @@ namespace {
 using egraph::StopReason;
 
 std::optional<Machine> MachineFor(const Schedule& schedule, const SearchOptions& options) {
-  const auto has_auto = [](const Stage& stage) { return HasAuto(*stage.sketch); };
+  const auto has_auto = [](const Stage& stage) {
+    return stage.strategy ? strategies::MayUseAuto(*stage.strategy) : HasAuto(*stage.sketch);
+  };
   if (options.machine || std::ranges::none_of(schedule.stages, has_auto)) return options.machine;
   return HostMachine();
 }
@@ -48,20 +52,21 @@ class Searcher {
     const double start = state_.budget.elapsed_seconds();
     Stage with_values = written;
     with_values.sketch = planner::WithValues(written.sketch, state_.params);
+    with_values.uses_values = true;
     // What `auto` chooses is good only for the values that the params have.
     if (HasAuto(*written.sketch) && general_in_params_ && !state_.params.empty()) {
       general_in_params_ = false;
       now_.program = Specialize(now_.program, state_.params);
     }
     absl::Status status = Attempt(now_, general_in_params_ ? written : with_values, report);
-    if (absl::IsNotFound(status) && report.stop == StopReason::kImpossible && IsPlanned(written) &&
+    if (absl::IsNotFound(status) && report.stop == StopReason::kImpossible && (IsPlanned(written) || written.strategy) &&
         general_in_params_ && !state_.params.empty()) {
       // The sketch may hold only for the values that its params have, as `n/t` over `32` does.
       StageReport second = {.name = report.name};
       const absl::Status retried =
-          Attempt({Specialize(now_.program, state_.params), now_.unscheduled}, with_values, second);
+          Attempt({.program = Specialize(now_.program, state_.params), .unscheduled = now_.unscheduled, .has_loops = now_.has_loops}, with_values, second);
       general_in_params_ = !retried.ok();
-      if (second.stop != StopReason::kImpossible)
+      if (second.stop != StopReason::kImpossible || written.strategy)
         std::tie(status, report) = std::pair(retried, second);
     }
     report.seconds = state_.budget.elapsed_seconds() - start;
@@ -70,10 +75,13 @@ class Searcher {
 
   // Predicts the result's time, and warns of what makes it slow. It gives up at a limit.
   void Assess(SearchResult& result) {
-    if (!last_stage_ || !IsPlanned(*last_stage_)) return;
+    if (!last_stage_ || (!IsPlanned(*last_stage_) && !now_.has_loops)) return;
     Catching([&] {
       const InterruptScope scope([&] { return CheckBudget(); });
-      const std::optional<Prediction> prediction = Predict(state_, now_.program, now_.program.body);
+      const Term& body = now_.program.body;
+      const std::optional<Prediction> prediction = Predict(
+          state_, now_.program,
+          now_.has_loops ? IdentifyLoops(FuseArrays(ToIndexForm(body)), state_.loops) : body);
       if (!prediction) return false;
       result.predicted_seconds = prediction->seconds;
       result.nests = EstimatesOf(*prediction, state_.loops);

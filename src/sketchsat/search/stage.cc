@@ -7,14 +7,16 @@
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/saturate/planned.h"
 #include "sketchsat/search/saturate/unplanned.h"
+#include "sketchsat/search/strategies/by_strategy.h"
 
 namespace sketchsat {
 
 bool IsPlanned(const Stage& stage) {
-  return stage.rules.empty() && planner::IsLoopSketch(stage.sketch);
+  return !stage.strategy && stage.rules.empty() && planner::IsLoopSketch(stage.sketch);
 }
 
 std::optional<Handover> RunStage(StageContext& context) {
+  if (context.stage.strategy) return strategies::RunStrategy(context);
   // With nothing to plan, rules alone must lead to the sketch: steps 3 and 4 drop out.
   if (!IsPlanned(context.stage)) return SaturateUntilReached(context);
 

@@ -21,6 +21,7 @@ struct Handover {
   ArrayPlaces arrays{};
   std::map<LoopId, Sketch> parts{};
   std::optional<WrittenSketch> written{};
+  bool has_loops = false;  // whether a strategy has given it loops
 };
 
 // What the stages of one search share.

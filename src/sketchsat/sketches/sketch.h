@@ -12,6 +12,7 @@
 namespace sketchsat {
 
 struct SketchNode;
+struct Strategy;
 
 // A set of programs. Named sketches are expanded and names resolved.
 using Sketch = std::shared_ptr<const SketchNode>;
@@ -91,6 +92,9 @@ struct Stage {
   std::optional<int64_t> max_rank;
   std::string cost;  // "default" or "size"
   Span place;
+  // What leads to the result, in place of a search. The sketch is then only checked.
+  std::shared_ptr<const Strategy> strategy{};
+  bool uses_values = false;  // whether the params are to stand for their values
 };
 
 // All the sketch files of one run.

@@ -77,13 +77,32 @@ int Precedence(std::string_view text) {
 }
 
 Expr ExpressionParser::Whole() {
-  if (!in_sketch_) return Binary(1);
-  Expr sketch = Shape();
-  if (!tokens_.Peek().Is("|")) return sketch;
-  sketch = Make(Kind::kEither, "", tokens_.Place(tokens_.Peek()), std::move(sketch));
-  while (tokens_.Accept("|")) sketch.parts.push_back(Shape());
-  Measure(sketch);
-  return sketch;
+  if (in_strategy_) return Joined(Kind::kSteps, ";", &ExpressionParser::Choice);
+  return in_sketch_ ? Either() : Binary(1);
+}
+
+Expr ExpressionParser::Strategy() {
+  if (tokens_.Peek().kind != Token::Kind::kName && !tokens_.Peek().Is("("))
+    tokens_.Unexpected("a strategy", "write, for example: split(i, 32) ; vectorize(i_inner)");
+  in_strategy_ = true;
+  Expr strategy = Whole();
+  in_strategy_ = false;
+  return strategy;
+}
+
+Expr ExpressionParser::Choice() { return Joined(Kind::kChoice, "<+", &ExpressionParser::Either); }
+
+Expr ExpressionParser::Either() { return Joined(Kind::kEither, "|", &ExpressionParser::Shape); }
+
+// One part, or several with the separator between them.
+Expr ExpressionParser::Joined(Kind kind, std::string_view separator,
+                              Expr (ExpressionParser::*part)()) {
+  Expr all = (this->*part)();
+  if (!tokens_.Peek().Is(separator)) return all;
+  all = Make(kind, "", tokens_.Place(tokens_.Peek()), std::move(all));
+  while (tokens_.Accept(separator)) all.parts.push_back((this->*part)());
+  Measure(all);
+  return all;
 }
 
 Name ExpressionParser::NewName(std::string_view what) {
@@ -226,7 +245,7 @@ Expr ExpressionParser::Primary() {
   if (!IsOperand(token)) {
     const bool is_operator = Precedence(token.text) > 0;
     tokens_.Unexpected(
-        in_sketch_ ? "a sketch" : "an expression",
+        in_strategy_ ? "a strategy or an argument" : (in_sketch_ ? "a sketch" : "an expression"),
         is_operator ? "an operator is no function: write add, mul or \\x y -> x + y" : "");
   }
   Kind kind = token.kind == Token::Kind::kName ? Kind::kName : Kind::kNumber;
@@ -318,7 +337,9 @@ Expr ExpressionParser::Shape() {
   }
   if (tokens_.Accept("{")) {
     Expr sequence = Make(Kind::kSequence, "", tokens_.Place(first));
+    const bool in_strategy = std::exchange(in_strategy_, false);
     List(first, ";", sequence.parts);
+    in_strategy_ = in_strategy;
     Measure(sequence);
     return sequence;
   }

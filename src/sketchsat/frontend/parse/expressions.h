@@ -20,6 +20,8 @@ class ExpressionParser {
 
   // An expression, or a sketch in a sketch.
   Expr Whole();
+  // Whatever stands in parentheses within it may be a strategy too.
+  Expr Strategy();
   Expr Type();
   // A name that is being introduced, or the name of a rule.
   Name NewName(std::string_view what);
@@ -40,6 +42,9 @@ class ExpressionParser {
   Expr TightType();
   void List(const Token& open, std::string_view separator, std::vector<Expr>& parts);
 
+  Expr Joined(Expr::Kind kind, std::string_view separator, Expr (ExpressionParser::*part)());
+  Expr Choice();
+  Expr Either();
   Expr Shape();
   bool LoopFollows() const;
   Expr Loop();
@@ -47,6 +52,7 @@ class ExpressionParser {
 
   Tokens& tokens_;
   bool in_sketch_;
+  bool in_strategy_ = false;
   int depth_ = 0;
   int brackets_ = 0;
 };

@@ -50,11 +50,11 @@ class FileParser {
       if (Declares("param")) {
         file.params.push_back(OneParam());
       } else if (Declares("sketch")) {
-        NamedSketch& named = file.sketches.emplace_back();
-        named.name = expressions_.NewName("the name of the sketch");
-        named.parameters = Names("(");
-        tokens_.Expect("=", "after the name of the sketch");
-        named.body = expressions_.Whole();
+        file.sketches.push_back(Heading("the name of the sketch"));
+        file.sketches.back().body = expressions_.Whole();
+      } else if (Declares("strategy")) {
+        file.strategies.push_back(Heading("the name of the strategy"));
+        file.strategies.back().body = expressions_.Strategy();
       } else if (Declares("stage")) {
         file.stages.push_back(OneStage());
       } else if (file.stages.empty() && tokens_.Peek().kind != Token::Kind::kEnd) {
@@ -71,6 +71,12 @@ class FileParser {
     Expr expr = expressions_.Whole();
     End("the end");
     return expr;
+  }
+
+  Expr OnlyStrategy() {
+    Expr strategy = expressions_.Strategy();
+    End("the end");
+    return strategy;
   }
 
  private:
@@ -113,6 +119,15 @@ class FileParser {
     std::vector<Name> names;
     InBrackets(bracket, [&] { names.push_back(expressions_.NewName("a name")); });
     return names;
+  }
+
+  // A named sketch or strategy, up to its body.
+  NamedSketch Heading(const std::string& what) {
+    NamedSketch named;
+    named.name = expressions_.NewName(what);
+    named.parameters = Names("(");
+    tokens_.Expect("=", "after " + what);
+    return named;
   }
 
   int64_t Integer() {
@@ -192,6 +207,12 @@ class FileParser {
   Stage OneStage() {
     Stage stage;
     stage.name = expressions_.NewName("the name of the stage");
+    if (tokens_.Accept("by")) {
+      stage.strategy = expressions_.Strategy();
+      stage.sketch.place = stage.name.place;
+      if (tokens_.Accept("=")) stage.sketch = expressions_.Whole();
+      return stage;
+    }
     if (tokens_.Accept("using")) stage.rules = RuleRefs();
     if (tokens_.Accept("within")) {
       do {
@@ -231,6 +252,10 @@ absl::StatusOr<Expr> ParseExpression(Source source) {
 
 absl::StatusOr<Expr> ParseSketch(Source source) {
   return Catching([&] { return FileParser(std::move(source), true).Only(); });
+}
+
+absl::StatusOr<Expr> ParseStrategy(Source source) {
+  return Catching([&] { return FileParser(std::move(source), true).OnlyStrategy(); });
 }
 
 }  // namespace sketchsat::syntax

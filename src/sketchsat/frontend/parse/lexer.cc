@@ -22,7 +22,7 @@ constexpr auto kReserved =
     std::to_array<std::string_view>({"def", "let", "in", "if", "then", "else"});
 constexpr std::string_view kShortSymbols = "()[]{},:;=+-*/%<>!|?@\\";
 constexpr auto kLongSymbols = std::to_array<std::string_view>(
-    {"<=>", "->", "=>", "|>", ">>", "||", "&&", "==", "!=", "<=", ">=", "::"});
+    {"<=>", "->", "=>", "|>", ">>", "||", "&&", "==", "!=", "<=", ">=", "::", "<+"});
 constexpr auto kPasted = std::to_array<Spelling>(
     {{"λ", "\\"}, {"𝜆", "\\"}, {"→", "->"}, {"⇒", "=>"}, {"⇔", "<=>"}, {"▷", "|>"}});
 

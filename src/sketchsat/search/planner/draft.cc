@@ -13,11 +13,12 @@ absl::Status Draft::Make(const moves::Move& move) {
   context_->Proceed();
   SKETCHSAT_ASSIGN_OR_RETURN(moves::Moved moved, moves::Apply(term_, move, program_->conditions));
   if (moved.term == term_) return absl::OkStatus();
-  term_ = std::move(moved.term);
+  const Term before = std::exchange(term_, std::move(moved.term));
   VerifyStep(term_, moved.rule);
   Step step = {std::move(last_), moved.rule, {}, nullptr};
   if (context_->search.options.explain) {
-    step.explained = {{std::string(moved.rule) + moves::ArgumentsOf(move, loops()), true, term_}};
+    step.explained = {{std::string(moved.rule) + moves::ArgumentsOf(move, loops()), true, term_,
+                       std::make_shared<MadeMove>(MadeMove{move, before})}};
   }
   if (std::holds_alternative<moves::Split>(move) || std::holds_alternative<moves::Swap>(move)) {
     step.waypoint = term_;

@@ -12,6 +12,16 @@
 #include "sketchsat/schedule/moves.h"
 #include "sketchsat/search/stage_context.h"
 
+namespace sketchsat {
+
+// What a derivation keeps of a move, so that it can be made again.
+struct MadeMove {
+  moves::Move move;
+  Term before;  // with the ids and names that the move speaks of
+};
+
+}  // namespace sketchsat
+
 namespace sketchsat::planner {
 
 // A program on its way to a nest, with the moves that have brought it there. It is cheap to copy,

@@ -67,22 +67,6 @@ std::string ShapeText(const Shape& shape) {
   return text;
 }
 
-// The plain maps that make the first dimensions of a computed array.
-std::vector<LoopId> MakersOf(const Term& term, const ArrayName& array) {
-  std::vector<LoopId> ids;
-  Walk(term, [&](const Term& let) {
-    if (array.is_copied() || !ids.empty() || !let->summary.lets) return false;
-    if (!IsUnstoredArray(*let) || let->name != array.name) return true;
-    for (Term map = let->args[0];
-         map->op == Op::kLet || (map->op == Op::kGenerate && map->axis == 0);
-         map = Term(map->body())) {
-      if (map->op == Op::kGenerate) ids.push_back(IdOf(*map));
-    }
-    return false;
-  });
-  return ids;
-}
-
 class LayoutChooser {
  public:
   // `makers` are the loops that compute the array's dimensions; a copy has none.
@@ -220,6 +204,21 @@ class LayoutChooser {
 };
 
 }  // namespace
+
+std::vector<LoopId> MakersOf(const Term& term, const ArrayName& array) {
+  std::vector<LoopId> ids;
+  Walk(term, [&](const Term& let) {
+    if (array.is_copied() || !ids.empty() || !let->summary.lets) return false;
+    if (!IsUnstoredArray(*let) || let->name != array.name) return true;
+    for (Term map = let->args[0];
+         map->op == Op::kLet || (map->op == Op::kGenerate && map->axis == 0);
+         map = Term(map->body())) {
+      if (map->op == Op::kGenerate) ids.push_back(IdOf(*map));
+    }
+    return false;
+  });
+  return ids;
+}
 
 std::optional<moves::Stage> ChooseLayout(StageContext& context, const Term& term,
                                          const WantedStore& store, const Anchor& anchor,

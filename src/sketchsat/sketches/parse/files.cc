@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <deque>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -7,6 +7,7 @@
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/sketches/parse.h"
 #include "sketchsat/sketches/parse/names.h"
+#include "sketchsat/sketches/strategy.h"
 
 namespace sketchsat {
 namespace {
@@ -25,7 +26,7 @@ class ScheduleReader {
   void Add(const Source& source) {
     absl::StatusOr<syntax::SketchFile> parsed = syntax::ParseSketchFile(source);
     if (!parsed.ok()) throw Failure(parsed.status());
-    const syntax::SketchFile& file = files_.emplace_back(*std::move(parsed));
+    const syntax::SketchFile& file = files_->emplace_back(*std::move(parsed));
     std::set<std::string_view> declared;
     const auto declare = [&](const syntax::Name& name, Meaning meaning) {
       if (!declared.insert(name.text).second)
@@ -38,8 +39,21 @@ class ScheduleReader {
     }
     for (const syntax::NamedSketch& named : file.sketches)
       declare(named.name, {Meaning::Kind::kSketch, &named});
-    for (const syntax::Stage& stage : file.stages) AddStage(stage, source.name);
-    if (file.stages.empty() && declared.empty()) NoSketchIn(source);
+    std::set<std::string_view> strategies;
+    for (const syntax::NamedSketch& named : file.strategies) {
+      if (!strategies.insert(named.name.text).second)
+        Fail(named.name.place, Quoted(named.name.text) + " is declared twice", "rename one of them");
+      strategies_[named.name.text] = &named;
+    }
+    // The stages of a file share what they can name.
+    std::shared_ptr<const Strategy::Scope> scope;
+    for (const syntax::Stage& stage : file.stages) {
+      AddStage(stage, source.name);
+      if (!stage.strategy) continue;
+      if (!scope) scope = std::make_shared<Strategy::Scope>(Strategy::Scope{files_, strategies_, names_});
+      schedule_.stages.back().strategy = std::make_shared<Strategy>(Strategy{&*stage.strategy, scope});
+    }
+    if (file.stages.empty() && declared.empty() && strategies.empty()) NoSketchIn(source);
   }
 
   Schedule Finish(std::span<const Source> sources, const SizeValues& overrides) {
@@ -120,7 +134,8 @@ class ScheduleReader {
 
   const Program& program_;
   SketchNames names_;
-  std::deque<syntax::SketchFile> files_;
+  std::shared_ptr<Strategy::Files> files_ = std::make_shared<Strategy::Files>();
+  Strategy::Named strategies_;
   Schedule schedule_;
 };
 

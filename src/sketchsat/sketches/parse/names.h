@@ -43,5 +43,7 @@ class SketchNames {
 // The sketch that `expr` stands for, and the size. Both throw a Failure.
 Sketch ReadSketch(const syntax::Expr& expr, const SketchNames& names);
 Size ReadRuleSize(const syntax::Expr& expr, const SketchNames& names);
+// A size of any sign, in which `/` rounds up.
+Size ReadStepSize(const syntax::Expr& expr, const SketchNames& names);
 
 }  // namespace sketchsat

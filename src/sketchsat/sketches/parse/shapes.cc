@@ -232,6 +232,9 @@ class Reader {
         return Inline(whole);
       case Expr::Kind::kSequence:
         return expr.parts.size() == 1 ? Read(part(0)) : Make(Kind::kSequence, Parts(whole), place);
+      case Expr::Kind::kSteps:
+      case Expr::Kind::kChoice:
+        Fail(place, "a strategy is no sketch", "nests in sequence are written { S; S }");
       default:
         Fail(place, "a sketch has no pattern variables", "write '?' alone");
     }
@@ -438,6 +441,12 @@ Size ReadRuleSize(const Expr& expr, const SketchNames& names) {
   const std::optional<Size> size = Reader(names).ReadSize({&expr});
   if (!size || size->constant().value_or(1) < 1)
     Fail(expr.place, "the size of a rule is a positive integer, a param or a size");
+  return *size;
+}
+
+Size ReadStepSize(const Expr& expr, const SketchNames& names) {
+  const std::optional<Size> size = Reader(names).ReadSize({&expr}, Atom::Kind::kCeil);
+  if (!size) Fail(expr.place, "a step's size cannot be left open");
   return *size;
 }
 
