@@ -65,7 +65,7 @@ absl::Status Describe(const Request& request, const Optimization& optimization, 
                              SignatureOf(found.program, {.name = name, .passing = passing}));
   const EmitOptions options{.name = name, .strided = passing.strided, .in_place = passing.in_place};
   SKETCHSAT_ASSIGN_OR_RETURN(found.code, optimization.Emit(FormatFor(found.target), options));
-  SKETCHSAT_ASSIGN_OR_RETURN(found.sketch, optimization.Emit(Format::kSketch));
+  SKETCHSAT_ASSIGN_OR_RETURN(found.sketch, RepeatingText(optimization));
 
   const Report& report = optimization.report();
   found.warnings = report.Warnings();

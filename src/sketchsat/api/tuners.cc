@@ -37,14 +37,21 @@ std::vector<Knob> KnobsOf(const Optimization::State& optimization) {
   return knobs;
 }
 
+absl::StatusOr<std::string> RepeatingText(const Optimization& optimization, const SizeValues& params) {
+  if (optimization.state().is_by_strategy) {
+    absl::StatusOr<std::string> steps = optimization.Emit(Format::kStrategy, {}, params);
+    if (steps.ok()) return steps;
+  }
+  return optimization.Emit(Format::kSketch, {}, params);
+}
+
 Tuning TuneParams(const Optimization& optimization, Timer time, const TuneOptions& options) {
   const auto measure = [&](const SizeValues& values, bool thorough) {
     return time(optimization, values, thorough);
   };
   Tuning tuning = Tune(KnobsOf(optimization.state()), measure, options);
   if (HasWinner(tuning)) {
-    const Format format = optimization.state().is_by_strategy ? Format::kStrategy : Format::kSketch;
-    tuning.sketch = optimization.Emit(format, {}, tuning.trials[0].values).value_or("");
+    tuning.sketch = RepeatingText(optimization, tuning.trials[0].values).value_or("");
   }
   return tuning;
 }

@@ -20,4 +20,9 @@ Tuning TuneParams(const Optimization& optimization, Timer time, const TuneOption
 // Times the sketches that `auto` has proposed, and then tunes the params of the fastest.
 Tuning TuneProposals(const Optimization& optimization, Timer time, const TuneOptions& options);
 
+// A sketch file that gives the result again. Not every nest that a strategy makes has a sketch, so
+// after one it is a strategy too.
+absl::StatusOr<std::string> RepeatingText(const Optimization& optimization,
+                                          const SizeValues& params = {});
+
 }  // namespace sketchsat

@@ -49,6 +49,8 @@ bool TermGraph::Merge(ClassId eclass, TermId from, TermId to, std::string_view r
   const uint32_t seen = explains_ ? ProofTerm(from) : kNoId;
   const ClassId result = Add(to);
   if (result == graph_.Find(eclass)) return false;
+  // A match may have given the term a node of another class. The proofs would then get a cycle.
+  if (explains_ && graph_.Find(NodeOf(to)) != result) ProvenOf(to) = {.node = classes_[to]};
   if (explains_) graph_.store().proofs()->Announce(seen, ProofTerm(to));
   return graph_.Merge(eclass, result, rule);
 }

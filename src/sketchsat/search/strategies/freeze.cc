@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/frontend/parse/lexer.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/interrupt.h"
@@ -23,8 +25,10 @@ namespace {
 // Each try at leaving a step out runs the whole strategy.
 constexpr int kMostOmissions = 8;
 
+// That of a bare sketch is its file's.
 std::string StageName(const Stage& stage) {
-  return syntax::IsName(stage.name) ? stage.name : "result";
+  const std::string name = absl::StrReplaceAll(stage.name, {{"-", "_"}});
+  return syntax::IsName(name) ? name : "result";
 }
 
 std::string SearchText(const Stage& stage) {
@@ -83,7 +87,8 @@ class Freezer {
         if (!Repeats(searched, *steps)) continue;
       }
       Shorten(searched, *steps);
-      return Text(searched, *steps);
+      const std::string loops = "\n" + LoopNotation(FuseArrays(ToIndexForm(found_.program.body)));
+      return absl::StrCat(Text(searched, *steps), absl::StrReplaceAll(loops, {{"\n", "\n# "}}), "\n");
     }
     return std::nullopt;
   }

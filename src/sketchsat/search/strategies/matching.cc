@@ -67,6 +67,14 @@ struct PartGraph {
   TermId part;
 };
 
+// A loop that takes the place of another keeps its name.
+Term InPlaceOf(const Node& old, const Term& result) {
+  if (!IsLoop(old.op) || !IsLoop(result->op) || IdOf(*result) != LoopId::kNone) return result;
+  Head head = *result;
+  SetId(head.loop, IdOf(old));
+  return MakeTerm(std::move(head), result->args);
+}
+
 // kNoTerm if the rule does not match at the root of the part.
 TermId ResultOf(StageContext& context, const RuleInstance& rule, PartGraph& at) {
   // The engine heeds the budget itself, and its callbacks must not throw.
@@ -105,7 +113,7 @@ std::optional<Change> RuleStep::Apply(StageContext& context, const Subject& subj
     if (at->graph.pool().size(result) > 3 * limits::kTermNodes)
       throw Failure(absl::OutOfRangeError(absl::StrCat(limits::kTermNodes, " nodes")));
     Fresh fresh(whole);
-    const Term rewritten = WithPartAt(whole, path, at->Read(result, fresh));
+    const Term rewritten = WithPartAt(whole, path, InPlaceOf(*part, at->Read(result, fresh)));
     VerifyStep(rewritten, NameOf(rule), /*in_index_form=*/false);
     Change change = {subject, {NameOf(rule)}};
     // Later steps may hide what this one needs of the sizes.

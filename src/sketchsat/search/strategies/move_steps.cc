@@ -13,6 +13,7 @@
 #include "sketchsat/lang/verify.h"
 #include "sketchsat/rewrite/text/open_lets.h"
 #include "sketchsat/schedule/index_form.h"
+#include "sketchsat/schedule/loops/reshaping.h"
 #include "sketchsat/schedule/loops/sharing.h"
 #include "sketchsat/search/planner/arrange.h"
 #include "sketchsat/search/planner/layout.h"
@@ -167,7 +168,12 @@ class MoveMaker {
   void Fuse() {
     const LoopId first = Loop(0);
     const LoopId second = Loop(1);
-    Make(moves::Fuse{first, second}, Both(first, second) + " cannot be fused:");
+    const absl::Status made = draft_.Make(moves::Fuse{first, second});
+    if (made.ok()) return;
+    Fresh fresh(term());
+    const int64_t shift = loops::ShiftForFusion(first, second, {term(), subject_.program.conditions, fresh}).value_or(0);
+    Refuse(absl::StrCat(Both(first, second), " cannot be fused: ", made.message()),
+           shift > 0 ? absl::StrCat("`shift(", Name(second), ", ", shift, ")` makes it wait for that") : "");
   }
 
   void Fission() {
@@ -207,6 +213,7 @@ class MoveMaker {
     Give(both, 2, "");
     const moves::Collapse move = {outer, inner, both};
     planner::Draft cleared = draft_;
+    cleared.Try(moves::MergeReductions{outer});
     do {
       if (cleared.Make(move).ok()) {
         draft_ = std::move(cleared);

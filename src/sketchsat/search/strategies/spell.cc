@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/search/strategies/arguments.h"
 
@@ -126,6 +127,8 @@ class StepSpeller::Writer {
 
   Texts Split(LoopId id, const Size& tile) {
     const std::string loop = Loop(id);
+    if (const absl::string_view stem = absl::StripSuffix(loop, InnerName("")); stem != loop)
+      return One("split", {loop, tile.ToString(), Unused(absl::StrCat(stem, "_middle")), loop});
     return One("split", {loop, tile.ToString(), Unused(OuterName(loop)), Unused(InnerName(loop))});
   }
 
