@@ -76,7 +76,16 @@ struct Result {
 Result Optimize(const Program& program, std::span<const Source> sketches,
                 const Options& options = {});
 
-enum class Format : uint8_t { kC, kHeader, kOpenCl, kOpenClHost, kRise, kLoops, kSketch, kStrategy };
+enum class Format : uint8_t {
+  kC,
+  kHeader,
+  kOpenCl,
+  kOpenClHost,
+  kRise,
+  kLoops,
+  kSketch,
+  kStrategy
+};
 
 // For code. A `.rise` file keeps the program's name, and holds for all sizes.
 struct EmitOptions {

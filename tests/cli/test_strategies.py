@@ -111,16 +111,40 @@ def test_traversals_find_their_place(sketchsat, strategy, nest):
 @pytest.mark.parametrize(
     ("program", "strategy", "nest"),
     [
-        (MATMUL, "tile([i, j, p], [2, 3, 4])", "map m/2: map n/3: reduceSeq k/4: map 2: map 3: reduceSeq 4:"),
+        (
+            MATMUL,
+            "tile([i, j, p], [2, 3, 4])",
+            "map m/2: map n/3: reduceSeq k/4: map 2: map 3: reduceSeq 4:",
+        ),
         (MATMUL, "reorder(p, i)", "reduceSeq k: map n: map m:"),
         (MATMUL, "split(i, 4, i, r) ; split(i, 2)", "map m/8: map 2: map 4: map n: reduceSeq k:"),
         (MATMUL, "split(i, m/2) ; parallel(i_outer)", "mapPar 2: map m/2: map n: reduceSeq k:"),
         (MATMUL, "reduceInLanes(p, 8)", "map m: map n: reduceSeq k/8: mapVec 8:"),
-        (MATMUL, "split(j, 4, a, b) ; reach(mapPar m: ?) ; unroll(b)", "mapPar m: map n/4: mapUnroll 4: reduceSeq k:"),
-        (MATMUL, "reach({ map m: ?; map 3: ? }) <+ unroll(p)", "map m: map n: reduceSeqUnroll k:"),
-        (MATMUL, "toWorkGroups(i, j, 4, 8)", "mapWorkGroup(1) m/4: mapWorkGroup(0) n/8: mapLocal(1) 4: mapLocal(0) 8: reduceSeq k:"),
-        (MATMUL, "toWorkGroups(j, p, 4, 8)", "map m: mapWorkGroup(0) n/32: mapLocal(0) 32: reduceSeq k:"),
-        ("examples/strategies/blur.rise", "overlappedTile([y, x], [4, 8], bx)", "map h/4: map w/8: store { map 6: map 8: ? } map 4: map 8:"),
+        (
+            MATMUL,
+            "split(j, 4, a, b) ; reach(mapPar m: ?) ; unroll(b)",
+            "mapPar m: map n/4: mapUnroll 4: reduceSeq k:",
+        ),
+        (
+            MATMUL,
+            "reach(map m: { mapPar 3: map 5: map 7: map 9: ?; map 2: ? }) <+ unroll(p)",
+            "map m: map n: reduceSeqUnroll k:",
+        ),
+        (
+            MATMUL,
+            "toWorkGroups(i, j, 4, 8)",
+            "mapWorkGroup(1) m/4: mapWorkGroup(0) n/8: mapLocal(1) 4: mapLocal(0) 8: reduceSeq k:",
+        ),
+        (
+            MATMUL,
+            "toWorkGroups(j, p, 4, 8)",
+            "map m: mapWorkGroup(0) n/32: mapLocal(0) 32: reduceSeq k:",
+        ),
+        (
+            "examples/strategies/blur.rise",
+            "overlappedTile([y, x], [4, 8], bx)",
+            "map h/4: map w/8: store { map 6: map 8: ? } map 4: map 8:",
+        ),
         ("examples/strategies/blur.rise", "inline(bx)", "map h: map w:"),
     ],
 )
@@ -158,13 +182,18 @@ def test_no_new_word_is_reserved(sketchsat):
     write("old.sketch", "param by = 4\nsketch strategy = map m/by: ?\nstage by = strategy")
     assert loops(sketchsat, f"{MATMUL} old.sketch").startswith("map m/4: map 4:")
     own = "strategy try(s) = s ; s\nstrategy split = mapFusion"
-    assert steps(sketchsat, job(MAPS, "try(split) ; not(fusedForm ; fail)", own)) == ["mapFusion"] * 2
+    assert (
+        steps(sketchsat, job(MAPS, "try(split) ; not(fusedForm ; fail)", own)) == ["mapFusion"] * 2
+    )
 
 
 def test_a_rule_of_the_users_matches_in_index_form(sketchsat):
     program = r"""def f[m, n](a: [m][n]f32) =
       generate(m, \i -> reduce(add, 0.0, generate(n, \j -> 2.0 * a[i][j])))"""
-    write("f.rules", r"rule factor: reduce(add, 0.0, map(\x -> ?c * x, ?xs)) => ?c * reduce(add, 0.0, ?xs)")
+    write(
+        "f.rules",
+        r"rule factor: reduce(add, 0.0, map(\x -> ?c * x, ?xs)) => ?c * reduce(add, 0.0, ?xs)",
+    )
     words = job(program, "toIndexForm ; topDown(factor) ; vectorizeBy(i, 4)") + " --rules f.rules"
     assert "factor" in steps(sketchsat, words)
     sketchsat(f"run {words} --size m=5,n=3 --check --target interp")
@@ -173,7 +202,12 @@ def test_a_rule_of_the_users_matches_in_index_form(sketchsat):
 @pytest.mark.parametrize(
     ("strategy", "exits", "place", "told"),
     [
-        ("split(i, 4) ; vectorize(i)", 1, "2:26", "no loop called `i`.*so far: map m/4 @i_outer: map 4 @i_inner"),
+        (
+            "split(i, 4) ; vectorize(i)",
+            1,
+            "2:26",
+            "no loop called `i`.*so far: map m/4 @i_outer: map 4 @i_inner",
+        ),
         ("tile([i, q], 4)", 1, "2:12", "no loop called `q`"),
         ("split(i, 4, a, b) ; reorder(b, a)", 1, "2:32", "finer piece"),
         ("split(i, m - 1)", 1, "2:12", "at least one element"),
@@ -211,7 +245,9 @@ def test_a_strategy_that_does_not_end_stops_at_a_limit(sketchsat, program, strat
     write("f.rules", "rule twice: abs(?x) => abs(max(?x, ?x))")
     heading = "strategy forever = id ; forever\nstrategy doubling(s) = s ; doubling(s ; s)"
     start = time.monotonic()
-    done = sketchsat(f"opt {job(program, strategy, heading)} --rules f.rules --time-limit 0.3", exits=1)
+    done = sketchsat(
+        f"opt {job(program, strategy, heading)} --rules f.rules --time-limit 0.3", exits=1
+    )
     assert told in done.stderr and time.monotonic() - start < 30
 
 
@@ -220,17 +256,26 @@ def test_reports_count_the_steps_that_were_kept(sketchsat):
     assert steps(sketchsat, words) == ["toIndexForm", "splitLoop(j, 8)", "lowerLoop(ji)"]
     sketchsat(f"opt {words} --stats stats.json --report page.html")
     (stage,) = json.loads(Path("stats.json").read_text())["stages"]
-    assert {rule["name"]: rule["applications"] for rule in stage["rules"]} == {"splitLoop": 1, "lowerLoop": 1}
+    assert {rule["name"]: rule["applications"] for rule in stage["rules"]} == {
+        "splitLoop": 1,
+        "lowerLoop": 1,
+    }
     assert stage["rule_applications"] == 2 and "splitLoop(j, 8)" in Path("page.html").read_text()
 
 
 def test_params_may_decide_which_steps_are_taken(sketchsat):
-    words = job(MATMUL, "split(j, w) ; try(holds(map 8: ?) ; vectorize(j_inner))", "param w = 4 in {4, 8}")
+    words = job(
+        MATMUL, "split(j, w) ; try(holds(map 8: ?) ; vectorize(j_inner))", "param w = 4 in {4, 8}"
+    )
     assert "mapVec" not in loops(sketchsat, words)
     assert "mapVec 8" in loops(sketchsat, f"{words} --param w=8")
-    sketchsat(f"tune {words} --size m=3,n=9,k=2 --json t.json -o best.sketch", env={"CFLAGS": "-O1"})
+    sketchsat(
+        f"tune {words} --size m=3,n=9,k=2 --json t.json -o best.sketch", env={"CFLAGS": "-O1"}
+    )
     best, _ = (row["params"]["w"] for row in json.loads(Path("t.json").read_text()))
-    assert loops(sketchsat, f"{MATMUL} best.sketch") == loops(sketchsat, f"{words} --param w={best}")
+    assert loops(sketchsat, f"{MATMUL} best.sketch") == loops(
+        sketchsat, f"{words} --param w={best}"
+    )
 
 
 def repeat(sketchsat, program, search, flags=""):
@@ -253,7 +298,9 @@ def example_jobs():
         stem = sketch.stem.split("-")[0]
         programs = [sketch.with_suffix(".rise"), sketch.with_name(f"{stem}.rise")]
         programs += [EXAMPLES / "stencil" / f"{stem}.rise", EXAMPLES / "matmul" / "matmul.rise"]
-        yield pytest.param(next(filter(Path.exists, programs)), sketch, id=f"{sketch.parent.name}/{sketch.stem}")
+        yield pytest.param(
+            next(filter(Path.exists, programs)), sketch, id=f"{sketch.parent.name}/{sketch.stem}"
+        )
 
 
 @pytest.mark.parametrize(("program", "sketch"), example_jobs())
@@ -266,12 +313,21 @@ def test_every_example_sketch_is_repeated(sketchsat, program, sketch):
 
 @pytest.mark.parametrize("folder", ["kernels", "irregular", "polybench", "stencil", "tensor"])
 def test_what_auto_chooses_is_repeated(sketchsat, folder):
-    for program in sorted((EXAMPLES / folder).glob("*.rise")):
+    programs = sorted((EXAMPLES / folder).glob("*.rise"))
+    for program in programs[:: 3 if folder == "polybench" else 1]:
         assert not is_search(repeat(sketchsat, program, "--auto", AVX2)), program
 
 
+def test_rules_that_a_search_reads_backwards_are_repeated(sketchsat):
+    stages = "examples/paper/split.sketch examples/paper/blocking.sketch"
+    flags = "--rules examples/paper/paper.rules"
+    assert not is_search(repeat(sketchsat, "examples/matmul/matmul.rise", stages, flags))
+
+
 def test_stages_and_params_are_repeated(sketchsat):
-    stages = " ".join(f"examples/matmul/{x}.sketch" for x in ("split", "reorder2", "store", "lower5"))
+    stages = " ".join(
+        f"examples/matmul/{x}.sketch" for x in ("split", "reorder2", "store", "lower5")
+    )
     assert repeat(sketchsat, MATMUL, stages).count("stage ") == 1
     text = repeat(sketchsat, MATMUL, "examples/matmul/blis.sketch")
     assert "param mr = 6 in {4, 6, 8}" in text

@@ -1,5 +1,5 @@
-// Draws sequences of steps. Each is refused, or gives a program that passes the verifier and has the
-// values of the source.
+// Draws sequences of steps. Each is refused, or gives a program that passes the verifier and has
+// the values of the source.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -98,7 +98,8 @@ std::string DrawStep(const std::vector<std::string>& loops, Dice& dice) {
     if (letter == '$') {
       step += loops[loop];
       // Mostly another loop close by, since few moves take any two.
-      loop = (loop + dice.Pick<size_t>({1, 1, loops.size() - 1, loops.size() - 1, 2})) % loops.size();
+      loop =
+          (loop + dice.Pick<size_t>({1, 1, loops.size() - 1, loops.size() - 1, 2})) % loops.size();
     } else if (letter == '%') {
       absl::StrAppend(&step, dice.Roll(1, 4));
     } else {

@@ -138,24 +138,26 @@ absl::StatusOr<Optimization> Optimization::Search(Program program, std::span<con
                              ScheduleOf(sketches, program, options, options.params));
   SKETCHSAT_ASSIGN_OR_RETURN(SearchResult found, SearchWith(program, schedule, options, settings));
   std::vector<WrittenSketch> proposals;
-  if (found.status.ok() && !schedule.stages.empty() && !schedule.stages.back().strategy && HasAuto(*schedule.stages.back().sketch)) {
+  if (found.status.ok() && !schedule.stages.empty() && !schedule.stages.back().strategy &&
+      HasAuto(*schedule.stages.back().sketch)) {
     proposals.push_back(WholeSketch(found.loops, program, {}, found.machine));
     for (const RunnerUp& other : found.stages.back().runners_up) proposals.push_back(other.sketch);
   }
   Report report = MakeReport(program.body, schedule, found, settings);
-  return Optimization(std::make_shared<State>(State{.source = std::move(program),
-                                                    .sketches = {sketches.begin(), sketches.end()},
-                                                    .options = std::move(options),
-                                                    .guides = settings.guides,
-                                                    .params = std::move(schedule.params),
-                                                    .report = std::move(report),
-                                                    .result = std::move(found.program),
-                                                    .general_in_params = found.general_in_params,
-                                                    .seconds = found.seconds,
-                                                    .loops = std::move(found.loops),
-                                                    .machine = found.machine,
-                                                    .proposals = std::move(proposals),
- .is_by_strategy = !schedule.stages.empty() && schedule.stages.back().strategy}));
+  return Optimization(std::make_shared<State>(
+      State{.source = std::move(program),
+            .sketches = {sketches.begin(), sketches.end()},
+            .options = std::move(options),
+            .guides = settings.guides,
+            .params = std::move(schedule.params),
+            .report = std::move(report),
+            .result = std::move(found.program),
+            .general_in_params = found.general_in_params,
+            .seconds = found.seconds,
+            .loops = std::move(found.loops),
+            .machine = found.machine,
+            .proposals = std::move(proposals),
+            .is_by_strategy = !schedule.stages.empty() && schedule.stages.back().strategy}));
 }
 
 bool Optimization::has_chosen_loops() const { return !state_->proposals.empty(); }

@@ -37,7 +37,8 @@ std::vector<Knob> KnobsOf(const Optimization::State& optimization) {
   return knobs;
 }
 
-absl::StatusOr<std::string> RepeatingText(const Optimization& optimization, const SizeValues& params) {
+absl::StatusOr<std::string> RepeatingText(const Optimization& optimization,
+                                          const SizeValues& params) {
   if (optimization.state().is_by_strategy) {
     absl::StatusOr<std::string> steps = optimization.Emit(Format::kStrategy, {}, params);
     if (steps.ok()) return steps;

@@ -14,8 +14,8 @@ struct MadeMove;
 // One rewrite of a derivation.
 struct RewriteStep {
   std::string rule;
-  bool forward = true;  // or the rule was read from right to left
-  Term result{};        // the whole program afterwards
+  bool forward = true;                     // or the rule was read from right to left
+  Term result{};                           // the whole program afterwards
   std::shared_ptr<const MadeMove> made{};  // if it was a move: see search/planner/draft.h
 };
 

@@ -66,7 +66,10 @@ absl::Status StageFailure(const Stage& stage, const StageReport& report, const O
   }
   const Span& place = obstacle.place.source ? obstacle.place : stage.place;
   std::string text(absl::StripSuffix(
-      Diagnostic(place, absl::StrCat("stage '", stage.name, stage.strategy ? "' failed: " : "' was not reached: ", cause), fix),
+      Diagnostic(place,
+                 absl::StrCat("stage '", stage.name,
+                              stage.strategy ? "' failed: " : "' was not reached: ", cause),
+                 fix),
       "\n"));
   if (const std::string rules = BusiestRules(report.runs.rules); cut_short && !rules.empty()) {
     absl::StrAppend(&text, "\nthe rules that added most: ", rules);
@@ -75,8 +78,7 @@ absl::Status StageFailure(const Stage& stage, const StageReport& report, const O
   const std::string nest =
       obstacle.nest.empty() ? NestText(ToIndexForm(report.reached)) : obstacle.nest;
   absl::StrAppend(&text, stage.strategy ? "\nthe nest so far: " : "\nthe closest nest: ",
-                  nest.substr(0, kLongestNest),
-                  nest.size() > kLongestNest ? " ..." : "");
+                  nest.substr(0, kLongestNest), nest.size() > kLongestNest ? " ..." : "");
   return absl::NotFoundError(text);
 }
 

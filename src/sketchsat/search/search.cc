@@ -59,12 +59,14 @@ class Searcher {
       now_.program = Specialize(now_.program, state_.params);
     }
     absl::Status status = Attempt(now_, general_in_params_ ? written : with_values, report);
-    if (absl::IsNotFound(status) && report.stop == StopReason::kImpossible && (IsPlanned(written) || written.strategy) &&
-        general_in_params_ && !state_.params.empty()) {
+    if (absl::IsNotFound(status) && report.stop == StopReason::kImpossible &&
+        (IsPlanned(written) || written.strategy) && general_in_params_ && !state_.params.empty()) {
       // The sketch may hold only for the values that its params have, as `n/t` over `32` does.
       StageReport second = {.name = report.name};
-      const absl::Status retried =
-          Attempt({.program = Specialize(now_.program, state_.params), .unscheduled = now_.unscheduled, .has_loops = now_.has_loops}, with_values, second);
+      const absl::Status retried = Attempt({.program = Specialize(now_.program, state_.params),
+                                            .unscheduled = now_.unscheduled,
+                                            .has_loops = now_.has_loops},
+                                           with_values, second);
       general_in_params_ = !retried.ok();
       if (second.stop != StopReason::kImpossible || written.strategy)
         std::tie(status, report) = std::pair(retried, second);

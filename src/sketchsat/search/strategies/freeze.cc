@@ -12,7 +12,9 @@
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/interrupt.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/schedule/fit.h"
 #include "sketchsat/schedule/index_form.h"
+#include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/stage.h"
 #include "sketchsat/search/strategies/retrace.h"
@@ -50,8 +52,13 @@ std::string SearchText(const Stage& stage) {
 
 // Steps that the search takes as a matter of course, and that the result often does not need.
 bool IsRoutine(const std::string& step) {
-  return step == "toIndexForm" || step == "simplifyIndices" || step == "keepLoops" ||
-         step.starts_with("fuseArrays");
+  return step == "toIndexForm" || step == "toUnfusedForm" || step == "simplifyIndices" ||
+         step == "keepLoops" || step.starts_with("fuseArrays");
+}
+
+Term WithPlainTiles(const Term& term) {
+  const Term inner = MapArgs(term, WithPlainTiles);
+  return term->op == Op::kTiles && term->loop.kind == LoopKind::kSeq ? loops::Lower(inner, {}) : inner;
 }
 
 class Freezer {
@@ -63,6 +70,7 @@ class Freezer {
         options_(options),
         found_(found),
         values_(schedule.ParamValues()),
+        budget_(options.limits),
         state_{.options = options,
                .source = program,
                .book = options.rules != nullptr ? *options.rules : RuleBook(),
@@ -73,9 +81,7 @@ class Freezer {
         wanted_(AsCompiled(found.program)) {}
 
   std::optional<std::string> Run() {
-    const InterruptScope scope([&] {
-      return state_.budget.Check() ? absl::AbortedError("a limit was reached") : absl::OkStatus();
-    });
+    const InterruptScope scope([&] { return Within(budget_); });
     const std::vector<Stage>& stages = schedule_.stages;
     for (size_t searched = 0; searched <= stages.size(); ++searched) {
       if (searched > 0 && stages[searched - 1].strategy) break;
@@ -88,16 +94,30 @@ class Freezer {
       }
       Shorten(searched, *steps);
       const std::string loops = "\n" + LoopNotation(FuseArrays(ToIndexForm(found_.program.body)));
-      return absl::StrCat(Text(searched, *steps), absl::StrReplaceAll(loops, {{"\n", "\n# "}}), "\n");
+      return absl::StrCat(Text(searched, *steps), absl::StrReplaceAll(loops, {{"\n", "\n# "}}),
+                          "\n");
     }
+    if (const absl::Status status = Within(budget_); !status.ok()) throw Failure(status);
     return std::nullopt;
   }
 
  private:
+  static absl::Status Within(egraph::Budget& budget) {
+    return budget.Check() ? absl::AbortedError("a limit was reached") : absl::OkStatus();
+  }
+
+  // With this share of the time that is left.
+  egraph::Limits LimitsLeft(double share) const {
+    egraph::Limits limits = options_.limits;
+    limits.seconds = share * (limits.seconds - budget_.elapsed_seconds());
+    return limits;
+  }
+
   // What the back end starts from.
   Program AsCompiled(const Program& result) const {
     Program compiled = Specialize(result, values_);
     compiled.body = FuseArrays(ToIndexForm(compiled.body));
+    if (found_.loops.written) compiled.body = WithPlainTiles(compiled.body);
     return compiled;
   }
 
@@ -127,9 +147,30 @@ class Freezer {
     StageReport report;
     StageContext context(state_, from, stage, report);
     Runner runner(context, *stage.strategy->scope);
-    Retraced retraced = Retrace(runner, state_.loops, std::move(start), derivation, rules);
-    if (retraced.rewrites < derivation.size()) return std::nullopt;
-    return std::move(retraced.steps);
+    // Time must be left to check a file in which more stages stay searches.
+    state_.budget = egraph::Budget(LimitsLeft(0.5));
+    absl::StatusOr<std::optional<Retraced>> retraced = Catching([&] {
+      const InterruptScope scope([&] { return Within(state_.budget); });
+      return Retrace(runner, state_.loops, std::move(start), derivation, rules);
+    });
+    if (!retraced.ok() && !absl::IsAborted(retraced.status())) throw Failure(retraced.status());
+    if (!retraced.ok() || !*retraced) return std::nullopt;
+    if (found_.loops.written) KeepTiles(**retraced);
+    return std::move((*retraced)->steps);
+  }
+
+  // The tiles that `auto` has chosen are not fitted to the machine's vectors, as others are.
+  void KeepTiles(Retraced& retraced) {
+    const Subject named = Named(retraced.result, state_.loops);
+    const Term& body = named.program.body;
+    const Term fitted = FitToVectors(body, found_.machine.value_or(Machine()).vector_bytes, state_.loops);
+    for (const LoopId id : VisibleLoops(body)) {
+      const Term loop = FindLoop(body, id);
+      const Term other = FindLoop(fitted, id);
+      if (loop && loop->op == Op::kTiles && loop->loop.kind == LoopKind::kPlain && (!other || other->sizes != loop->sizes)) {
+        retraced.steps.push_back(StepText("lower", {named.names->Of(id), "mapSeq"}));
+      }
+    }
   }
 
   std::string Text(size_t searched, const std::vector<std::string>& steps) const {
@@ -154,7 +195,7 @@ class Freezer {
     const absl::StatusOr<Schedule> schedule = Parsed(Text(searched, steps));
     if (!schedule.ok()) return false;
     SearchOptions options = options_;
-    options.limits.seconds -= state_.budget.elapsed_seconds();
+    options.limits = LimitsLeft(1);
     const SearchResult again = Search(program_, *schedule, options);
     if (!again.status.ok()) return false;
     const Program got = AsCompiled(again.program);
@@ -181,13 +222,15 @@ class Freezer {
   const SearchOptions& options_;
   const SearchResult& found_;
   SizeValues values_;
+  egraph::Budget budget_;
   SearchState state_;  // with no values for the params, which so stay symbols
   Program wanted_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::string> Freeze(const Program& program, Schedule schedule, SearchOptions options) {
+absl::StatusOr<std::string> Freeze(const Program& program, Schedule schedule,
+                                   SearchOptions options) {
   options.guides = true;
   options.explain = true;
   SearchResult found = Search(program, schedule, options);
@@ -205,6 +248,8 @@ absl::StatusOr<std::string> Freeze(const Program& program, Schedule schedule, Se
   options.explain = false;
   const absl::StatusOr<std::optional<std::string>> text =
       Catching([&] { return Freezer(program, schedule, options, found).Run(); });
+  const egraph::CancellationToken* token = options.limits.cancellation;
+  if (token != nullptr && token->cancelled()) return absl::CancelledError("interrupted");
   if (absl::IsAborted(text.status()))
     return absl::NotFoundError("writing the strategy reached a limit of the search");
   SKETCHSAT_RETURN_IF_ERROR(text.status());

@@ -5,8 +5,8 @@
 
 #include "sketchsat/search/strategies/subject.h"
 
-// Rules and sketches at the root of the term in hand. Both go through an e-graph of that term alone,
-// so they match just as they do in a search.
+// Rules and sketches at the root of the term in hand. Both go through an e-graph of that term
+// alone, so they match just as they do in a search.
 namespace sketchsat::strategies {
 
 // The first of the rules that applies there, as it is written or as it reads in index form.

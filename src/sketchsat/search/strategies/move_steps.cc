@@ -78,8 +78,9 @@ class MoveMaker {
                   "split the coarse piece off first, and then split what is left");
     }
     const int64_t step = ValueOf(loop->step(), draft_.context().search.params).value_or(1);
-    Make(moves::GroupTiles{id, values_.Number(arguments_[1], 1, limits::kParamValue / step), pieces},
-         id);
+    Make(
+        moves::GroupTiles{id, values_.Number(arguments_[1], 1, limits::kParamValue / step), pieces},
+        id);
   }
 
   // The loops take each other's places. Those in between keep theirs.
@@ -98,7 +99,8 @@ class MoveMaker {
     if (named.empty()) Refuse("these loops do not stand one within the other");
     std::vector<LoopId> all = VisibleLoops(named[0]);
     std::erase_if(all, [&](LoopId id) {
-      return id != IdOf(*named.back()) && !FindLoop(FindLoop(named[0], id)->body(), IdOf(*named.back()));
+      return id != IdOf(*named.back()) &&
+             !FindLoop(FindLoop(named[0], id)->body(), IdOf(*named.back()));
     });
     planner::Plan plan;
     auto next = order.begin();
@@ -140,7 +142,8 @@ class MoveMaker {
         for (const Expr& extent : option.parts) move.extents.push_back(values_.StepSize(extent));
       } else if (IsCallOf(option, "reads") && option.parts.size() == 2) {
         move.group = values_.Number(option.parts[1], 1, limits::kTermNodes);
-      } else if (IsCallOf(option, "along") && option.parts.size() >= 4 && option.parts.size() <= 5) {
+      } else if (IsCallOf(option, "along") && option.parts.size() >= 4 &&
+                 option.parts.size() <= 5) {
         pieces.push_back(&option);
       } else {
         Fail(option.place, "this is no option of 'storeAt'",
@@ -171,9 +174,13 @@ class MoveMaker {
     const absl::Status made = draft_.Make(moves::Fuse{first, second});
     if (made.ok()) return;
     Fresh fresh(term());
-    const int64_t shift = loops::ShiftForFusion(first, second, {term(), subject_.program.conditions, fresh}).value_or(0);
+    const int64_t shift =
+        loops::ShiftForFusion(first, second, {term(), subject_.program.conditions, fresh})
+            .value_or(0);
     Refuse(absl::StrCat(Both(first, second), " cannot be fused: ", made.message()),
-           shift > 0 ? absl::StrCat("`shift(", Name(second), ", ", shift, ")` makes it wait for that") : "");
+           shift > 0
+               ? absl::StrCat("`shift(", Name(second), ", ", shift, ")` makes it wait for that")
+               : "");
   }
 
   void Fission() {
@@ -245,10 +252,11 @@ class MoveMaker {
     const auto number = static_cast<size_t>(values_.Number(arguments_[0], 1, limits::kTermNodes));
     if (number > lets.size()) Miss(absl::StrCat("the program has only ", lets.size(), " arrays"));
     const Term& let = lets[number - 1];
-    draft_.Rename(ReplaceNode(term(), let.get(), WithLabel(let, NameIn(arguments_[1], "an array"))));
+    draft_.Rename(
+        ReplaceNode(term(), let.get(), WithLabel(let, NameIn(arguments_[1], "an array"))));
   }
 
-  void ToIndexForm() {}
+  void Convert() {}  // MakeMove has done so
   void FuseArrays() { draft_.Try(moves::FuseArrays{Names(0)}); }
   void RecomputeArrays() { Make(moves::RecomputeArrays{Names(0)}, "that"); }
   void FuseSiblings() {
@@ -343,7 +351,8 @@ class MoveMaker {
     ArrayName array = {NameIn(converts ? argument.parts[1] : argument, "an array")};
     if (converts) array.converted = FindScalar(argument.parts[0].text);
     array.is_input = !ReadTest(term(), array).is_computed();
-    if (array.is_input && std::ranges::count(subject_.program.inputs, array.name, &Input::name) == 0) {
+    if (array.is_input &&
+        std::ranges::count(subject_.program.inputs, array.name, &Input::name) == 0) {
       Miss(HasArrayCalled(term(), array.name) ? Code(array.name) + " is stored already"
                                               : "there is no array called " + Code(array.name));
     }
@@ -378,7 +387,8 @@ class MoveMaker {
     const bool is_count = facts.ProvesDefined(tile) && facts.ProvesNonNegative(tile);
     facts.Assume(whole - 1);
     if (!is_count || tile == 0 || !facts.ProvesLessEqual(1, tile))
-      Refuse(absl::StrCat("a tile has at least one element, and ", tile.ToString(), " may have none"));
+      Refuse(
+          absl::StrCat("a tile has at least one element, and ", tile.ToString(), " may have none"));
     return tile;
   }
 
@@ -409,7 +419,12 @@ class MoveMaker {
       if (how.kind == LoopKind::kPar && (is_done() || draft_.Try(move))) return;
       if (loop->loop.associative) {
         Make(moves::PartialResults{id}, id);
-      } else if (how.kind != LoopKind::kPar || !HasUpdate(loop)) {
+      } else if (HasUpdateBesideScans(loop)) {
+        // That names the dependence, if there is one.
+        Make(moves::Lower{id, LoopKind::kPar},
+             how.kind == LoopKind::kPar ? Called(id) : Called(id) + " cannot be a map, and");
+        Refuse(Called(id) + " updates an array, so it can run on threads but cannot be a map");
+      } else {
         Refuse("each step of " + Called(id) + " depends on the last, so it cannot be a map",
                "write `reduce` in the program if the operator is associative");
       }
@@ -453,7 +468,8 @@ class MoveMaker {
     }
     const std::vector<LoopId> makers = planner::MakersOf(term(), move.array);
     std::vector<Size> left = move.extents;
-    const auto add = [&](size_t dimension, const Size& step, LoopInfo how, const std::string& name) {
+    const auto add = [&](size_t dimension, const Size& step, LoopInfo how,
+                         const std::string& name) {
       SetId(how, table_.Add(dimension < makers.size() ? makers[dimension] : LoopId::kNone));
       Give(IdOf(how), name);
       move.loops.push_back({dimension, step, how});
@@ -462,7 +478,8 @@ class MoveMaker {
     for (const Expr* piece : pieces) {
       const std::vector<Expr>& parts = piece->parts;
       const auto dimension = static_cast<size_t>(values_.Number(parts[1], 0, limits::kRank));
-      if (dimension >= left.size()) Refuse(absl::StrCat(Code(array), " has no dimension ", dimension));
+      if (dimension >= left.size())
+        Refuse(absl::StrCat(Code(array), " has no dimension ", dimension));
       add(dimension, Tile(parts[2], left[dimension]),
           parts.size() > 4 ? KindIn(parts[4]).first : LoopInfo(), NameIn(parts[3], "a loop"));
     }
@@ -504,7 +521,8 @@ std::span<const MoveStep> MoveSteps() {
       {"mergeReductions", 1, 1, "(i)", &MoveMaker::MergeReductions},
       {"hoistArray", 2, 2, "(array, i)", &MoveMaker::HoistArray},
       {"nameArray", 2, 2, "(1, name)", &MoveMaker::NameArray, false},
-      {"toIndexForm", 0, 0, "", &MoveMaker::ToIndexForm, false},
+      {"toIndexForm", 0, 0, "", &MoveMaker::Convert, false},
+      {"toUnfusedForm", 0, 0, "", &MoveMaker::Convert, false},
       {"fuseArrays", 0, kAny, "(kept)", &MoveMaker::FuseArrays, false},
       {"recomputeArrays", 0, kAny, "(kept)", &MoveMaker::RecomputeArrays, false},
       {"fuseSiblings", 1, kAny, "(2)", &MoveMaker::FuseSiblings, false},
@@ -527,11 +545,10 @@ Change MakeMove(const MoveStep& step, std::span<const Expr> arguments, StageCont
     Miss("only the whole program can be given its loops", "start with `toIndexForm`");
   LoopTable& table = context.search.loops;
   Subject start = subject;
-  const bool converts = step.make == &MoveMaker::ToIndexForm;
-  if (converts) start.form = Subject::Form::kWritten;
+  if (step.make == &MoveMaker::Convert) start.form = Subject::Form::kWritten;
   std::vector<RewriteStep> before;
   if (start.form != Subject::Form::kIndexed) {
-    start = Indexed(std::move(start), table, !converts);
+    start = Indexed(std::move(start), table, step.name != "toUnfusedForm");
     VerifyStep(start.program.body, "toIndexForm");
     before = {{"toIndexForm", true, start.program.body}};
   }

@@ -22,9 +22,10 @@ struct MoveStep {
 
 std::span<const MoveStep> MoveSteps();
 
-// Takes the step with these spelled arguments. The loops that they name must be in the term in hand.
-Change MakeMove(const MoveStep& step, std::span<const syntax::Expr> arguments, StageContext& context,
-                const Values& values, const Subject& subject, Path path);
+// Takes the step with these spelled arguments. The loops that they name must be in the term in
+// hand.
+Change MakeMove(const MoveStep& step, std::span<const syntax::Expr> arguments,
+                StageContext& context, const Values& values, const Subject& subject, Path path);
 
 // What comes after the last move. Indices are simplified, and the loops that moves have placed are
 // kept from the back end's fusion.

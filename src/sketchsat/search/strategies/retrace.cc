@@ -37,16 +37,16 @@ class Retracer {
     SkipWhatIsUndone();
   }
 
-  Retraced Run() && {
+  std::optional<Retraced> Run() && {
     while (done_ < trail_.size()) {
       if (AlphaEqual(BodyOf(state_), At(done_).result)) {
         ++done_;
       } else if (!(At(done_).made ? RepeatMove() : RepeatRewrite())) {
-        return {std::move(steps_), trail_[done_]};
+        return std::nullopt;
       }
     }
     if (!trail_.empty()) NameArraysAsIn(At(done_ - 1).result);
-    return {std::move(steps_), derivation_.size()};
+    return Retraced{std::move(steps_), state_->subject};
   }
 
  private:
@@ -77,18 +77,22 @@ class Retracer {
     return outcome.ok() ? outcome->reached : nullptr;
   }
 
-  // Keeps the steps if they have led to the result of a rewrite before `end`.
+  // Goes on from all these steps, if they have led to the result of a rewrite before `end`.
   bool Keep(const Steps& steps, const State& state, size_t end) {
     for (size_t i = std::min(end, trail_.size()); state && i > done_; --i) {
       if (!AlphaEqual(BodyOf(state), At(i - 1).result)) continue;
-      steps_.insert(steps_.end(), steps.begin(), steps.end());
+      steps_ = steps;
       state_ = state;
       done_ = i;
       return true;
     }
     return false;
   }
-  bool Keep(const std::string& step, size_t end) { return Keep({step}, After(step, state_), end); }
+  bool Keep(const std::string& step, size_t end) {
+    Steps longer = steps_;
+    longer.push_back(step);
+    return Keep(longer, After(step, state_), end);
+  }
 
   // For a step that the derivation does not show.
   void Insert(const std::string& step) {
@@ -109,11 +113,12 @@ class Retracer {
   }
 
   bool RepeatMove() {
+    waypoints_.clear();
     const Term& before = At(done_).made->before;
     const auto is_there = [&] {
       return AlphaEqual(Indexed(state_->subject, table_).program.body, before);
     };
-    if (state_->subject.form == Subject::Form::kWritten) Insert("toIndexForm");
+    if (state_->subject.form == Subject::Form::kWritten) Insert("toUnfusedForm");
     if (!is_there()) Insert("revealLoops");
     if (!is_there()) return false;
     NameArraysAsIn(before);
@@ -145,8 +150,8 @@ class Retracer {
                        [&](const auto& way) { return Keep(way.second, way.first); });
   }
 
-  // What the e-graph has done, up to the next move. It may have read a rule backwards, so this looks
-  // for the shortest way to any later term.
+  // What the e-graph has done, up to the next move. It may read a rule backwards, often to undo an
+  // earlier rewrite. So this looks for the shortest way from any term so far to any later one.
   bool RepeatRewrite() {
     size_t end = done_;
     while (end < trail_.size() && !At(end).made) ++end;
@@ -154,9 +159,17 @@ class Retracer {
     for (const std::string& rule : rules_) {
       if (rule != rules[0]) rules.push_back(rule);
     }
+    // The ways to the forms in which a stage lets rules see a program, and plans their results.
+    const std::vector<Steps> forms = {{"toUnfusedForm"},
+                                      {"toIndexForm"},
+                                      {"toIndexForm", "fuseArrays"},
+                                      {"openArrays"},
+                                      {"toUnfusedForm", "shareArrays"},
+                                      {"shareArrays"}};
     TermPool pool;
     absl::flat_hash_set<TermId> seen = {pool.FromTerm(BodyOf(state_))};
-    std::deque<std::pair<State, Steps>> open = {{state_, {}}};
+    waypoints_.emplace_front(state_, steps_);
+    std::deque<std::pair<State, Steps>> open = waypoints_;
     for (; !open.empty() && seen.size() < kMostDetours; open.pop_front()) {
       const auto& [from, way] = open.front();
       bool is_kept = false;
@@ -173,7 +186,7 @@ class Retracer {
       };
       for (const std::string& rule : rules) {
         if (!IsRule(rule)) {
-          for (const Steps& form : Forms(BodyOf(from))) {
+          for (const Steps& form : forms) {
             if (offer(form) && is_kept) return true;
           }
           continue;
@@ -198,21 +211,6 @@ class Retracer {
         .value_or(false);
   }
 
-  // The ways to the forms in which a stage lets rules see a program, and plans their results.
-  static std::vector<Steps> Forms(const Term& term) {
-    Steps names;
-    Walk(term, [&](const Term& x) {
-      if (x->op == Op::kLet && !x->name.empty()) names.push_back(x->name);
-      return true;
-    });
-    return {{"toIndexForm"},
-            {"toIndexForm", StepText("fuseArrays", names)},
-            {"toIndexForm", "fuseArrays"},
-            {"openArrays"},
-            {"toIndexForm", "shareArrays"},
-            {"shareArrays"}};
-  }
-
   Runner& runner_;
   LoopTable& table_;
   std::span<const RewriteStep> derivation_;
@@ -221,12 +219,14 @@ class Retracer {
   size_t done_ = 0;            // of those
   State state_;
   Steps steps_;
+  std::deque<std::pair<State, Steps>> waypoints_;  // since the last move, the latest first
 };
 
 }  // namespace
 
-Retraced Retrace(Runner& runner, LoopTable& table, Subject start,
-                 std::span<const RewriteStep> derivation, std::span<const std::string> rules) {
+std::optional<Retraced> Retrace(Runner& runner, LoopTable& table, Subject start,
+                             std::span<const RewriteStep> derivation,
+                             std::span<const std::string> rules) {
   return Retracer(runner, table, std::move(start), derivation, rules).Run();
 }
 

@@ -257,8 +257,9 @@ Outcome Runner::Act(const Argument& step, const Word& word, const State& state) 
   values_.NeedValues();
   if (outcome.ok()) return *outcome;
   const std::pair<std::string, std::string> lines = absl::StrSplit(status.message(), '\n');
-  return {nullptr, std::make_shared<Refusal>(Refusal{is_missed ? Weight::kMissed : Weight::kForbidden,
-                                                     step.place(), lines.first, lines.second, state})};
+  return {nullptr,
+          std::make_shared<Refusal>(Refusal{is_missed ? Weight::kMissed : Weight::kForbidden,
+                                            step.place(), lines.first, lines.second, state})};
 }
 
 Outcome Runner::ApplyRule(const Argument& step, const State& state) {
@@ -370,15 +371,15 @@ void Runner::Blame(const Refusal& refusal) {
   obstacle = {.place = refusal.place, .cause = refusal.reason, .fix = refusal.fix};
   // The time may be up, and the program at the limits of its size.
   const auto end = std::chrono::steady_clock::now() + kTimeForNest;
-  obstacle.nest = Catching([&] {
-                    const InterruptScope scope([&] {
-                      return std::chrono::steady_clock::now() < end ? absl::OkStatus()
-                                                                    : absl::AbortedError("");
-                    });
-                    const Subject named = Named(refusal.at->subject, context_.search.loops);
-                    obstacle.closest = named.program.body;
-                    return named.names->NestOf(named.program.body);
-                  }).value_or("too large to show");
+  obstacle.nest =
+      Catching([&] {
+        const InterruptScope scope([&] {
+          return std::chrono::steady_clock::now() < end ? absl::OkStatus() : absl::AbortedError("");
+        });
+        const Subject named = Named(refusal.at->subject, context_.search.loops);
+        obstacle.closest = named.program.body;
+        return named.names->NestOf(named.program.body);
+      }).value_or("too large to show");
 }
 
 // With no `limit` on the program, it is that on the strategy's own levels.

@@ -38,8 +38,8 @@ struct Outcome {
   std::shared_ptr<const Refusal> refusal{};
 };
 
-// Runs strategies. Bad input, and a limit, end it with a Failure; for a limit, the context's obstacle
-// then says where it was.
+// Runs strategies. Bad input, and a limit, end it with a Failure; for a limit, the context's
+// obstacle then says where it was.
 class Runner {
  public:
   using State = std::shared_ptr<const Reached>;

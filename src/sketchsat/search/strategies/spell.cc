@@ -36,7 +36,8 @@ class StepSpeller::Writer {
   Texts operator()(const moves::PartialResults& move) {
     const auto* lower = std::get_if<moves::Lower>(next_);
     Texts texts = {StepText("lower", {Loop(move.fold), "map"})};
-    if (lower != nullptr && lower->loop == move.fold) texts.insert(texts.begin(), Lower(*lower, true));
+    if (lower != nullptr && lower->loop == move.fold)
+      texts.insert(texts.begin(), Lower(*lower, true));
     return texts;
   }
   Texts operator()(const moves::Cut& move) {
@@ -91,8 +92,9 @@ class StepSpeller::Writer {
       arguments.emplace_back("everywhere");
     Texts texts = One("storeAt", arguments);
     for (const loops::FillLoop& fill : move.loops) {
-      Texts piece = {absl::StrCat(fill.dimension), fill.step.ToString(),
-                     Unused(absl::StrCat(array.name, "_", fill.dimension, fill.step == 1 ? "" : "_outer"))};
+      Texts piece = {
+          absl::StrCat(fill.dimension), fill.step.ToString(),
+          Unused(absl::StrCat(array.name, "_", fill.dimension, fill.step == 1 ? "" : "_outer"))};
       if (fill.loop.kind != LoopKind::kPlain) piece.push_back(LoopKeyword(true, fill.loop));
       arguments.push_back(StepText("along", piece));
     }
@@ -136,8 +138,9 @@ class StepSpeller::Writer {
     if (move.kind == LoopKind::kVec) return StepText("vectorize", {Loop(move.loop)});
     if (move.kind == LoopKind::kPar) return StepText("parallel", {Loop(move.loop)});
     if (move.kind == LoopKind::kUnroll) return StepText("unroll", {Loop(move.loop)});
-    return StepText("lower", {Loop(move.loop),
-                              LoopKeyword(is_map, {.kind = move.kind, .dimension = move.dimension})});
+    return StepText(
+        "lower",
+        {Loop(move.loop), LoopKeyword(is_map, {.kind = move.kind, .dimension = move.dimension})});
   }
 
   // Those of the names that the term has, each once.
@@ -155,7 +158,8 @@ class StepSpeller::Writer {
 
   std::string Unused(const std::string& base) {
     std::string name = base;
-    for (int i = 1; speller_.names_->Find(name) != LoopId::kNone || !taken_.insert(name).second; ++i)
+    for (int i = 1; speller_.names_->Find(name) != LoopId::kNone || !taken_.insert(name).second;
+         ++i)
       name = absl::StrCat(base, "_", i);
     return name;
   }

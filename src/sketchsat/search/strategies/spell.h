@@ -8,8 +8,8 @@
 
 namespace sketchsat::strategies {
 
-// Writes the moves of a search as steps. The search has other ids than the strategy that repeats it,
-// so loops are told by where they stand.
+// Writes the moves of a search as steps. The search has other ids than the strategy that repeats
+// it, so loops are told by where they stand.
 class StepSpeller {
  public:
   // The term of the search, and a named subject whose term differs from it only in ids and names.

@@ -49,8 +49,8 @@ struct Change {
   std::vector<RewriteStep> derivation{};  // if an explanation was asked for
 };
 
-// A step that cannot be taken throws a Failure with one of these. The first is for a step that finds
-// nothing to work on, and the second for one that something forbids. A fix is a second line.
+// A step that cannot be taken throws a Failure with one of these. The first is for a step that
+// finds nothing to work on, and the second for one that something forbids. A fix is a second line.
 [[noreturn]] void Miss(const std::string& reason, const std::string& fix = {});
 [[noreturn]] void Refuse(const std::string& reason, const std::string& fix = {});
 

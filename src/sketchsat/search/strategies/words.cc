@@ -44,12 +44,14 @@ constexpr auto kBuiltins = std::to_array<BuiltinRow>({
 
 [[noreturn]] void WrongCount(const std::string& name, size_t given, std::string_view example,
                              const Span& place) {
-  Fail(place,
-       absl::StrCat(Quoted(name), " does not take ", given, given == 1 ? " argument" : " arguments"),
-       "write it like this: " + name + std::string(example));
+  Fail(
+      place,
+      absl::StrCat(Quoted(name), " does not take ", given, given == 1 ? " argument" : " arguments"),
+      "write it like this: " + name + std::string(example));
 }
 
-Word Defined(const syntax::NamedSketch& named, bool is_in_library, size_t given, const Span& place) {
+Word Defined(const syntax::NamedSketch& named, bool is_in_library, size_t given,
+             const Span& place) {
   if (named.parameters.size() == given) return {&named, is_in_library};
   std::string example;
   for (const syntax::Name& parameter : named.parameters)
@@ -94,7 +96,8 @@ Word Words::Find(const Expr& step, bool is_in_library, const Span& place) const 
       return Defined(*own->second, false, given, place);
     if (book_.IsUsersName(name) && IsRule(name, given)) return {};
   }
-  if (const syntax::NamedSketch* named = InLibrary(name)) return Defined(*named, true, given, place);
+  if (const syntax::NamedSketch* named = InLibrary(name))
+    return Defined(*named, true, given, place);
   if (const auto* row = std::ranges::find(kBuiltins, name, &BuiltinRow::name);
       row != kBuiltins.end()) {
     if (row->arguments.size() != given) WrongCount(name, given, row->example, place);

@@ -42,7 +42,8 @@ class ScheduleReader {
     std::set<std::string_view> strategies;
     for (const syntax::NamedSketch& named : file.strategies) {
       if (!strategies.insert(named.name.text).second)
-        Fail(named.name.place, Quoted(named.name.text) + " is declared twice", "rename one of them");
+        Fail(named.name.place, Quoted(named.name.text) + " is declared twice",
+             "rename one of them");
       strategies_[named.name.text] = &named;
     }
     // The stages of a file share what they can name.
@@ -50,8 +51,10 @@ class ScheduleReader {
     for (const syntax::Stage& stage : file.stages) {
       AddStage(stage, source.name);
       if (!stage.strategy) continue;
-      if (!scope) scope = std::make_shared<Strategy::Scope>(Strategy::Scope{files_, strategies_, names_});
-      schedule_.stages.back().strategy = std::make_shared<Strategy>(Strategy{&*stage.strategy, scope});
+      if (!scope)
+        scope = std::make_shared<Strategy::Scope>(Strategy::Scope{files_, strategies_, names_});
+      schedule_.stages.back().strategy =
+          std::make_shared<Strategy>(Strategy{&*stage.strategy, scope});
     }
     if (file.stages.empty() && declared.empty() && strategies.empty()) NoSketchIn(source);
   }
