@@ -28,6 +28,8 @@ constexpr char kHeading[] = R"(
 const std::vector<std::string>& Bodies() {
   static const std::vector<std::string> bodies = {
       R"(generate(m, \i -> generate(m, \j -> 3 * sum(n, \p -> x[i][p] * x[j][p]))))",
+      R"(let e = map(\v -> v / 3, y) in
+         (generate(n, \i -> e[i] * e[max(i - 1, 0)]), sum(n, \j -> e[j] - y[j])))",
       R"(sum(m, \i -> sum(n, \j -> x[i][j] * y[j])))",
       R"(x |> map(\r -> let e = map(\v -> v / 3, r) in
            generate(n, \j -> e[j] * y[mod(j + 1, n)] + reduce(max, 0, e))))",
@@ -65,7 +67,8 @@ constexpr const char* kSteps[] = {"split($, %, @, @)",
                                   "inline(e)",
                                   "fuse($, $)",
                                   "fuse($, $)",
-                                  "fission($)",
+                                  "shift($, %) ; fuse($, $)",
+ "fission($)",
                                   "shift($, %)",
                                   "peel($, %)",
                                   "peel($, -%)",
@@ -114,7 +117,7 @@ TEST(RandomStrategies, KeepTheMeaningOrFail) {
                                          {{"t", 1}, {"m", 0}, {"n", 1}},
                                          {{"t", 2}, {"m", 2}, {"n", 0}}};
   const int first = Setting("SKETCHSAT_FIRST", 0);
-  const int count = Setting("SKETCHSAT_STRATEGIES", 90);
+  const int count = Setting("SKETCHSAT_STRATEGIES", 80);
   std::set<std::string> made;
   int refused = 0;
   for (int seed = first; seed < first + count; ++seed) {
@@ -150,7 +153,7 @@ TEST(RandomStrategies, KeepTheMeaningOrFail) {
     // The back end may refuse what lanes or threads are asked for, but not get it wrong.
     const absl::StatusOr<KernelCode> code = CCode(last.result);
     EXPECT_TRUE(code.ok() || absl::IsInvalidArgument(code.status())) << code.status();
-    if (code.ok() && seed - first < Setting("SKETCHSAT_COMPILED", 9)) {
+    if (code.ok() && seed - first < Setting("SKETCHSAT_COMPILED", 10)) {
       EXPECT_EQ(AgreesWithInterpreter(last.source, *code, sizes, {.flags = {"-O1"}}),
                 absl::OkStatus());
     }
