@@ -324,6 +324,11 @@ def test_rules_that_a_search_reads_backwards_are_repeated(sketchsat):
     assert not is_search(repeat(sketchsat, "examples/matmul/matmul.rise", stages, flags))
 
 
+def test_loop_rules_after_using_are_repeated(sketchsat):
+    stage = "stage s using splitLoop(8), swapMaps = map m/8: map n/8: map 8: map 8: ?"
+    assert not is_search(repeat(sketchsat, MATMUL, write("s.sketch", stage)))
+
+
 def test_stages_and_params_are_repeated(sketchsat):
     stages = " ".join(
         f"examples/matmul/{x}.sketch" for x in ("split", "reorder2", "store", "lower5")

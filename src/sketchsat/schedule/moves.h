@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "sketchsat/lang/program.h"
+#include "sketchsat/schedule/calls.h"
 #include "sketchsat/schedule/loop_id.h"
 #include "sketchsat/schedule/loops/staging.h"
 #include "sketchsat/schedule/sites.h"
@@ -102,6 +103,13 @@ struct Skew {
   int64_t factor = 1;
 };
 
+// Has an extern compute what the loop does, with the lets before it if they are part of that.
+struct Call {
+  LoopId loop;
+  ExternRef callee;
+  calls::Pending pending = calls::Pending::kNothing;
+};
+
 // Moves on arrays.
 
 // One step towards moving the definition of an array out of a loop.
@@ -153,7 +161,7 @@ struct HoistFromStores {};
 struct ForgetSchedule {};
 
 using Move = std::variant<Split, GroupTiles, Lower, Cut, Swap, Distribute, MergeReductions,
-                          PartialResults, Hoist, Stage, Inline, FuseArrays, RecomputeArrays,
+                          PartialResults, Call, Hoist, Stage, Inline, FuseArrays, RecomputeArrays,
                           FuseSiblings, KeepLoops, WidenLanes, SimplifyIndices, HoistFromStores,
                           ForgetSchedule, Collapse, Fuse, Fission, Shift, Peel, Skew>;
 
@@ -162,9 +170,9 @@ struct Moved {
   std::string_view rule;  // what statistics call the move: "splitLoop", "liftFold"
 };
 
-// A term equal to `term` wherever the `conditions` hold. If the move cannot be made, the status is
-// FailedPrecondition and says what stands in the way. The term may be open, but for the moves on a
-// whole program.
+// A term equal to `term` wherever the `conditions` hold. If the move cannot be made, the status
+// is FailedPrecondition and says what stands in the way. The term may be open, but for the moves
+// on a whole program.
 absl::StatusOr<Moved> Apply(const Term& term, const Move& move,
                             std::span<const Condition> conditions = {});
 

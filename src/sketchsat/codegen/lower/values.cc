@@ -75,6 +75,7 @@ void Lowering::Bind(const Node& let) {
 }
 
 Place Lowering::Materialize(const Term& term, std::string name) {
+  if (std::optional<Place> last = FoldAside(term)) return *std::move(last);
   Buffer model{.name = std::move(name), .place = term->place};
   if (term->op == Op::kStore) {
     model.role = Role::kStored;
@@ -134,6 +135,11 @@ Lowering::Values Lowering::Evaluate(const Term& term) {
       return EvaluateIf(*term);
     case Op::kPick:
       return EvaluatePick(*term);
+    case Op::kCall: {
+      const Place result = Allocate(term->type, {.role = Role::kAccumulator, .name = "result"});
+      WriteCall(term, result);
+      return Read(result);
+    }
     case Op::kFold:
       return Unrolls(*term) ? EvaluateUnrolled(*term) : EvaluateFold(*term);
     default:

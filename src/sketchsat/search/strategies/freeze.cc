@@ -58,7 +58,8 @@ bool IsRoutine(const std::string& step) {
 
 Term WithPlainTiles(const Term& term) {
   const Term inner = MapArgs(term, WithPlainTiles);
-  return term->op == Op::kTiles && term->loop.kind == LoopKind::kSeq ? loops::Lower(inner, {}) : inner;
+  return term->op == Op::kTiles && term->loop.kind == LoopKind::kSeq ? loops::Lower(inner, {})
+                                                                     : inner;
 }
 
 class Freezer {
@@ -163,11 +164,13 @@ class Freezer {
   void KeepTiles(Retraced& retraced) {
     const Subject named = Named(retraced.result, state_.loops);
     const Term& body = named.program.body;
-    const Term fitted = FitToVectors(body, found_.machine.value_or(Machine()).vector_bytes, state_.loops);
+    const Term fitted =
+        FitToVectors(body, found_.machine.value_or(Machine()).vector_bytes, state_.loops);
     for (const LoopId id : VisibleLoops(body)) {
       const Term loop = FindLoop(body, id);
       const Term other = FindLoop(fitted, id);
-      if (loop && loop->op == Op::kTiles && loop->loop.kind == LoopKind::kPlain && (!other || other->sizes != loop->sizes)) {
+      if (loop && loop->op == Op::kTiles && loop->loop.kind == LoopKind::kPlain &&
+          (!other || other->sizes != loop->sizes)) {
         retraced.steps.push_back(StepText("lower", {named.names->Of(id), "mapSeq"}));
       }
     }

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <memory>
+#include <set>
 #include <utility>
 #include <variant>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/strategies/spell.h"
@@ -17,6 +20,7 @@ namespace {
 
 using State = Runner::State;
 using Steps = std::vector<std::string>;
+using Way = std::pair<State, Steps>;  // all the steps that lead to the state
 
 // `storeAt` makes up to this many moves.
 constexpr size_t kMovesOfAStep = 4;
@@ -37,9 +41,22 @@ class Retracer {
     SkipWhatIsUndone();
   }
 
+  // Lets a rule that is read backwards be left out where it is read forwards. False if there is
+  // none.
+  bool IgnoreUndoneRules() {
+    std::set<std::string> undone;
+    for (const RewriteStep& step : derivation_) {
+      if (!step.forward && IsRule(step.rule)) undone.insert(step.rule);
+    }
+    if (undone.empty()) return false;
+    // Such a rule need not come to an end.
+    ignoring_ = absl::StrCat("repeatNTimes(2, tryAll(", absl::StrJoin(undone, " <+ "), "))");
+    return true;
+  }
+
   std::optional<Retraced> Run() && {
     while (done_ < trail_.size()) {
-      if (AlphaEqual(BodyOf(state_), At(done_).result)) {
+      if (HasResult(state_, done_)) {
         ++done_;
       } else if (!(At(done_).made ? RepeatMove() : RepeatRewrite())) {
         return std::nullopt;
@@ -80,7 +97,7 @@ class Retracer {
   // Goes on from all these steps, if they have led to the result of a rewrite before `end`.
   bool Keep(const Steps& steps, const State& state, size_t end) {
     for (size_t i = std::min(end, trail_.size()); state && i > done_; --i) {
-      if (!AlphaEqual(BodyOf(state), At(i - 1).result)) continue;
+      if (!HasResult(state, i - 1)) continue;
       steps_ = steps;
       state_ = state;
       done_ = i;
@@ -155,60 +172,84 @@ class Retracer {
   bool RepeatRewrite() {
     size_t end = done_;
     while (end < trail_.size() && !At(end).made) ++end;
-    Steps rules = {At(done_).rule};
-    for (const std::string& rule : rules_) {
-      if (rule != rules[0]) rules.push_back(rule);
-    }
-    // The ways to the forms in which a stage lets rules see a program, and plans their results.
-    const std::vector<Steps> forms = {{"toUnfusedForm"},
-                                      {"toIndexForm"},
-                                      {"toIndexForm", "fuseArrays"},
-                                      {"openArrays"},
-                                      {"toUnfusedForm", "shareArrays"},
-                                      {"shareArrays"}};
+    waypoints_.emplace_front(state_, steps_);
+    Steps rules;
+    const auto add = [&](const std::string& rule) {
+      if (std::ranges::count(rules, rule) == 0) rules.push_back(rule);
+    };
+    for (size_t i = done_; i < end; ++i) add(At(i).rule);
+    if (FindWay(rules, end)) return true;
+    std::ranges::for_each(rules_, add);
+    return FindWay(rules, end);
+  }
+
+  bool FindWay(const Steps& rules, size_t end) {
     TermPool pool;
     absl::flat_hash_set<TermId> seen = {pool.FromTerm(BodyOf(state_))};
-    waypoints_.emplace_front(state_, steps_);
-    std::deque<std::pair<State, Steps>> open = waypoints_;
-    for (; !open.empty() && seen.size() < kMostDetours; open.pop_front()) {
-      const auto& [from, way] = open.front();
+    for (std::deque<Way> open = waypoints_; !open.empty(); open.pop_front()) {
+      const Way& from = open.front();
       bool is_kept = false;
-      // Says whether the step can be taken at all.
-      const auto offer = [&, &from = from, &way = way](const Steps& more) {
-        State next = from;
-        for (const std::string& step : more) next = next ? After(step, next) : nullptr;
-        if (!next || !seen.insert(pool.FromTerm(BodyOf(next))).second) return next != nullptr;
-        Steps longer = way;
-        longer.insert(longer.end(), more.begin(), more.end());
-        is_kept = Keep(longer, next, end);
-        open.emplace_back(next, std::move(longer));
-        return true;
+      // Says whether to try further places.
+      const auto offer = [&](const std::string& step) {
+        Way way = {After(step, from.first), from.second};
+        if (!way.first || !seen.insert(pool.FromTerm(BodyOf(way.first))).second)
+          return way.first != nullptr;
+        way.second.push_back(step);
+        is_kept = Keep(way.second, way.first, end);
+        open.push_back(std::move(way));
+        return !is_kept && seen.size() < kMostDetours;
       };
       for (const std::string& rule : rules) {
-        if (!IsRule(rule)) {
-          for (const Steps& form : forms) {
-            if (offer(form) && is_kept) return true;
-          }
-          continue;
+        const bool is_rule = IsRule(rule);
+        for (int place = 1;
+             is_rule && offer(place == 1 ? StepText("topDown", {rule})
+                                         : StepText("nth", {absl::StrCat(place), rule}));)
+          ++place;
+        for (const std::string& step : is_rule ? Steps() : NativeSteps(rule, from.first)) {
+          if (!is_kept) offer(step);
         }
-        for (int place = 1; seen.size() < kMostDetours; ++place) {
-          if (!offer({place == 1 ? StepText("topDown", {rule})
-                                 : StepText("nth", {absl::StrCat(place), rule})})) {
-            break;
-          }
-          if (is_kept) return true;
-        }
+        if (is_kept || seen.size() >= kMostDetours) return is_kept;
       }
     }
     return false;
   }
 
   bool IsRule(const std::string& name) const {
-    return Catching([&] {
-             const absl::StatusOr<syntax::Expr> step = syntax::ParseStrategy({"", name});
-             return step.ok() && runner_.words().Find(*step, false, {}).is_rule();
-           })
-        .value_or(false);
+    const absl::StatusOr<syntax::Expr> step = syntax::ParseStrategy({"", name});
+    return step.ok() && Catching([&] {
+                          return runner_.words().Find(*step, false, {}).is_rule();
+                        }).value_or(false);
+  }
+
+  // What may stand for a rewrite that is no text rule: a move that ran as a rule, or a way to one
+  // of the forms in which a stage lets rules see a program and plans their results.
+  Steps NativeSteps(const std::string& rule, const State& state) {
+    Steps steps = StepsOfLoopRule(rule, [&] { return Named(state->subject, table_); });
+    if (!steps.empty()) return steps;
+    return {"toUnfusedForm",
+            "toIndexForm",
+            "toIndexForm ; fuseArrays",
+            "openArrays",
+            "toUnfusedForm ; shareArrays",
+            "shareArrays"};
+  }
+
+  // Whether the state has the result of this rewrite. Between two rewrites of the e-graph's, it is
+  // enough if the two terms are equal once the rules that are being ignored have been applied to
+  // both.
+  bool HasResult(const State& state, size_t i) {
+    if (AlphaEqual(BodyOf(state), At(i).result)) return true;
+    if (ignoring_.empty() || At(i).made || i + 1 == trail_.size() || At(i + 1).made) return false;
+    return AlphaEqual(Normal(BodyOf(state)), Normal(At(i).result));
+  }
+
+  Term Normal(const Term& term) {
+    Term& normal = normals_[term];
+    if (normal) return normal;
+    Subject subject = {state_->subject.program};
+    subject.program.body = term;
+    const State after = After(ignoring_, std::make_shared<Reached>(Reached{std::move(subject)}));
+    return normal = after ? BodyOf(after) : term;
   }
 
   Runner& runner_;
@@ -219,14 +260,20 @@ class Retracer {
   size_t done_ = 0;            // of those
   State state_;
   Steps steps_;
-  std::deque<std::pair<State, Steps>> waypoints_;  // since the last move, the latest first
+  std::string ignoring_;  // a strategy that applies the rules to ignore, if there are any
+  std::map<Term, Term> normals_;
+  std::deque<Way> waypoints_;  // since the last move, the latest first
 };
 
 }  // namespace
 
 std::optional<Retraced> Retrace(Runner& runner, LoopTable& table, Subject start,
-                             std::span<const RewriteStep> derivation,
-                             std::span<const std::string> rules) {
+                                std::span<const RewriteStep> derivation,
+                                std::span<const std::string> rules) {
+  Retracer loose(runner, table, start, derivation, rules);
+  if (loose.IgnoreUndoneRules()) {
+    if (std::optional<Retraced> retraced = std::move(loose).Run()) return retraced;
+  }
   return Retracer(runner, table, std::move(start), derivation, rules).Run();
 }
 

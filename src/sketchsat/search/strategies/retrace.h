@@ -17,7 +17,7 @@ struct Retraced {
 // Finds steps that take `start` along a derivation. Each is tried before it is kept. `rules` are
 // the names of the rules that may have to stand in for one that the derivation reads backwards.
 std::optional<Retraced> Retrace(Runner& runner, LoopTable& table, Subject start,
-                                                std::span<const RewriteStep> derivation,
-                                                std::span<const std::string> rules);
+                                std::span<const RewriteStep> derivation,
+                                std::span<const std::string> rules);
 
 }  // namespace sketchsat::strategies

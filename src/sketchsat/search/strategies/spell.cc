@@ -4,8 +4,10 @@
 #include <set>
 #include <variant>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/search/strategies/arguments.h"
@@ -201,6 +203,33 @@ std::string StepSpeller::Reorder(const std::vector<LoopId>& order) const {
     names.push_back(copies_.at(loop)[0]);
   }
   return names.empty() ? "" : StepText("reorder", names);
+}
+
+std::vector<std::string> StepsOfLoopRule(const std::string& rule,
+                                         absl::FunctionRef<Subject()> named) {
+  // `$0` is a loop, and `$1` one within it.
+  std::vector<std::string> forms;
+  if (absl::string_view tile = rule; absl::ConsumePrefix(&tile, "splitLoop("))
+    forms = {absl::StrCat("split($0, ", tile)};
+  if (rule.starts_with("swap") || rule.ends_with("Fold")) forms = {"reorder($1, $0)"};
+  if (rule == "distributeLoop") forms = {"distributeLoop($0, $1)"};
+  if (rule == "mergeReductions") forms = {"mergeReductions($0)"};
+  if (rule == "partialResults") forms = {"lower($0, map)"};
+  if (rule == "lowerLoop") forms = {"vectorize($0)", "parallel($0)", "unroll($0)"};
+  std::vector<std::string> steps;
+  if (forms.empty()) return steps;
+  const Subject subject = named();
+  Walk(subject.program.body, [&](const Term& loop) {
+    for (const LoopId inner : IsVisible(*loop) ? VisibleLoops(loop) : std::vector<LoopId>()) {
+      for (const std::string& form : forms) {
+        if (absl::StrContains(form, "$1") == (inner == IdOf(*loop))) continue;
+        steps.push_back(absl::StrReplaceAll(
+            form, {{"$0", subject.names->Of(IdOf(*loop))}, {"$1", subject.names->Of(inner)}}));
+      }
+    }
+    return true;
+  });
+  return steps;
 }
 
 std::string StepText(const std::string& word, const std::vector<std::string>& arguments) {

@@ -31,6 +31,11 @@ class StepSpeller {
   std::map<LoopId, std::vector<std::string>> copies_;
 };
 
+// Each step that a loop rule of a stage with `using` may have been, in the subject that `named`
+// gives. None if there is no loop rule of this name.
+std::vector<std::string> StepsOfLoopRule(const std::string& rule,
+                                         absl::FunctionRef<Subject()> named);
+
 // `word(argument, ...)`, or the word alone.
 std::string StepText(const std::string& word, const std::vector<std::string>& arguments);
 
