@@ -307,6 +307,8 @@ def example_jobs():
 def test_every_example_sketch_is_repeated(sketchsat, program, sketch):
     rules = {"chain": "chain", "scanline": "separate"}.get(sketch.stem)
     flags = f"--rules examples/algebra/{rules}.rules" if rules else ""
+    if sketch.parent.name.startswith("extern"):
+        flags = f"--rules {sketch.with_suffix('.rules')}"
     text = repeat(sketchsat, program, sketch, flags)
     assert not is_search(text)
 

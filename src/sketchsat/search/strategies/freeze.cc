@@ -191,7 +191,7 @@ class Freezer {
 
   absl::StatusOr<Schedule> Parsed(const std::string& text) const {
     const Source file = {"strategy", text};
-    return ParseSchedule({&file, 1}, program_);
+    return ParseSchedule({&file, 1}, program_, {}, state_.book.Externs());
   }
 
   bool Repeats(size_t searched, const std::vector<std::string>& steps) {

@@ -46,7 +46,8 @@ std::string LoopNames::Unused(const std::string& base) const {
 std::string LoopNames::NestOf(const Term& term) const {
   Outline outline = OutlineOf(term);
   const auto label = [&](const auto& self, Outline& part) -> void {
-    if (part.kind == Outline::Kind::kLoop) part.text += " @" + Of(IdOf(*part.node));
+    if (part.kind == Outline::Kind::kLoop && names_.contains(IdOf(*part.node)))
+      part.text += " @" + Of(IdOf(*part.node));
     for (Outline& inner : part.parts) self(self, inner);
   };
   label(label, outline);

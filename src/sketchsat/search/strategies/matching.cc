@@ -9,6 +9,7 @@
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/rewrite/normalize.h"
 #include "sketchsat/rewrite/saturation.h"
+#include "sketchsat/rewrite/sharing.h"
 #include "sketchsat/rewrite/text/element_holes.h"
 #include "sketchsat/rewrite/text/index_form.h"
 #include "sketchsat/rewrite/text/matcher.h"
@@ -99,35 +100,58 @@ RuleStep::RuleStep(std::span<const RuleInstance> written) : rules_(written.begin
   }
 }
 
-std::optional<Change> RuleStep::Apply(StageContext& context, const Subject& subject,
-                                      Path path) const {
+std::optional<TermRule> NativeRule(const RuleBook& book, const std::string& name) {
+  if (const ExternRef callee = FindExtern(book.Externs(), name)) return CallRule(callee);
+  for (const TermRule& rule : {InlineSharedRule(), ShareInvariantRule()}) {
+    if (rule.name == name && !book.IsUsersName(name)) return rule;
+  }
+  return std::nullopt;
+}
+
+std::pair<Term, std::string> RuleStep::Rewritten(StageContext& context, const Subject& subject,
+                                                 Path path) const {
   const Term& whole = subject.program.body;
   const Term part = PartAt(whole, path);
+  if (part->type.is_function()) return {};
+  Fresh fresh(whole);
+  if (native_) {
+    if (FindExtern(context.search.book.Externs(), native_->name) &&
+        subject.form == Subject::Form::kWritten)
+      Miss("an extern matches only in index form", "start with `toIndexForm`");
+    if (std::ranges::count(native_->ops, part->op) == 0 || (native_->gate && !native_->gate(*part)))
+      return {};
+    const std::vector<Term> results = native_->rewrite(part, fresh);
+    return {results.empty() ? nullptr : results[0], native_->name};
+  }
   std::optional<PartGraph> at;
   for (const RuleInstance& rule : rules_) {
-    if (part->type.is_function() || !HasOpsOf(rule.rule->typed.left, part)) continue;
+    if (!HasOpsOf(rule.rule->typed.left, part)) continue;
     if (!at) at.emplace(whole, path);
     const TermId result = ResultOf(context, rule, *at);
     if (result == kNoTerm) continue;
     // The pool's sizes count a node up to three times.
     if (at->graph.pool().size(result) > 3 * limits::kTermNodes)
       throw Failure(absl::OutOfRangeError(absl::StrCat(limits::kTermNodes, " nodes")));
-    Fresh fresh(whole);
-    const Term rewritten = WithPartAt(whole, path, InPlaceOf(*part, at->Read(result, fresh)));
-    VerifyStep(rewritten, NameOf(rule), /*in_index_form=*/false);
-    Change change = {subject, {NameOf(rule)}};
-    // Later steps may hide what this one needs of the sizes.
-    absl::StatusOr<std::vector<Condition>> needs = context.ConditionsOf(rewritten, subject.program);
-    if (!needs.ok()) {
-      Refuse(absl::StrCat("`", NameOf(rule), "` would give a program that holds for no sizes"));
-    }
-    change.subject.program.conditions = *std::move(needs);
-    change.subject.program.body = rewritten;
-    if (subject.form == Subject::Form::kIndexed) change.subject.form = Subject::Form::kRewritten;
-    if (context.search.options.explain) change.derivation = {{NameOf(rule), true, rewritten}};
-    return change;
+    return {InPlaceOf(*part, at->Read(result, fresh)), NameOf(rule)};
   }
-  return std::nullopt;
+  return {};
+}
+
+std::optional<Change> RuleStep::Apply(StageContext& context, const Subject& subject,
+                                      Path path) const {
+  const auto [part, rule] = Rewritten(context, subject, path);
+  if (!part) return std::nullopt;
+  const Term whole = WithPartAt(subject.program.body, path, part);
+  VerifyStep(whole, rule, /*in_index_form=*/false);
+  // Later steps may hide what this one needs of the sizes.
+  absl::StatusOr<std::vector<Condition>> needs = context.ConditionsOf(whole, subject.program);
+  if (!needs.ok()) Refuse("`" + rule + "` would give a program that holds for no sizes");
+  Change change = {subject, {rule}};
+  change.subject.program.conditions = *std::move(needs);
+  change.subject.program.body = whole;
+  if (subject.form == Subject::Form::kIndexed) change.subject.form = Subject::Form::kRewritten;
+  if (context.search.options.explain) change.derivation = {{rule, true, whole}};
+  return change;
 }
 
 bool HoldsAt(StageContext& context, const Subject& subject, Path path, const Sketch& sketch) {

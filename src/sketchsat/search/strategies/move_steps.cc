@@ -99,8 +99,8 @@ class MoveMaker {
     if (named.empty()) Refuse("these loops do not stand one within the other");
     std::vector<LoopId> all = VisibleLoops(named[0]);
     std::erase_if(all, [&](LoopId id) {
-      return id != IdOf(*named.back()) &&
-             !FindLoop(FindLoop(named[0], id)->body(), IdOf(*named.back()));
+      const Term loop = FindLoop(named[0], id);
+      return !loop || !FindLoop(loop, IdOf(*named.back()));
     });
     planner::Plan plan;
     auto next = order.begin();
@@ -228,6 +228,13 @@ class MoveMaker {
       }
     } while (cleared.Try(moves::Distribute{outer, inner}));
     Make(move, Both(outer, inner) + " cannot be collapsed:");
+  }
+
+  void CallExtern() {
+    const std::string& name = NameIn(arguments_[0], "an extern");
+    const ExternRef callee = FindExtern(draft_.context().search.book.Externs(), name);
+    if (!callee) Fail(arguments_[0].place, "no rules file has an extern called " + Quoted(name));
+    Make(moves::Call{Loop(1), callee}, Code(name) + " does not fit these loops:");
   }
 
   // The rest are the planner's smaller moves, by which a search is repeated.
@@ -516,6 +523,7 @@ std::span<const MoveStep> MoveSteps() {
       {"peel", 2, 3, "(i, 1)", &MoveMaker::Peel},
       {"skew", 3, 3, "(j, i, 1)", &MoveMaker::Skew},
       {"collapse", 3, 3, "(i, j, both)", &MoveMaker::Collapse},
+      {"callExtern", 2, 2, "(name, i)", &MoveMaker::CallExtern},
       {"cutLoop", 2, 2, "(i, 1)", &MoveMaker::CutLoop},
       {"distributeLoop", 2, 2, "(i, j)", &MoveMaker::DistributeLoop},
       {"mergeReductions", 1, 1, "(i)", &MoveMaker::MergeReductions},

@@ -47,6 +47,9 @@ std::string LimitPassed(const Node& term, int level = 1, int loops = 0) {
   return "";
 }
 
+// The arguments of a call say how to make it, so no traversal goes there.
+size_t PartsOf(const Term& term) { return !term || term->op == Op::kCall ? 0 : term->args.size(); }
+
 // The arguments to take from a node to get to the part that this traversal is about. None if it
 // has no such part.
 std::vector<uint32_t> WayTo(Builtin part, const Node& node) {
@@ -181,8 +184,7 @@ Outcome Runner::InParts(const Argument& step, Builtin builtin, const State& stat
   Outcome failed = Refused(Weight::kNoPart, step, state, "the term in hand has no parts");
   // A move may reshape the terms around its own, so the parts are counted anew each time.
   for (uint32_t i = 0;; ++i) {
-    const Term in_hand = PartAt(now->subject.program.body, path_);
-    if (!in_hand || i >= in_hand->args.size()) break;
+    if (i >= PartsOf(PartAt(now->subject.program.body, path_))) break;
     Outcome outcome = Below(i, step.Part(1), now);
     if (builtin == (outcome.reached ? Builtin::kOne : Builtin::kAll)) return outcome;
     has_succeeded |= outcome.reached != nullptr;
@@ -203,7 +205,8 @@ Outcome Runner::InPart(const Argument& step, Builtin builtin, const State& state
     return Refused(Weight::kMissed, step, state, "its strategy does not succeed in so many places");
   }
   const Term in_hand = PartAt(state->subject.program.body, path_);
-  const std::vector<uint32_t> way = in_hand ? WayTo(builtin, *in_hand) : std::vector<uint32_t>();
+  const std::vector<uint32_t> way =
+      PartsOf(in_hand) > 0 ? WayTo(builtin, *in_hand) : std::vector<uint32_t>();
   if (way.empty()) return Refused(Weight::kPlain, step, state, "the term in hand has no such part");
   path_.insert(path_.end(), way.begin(), way.end());
   Outcome outcome = Eval(step.Part(1), state);
@@ -217,7 +220,7 @@ Outcome Runner::AtNth(const Argument& strategy, int64_t& left, const State& stat
   const Term in_hand = PartAt(state->subject.program.body, path_);
   Outcome outcome;
   ++depth_;
-  for (uint32_t i = 0; in_hand && !outcome.reached && i < in_hand->args.size(); ++i) {
+  for (uint32_t i = 0; !outcome.reached && i < PartsOf(in_hand); ++i) {
     path_.push_back(i);
     outcome = AtNth(strategy, left, state);
     path_.pop_back();
@@ -273,8 +276,12 @@ Outcome Runner::ApplyRule(const Argument& step, const State& state) {
   if (!sizes.empty()) call += ")";
   const std::string key = (step.is_in_library() ? " " : "") + call;
   auto rule = rules_.find(key);
+  const RuleBook& book = context_.search.book;
+  if (rule == rules_.end() && !step.is_in_library()) {
+    if (std::optional<TermRule> native = NativeRule(book, name))
+      rule = rules_.emplace(key, RuleStep(*std::move(native))).first;
+  }
   if (rule == rules_.end()) {
-    const RuleBook& book = context_.search.book;
     absl::StatusOr<std::vector<RuleInstance>> found =
         step.is_in_library() ? book.Library(name) : book.Find(name, sizes, step.place());
     if (!found.ok()) throw Failure(found.status());

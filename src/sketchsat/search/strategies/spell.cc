@@ -74,6 +74,9 @@ class StepSpeller::Writer {
   Texts operator()(const moves::Skew& move) {
     return One("skew", {Loop(move.inner), Loop(move.outer), absl::StrCat(move.factor)});
   }
+  Texts operator()(const moves::Call& move) {
+    return One("callExtern", {move.callee->name(), Loop(move.loop)});
+  }
   Texts operator()(const moves::Hoist& move) {
     return One("hoistArray", {move.array, Loop(move.loop)});
   }

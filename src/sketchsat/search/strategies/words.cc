@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/search/strategies/library.h"
+#include "sketchsat/search/strategies/matching.h"
 
 namespace sketchsat::strategies {
 namespace {
@@ -81,7 +82,8 @@ const syntax::NamedSketch* Words::InLibrary(const std::string& name) const {
 }
 
 bool Words::IsRule(const std::string& name, size_t sizes) const {
-  return book_.Find(name, std::vector<Size>(sizes, 1)).ok();
+  return (sizes == 0 && NativeRule(book_, name)) ||
+         book_.Find(name, std::vector<Size>(sizes, 1)).ok();
 }
 
 Word Words::Find(const Expr& step, bool is_in_library, const Span& place) const {
