@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
 #include <memory>
-#include <set>
 #include <utility>
 #include <variant>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/strategies/spell.h"
@@ -41,22 +38,9 @@ class Retracer {
     SkipWhatIsUndone();
   }
 
-  // Lets a rule that is read backwards be left out where it is read forwards. False if there is
-  // none.
-  bool IgnoreUndoneRules() {
-    std::set<std::string> undone;
-    for (const RewriteStep& step : derivation_) {
-      if (!step.forward && IsRule(step.rule)) undone.insert(step.rule);
-    }
-    if (undone.empty()) return false;
-    // Such a rule need not come to an end.
-    ignoring_ = absl::StrCat("repeatNTimes(2, tryAll(", absl::StrJoin(undone, " <+ "), "))");
-    return true;
-  }
-
   std::optional<Retraced> Run() && {
     while (done_ < trail_.size()) {
-      if (HasResult(state_, done_)) {
+      if (AlphaEqual(BodyOf(state_), At(done_).result)) {
         ++done_;
       } else if (!(At(done_).made ? RepeatMove() : RepeatRewrite())) {
         return std::nullopt;
@@ -97,7 +81,7 @@ class Retracer {
   // Goes on from all these steps, if they have led to the result of a rewrite before `end`.
   bool Keep(const Steps& steps, const State& state, size_t end) {
     for (size_t i = std::min(end, trail_.size()); state && i > done_; --i) {
-      if (!HasResult(state, i - 1)) continue;
+      if (!AlphaEqual(BodyOf(state), At(i - 1).result)) continue;
       steps_ = steps;
       state_ = state;
       done_ = i;
@@ -234,24 +218,6 @@ class Retracer {
             "shareArrays"};
   }
 
-  // Whether the state has the result of this rewrite. Between two rewrites of the e-graph's, it is
-  // enough if the two terms are equal once the rules that are being ignored have been applied to
-  // both.
-  bool HasResult(const State& state, size_t i) {
-    if (AlphaEqual(BodyOf(state), At(i).result)) return true;
-    if (ignoring_.empty() || At(i).made || i + 1 == trail_.size() || At(i + 1).made) return false;
-    return AlphaEqual(Normal(BodyOf(state)), Normal(At(i).result));
-  }
-
-  Term Normal(const Term& term) {
-    Term& normal = normals_[term];
-    if (normal) return normal;
-    Subject subject = {state_->subject.program};
-    subject.program.body = term;
-    const State after = After(ignoring_, std::make_shared<Reached>(Reached{std::move(subject)}));
-    return normal = after ? BodyOf(after) : term;
-  }
-
   Runner& runner_;
   LoopTable& table_;
   std::span<const RewriteStep> derivation_;
@@ -260,8 +226,6 @@ class Retracer {
   size_t done_ = 0;            // of those
   State state_;
   Steps steps_;
-  std::string ignoring_;  // a strategy that applies the rules to ignore, if there are any
-  std::map<Term, Term> normals_;
   std::deque<Way> waypoints_;  // since the last move, the latest first
 };
 
@@ -270,10 +234,6 @@ class Retracer {
 std::optional<Retraced> Retrace(Runner& runner, LoopTable& table, Subject start,
                                 std::span<const RewriteStep> derivation,
                                 std::span<const std::string> rules) {
-  Retracer loose(runner, table, start, derivation, rules);
-  if (loose.IgnoreUndoneRules()) {
-    if (std::optional<Retraced> retraced = std::move(loose).Run()) return retraced;
-  }
   return Retracer(runner, table, std::move(start), derivation, rules).Run();
 }
 
