@@ -211,7 +211,7 @@ def test_a_rule_of_the_users_matches_in_index_form(sketchsat):
         ("split(i, 4, a, b) ; reorder(b, a)", 1, "2:32", "finer piece"),
         ("split(i, m - 1)", 1, "2:12", "at least one element"),
         ("storeAt(b, top, [4, 4])", 1, "2:12", "read k elements"),
-        ("id ; topDown(mapFusion)", 1, "2:25", "`mapFusion` matches nowhere"),
+        ("id ; bottomUp(mapFusion)", 1, "2:26", "`mapFusion` matches nowhere"),
         ("parallel(i) = map m: mapVec n: ?", 1, "2:26", "does not have this part"),
         ("reach(map 3: map 5: map 7: map 9: ?)", 1, "2:12", "trip counts"),
         ("id <+ try(mapFussion)", 2, "2:22", "did you mean 'mapFusion'"),

@@ -273,7 +273,7 @@ class MoveMaker {
   void SimplifyIndices() { draft_.Try(moves::SimplifyIndices{}); }
   void ForgetSchedule() { draft_.Try(moves::ForgetSchedule{}); }
   void KeepLoops() { draft_.Try(moves::KeepLoops{}); }
-  void RevealLoops() { draft_.IdentifyLoops(/*reveal=*/true); }
+  void RevealLoops() { Take(IdentifyLoops(term(), table_, /*reveal=*/true), "revealLoops"); }
 
   void OpenArrays() {
     StageContext& context = draft_.context();

@@ -210,6 +210,7 @@ class Retracer {
   Steps NativeSteps(const std::string& rule, const State& state) {
     Steps steps = StepsOfLoopRule(rule, [&] { return Named(state->subject, table_); });
     if (!steps.empty()) return steps;
+    if (rule == "revealLoops") return {rule};
     return {"toUnfusedForm",
             "toIndexForm",
             "toIndexForm ; fuseArrays",

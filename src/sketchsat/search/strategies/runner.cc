@@ -298,7 +298,7 @@ Outcome Runner::ApplyRule(const Argument& step, const State& state) {
   const bool is_whole = path_.empty();
   return {nullptr,
           std::make_shared<Refusal>(Refusal{
-              Weight::kMissed, step.place(),
+              is_whole ? Weight::kMissedAtRoot : Weight::kMissed, step.place(),
               is_whole ? absl::StrCat("`", call, "` does not match at the root, which is `",
                                       std::string(OpName(root)), "`")
                        : absl::StrCat("`", call, "` matches nowhere that it was tried"),

@@ -23,7 +23,7 @@ struct Reached {
 // Why a strategy failed.
 struct Refusal {
   // Of the reasons of several attempts, the weightiest is told.
-  enum class Weight : uint8_t { kNoPart, kPlain, kMissed, kForbidden };
+  enum class Weight : uint8_t { kNoPart, kPlain, kMissedAtRoot, kMissed, kForbidden };
 
   Weight weight;
   Span place;
