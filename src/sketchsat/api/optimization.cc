@@ -15,6 +15,7 @@
 #include "sketchsat/rewrite/rule_book.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/search.h"
+#include "sketchsat/search/strategies/freeze.h"
 #include "sketchsat/sketches/parse.h"
 
 namespace sketchsat {
@@ -43,20 +44,24 @@ absl::StatusOr<Schedule> ScheduleOf(std::span<const Source> sketches, const Prog
   return schedule;
 }
 
+SearchOptions SearchOptionsOf(const Options& options, const RuleBook& rules,
+                              const SearchSettings& settings) {
+  return {.rules = &rules,
+          .guides = settings.guides,
+          .limits = options.limits,
+          .threads = options.threads,
+          .cost = options.cost,
+          .progress = options.progress,
+          .machine = options.machine,
+          .cores = options.cores,
+          .estimates = options.estimates,
+          .explain = settings.derivation || settings.page,
+          .dump_nodes = MostNodesRecorded(settings)};
+}
+
 SearchResult SearchWith(const Program& program, const Schedule& schedule, const Options& options,
                         const RuleBook& rules, const SearchSettings& settings) {
-  return Search(program, schedule,
-                {.rules = &rules,
-                 .guides = settings.guides,
-                 .limits = options.limits,
-                 .threads = options.threads,
-                 .cost = options.cost,
-                 .progress = options.progress,
-                 .machine = options.machine,
-                 .cores = options.cores,
-                 .estimates = options.estimates,
-                 .explain = settings.derivation || settings.page,
-                 .dump_nodes = MostNodesRecorded(settings)});
+  return Search(program, schedule, SearchOptionsOf(options, rules, settings));
 }
 
 Report MakeReport(Term start, const Schedule& schedule, SearchResult& found,
@@ -101,6 +106,17 @@ absl::StatusOr<Outcome> OutcomeFor(const Optimization::State& first, const SizeV
   return Outcome{std::move(again.program), std::move(again.loops), values};
 }
 
+// Only a search that keeps its derivation has the moves, so this is a second one.
+absl::StatusOr<std::string> StrategyFor(const Optimization::State& first, SizeValues params) {
+  SKETCHSAT_RETURN_IF_ERROR(first.report.status());
+  params.insert(first.options.params.begin(), first.options.params.end());
+  SKETCHSAT_ASSIGN_OR_RETURN(const RuleBook rules, LoadRules(first.options));
+  SKETCHSAT_ASSIGN_OR_RETURN(
+      Schedule schedule, ScheduleOf(first.sketches, first.source, first.options, rules, params));
+  return strategies::Freeze(first.source, std::move(schedule),
+                            SearchOptionsOf(first.options, rules, {}));
+}
+
 }  // namespace
 
 absl::Status Optimization::State::WithinLimits(absl::FunctionRef<absl::Status()> generate) const {
@@ -124,23 +140,26 @@ absl::StatusOr<Optimization> Optimization::Search(Program program, std::span<con
                              ScheduleOf(sketches, program, options, rules, options.params));
   SearchResult found = SearchWith(program, schedule, options, rules, settings);
   std::vector<WrittenSketch> proposals;
-  if (found.status.ok() && !schedule.stages.empty() && HasAuto(*schedule.stages.back().sketch)) {
+  if (found.status.ok() && !schedule.stages.empty() && !schedule.stages.back().strategy &&
+      HasAuto(*schedule.stages.back().sketch)) {
     proposals.push_back(WholeSketch(found.loops, program, {}, found.machine));
     for (const RunnerUp& other : found.stages.back().runners_up) proposals.push_back(other.sketch);
   }
   Report report = MakeReport(program.body, schedule, found, settings);
-  return Optimization(std::make_shared<State>(State{.source = std::move(program),
-                                                    .sketches = {sketches.begin(), sketches.end()},
-                                                    .options = std::move(options),
-                                                    .guides = settings.guides,
-                                                    .params = std::move(schedule.params),
-                                                    .report = std::move(report),
-                                                    .result = std::move(found.program),
-                                                    .general_in_params = found.general_in_params,
-                                                    .seconds = found.seconds,
-                                                    .loops = std::move(found.loops),
-                                                    .machine = found.machine,
-                                                    .proposals = std::move(proposals)}));
+  return Optimization(std::make_shared<State>(
+      State{.source = std::move(program),
+            .sketches = {sketches.begin(), sketches.end()},
+            .options = std::move(options),
+            .guides = settings.guides,
+            .params = std::move(schedule.params),
+            .report = std::move(report),
+            .result = std::move(found.program),
+            .general_in_params = found.general_in_params,
+            .seconds = found.seconds,
+            .loops = std::move(found.loops),
+            .machine = found.machine,
+            .proposals = std::move(proposals),
+            .is_by_strategy = !schedule.stages.empty() && schedule.stages.back().strategy}));
 }
 
 bool Optimization::has_chosen_loops() const { return !state_->proposals.empty(); }
@@ -163,6 +182,7 @@ absl::StatusOr<WrittenSketch> Optimization::State::SketchFor(const SizeValues& v
 
 absl::StatusOr<std::string> Optimization::Emit(Format format, const EmitOptions& options,
                                                const SizeValues& params) const {
+  if (format == Format::kStrategy) return StrategyFor(*state_, params);
   if (format == Format::kSketch) {
     SKETCHSAT_ASSIGN_OR_RETURN(const WrittenSketch sketch, state_->SketchFor(params));
     return sketch.Text();
