@@ -42,6 +42,7 @@ void sketchsat_job_add_rules(sketchsat_job* job, const char* name, const char* t
  *
  *   "auto"                                   "true" or "false"
  *   "emit"                                   "c", "header", "sketch" and so on
+ *   "target"                                 "c", "opencl" or "cuda"
  *   "entry", "name"                          a name
  *   "param", "size", "estimate"              "m=512,n=64"; these add to the earlier ones
  *   "strided", "in-place"                    "a,out"; so do these

@@ -24,6 +24,9 @@ struct Machine {
   friend bool operator==(const Machine&, const Machine&) = default;
 };
 
+// The kind of GPU code that is to be made, if any.
+enum class Gpu : uint8_t { kNone, kOpenCl, kCuda };
+
 // "avx2", "avx512", "neon", or "native": the processor and the cores that this process runs on.
 absl::StatusOr<Machine> MachineNamed(std::string_view name);
 

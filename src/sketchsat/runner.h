@@ -84,6 +84,9 @@ class Runner {
 // The sizes that these options give or show, for Options::estimates.
 SizeValues SizesOf(const Program& program, const RunnerOptions& options);
 
+// The GPU that these options run on, for Options::gpu.
+Gpu GpuOf(const RunnerOptions& options);
+
 // The trials as a table.
 std::string TuningCsv(const Tuning& tuning);
 std::string TuningJson(const Tuning& tuning);

@@ -52,6 +52,8 @@ struct Options {
   std::optional<int> cores{};
   // The sizes to choose for; the others are guessed. The result is right at every size.
   SizeValues estimates{};
+  // With one, `auto` chooses for a GPU, and a header declares the functions of that host code.
+  Gpu gpu = Gpu::kNone;
 };
 
 struct StageStatistics {

@@ -54,6 +54,7 @@ absl::StatusOr<SearchResult> SearchWith(const Program& program, const Schedule& 
                  .machine = options.machine,
                  .cores = options.cores,
                  .estimates = options.estimates,
+                 .gpu = options.gpu,
                  .explain = settings.derivation || settings.page,
                  .dump_nodes = MostNodesRecorded(settings)});
 }
@@ -166,12 +167,12 @@ absl::StatusOr<std::string> Optimization::Emit(Format format, const EmitOptions&
   }
   SKETCHSAT_ASSIGN_OR_RETURN(const Program program, ProgramFor(params));
   absl::StatusOr<std::string> code;
+  const CodegenOptions codegen{
+      options.name, options.sizes, state_->machine, {options.strided, options.in_place}};
   SKETCHSAT_RETURN_IF_ERROR(state_->WithinLimits([&] {
-    return (code = format == Format::kC ? EmitC(program, {options.name,
-                                                          options.sizes,
-                                                          state_->machine,
-                                                          {options.strided, options.in_place}})
-                                        : sketchsat::Emit(program, format, options))
+    return (code = format == Format::kC        ? EmitC(program, codegen)
+                   : format == Format::kHeader ? EmitHeader(program, codegen, state_->options.gpu)
+                                               : sketchsat::Emit(program, format, options))
         .status();
   }));
   return code;

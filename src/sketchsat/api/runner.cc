@@ -168,6 +168,11 @@ SizeValues SizesOf(const Program& program, const RunnerOptions& options) {
   return InferredSizes(program, options.sizes, options.inputs);
 }
 
+Gpu GpuOf(const RunnerOptions& options) {
+  const bool by_device = options.target == Target::kAutomatic && !options.device.empty();
+  return options.target == Target::kOpenCl || by_device ? Gpu::kOpenCl : Gpu::kNone;
+}
+
 absl::StatusOr<DeviceList> OpenClDevices(const egraph::CancellationToken* cancellation) {
   return ListDevices(StoppedBy(cancellation));
 }

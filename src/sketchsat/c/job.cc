@@ -67,8 +67,16 @@ absl::Status Job::Set(const std::string& option, const std::string& value) {
   if (option == "emit") {
     const auto found = std::ranges::find(kFormatNames, value);
     format = static_cast<Format>(found - kFormatNames.begin());
+    if (!has_target) options.gpu = GpuNamed(value);
     return setting.Require(found != kFormatNames.end(),
                            "one of " + absl::StrJoin(kFormatNames, ", "));
+  }
+  if (option == "target") {
+    has_target = true;
+    options.gpu = GpuNamed(value);
+    return setting.Require(
+        value == "c" || value == "opencl" || value == "cuda" || value == "cuda-cpu",
+        "one of c, opencl, cuda, cuda-cpu");
   }
   if (option == "machine") {
     const bool is_json = value.find('{') != std::string::npos;

@@ -16,6 +16,7 @@ struct Job {
   Options options{};
   Format format = Format::kC;
   EmitOptions emit{};
+  bool has_target = false;  // if not, the format tells the options their GPU
 
   // See sketchsat_job_set.
   absl::Status Set(const std::string& option, const std::string& value);

@@ -86,8 +86,9 @@ absl::StatusOr<Job> Job::Load(const JobFlags& flags, const std::vector<std::stri
 }
 
 absl::StatusOr<Optimization> Job::Search(ProgressLine& line, const SizeValues& sizes,
-                                         std::optional<int> cores) const {
+                                         std::optional<int> cores, Gpu gpu) const {
   Options options = options_;
+  options.gpu = gpu;
   options.estimates.insert(sizes.begin(), sizes.end());
   if (!options.cores) options.cores = cores;
   options.progress = ProgressOn(line);

@@ -42,7 +42,7 @@ class Job {
   // of any later search for other params, on `line`. It chooses for these `sizes` and `cores`,
   // unless the flags have estimates and cores of their own.
   absl::StatusOr<Optimization> Search(ProgressLine& line, const SizeValues& sizes,
-                                      std::optional<int> cores = {}) const;
+                                      std::optional<int> cores = {}, Gpu gpu = Gpu::kNone) const;
 
   // Writes what the flags ask to be told of a search and of the code that was made of its result.
   // It fails if there is no code.

@@ -105,8 +105,9 @@ absl::StatusOr<ReadyToRun> SearchToRun(const Job& job, RunnerOptions options, Pr
   options.in_place = job.passing().in_place;
   const std::optional<int> cores =
       options.threads > 0 ? std::optional(options.threads) : std::nullopt;
-  SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization,
-                             job.Search(line, SizesOf(job.source(), options), cores));
+  SKETCHSAT_ASSIGN_OR_RETURN(
+      const Optimization optimization,
+      job.Search(line, SizesOf(job.source(), options), cores, GpuOf(options)));
   const ExitOnInterrupt exit_on_interrupt;
   SKETCHSAT_ASSIGN_OR_RETURN(Runner runner, Runner::Create(optimization, std::move(options)));
   return ReadyToRun{optimization, std::move(runner)};

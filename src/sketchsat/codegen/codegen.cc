@@ -2,6 +2,7 @@
 
 #include "sketchsat/codegen/c/in_place.h"
 #include "sketchsat/codegen/c/print_c.h"
+#include "sketchsat/codegen/gpu/header.h"
 #include "sketchsat/codegen/ir/strides.h"
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
@@ -39,9 +40,13 @@ absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& 
   return ir::PrintC(function);
 }
 
-absl::StatusOr<std::string> EmitHeader(const Program& program, const CodegenOptions& options) {
+absl::StatusOr<std::string> EmitHeader(const Program& program, const CodegenOptions& options,
+                                       Gpu gpu) {
   SKETCHSAT_ASSIGN_OR_RETURN(const Signature signature, SignatureOf(program, options));
-  return ir::PrintHeader(signature);
+  const bool on_device = gpu != Gpu::kNone || Any(program.body, [](const Node& x) {
+                           return x.loop.kind >= LoopKind::kGlobal;
+                         });
+  return ir::PrintHeader(signature, on_device ? ir::gpu::DeviceDeclarations(signature, gpu) : "");
 }
 
 std::vector<std::string> CopyWarnings(const Program& program) {

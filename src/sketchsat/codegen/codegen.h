@@ -34,8 +34,10 @@ absl::StatusOr<Signature> SignatureOf(const Program& program, const CodegenOptio
 // Compile it with `-O3 -march=native -fopenmp` and link it with `-lm`.
 absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& options = {});
 
-// A header that declares the function, for C and C++.
-absl::StatusOr<std::string> EmitHeader(const Program& program, const CodegenOptions& options = {});
+// A header that declares the function, for C and C++. For a `gpu`, or if the program has loops for
+// one, it also declares what the host code adds.
+absl::StatusOr<std::string> EmitHeader(const Program& program, const CodegenOptions& options = {},
+                                       Gpu gpu = Gpu::kNone);
 
 // The loops of the generated code, as a sketch that the program satisfies.
 absl::StatusOr<std::string> EmitLoops(const Program& program, const CodegenOptions& options = {});

@@ -79,7 +79,7 @@ struct Device {
 
 struct DeviceList {
   std::vector<Device> devices;  // numbered as generated host code numbers them
-  // The one that $SKETCHSAT_DEVICE names; without that, PoCL's or else the first.
+  // The one that $SKETCHSAT_DEVICE names; without that, the first GPU, PoCL's or the first.
   std::optional<size_t> preferred;
   std::vector<std::string> failures;  // for each driver that is installed but does not load, why
 };

@@ -35,6 +35,7 @@ struct SearchOptions {
   std::optional<Machine> machine{};
   std::optional<int> cores{};  // in place of the machine's
   SizeValues estimates{};
+  Gpu gpu = Gpu::kNone;
 
   bool explain = false;   // fill in StageReport::derivation
   size_t dump_nodes = 0;  // fill in StageReport::egraph_json and egraph_dot up to this size

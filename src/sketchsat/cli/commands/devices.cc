@@ -13,8 +13,8 @@ class Devices : public Command {
 
   std::string Examples() const override {
     return "run and tune take a device's number, or part of its name, as --device. Without\n"
-           "that they use $SKETCHSAT_DEVICE, as generated host code does; else PoCL, or the\n"
-           "first device.\n\n"
+           "that they use $SKETCHSAT_DEVICE, as generated host code does; else the first\n"
+           "GPU, PoCL, or the first device.\n\n"
            "Example:\n  sketchsat devices";
   }
 

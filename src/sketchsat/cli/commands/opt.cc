@@ -11,6 +11,11 @@
 namespace sketchsat::cli {
 namespace {
 
+const char* CodeFor(Gpu gpu) {
+  if (gpu == Gpu::kNone) return "c";
+  return gpu == Gpu::kCuda ? "cuda" : "opencl-host";
+}
+
 class Opt : public Command {
  public:
   std::vector<Flag> Flags() override {
@@ -19,9 +24,15 @@ class Opt : public Command {
         {"--emit",
          "FORMAT",
          &emit_,
-         "What to write; c by default",
+         "What to write; by default c, or the code for --target",
          false,
          {kFormatNames.begin(), kFormatNames.end()}},
+        {"--target",
+         "TARGET",
+         &target_,
+         "What auto and a header are for; by default as --emit says",
+         false,
+         {"c", "opencl", "cuda", "cuda-cpu"}},
         {"--name", "NAME", &name_, "Call the function this rather than by the entry's name"},
         {"--size", "NAME=N,...", &sizes_, "Specialise the code; it then refuses other sizes"},
     });
@@ -36,6 +47,11 @@ class Opt : public Command {
   }
 
   absl::Status Run() override {
+    if (emit_.empty()) emit_ = CodeFor(GpuNamed(target_));
+    const bool is_code = emit_ == "c" || GpuNamed(emit_) != Gpu::kNone;
+    if (is_code && !target_.empty() && GpuNamed(emit_) != GpuNamed(target_)) {
+      return absl::InvalidArgumentError("--emit " + emit_ + " is no code for --target " + target_);
+    }
     EmitOptions options{.name = name_};
     SKETCHSAT_ASSIGN_OR_RETURN(options.sizes, ParseValues("--size", sizes_));
 
@@ -46,7 +62,9 @@ class Opt : public Command {
     const auto format =
         static_cast<Format>(std::ranges::find(kFormatNames, emit_) - kFormatNames.begin());
     ProgressLine line;
-    SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization, job.Search(line, options.sizes));
+    SKETCHSAT_ASSIGN_OR_RETURN(
+        const Optimization optimization,
+        job.Search(line, options.sizes, {}, GpuNamed(target_.empty() ? emit_ : target_)));
     const absl::StatusOr<std::string> code = optimization.Emit(format, options);
     SKETCHSAT_RETURN_IF_ERROR(job.Publish(optimization, code));
     return WriteFile(output_, *code);
@@ -55,7 +73,8 @@ class Opt : public Command {
  private:
   JobFlags flags_;
   std::string output_ = "-";
-  std::string emit_ = "c";
+  std::string emit_;
+  std::string target_;
   std::string name_;
   std::vector<std::string> sizes_;
 };

@@ -11,7 +11,7 @@ namespace sketchsat::ir {
 absl::StatusOr<std::string> PrintC(const Function& function);
 
 // A header that declares the function.
-std::string PrintHeader(const Signature& signature);
+std::string PrintHeader(const Signature& signature, const std::string& further);
 
 // A comment that gives the shapes of the arguments, called `names`, and the return codes.
 std::string Documentation(const Signature& signature, std::span<const std::string> names);

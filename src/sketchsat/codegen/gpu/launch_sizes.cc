@@ -8,8 +8,10 @@ namespace sketchsat::ir::gpu {
 namespace {
 
 constexpr int64_t kMostItems = 1024;
-// The size of a group that no loop decides: a whole number of warps or wavefronts.
-constexpr int64_t kUsualItems = 64;
+// The size of a group that no loop decides; and the length of its rows, a whole number of warps or
+// wavefronts.
+constexpr int64_t kUsualItems = 256;
+constexpr int64_t kRowItems = 64;
 
 // How deep the loops nest in a block.
 int Depth(const Block& block) {
@@ -38,13 +40,22 @@ int64_t Product(const std::array<int64_t, kDimensions>& items) {
   return items[0] * items[1] * items[2];
 }
 
-// Doubles the items by turns, each up to its bound, until the group has the usual size.
-void Grow(std::array<int64_t, kDimensions>& items, const std::array<int64_t, kDimensions>& bounds) {
-  for (int64_t before = 0; std::exchange(before, Product(items)) != Product(items);) {
-    for (int d = 0; d < kDimensions; ++d) {
-      if (items[d] < bounds[d] && Product(items) < kUsualItems) items[d] *= 2;
-    }
-  }
+// Doubles the items, each up to its bound, until the group has `wanted`. Dimension 0 comes first,
+// since the work-items of a warp lie along it.
+void Grow(std::array<int64_t, kDimensions>& items, const std::array<int64_t, kDimensions>& bounds,
+          int64_t wanted) {
+  const auto grow = [&](int d, int64_t bound) {
+    while (items[d] < bound && 2 * Product(items) <= wanted) items[d] *= 2;
+  };
+  grow(0, std::min(bounds[0], kRowItems));
+  for (const int d : {1, 2, 0}) grow(d, bounds[d]);
+}
+
+// A smaller group leaves each of its work-items more private memory.
+bool AsksForPrivateMemory(const Block& body) {
+  return AnyStmt(body, [](const Stmt& x) {
+    return x.is(Stmt::Kind::kDeclare) && x.buffer->space == Space::kPrivate;
+  });
 }
 
 }  // namespace
@@ -75,7 +86,7 @@ absl::Status ChooseGroup(Kernel& kernel) {
       bounds[d] = trips.value_or(kUsualItems);
     }
   }
-  Grow(items, bounds);
+  Grow(items, bounds, AsksForPrivateMemory(kernel.body) ? kRowItems : kUsualItems);
   while (Product(items) > kMostItems) {
     int64_t& most = *std::ranges::max_element(items);
     most = (most + 1) / 2;

@@ -12,11 +12,28 @@ namespace {
 // stack.
 constexpr int64_t kItemBytes = 64 << 10;
 constexpr int64_t kGroupBytes = 2 << 20;
+// The most private memory for an array that did not ask for it. No GPU has more registers for one
+// work-item, and it sets aside what spills for all the work-items that it could ever run.
+constexpr int64_t kUnaskedPrivateBytes = 1 << 10;
 // The most local memory for arrays that did not ask for it, of the 32 KiB that every device has.
 constexpr int64_t kUnaskedLocalBytes = 8 << 10;
 
 // An array's declaration, with the statements after it that can see it.
 using Scope = std::span<Stmt>;
+
+// Whether the sketch asks for the array by unrolling: it accumulates in unrolled loops, along which
+// alone its index moves.
+bool IsRegisterTile(Scope scope) {
+  const BufferRef& array = scope[0].buffer;
+  return array->role == Buffer::Role::kAccumulator && !AnyStmt(scope, [&](const Stmt& loop) {
+           const LoopKind kind = loop.loop.info.kind;
+           if (!loop.binds_index() || kind == LoopKind::kUnroll || kind == LoopKind::kVec)
+             return false;
+           return AnyStmt(loop.body, [&](const Stmt& x) {
+             return x.buffer == array && Mentions(x.indices, loop.loop.var);
+           });
+         });
+}
 
 class Placer {
  public:
@@ -109,7 +126,8 @@ class Placer {
           place, "a private store needs a constant size",
           "store a tile of it, specialise the code for fixed sizes, or make it a plain store");
     }
-    if (*bytes > private_left_) {
+    const bool is_asked = array.buffer->space == Space::kPrivate || IsRegisterTile(scope);
+    if (*bytes > (is_asked ? private_left_ : std::min(private_left_, kUnaskedPrivateBytes))) {
       return ErrorAt(place,
                      absl::StrCat("a private store of ", *bytes,
                                   " bytes is too large: a work-item has ", private_left_, " left"),

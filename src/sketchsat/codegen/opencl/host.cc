@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "sketchsat/codegen/c/print_c.h"
+#include "sketchsat/codegen/gpu/index_width.h"
 #include "sketchsat/codegen/ir/strides.h"
 #include "sketchsat/codegen/opencl/host_support.h"
 #include "sketchsat/codegen/opencl/names.h"
@@ -49,7 +50,7 @@ class HostPrinter : public Printer {
     }
     const std::string body = Capture([&] {
       PrintChecks();
-      Line("ocl_call call = ocl_begin(queue);");
+      PrintBegin("queue");
       for (size_t i = 0; i < plan_.buffers.size(); ++i) {
         const std::string bytes = Bytes(*plan_.buffers[i]).text;
         Line(absl::StrCat("cl_mem ", NameBuffer(plan_.buffers[i]), " = ocl_temporary(&call, ", i,
@@ -74,7 +75,7 @@ class HostPrinter : public Printer {
     std::vector<std::string> memories(argument_names().size());
     const std::string body = Capture([&] {
       PrintChecks();
-      Line("ocl_call call = ocl_begin(NULL);");
+      PrintBegin("NULL");
       for (size_t i = 0; i < argument_names().size(); ++i) {
         const std::string& name = argument_names()[i];
         const Argument& argument = signature_.arguments[i];
@@ -104,6 +105,11 @@ class HostPrinter : public Printer {
   }
 
  private:
+  void PrintBegin(const char* queue) {
+    Line(absl::StrCat("const bool ocl_narrow = ", gpu::IndicesFit(plan_, *this), ";"));
+    Line(absl::StrCat("ocl_call call = ocl_begin(", queue, ", ocl_narrow);"));
+  }
+
   // The name of the argument, or if it has strides that of a dense array, allocated at first use.
   std::string DenseArray(size_t argument) {
     if (signature_.StridesOf(argument).empty()) return argument_names()[argument];

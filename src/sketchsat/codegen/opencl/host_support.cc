@@ -42,11 +42,12 @@ typedef struct {
   double bytes[OCL_TEMPORARIES];
 } ocl_scratch;
 
-// The kernels, built for one device of one context.
+// The kernels, built for one device of one context and one type of index.
 typedef struct ocl_build {
   struct ocl_build *next;
   cl_context context;  // retained, so that its handle stays valid and no other context gets it
   cl_device_id device;
+  bool narrow;  // whether indices have 32 bits
   cl_program program;
   size_t items[OCL_KERNELS][3];
   cl_ulong local_bytes;  // that the device has
@@ -90,7 +91,8 @@ static bool ocl_ok(ocl_call *call, const char *function, cl_int error) {
   return false;
 }
 
-// The device whose number or part of whose name is in SKETCHSAT_DEVICE; else PoCL's, or the first.
+// The device whose number or part of whose name is in SKETCHSAT_DEVICE; else the first GPU, PoCL's
+// device, or the first.
 static cl_device_id ocl_find_device(void) {
   enum { MOST = 32 };
   const char *wanted = getenv("SKETCHSAT_DEVICE");
@@ -99,7 +101,7 @@ static cl_device_id ocl_find_device(void) {
   cl_platform_id platforms[MOST];
   cl_uint platform_count = 0;
   if (clGetPlatformIDs(MOST, platforms, &platform_count) != CL_SUCCESS) platform_count = 0;
-  cl_device_id first = NULL;
+  cl_device_id first = NULL, pocl = NULL;
   unsigned long number = 0;
   for (cl_uint p = 0; p < platform_count && p < MOST; p++) {
     cl_device_id devices[MOST];
@@ -111,15 +113,17 @@ static cl_device_id ocl_find_device(void) {
           wanted ? clGetDeviceInfo(devices[d], CL_DEVICE_NAME, sizeof name, name, NULL)
                  : clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, sizeof name, name, NULL);
       const char *part = wanted ? wanted : "Portable Computing Language";
-      if (by_number ? number == strtoul(wanted, NULL, 10) : !error && strstr(name, part)) {
-        return devices[d];
-      }
+      const bool matches = by_number ? number == strtoul(wanted, NULL, 10) : !error && strstr(name, part);
+      cl_device_type type = 0;
+      if (clGetDeviceInfo(devices[d], CL_DEVICE_TYPE, sizeof type, &type, NULL) != CL_SUCCESS) type = 0;
+      if (wanted ? matches : (type & CL_DEVICE_TYPE_GPU) != 0) return devices[d];
+      if (matches && !pocl) pocl = devices[d];
       if (!first) first = devices[d];
     }
   }
   if (!first) OCL_REPORT("there is no OpenCL device: no driver, such as pocl-opencl-icd, was loaded\n");
   if (first && wanted) OCL_REPORT("no OpenCL device matches SKETCHSAT_DEVICE=%s\n", wanted);
-  return wanted ? NULL : first;
+  return wanted ? NULL : pocl ? pocl : first;
 }
 
 static void ocl_open_queue(ocl_call *call) {
@@ -171,7 +175,7 @@ static bool ocl_shrink(size_t *items, size_t most) {
 // Builds the program. Returns false if a kernel turns out to need smaller groups.
 static bool ocl_try_build(ocl_call *call, ocl_build *build, bool exact_division) {
   char options[128 + 96 * OCL_KERNELS];
-  int length = sprintf(options, "-cl-std=CL1.2 -w%s",
+  int length = sprintf(options, "-cl-std=CL1.2 -w -D INDEX=%s%s", build->narrow ? "int" : "long",
                        exact_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
   for (int i = 0; i < 3 * OCL_KERNELS; i++) {
     if (!ocl_kernels[i / 3].has_groups) continue;
@@ -220,19 +224,21 @@ static void ocl_build_for_device(ocl_call *call, ocl_build *build) {
   while (call->status == 0 && !ocl_try_build(call, build, exact_division)) continue;
 }
 
-static ocl_build *ocl_find_build(ocl_call *call) {
+static ocl_build *ocl_find_build(ocl_call *call, bool narrow) {
   cl_device_id device = NULL;
   OCL_CHECK(call, clGetCommandQueueInfo, call->queue, CL_QUEUE_CONTEXT, sizeof call->context,
             &call->context, NULL);
   OCL_CHECK(call, clGetCommandQueueInfo, call->queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL);
   if (call->status != 0) return NULL;
   ocl_build *build = ocl_builds;
-  while (build && (build->context != call->context || build->device != device)) build = build->next;
+  while (build && (build->context != call->context || build->device != device || build->narrow != narrow)) {
+    build = build->next;
+  }
   if (build) return build;
   if (!OCL_CHECK(call, clRetainContext, call->context)) return NULL;
   build = malloc(sizeof *build);
   if (ocl_ok(call, "malloc", build ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY)) {
-    *build = (ocl_build){.next = ocl_builds, .context = call->context, .device = device};
+    *build = (ocl_build){.next = ocl_builds, .context = call->context, .device = device, .narrow = narrow};
     ocl_build_for_device(call, build);
   }
   if (call->status == 0) return ocl_builds = build;
@@ -257,12 +263,12 @@ static void ocl_release_scratch(ocl_call *call, const ocl_scratch *scratch) {
 }
 
 // Starts a call on the queue, or on this file's own if that is null.
-static ocl_call ocl_begin(cl_command_queue queue) {
+static ocl_call ocl_begin(cl_command_queue queue, bool narrow) {
   ocl_call call = {0};
   pthread_mutex_lock(&ocl_lock);
   if (!queue && !ocl_own_queue) ocl_open_queue(&call);
   call.queue = queue ? queue : ocl_own_queue;
-  call.build = ocl_find_build(&call);
+  call.build = ocl_find_build(&call, narrow);
   if (queue && call.build && call.build->spare.queue == queue) ocl_swap_scratch(&call);
   pthread_mutex_unlock(&ocl_lock);
   return call;

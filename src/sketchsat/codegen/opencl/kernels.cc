@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "sketchsat/codegen/gpu/index_width.h"
 #include "sketchsat/codegen/opencl/halves.h"
 #include "sketchsat/codegen/opencl/names.h"
 #include "sketchsat/codegen/opencl/print.h"
@@ -38,8 +39,9 @@ class KernelPrinter : public Printer {
   std::string Text(size_t number) {
     number_ = number;
     const Scope scope(*this);
-    const std::vector<std::string> parameters = Parameters();
+    std::vector<std::string> parameters;
     const std::string body = Capture([&] {
+      parameters = Parameters();
       for (const gpu::Storage& array : kernel().arrays) {
         if (array.space != Space::kLocal || kernel().IsWorkspace(array)) continue;
         Line(absl::StrCat("local ", Declaration(array.buffer)));
@@ -66,8 +68,14 @@ class KernelPrinter : public Printer {
  private:
   const gpu::Kernel& kernel() const { return plan_.kernels[number_]; }
 
+  // Sizes are passed as `long` whatever the index type is. It prints their conversions.
   std::vector<std::string> Parameters() {
     std::vector<std::string> parameters;
+    const auto narrowed = [&](const std::string& name) {
+      const std::string passed = AddName(name + "_long");
+      Line(absl::StrCat("const INDEX ", name, " = ", passed, ";"));
+      return "long " + passed;
+    };
     for (const BufferRef& buffer : kernel().buffers) {
       if (buffer->role == Buffer::Role::kScratch) NameBuffer(buffer);
       const bool written =
@@ -83,9 +91,9 @@ class KernelPrinter : public Printer {
     }
     for (size_t i = 0; i < argument_names().size(); ++i) {
       if (function().signature.arguments[i].role != Argument::Role::kSize) continue;
-      parameters.push_back("long " + argument_names()[i]);
+      parameters.push_back(narrowed(argument_names()[i]));
     }
-    for (const Loop& loop : kernel().host_loops) parameters.push_back("long " + NameIndex(loop));
+    for (const Loop& loop : kernel().host_loops) parameters.push_back(narrowed(NameIndex(loop)));
     for (const gpu::Storage& array : kernel().arrays) {
       if (!kernel().IsWorkspace(array)) continue;
       const std::string& hint = array.buffer->name;
@@ -255,7 +263,7 @@ class KernelPrinter : public Printer {
     const Scope scope(*this);
     const std::string var = NameIndex(loop);
     Line("#pragma unroll");
-    Braces(absl::StrCat("for (long ", var, " = 0; ", var, " < ", trips, "; ", var, "++)"),
+    Braces(absl::StrCat("for (INDEX ", var, " = 0; ", var, " < ", trips, "; ", var, "++)"),
            [&] { PrintStep(stmt, var, !loop.end.constant()); });
     copies_ = outer;
   }
@@ -288,21 +296,25 @@ class KernelPrinter : public Printer {
     } else if (local) {
       const Scope scope(*this);
       const std::string turn = turns_[d] = AddName(std::string("turn_") + "xyz"[d]);
-      Braces(absl::StrCat("for (long ", turn, " = 0; ", turn, " < ", Turns(loop.trips, d), "; ",
+      Braces(absl::StrCat("for (INDEX ", turn, " = 0; ", turn, " < ", Turns(loop.trips, d), "; ",
                           turn, "++)"),
              [&] {
                const std::string var = NameIndex(loop);
-               Line(absl::StrCat("const long ", var, " = ", turn, " * ", ItemsMacro(number_, d),
+               Line(absl::StrCat("const INDEX ", var, " = ", turn, " * ", ItemsMacro(number_, d),
                                  " + ", id.text, ";"));
                PrintStep(stmt, var, !meets);
              });
     } else {
       const std::string var = NameIndex(loop);
-      Line(absl::StrCat("const long ", var, " = ", id.text, ";"));
+      Line(absl::StrCat("const INDEX ", var, " = ", id.text, ";"));
       PrintStep(stmt, var, !meets && (!kernel().has_groups || loop.end != kernel().range[d]));
     }
   }
 
+  std::string IndexType() const override { return "INDEX"; }
+  std::string SizeFunction(const std::string& name) override {
+    return helpers().OnIndices(name, IndexType());
+  }
   std::string LibraryFunction(Op op, Scalar /*type*/) override { return std::string(Spelling(op)); }
   std::string HalfFunction(Scalar from, Scalar to) override {
     return UseHalfFunction(helpers(), from, to, 1);
@@ -315,6 +327,15 @@ class KernelPrinter : public Printer {
   int64_t copies_ = 1;
   const Stmt* never_full_ = nullptr;  // a mapVec that is the `else` of a test for just that
 };
+
+std::string IndexMacro(const gpu::Plan& plan, Printer& printer) {
+  const std::string fit = gpu::IndicesFit(plan, printer);
+  const std::string advice = fit == "true" || fit == "false"
+                                 ? ""
+                                 : "// -D INDEX=int is faster, and is right if " + fit + ".\n";
+  return absl::StrCat(advice, "#ifndef INDEX\n#define INDEX ", fit == "true" ? "int" : "long",
+                      "\n#endif\n\n");
+}
 
 }  // namespace
 
@@ -329,7 +350,8 @@ absl::StatusOr<std::string> PrintKernels(const gpu::Plan& plan) {
       Paragraph(printer.helpers().text()), Paragraph(printer.Tables("constant")), kernels));
   const bool doubles = std::ranges::any_of(plan.kernels, UsesDoubles);
   return absl::StrCat("// Generated by Sketchsat, for OpenCL 1.2.\n\n",
-                      doubles ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n" : "", code);
+                      doubles ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n" : "",
+                      IndexMacro(plan, printer), code);
 }
 
 }  // namespace sketchsat::ir::opencl

@@ -18,7 +18,8 @@ namespace {
 // Keywords, the built-in functions that kernels call, and the variables of the host code.
 constexpr absl::string_view kWords =
     " constant generic global kernel local pipe read_only read_write uniform vec_step write_only"
-    " kernel_exec abs barrier fmax fmin max min select call queue ";
+    " kernel_exec abs barrier fmax fmin max min select call queue "
+    "min_index max_index ceil_div_index floor_div_index floor_mod_index ";
 // The types that also come as vectors and matrices.
 constexpr absl::string_view kTypes =
     " bool char uchar short ushort int uint long ulong ulonglong half float double quad ";

@@ -81,8 +81,7 @@ Code Printer::Factor(const Atom& atom) {
   }
   Code a = Index(atom.operands[0]);
   if (atom.kind == Kind::kMin || atom.kind == Kind::kMax) {
-    const std::string name =
-        helpers_.OnScalars(atom.kind == Kind::kMin ? "min" : "max", Scalar::kI64);
+    const std::string name = SizeFunction(atom.kind == Kind::kMin ? "min" : "max");
     for (size_t i = 1; i < atom.operands.size(); ++i) {
       a = Call(name, {a.text, Index(atom.operands[i]).text});
     }
@@ -95,12 +94,12 @@ Code Printer::Factor(const Atom& atom) {
     if (auto fast = Divide(rounding, remainder, a, atom.operands[1])) return *std::move(fast);
   }
   const Code b = Index(atom.operands[1]);
-  if (atom.kind == Kind::kCeil) return Call(helpers_.OnSizes("ceil_div"), {a.text, b.text});
+  if (atom.kind == Kind::kCeil) return Call(SizeFunction("ceil_div"), {a.text, b.text});
   if (atom.operands[1].constant() &&
       (atom.kind == Kind::kExact || IsPlainlyNonNegative(atom.operands[0]))) {
     return Infix(a, remainder ? "%" : "/", b);
   }
-  return Call(helpers_.OnSizes(remainder ? "floor_mod" : "floor_div"), {a.text, b.text});
+  return Call(SizeFunction(remainder ? "floor_mod" : "floor_div"), {a.text, b.text});
 }
 
 Code Printer::Sum(std::span<const Monomial> terms) {
@@ -197,6 +196,11 @@ Code Printer::Element(const BufferRef& buffer, std::span<const Size> indices) {
 
 std::string Printer::LibraryFunction(Op op, Scalar type) {
   return absl::StrCat(Spelling(op), type == Scalar::kF32 ? "f" : "");
+}
+
+std::string Printer::SizeFunction(const std::string& name) {
+  return name == "min" || name == "max" ? helpers_.OnScalars(name, Scalar::kI64)
+                                        : helpers_.OnSizes(name);
 }
 
 std::string Printer::HalfFunction(Scalar from, Scalar to) {

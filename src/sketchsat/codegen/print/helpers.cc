@@ -116,6 +116,18 @@ std::string Helpers::OnSizes(const std::string& name) {
   });
 }
 
+std::string Helpers::OnIndices(const std::string& name, absl::string_view type,
+                               absl::string_view prefix) {
+  const std::string whole = name + "_index";
+  return Use(whole, [&] {
+    const absl::string_view body = Find(kOnSizes, name);
+    const std::string text = body.empty() ? std::string(Find(kOnScalars, name))
+                                          : absl::StrCat("$T $N($T a, $T b) {\n  ", body, "\n}");
+    return absl::StrCat(prefix, "static inline ",
+                        absl::StrReplaceAll(text, {{"$N", whole}, {"$T", type}}));
+  });
+}
+
 std::string Helpers::OnScalars(absl::string_view operation, Scalar type) {
   const std::string name = absl::StrCat(operation, "_", ShortName(type));
   return Use(name, [&] {

@@ -27,6 +27,10 @@ class Helpers {
 
   // One of ceil_div, floor_div and floor_mod.
   std::string OnSizes(const std::string& name);
+  // One of those, or min or max, as `<name>_index` on another type. `prefix` may make it a
+  // template.
+  std::string OnIndices(const std::string& name, absl::string_view type,
+                        absl::string_view prefix = "");
   // The function `<operation>_<type>` on scalars: add, sub, mul, neg, abs, div, rem, shl, shr, and,
   // or, xor and not on integers as the language defines them; min, max, and the comparisons eq, ne,
   // lt, le, gt and ge.

@@ -299,7 +299,8 @@ std::string Printer::LoopHead(const Loop& loop) {
   const std::string begin = Index(loop.begin).text;
   const std::string end = Index(loop.end).In(Code::kSum);
   const std::string var = NameIndex(loop);
-  return absl::StrCat("for (int64_t ", var, " = ", begin, "; ", var, " < ", end, "; ", var, "++)");
+  return absl::StrCat("for (", IndexType(), " ", var, " = ", begin, "; ", var, " < ", end, "; ",
+                      var, "++)");
 }
 
 void Printer::PrintLoop(const Stmt& stmt) {

@@ -114,6 +114,10 @@ class Printer {
   virtual std::string LibraryFunction(Op op, Scalar type);
   // The function that converts an f32 to or from the bits of an f16 or a bf16.
   virtual std::string HalfFunction(Scalar from, Scalar to);
+  // The type of loop indices, and the function on it for one of min, max, ceil_div, floor_div and
+  // floor_mod.
+  virtual std::string IndexType() const { return "int64_t"; }
+  virtual std::string SizeFunction(const std::string& name);
   // A faster way to write `dividend / divisor` or its remainder, if the target has one.
   virtual std::optional<Code> Divide(Rounding /*rounding*/, bool /*remainder*/,
                                      const Code& /*dividend*/, const Size& /*divisor*/) {

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -118,6 +119,8 @@ std::string Identity(const Device& device) {
 absl::StatusOr<size_t> ChooseDevice(const DeviceList& list, std::string wanted) {
   const std::vector<Device>& devices = list.devices;
   if (wanted.empty()) wanted = VariableOr(kVariable, "");
+  const auto gpu = std::ranges::find(devices, "GPU", &Device::kind);
+  if (wanted.empty() && gpu != devices.end()) return gpu - devices.begin();
   size_t number = 0;
   const bool by_number = absl::SimpleAtoi(wanted, &number);
   const std::string part = absl::AsciiStrToLower(wanted.empty() ? "pocl" : wanted);

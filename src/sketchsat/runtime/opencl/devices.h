@@ -15,7 +15,8 @@ absl::StatusOr<DeviceList> ListDevices(const ProcessOptions& options = {});
 std::string Identity(const Device& device);
 
 // The number of the device that `wanted` stands for: a number, or part of the name of a device or
-// of its platform. If it is empty, that of $SKETCHSAT_DEVICE; else PoCL's, or the first.
+// of its platform. If it is empty, that of $SKETCHSAT_DEVICE; else the first GPU, PoCL's, or the
+// first.
 absl::StatusOr<size_t> ChooseDevice(const DeviceList& list, std::string wanted);
 
 // The entry of the environment that makes generated host code use this device.
