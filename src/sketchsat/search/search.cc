@@ -12,6 +12,7 @@
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/interrupt.h"
 #include "sketchsat/search/failure.h"
+#include "sketchsat/search/gpu_warnings.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/stage.h"
 #include "sketchsat/search/warnings.h"
@@ -73,6 +74,7 @@ class Searcher {
     if (!last_stage_ || !IsPlanned(*last_stage_)) return;
     Catching([&] {
       const InterruptScope scope([&] { return CheckBudget(); });
+      result.warnings = GpuWarningsFor(state_, *last_stage_, now_);
       const std::optional<Prediction> prediction = Predict(state_, now_.program, now_.program.body);
       if (!prediction) return false;
       result.predicted_seconds = prediction->seconds;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "sketchsat/codegen/gpu/movement/movement.h"
 #include "sketchsat/codegen/gpu/owners.h"
 #include "sketchsat/codegen/ir/verify.h"
 #include "sketchsat/codegen/passes/passes.h"
@@ -12,6 +13,8 @@ namespace {
 
 // A mapVec as long as this is written out, as several vectors.
 constexpr int kWidestVector = 64;
+// What every OpenCL device has.
+constexpr int64_t kLeastLocalBytes = 32 << 10;
 
 // Runs a pass on a block at a place where `facts` hold.
 void RunOn(Block& block, const Facts& facts, VarId& next_var, void (*pass)(Function&)) {
@@ -57,6 +60,9 @@ absl::Status Complete(Kernel& kernel, Function& function) {
   };
   SKETCHSAT_RETURN_IF_ERROR(verify("SplitIntoKernels"));
   SKETCHSAT_RETURN_IF_ERROR(ChooseGroup(kernel));
+  SpreadFills(kernel, function.next_var);
+  PrefetchTiles(kernel);
+  SKETCHSAT_RETURN_IF_ERROR(verify("SpreadFills and PrefetchTiles"));
   SKETCHSAT_RETURN_IF_ERROR(PlaceArrays(kernel));
   SKETCHSAT_RETURN_IF_ERROR(verify("PlaceArrays"));
   GuardStores(kernel, function.next_var);
@@ -64,6 +70,10 @@ absl::Status Complete(Kernel& kernel, Function& function) {
   SKETCHSAT_RETURN_IF_ERROR(InsertBarriers(kernel));
   SKETCHSAT_RETURN_IF_ERROR(verify("InsertBarriers"));
   DeriveRange(kernel);
+  PadLocalArrays(kernel);
+  DoubleLocalTiles(kernel, kLeastLocalBytes);
+  ReuseLocalMemory(kernel);
+  SKETCHSAT_RETURN_IF_ERROR(verify("the passes on local memory"));
   ExposeBarriers(kernel);
   SKETCHSAT_RETURN_IF_ERROR(verify("ExposeBarriers"));
   RunOn(kernel.body, kernel.facts, function.next_var, ShareSubexpressions);
@@ -83,6 +93,8 @@ absl::StatusOr<Plan> MakePlan(Function function) {
   SKETCHSAT_RETURN_IF_ERROR(RunPasses(function, {{"DropSingleSteps", drop},
                                                  {"Simplify", Simplify},
                                                  {"RemoveDeadCode", RemoveDeadCode},
+                                                 {"RunSpareSteps", RunSpareSteps},
+                                                 {"SinkVectorsBelowItems", SinkVectorsBelowItems},
                                                  {"SinkVectorLoops", sink},
                                                  {"SeparateInnerEdges", separate},
                                                  {"RemoveDeadCode", RemoveDeadCode},

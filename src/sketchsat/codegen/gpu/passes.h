@@ -5,7 +5,7 @@
 
 namespace sketchsat::ir::gpu {
 
-// All the passes, in the order in which they stand here.
+// All the passes, in the order in which they stand here, with those of movement/ among them.
 absl::StatusOr<Plan> MakePlan(Function function);
 
 // Refuses mapPar, a mapLocal outside a mapWorkGroup, and a dimension that is used twice.

@@ -46,4 +46,14 @@ bool Kernel::IsWorkspace(const Storage& array) const {
   return !array.buffer->bytes() || CopyAxes(array).any();
 }
 
+int64_t LocalBytes(const Kernel& kernel) {
+  constexpr int64_t kBeyondAnyDevice = int64_t{1} << 48;
+  int64_t bytes = kernel.pool_bytes;
+  for (const Storage& array : kernel.arrays) {
+    if (array.space != Space::kLocal || kernel.IsWorkspace(array) || array.offset) continue;
+    bytes += std::min(array.buffer->bytes().value_or(0), kBeyondAnyDevice);
+  }
+  return bytes;
+}
+
 }  // namespace sketchsat::ir::gpu

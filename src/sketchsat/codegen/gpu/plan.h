@@ -47,6 +47,8 @@ struct Storage {
   // If a private buffer is a work-item's part of an array, the trips of the mapLocal loops that
   // deal the parts out, in each dimension; else 0. A work-item keeps a part for each of its turns.
   std::array<int64_t, kDimensions> parts{};
+  // If it is in local memory that other arrays use at other times, its first byte in the pool.
+  std::optional<int64_t> offset{};
 };
 
 struct Kernel {
@@ -57,6 +59,8 @@ struct Kernel {
   // The arguments of the function and the buffers of the plan that it accesses.
   std::vector<BufferRef> buffers{};
   std::vector<Storage> arrays{};
+
+  int64_t pool_bytes = 0;
 
   Axes axes{};
   bool has_groups = false;
@@ -75,6 +79,9 @@ struct Kernel {
   // Whether the host has to provide the array, since the kernel's text cannot say how large it is.
   bool IsWorkspace(const Storage& array) const;
 };
+
+// The local memory that a kernel declares, which leaves out its workspaces.
+int64_t LocalBytes(const Kernel& kernel);
 
 // A launch, or else a loop or an `if` on sizes around further steps.
 struct Step {

@@ -209,15 +209,9 @@ std::string Tables(const gpu::Plan& plan, absl::string_view source) {
   text += ";\n\nstatic const ocl_kernel ocl_kernels[] = {\n";
   size_t temporaries = 1;  // C has no empty arrays
   for (const gpu::Kernel& kernel : plan.kernels) {
-    double local_bytes = 0;
-    size_t workspaces = 0;
-    for (const gpu::Storage& array : kernel.arrays) {
-      if (kernel.IsWorkspace(array)) {
-        ++workspaces;
-      } else if (array.space == Space::kLocal) {
-        local_bytes += static_cast<double>(array.buffer->bytes().value_or(0));
-      }
-    }
+    const auto local_bytes = static_cast<double>(gpu::LocalBytes(kernel));
+    const size_t workspaces = std::ranges::count_if(
+        kernel.arrays, [&](const gpu::Storage& x) { return kernel.IsWorkspace(x); });
     temporaries = std::max(temporaries, plan.buffers.size() + workspaces);
     absl::StrAppendFormat(&text, "    {\"%s\", %s, {%s}, %.1f},\n", kernel.name,
                           kernel.has_groups ? "true" : "false", absl::StrJoin(kernel.items, ", "),

@@ -42,10 +42,7 @@ class KernelPrinter : public Printer {
     std::vector<std::string> parameters;
     const std::string body = Capture([&] {
       parameters = Parameters();
-      for (const gpu::Storage& array : kernel().arrays) {
-        if (array.space != Space::kLocal || kernel().IsWorkspace(array)) continue;
-        Line(absl::StrCat("local ", Declaration(array.buffer)));
-      }
+      PrintLocalArrays();
       Print(kernel().body);
     });
     return absl::StrCat(Launch(), Parenthesized("kernel void " + kernel().name, parameters), " {\n",
@@ -102,6 +99,21 @@ class KernelPrinter : public Printer {
       parameters.push_back(Pointer(array) + name);
     }
     return parameters;
+  }
+
+  void PrintLocalArrays() {
+    std::string pool;
+    if (kernel().pool_bytes > 0) {
+      pool = AddName("pool");
+      Line(absl::StrCat("local char ", pool, "[", kernel().pool_bytes,
+                        "] __attribute__((aligned(128)));"));
+    }
+    for (const gpu::Storage& array : kernel().arrays) {
+      if (array.space != Space::kLocal || kernel().IsWorkspace(array)) continue;
+      Line(array.offset ? absl::StrCat(Pointer(array), NameBuffer(array.buffer), " = (",
+                                       Pointer(array), ")(", pool, " + ", *array.offset, ");")
+                        : absl::StrCat("local ", Declaration(array.buffer)));
+    }
   }
 
   static std::string Pointer(const gpu::Storage& array) {
