@@ -1,17 +1,22 @@
 # sketchsat_add_kernel(<target> PROGRAM <file> [SKETCHES <file>...] [RULES <file>...]
 #                      [ENTRY <def>] [NAME <function>] [PARAMS <name=value>...]
 #                      [SIZES <name=value>...] [STRIDED <array>...] [IN_PLACE <parameter>...]
-#                      [OPENCL] [COMPILE_OPTIONS <flag>...])
+#                      [OPENCL | CUDA] [COMPILE_OPTIONS <flag>...])
 #
 # Makes a static library of the generated function. What links to it includes "<target>.h".
 # COMPILE_OPTIONS stand in for -O3 -march=native, for code that must run on another machine.
+# CUDA is compiled for CMAKE_CUDA_ARCHITECTURES, by default with -O3.
 function(sketchsat_add_kernel target)
-  cmake_parse_arguments(PARSE_ARGV 1 kernel "OPENCL" "PROGRAM;ENTRY;NAME"
+  cmake_parse_arguments(PARSE_ARGV 1 kernel "OPENCL;CUDA" "PROGRAM;ENTRY;NAME"
     "SKETCHES;RULES;PARAMS;SIZES;STRIDED;IN_PLACE;COMPILE_OPTIONS")
   if(NOT kernel_PROGRAM OR kernel_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: sketchsat_add_kernel(<target> PROGRAM <file> [SKETCHES <file>...] ...)")
   endif()
-  if(NOT CMAKE_C_COMPILER_LOADED)
+  if(kernel_OPENCL AND kernel_CUDA)
+    message(FATAL_ERROR "sketchsat_add_kernel takes OPENCL or CUDA, not both")
+  elseif(kernel_CUDA AND NOT CMAKE_CUDA_COMPILER_LOADED)
+    message(FATAL_ERROR "sketchsat_add_kernel is to make CUDA: add CUDA to the project's LANGUAGES")
+  elseif(NOT kernel_CUDA AND NOT CMAKE_C_COMPILER_LOADED)
     message(FATAL_ERROR "sketchsat_add_kernel makes C: add C to the project's LANGUAGES")
   endif()
 
@@ -28,23 +33,36 @@ function(sketchsat_add_kernel target)
     cmake_path(ABSOLUTE_PATH input)
     list(APPEND inputs ${input})
   endforeach()
-  set(format c)
+  set(suffix c)
   if(kernel_OPENCL)
-    set(format opencl-host)
+    list(APPEND arguments --target opencl)
+  elseif(kernel_CUDA)
+    list(APPEND arguments --target cuda)
+    set(suffix cu)
   endif()
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.sketchsat)
   set(stem ${folder}/${target})
-  add_custom_command(OUTPUT ${stem}.c ${stem}.h
+  add_custom_command(OUTPUT ${stem}.${suffix} ${stem}.h
     COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
-    COMMAND sketchsat::program opt ${arguments} --emit ${format} -o ${stem}.c
+    COMMAND sketchsat::program opt ${arguments} -o ${stem}.${suffix}
     COMMAND sketchsat::program opt ${arguments} --emit header -o ${stem}.h
     DEPENDS sketchsat::program ${inputs}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMENT "Optimizing ${kernel_PROGRAM}" VERBATIM)
 
-  add_library(${target} STATIC ${stem}.c ${stem}.h)
+  add_library(${target} STATIC ${stem}.${suffix} ${stem}.h)
   target_include_directories(${target} PUBLIC ${folder})
+  if(kernel_CUDA)
+    if(NOT kernel_COMPILE_OPTIONS)
+      set(kernel_COMPILE_OPTIONS -O3)
+    endif()
+    target_compile_options(${target} PRIVATE ${kernel_COMPILE_OPTIONS})
+    set_target_properties(${target} PROPERTIES CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
+    # For a caller that has streams and device arrays.
+    target_include_directories(${target} SYSTEM INTERFACE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+    return()
+  endif()
   # Strict ISO C would keep the compiler from fusing multiplies and adds.
   set_target_properties(${target} PROPERTIES
     C_STANDARD 11 C_EXTENSIONS ON POSITION_INDEPENDENT_CODE ON)

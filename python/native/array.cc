@@ -45,6 +45,18 @@ Kind KindOfCode(nanobind::dlpack::dtype_code code) {
   }
 }
 
+// As DLPack numbers it.
+constexpr int kLegacyStream = 1;
+
+bool IsCudaMemory(int type) {
+  return type == nanobind::device::cuda::value || type == nanobind::device::cuda_managed::value;
+}
+
+bool SaysItIsOnCuda(nanobind::handle object) {
+  return nanobind::hasattr(object, "__dlpack_device__") &&
+         IsCudaMemory(static_cast<int>(nanobind::int_(object.attr("__dlpack_device__")()[0])));
+}
+
 // The addresses from the first byte of an array that is not empty to just past its last.
 std::pair<intptr_t, intptr_t> Bounds(const Layout& layout) {
   auto low = reinterpret_cast<intptr_t>(layout.data);
@@ -221,6 +233,9 @@ bool Array::OpenBuffer(nanobind::handle object) {
 
 bool Array::OpenDlPack(nanobind::handle object, bool to_write) {
   if (!nanobind::hasattr(object, "__dlpack__")) return false;
+  nanobind::object capsule;
+  if (SaysItIsOnCuda(object))
+    object = capsule = object.attr("__dlpack__")(nanobind::arg("stream") = kLegacyStream);
   if (nanobind::ndarray<> writable; to_write && nanobind::try_cast(object, writable, false)) {
     tensor_ = nanobind::ndarray<nanobind::ro>(writable);
     read_only_ = false;
@@ -237,6 +252,7 @@ bool Array::OpenDlPack(nanobind::handle object, bool to_write) {
   }
   on_host_ = tensor_.device_type() == nanobind::device::cpu::value ||
              tensor_.device_type() == nanobind::device::cuda_host::value;
+  if (IsCudaMemory(tensor_.device_type())) cuda_device_ = tensor_.device_id();
   return true;
 }
 

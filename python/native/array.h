@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/container/inlined_vector.h"
@@ -65,6 +66,9 @@ class Array {
   const Layout& layout() const { return layout_; }
   bool read_only() const { return read_only_; }
   bool on_host() const { return on_host_; }
+  // The number of the CUDA device that it is on, if any. What its owner has enqueued for it comes
+  // before what is now put on the legacy default stream.
+  std::optional<int> cuda_device() const { return cuda_device_; }
 
  private:
   bool OpenBuffer(nanobind::handle object);
@@ -75,6 +79,7 @@ class Array {
   Layout layout_;
   bool read_only_ = true;
   bool on_host_ = true;
+  std::optional<int> cuda_device_;
 };
 
 }  // namespace sketchsat::python

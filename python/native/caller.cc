@@ -200,19 +200,47 @@ nanobind::object Gather(const Type& type, Operand*& next) {
     return nanobind::make_tuple(first, Gather(element.second(), next));
   }
   const Operand& result = *next++;
-  if (!result.array.layout().shape.empty()) return result.made;
+  if (!result.array.layout().shape.empty() || !result.array.on_host()) return result.made;
   return result.made[nanobind::tuple()];
 }
 
+// The CUDA device that all the arrays are on; nothing if all are on the host.
+std::optional<int> DeviceOf(const Interface& interface, const Function& function,
+                            std::span<const Operand> operands,
+                            std::span<const Layout* const> arrays) {
+  const auto first =
+      std::ranges::find_if(operands, [](const Operand& x) { return !x.array.on_host(); });
+  if (first == operands.end()) return std::nullopt;
+  const std::string& name = interface.slots[first - operands.begin()].label;
+  if (!function.device)
+    throw Error(name +
+                " is not in the host's memory; copy it there, or compile for the target 'cuda'");
+  for (size_t slot = 0; slot < arrays.size(); ++slot) {
+    if (arrays[slot] == nullptr) continue;
+    const std::string& label = interface.slots[slot].label;
+    if (operands[slot].array.cuda_device() != first->array.cuda_device()) {
+      throw Error(absl::StrCat(name, " is on CUDA device ", first->array.cuda_device().value_or(0),
+                               ", but ", label, " is not; copy it there"));
+    }
+    function.device->CheckUsable(*arrays[slot], label);
+    if (slot < interface.results &&
+        !IsApart(slot, arrays, [](size_t /*input*/) { return false; })) {
+      throw Error(label + " is on a device, so it must overlap no other array");
+    }
+  }
+  return first->array.cuda_device();
+}
+
 void Run(const Function& function, std::span<const Operand> operands, size_t results,
-         void** addresses) {
+         void** addresses, std::optional<int> device) {
   std::exception_ptr failure;
   PyThreadState* thread = PyEval_SaveThread();
   try {
     for (const Operand& input : operands.subspan(results)) {
       if (input.is_copied) Copy(input.array.layout(), input.copy.layout());
     }
-    function.call(addresses);
+    device&& function.device ? CheckReturned(function.device->Run(addresses, *device))
+                             : function.call(addresses);
     for (const Operand& result : operands.first(results)) {
       if (result.is_copied) Copy(result.copy.layout(), result.array.layout());
     }
@@ -269,13 +297,18 @@ nanobind::object Caller::Call(nanobind::handle self, const nanobind::args& argum
       arrays[slot] = &operands[slot].array.layout();
     }
   }
+  const std::optional<int> device = DeviceOf(interface_, dense_, operands, arrays);
   const std::shared_ptr<const Dimensions> dimensions = DimensionsOf(arrays, given.sizes);
 
   const Function& function = FunctionFor(self, PassingFor(interface_, arrays));
   const Few<size_t> positions = PositionsIn(function.signature);
   for (size_t slot = 0; slot < count; ++slot) {
     Operand& operand = operands[slot];
-    if (slot < results && !given.out) {
+    if (slot < results && !given.out && device && function.device) {
+      operand.made = function.device->Allocate(interface_.slots[slot].type,
+                                               dimensions->result_shapes[slot], *device);
+      values_.Open(slot, operand.made, operand.array);
+    } else if (slot < results && !given.out) {
       operand.made = values_.Allocate(slot, dimensions->result_shapes[slot], operand.array);
     } else if (arrays[slot] != nullptr && !CanUse(function.signature, positions, slot, arrays)) {
       values_.Allocate(slot, arrays[slot]->shape, operand.copy);
@@ -284,7 +317,7 @@ nanobind::object Caller::Call(nanobind::handle self, const nanobind::args& argum
   }
   Few<int64_t> numbers;
   Run(function, operands, results,
-      Addresses(function.signature, operands, dimensions->sizes, numbers).data());
+      Addresses(function.signature, operands, dimensions->sizes, numbers).data(), device);
 
   if (given.out) return nanobind::borrow(given.out);
   Operand* first = operands.data();

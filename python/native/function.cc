@@ -14,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "python/native/errors.h"
 #include "sketchsat/api/large_stack.h"
+#include "sketchsat/codegen/print/helpers.h"
 #include "sketchsat/interpret/interpreter.h"
 #include "sketchsat/lang/status_macros.h"
 
@@ -22,26 +23,7 @@ namespace {
 
 std::string EntryName(const Signature& signature) { return "sketchsat_call_" + signature.name; }
 
-std::string TypeInC(Scalar scalar) {
-  if (scalar == Scalar::kF32) return "float";
-  if (scalar == Scalar::kF64) return "double";
-  return absl::StrCat(IsSigned(scalar) ? "int" : "uint", 8 * ScalarBytes(scalar), "_t");
-}
-
-void CheckReturned(int returned) {
-  switch (returned) {
-    case kReturnOk:
-      return;
-    case kReturnBadSizes:
-      throw Error("the generated function refuses these sizes");
-    case kReturnNoMemory:
-      throw Error("the generated code ran out of memory");
-    case kReturnDevice:
-      throw Error("the OpenCL device failed, or there is none");
-    default:
-      throw Error(absl::StrCat("the generated code failed with status ", returned));
-  }
-}
+bool IsCuda(Target target) { return target == Target::kCuda || target == Target::kCudaOnCpu; }
 
 // A driver's threads are lost in a fork, and a child that used it would wait for them for ever.
 void CheckDriverIsOurs() {
@@ -99,30 +81,56 @@ absl::Status InterpretOn(const Program& program, const Signature& signature, voi
 
 }  // namespace
 
-std::string EntryPoint(const Signature& signature) {
-  std::vector<std::string> arguments;
-  for (const Argument& argument : signature.arguments) {
-    const std::string cast =
-        argument.by_pointer() ? "" : "*(" + TypeInC(argument.leaf.scalar) + " *)";
-    arguments.push_back(absl::StrCat(cast, signature.name, "_arguments[", arguments.size(), "]"));
+void CheckReturned(int returned) {
+  switch (returned) {
+    case kReturnOk:
+      return;
+    case kReturnBadSizes:
+      throw Error("the generated function refuses these sizes");
+    case kReturnNoMemory:
+      throw Error("the generated code ran out of memory");
+    case kReturnDevice:
+      throw Error("the device failed, or there is none");
+    default:
+      throw Error(absl::StrCat("the generated code failed with status ", returned));
   }
-  return absl::StrCat("\nint ", EntryName(signature), "(void **", signature.name,
-                      "_arguments) {\n  return ", signature.name, "(",
-                      absl::StrJoin(arguments, ", "), ");\n}\n");
 }
 
-Function LoadFunction(const std::string& path, Signature signature, bool on_device) {
-  // OpenCL's host code keeps its queue and its kernels in variables of its own.
+std::string UnpackedArguments(const Signature& signature) {
+  std::vector<std::string> arguments;
+  for (const Argument& argument : signature.arguments) {
+    const std::string cast = absl::StrCat(argument.by_pointer() ? "(" : "*(",
+                                          std::string(ir::CType(argument.leaf.scalar)), " *)");
+    arguments.push_back(absl::StrCat(cast, signature.name, "_arguments[", arguments.size(), "]"));
+  }
+  return absl::StrJoin(arguments, ", ");
+}
+
+std::string EntryPoint(const Signature& signature, Target target) {
+  return absl::StrCat(IsCuda(target) ? "\nextern \"C\" int " : "\nint ", EntryName(signature),
+                      "(void **", signature.name, "_arguments) {\n  return ", signature.name, "(",
+                      UnpackedArguments(signature), ");\n}\n",
+                      IsCuda(target) ? DeviceCalls::EntryPoints(signature) : "");
+}
+
+Function LoadFunction(const std::string& path, Signature signature, Target target) {
+  // OpenCL's host code keeps its queue and its kernels in variables of its own, as CUDA's runtime
+  // does.
+  const bool on_device = target != Target::kC;
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | (on_device ? RTLD_NODELETE : 0));
   if (handle == nullptr) throw Error(absl::StrCat("cannot load the compiled code: ", dlerror()));
   const std::shared_ptr<void> library(handle, dlclose);
   KeepOpenMpLoaded(handle);
   const auto entry = reinterpret_cast<int (*)(void**)>(dlsym(handle, EntryName(signature).c_str()));
   if (entry == nullptr) throw Error(absl::StrCat("cannot load the compiled code: ", dlerror()));
-  return {std::move(signature), [library, entry, on_device](void** arguments) {
-            if (on_device) CheckDriverIsOurs();
+  std::optional<DeviceCalls> device;
+  if (IsCuda(target)) device.emplace(library, signature, target == Target::kCudaOnCpu);
+  return {std::move(signature),
+          [library, entry, target](void** arguments) {
+            if (target == Target::kOpenCl) CheckDriverIsOurs();
             CheckReturned(entry(arguments));
-          }};
+          },
+          std::move(device)};
 }
 
 Function InterpretedFunction(Program program, Signature signature) {

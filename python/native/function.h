@@ -2,10 +2,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
+#include "python/native/device.h"
 #include "sketchsat/codegen/signature.h"
 #include "sketchsat/lang/program.h"
+#include "sketchsat/runner.h"
 
 namespace sketchsat::python {
 
@@ -14,13 +17,19 @@ namespace sketchsat::python {
 struct Function {
   Signature signature;
   std::function<void(void** arguments)> call;
+  std::optional<DeviceCalls> device{};  // of CUDA code
 };
 
 // C to put after the generated code, so that LoadFunction can call it whatever its signature.
-std::string EntryPoint(const Signature& signature);
+std::string EntryPoint(const Signature& signature, Target target);
+// The function's arguments, as such code takes them from the array `NAME_arguments`.
+std::string UnpackedArguments(const Signature& signature);
+
+// Throws Error unless the generated code has succeeded.
+void CheckReturned(int returned);
 
 // The function in a shared library of that code.
-Function LoadFunction(const std::string& path, Signature signature, bool on_device);
+Function LoadFunction(const std::string& path, Signature signature, Target target);
 
 Function InterpretedFunction(Program program, Signature signature);
 

@@ -12,6 +12,8 @@
 #include "python/native/errors.h"
 #include "python/native/request.h"
 #include "sketchsat/lang/conditions.h"
+#include "sketchsat/runtime/cuda/code.h"
+#include "sketchsat/runtime/cuda/emulator.h"
 #include "sketchsat/runtime/kernel.h"
 
 namespace sketchsat::python {
@@ -76,7 +78,9 @@ void DefineSearch(nb::module_& module) {
       .value("automatic", Target::kAutomatic)
       .value("c", Target::kC)
       .value("opencl", Target::kOpenCl)
-      .value("interp", Target::kInterpreter);
+      .value("interp", Target::kInterpreter)
+      .value("cuda", Target::kCuda)
+      .value("cuda_cpu", Target::kCudaOnCpu);
 
   nb::class_<Found>(module, "Found")
       .def("check_sizes", [](const Found& found,
@@ -89,7 +93,8 @@ void DefineSearch(nb::module_& module) {
       .def_prop_ro("name", [](const Found& found) { return found.program.name; })
       .def_prop_ro("sizes", [](const Found& found) { return found.program.sizes; })
       .def_prop_ro("page", [](const Found& found) { return TextOf(found.page); })
-      .def_prop_ro("entry_point", [](const Found& found) { return EntryPoint(found.signature); })
+      .def_prop_ro("entry_point",
+                   [](const Found& found) { return EntryPoint(found.signature, found.target); })
       .def_prop_ro("result", [](const Found& found) { return found.program.body->type.ToString(); })
       .def_prop_ro("parameters",
                    [](const Found& found) {
@@ -123,7 +128,15 @@ void DefineSearch(nb::module_& module) {
 }
 
 void DefineCalls(nb::module_& module) {
-  module.def("compiler", DefaultCompiler);
+  module.def("compiler", [](Target target) {
+    if (target == Target::kCuda) return CudaCompiler();
+    return target == Target::kCudaOnCpu ? CudaOnCpuCompiler() : DefaultCompiler();
+  });
+  module.def("emulator_headers", [] {
+    std::map<std::string, std::string> headers;
+    for (const Source& header : EmulatorHeaders()) headers[header.name] = header.text;
+    return headers;
+  });
   module.def("run_command", [](const std::vector<std::string>& command,
                                const std::vector<std::string>& environment) {
     const auto [ok, output] = RunCommand(command, environment);
@@ -132,7 +145,7 @@ void DefineCalls(nb::module_& module) {
 
   const nb::class_<Function> function(module, "Function");
   module.def("load", [](const Found& found, const std::string& path) {
-    return LoadFunction(path, found.signature, found.target == Target::kOpenCl);
+    return LoadFunction(path, found.signature, found.target);
   });
   module.def("interpreted", [](const Found& found) {
     return InterpretedFunction(found.program, found.signature);

@@ -9,6 +9,7 @@
 #include "sketchsat/codegen/names.h"
 #include "sketchsat/codegen/opencl/opencl.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/runtime/cuda/code.h"
 #include "sketchsat/runtime/kernel.h"
 #include "sketchsat/runtime/opencl/devices.h"
 
@@ -26,7 +27,8 @@ absl::StatusOr<Optimization> SearchFor(const Request& request, const Token& toke
                   .params = request.params,
                   .choose_loops = request.choose_loops,
                   .cores = request.cores,
-                  .estimates = request.estimates};
+                  .estimates = request.estimates,
+                  .gpu = GpuOf({.target = request.target})};
   options.limits.seconds = request.time_limit;
   options.limits.cancellation = &token;
   // The limit is on the whole process, whose own arrays may well fill half of the machine.
@@ -48,6 +50,7 @@ absl::StatusOr<Optimization> SearchFor(const Request& request, const Token& toke
 
 Format FormatFor(Target target) {
   if (target == Target::kInterpreter) return Format::kRise;
+  if (GpuOf({.target = target}) == Gpu::kCuda) return Format::kCuda;
   return target == Target::kOpenCl ? Format::kOpenClHost : Format::kC;
 }
 
@@ -106,9 +109,13 @@ double Measure(const Request& request, const SizeValues& sizes, int threads, dou
   return best;
 }
 
-std::string DeviceIdentity() {
+std::string DeviceIdentity(Target target) {
   std::string identity;
   RunInterruptibly([&](const Token& token) -> absl::Status {
+    if (target == Target::kCuda) {
+      SKETCHSAT_ASSIGN_OR_RETURN(identity, FindCudaDevice(StoppedBy(token)));
+      return absl::OkStatus();
+    }
     SKETCHSAT_ASSIGN_OR_RETURN(const DeviceList list, ListDevices(StoppedBy(token)));
     SKETCHSAT_ASSIGN_OR_RETURN(const size_t number, ChooseDevice(list, ""));
     identity = Identity(list.devices[number]);

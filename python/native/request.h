@@ -49,8 +49,8 @@ Found Find(const Request& request, bool with_page);
 // The seconds of one call, in a child process and on random data. The result is checked.
 double Measure(const Request& request, const SizeValues& sizes, int threads, double seconds);
 
-// What tells the OpenCL device that code would run on from others.
-std::string DeviceIdentity();
+// What tells the OpenCL or CUDA device that code would run on from others.
+std::string DeviceIdentity(Target target);
 
 // What a program prints, and whether it succeeds. `environment` has NAME=VALUE.
 std::pair<bool, std::string> RunCommand(const std::vector<std::string>& command,

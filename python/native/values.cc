@@ -62,14 +62,15 @@ void Values::Open(size_t slot, nanobind::handle value, Array& array) const {
                   is_result)) {
     throw Error(wanted.label + " is no array of numbers");
   }
-  if (!array.on_host()) throw Error(wanted.label + " is not in the host's memory; copy it there");
+  if (!array.on_host() && !array.cuda_device())
+    throw Error(wanted.label + " is not in the host's memory; copy it there");
   const Layout& layout = array.layout();
   if (layout.shape.size() != wanted.leaf.shape.size()) {
     throw Error(Mismatch(interface_, slot, layout));
   }
   if (!Suits(layout.type, wanted.type)) {
     throw Error(Mismatch(interface_, slot, layout) +
-                (is_result ? "" : "; convert it with NumPy's `astype`"));
+                (is_result || !array.on_host() ? "" : "; convert it with NumPy's `astype`"));
   }
   if (is_result && array.read_only()) throw Error(wanted.label + " is read-only");
 }

@@ -10,6 +10,7 @@ import os
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from sketchsat import _core, _host
 
@@ -19,13 +20,36 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 _LIBRARY_FLAGS = ["-fPIC", "-shared", "-Wl,-Bsymbolic", "-pipe"]
 
 
+class _Recipe(NamedTuple):
+    """How a target's code becomes a library."""
+
+    language: str
+    source: str
+    flags: list[str]
+    libraries: list[str]
+
+
+_RECIPES = {
+    _core.Target.c: _Recipe("C", "kernel.c", _LIBRARY_FLAGS, ["-lm"]),
+    _core.Target.opencl: _Recipe("C", "kernel.c", _LIBRARY_FLAGS, ["-lm", "-lOpenCL", "-pthread"]),
+    _core.Target.cuda: _Recipe(
+        "CUDA", "kernel.cu", ["-Xcompiler=-fPIC", "-shared", "-Xlinker=-Bsymbolic"], []
+    ),
+    _core.Target.cuda_cpu: _Recipe("C++", "kernel.cc", _LIBRARY_FLAGS, ["-pthread"]),
+}
+
+
 def load(found: _core.Found) -> _core.Function:
     if found.target == _core.Target.interp:
         return _core.interpreted(found)
-    code = found.code + found.entry_point
-    compiler = _core.compiler()
-    libraries = ["-lm", *(["-lOpenCL", "-pthread"] if found.target == _core.Target.opencl else [])]
-    parts = [code, _host.compiler(compiler), _host.processor(), *_LIBRARY_FLAGS, *libraries]
+    recipe = _RECIPES[found.target]
+    files = {recipe.source: found.code + found.entry_point}
+    if found.target == _core.Target.cuda_cpu:
+        files |= _core.emulator_headers()
+    device = [_host.cuda_device()] if found.target == _core.Target.cuda else []
+    compiler = _core.compiler(found.target)
+    parts = [*files.values(), _host.compiler(compiler), _host.processor(), *device]
+    parts += [*recipe.flags, *recipe.libraries]
     name = hashlib.sha256("\0".join(parts).encode()).hexdigest() + ".so"
 
     cache = _host.cache_folder("kernels")
@@ -35,7 +59,7 @@ def load(found: _core.Found) -> _core.Function:
         with tempfile.TemporaryDirectory(prefix="sketchsat-") as folder:
             # The loader takes a path that it knows for a library that it has, hence the name.
             library = Path(folder, name)
-            _compile(code, compiler, libraries, library)
+            _compile(files, compiler, recipe, library)
             if cache:
                 _keep(library.read_bytes(), cache / name)
             # Either folder may be one that code cannot be run from.
@@ -45,14 +69,18 @@ def load(found: _core.Found) -> _core.Function:
         raise _core.Error(f"cannot compile in a temporary folder: {error}") from error
 
 
-def _compile(code: str, compiler: list[str], libraries: list[str], library: Path) -> None:
-    source = library.with_name("kernel.c")
-    source.write_text(code, encoding="utf-8")
-    command = [*compiler, *_LIBRARY_FLAGS, str(source), "-o", str(library), *libraries]
+def _compile(files: dict[str, str], compiler: list[str], recipe: _Recipe, library: Path) -> None:
+    for name, text in files.items():
+        library.with_name(name).write_text(text, encoding="utf-8")
+    source = library.with_name(recipe.source)
+    command = [*compiler, *recipe.flags, f"-I{library.parent}", str(source), "-o", str(library)]
+    command += recipe.libraries
     # If the compiler is killed, what it leaves goes away with the folder.
     succeeded, output = _core.run_command(command, [f"TMPDIR={library.parent}"])
     if not succeeded:
-        raise _core.Error(f"the C compiler '{compiler[0]}' failed:\n{output[:4000].rstrip()}")
+        raise _core.Error(
+            f"the {recipe.language} compiler '{compiler[0]}' failed:\n{output[:4000].rstrip()}"
+        )
 
 
 def _load_entry(found: _core.Found, entry: Path) -> _core.Function | None:

@@ -24,6 +24,12 @@ def processor() -> str:
     return "\n".join([names[0] if names else platform.machine(), *facts])
 
 
+@functools.cache
+def cuda_device() -> str:
+    """Finding it takes a compile."""
+    return _core.device_identity(_core.Target.cuda)
+
+
 def compiler(command: list[str]) -> str:
     """Its version, and on the lines after that the rest of what it says, and its flags."""
     path = shutil.which(command[0])
@@ -36,7 +42,8 @@ def _version(command: tuple[str, ...], *stamp: object) -> str:
         _, output = _core.run_command([*command, "--version"], [])
     except _core.Error as error:
         raise _core.Error(
-            f"{error}\nRunning code takes a C compiler: install gcc or clang, or name one in $CC."
+            f"{error}\nRunning code takes a C compiler: install gcc or clang, or name one in $CC"
+            " (for 'cuda-cpu', in $CXX)."
             "\nnote: target='interp' needs none"
         ) from None
     return "\n".join([output, *command])

@@ -38,7 +38,7 @@ class Kernel(_core.Caller):
 
     @property
     def code(self) -> str:
-        """The generated C; for the interpreter, the optimized program."""
+        """The generated C or CUDA; for the interpreter, the optimized program."""
         return self._found.code
 
     @functools.cached_property
@@ -101,7 +101,8 @@ def compile(
             the program as it stands.
         params: values in place of those of the sketch's `param`s.
         rules: one or a list of rules files.
-        target: by default "opencl" if the loops are OpenCL's, and else "c".
+        target: by default "opencl" if the loops are a GPU's, and else "c". "auto" chooses for it.
+            With "cuda", a call also takes arrays on the device, by DLPack.
         estimates: the sizes to choose loops for. The kernel is right at every size.
         machine: the name or the JSON of the machine to choose for, and `cores` its cores.
         entry: the `def` to use rather than the last.

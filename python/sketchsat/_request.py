@@ -12,7 +12,7 @@ from sketchsat._core import Error, Target
 Text = str | os.PathLike[str]
 Texts = Text | Sequence[Text] | None
 Values = Mapping[str, SupportsIndex] | None
-TargetName = Literal["c", "opencl", "interp"] | None
+TargetName = Literal["c", "opencl", "cuda", "cuda-cpu", "interp"] | None
 
 _SUFFIXES = (".rise", ".sketch", ".rules", ".json")
 _MOST_BYTES = 64 << 20  # so that a device is not read for ever
@@ -82,8 +82,11 @@ class Request:
         choose_loops = sketches[-1:] == ["auto"]
         if choose_loops:
             sketches.pop()
-        if target not in (None, "c", "opencl", "interp"):
-            raise Error(f"there is no target {target!r}; there are 'c', 'opencl' and 'interp'")
+        if target not in (None, "c", "opencl", "cuda", "cuda-cpu", "interp"):
+            raise Error(
+                f"there is no target {target!r}; "
+                "there are 'c', 'opencl', 'cuda', 'cuda-cpu' and 'interp'"
+            )
         if not isinstance(entry, str | None):
             raise Error(f"entry takes the name of a `def`, not {entry!r}")
         return Request(
@@ -94,7 +97,7 @@ class Request:
             rules=tuple(Source.of(each, "rules") for each in _listed(rules)),
             params=whole_numbers(params, "params"),
             estimates=whole_numbers(estimates, "estimates"),
-            target=Target[target or "automatic"],
+            target=Target[(target or "automatic").replace("-", "_")],
             machine=_machine(machine),
             cores=None if cores is None else min(whole_number(cores, "cores"), 1 << 30),
             time_limit=seconds(time_limit, "time_limit"),

@@ -85,7 +85,7 @@ def tune(
             "`param tile = 16 in {8, 16, 32}`, or leave the loops to `auto`"
         )
     nests = [_following(request, found, text) for text in found.proposals] or [request]
-    job = Job(nests, request.estimates, request.cores, found.target == _core.Target.opencl)
+    job = Job(nests, request.estimates, request.cores, found.target)
     knobs = [_core.find(nest, False).knobs for nest in nests]
     return _Tuner(job, knobs, submit, budget).run()
 

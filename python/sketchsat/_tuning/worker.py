@@ -27,7 +27,11 @@ class Job(NamedTuple):
     nests: list[Request]
     sizes: dict[str, int]
     threads: int | None
-    on_device: bool
+    target: _core.Target
+
+    @property
+    def on_device(self) -> bool:
+        return self.target in (_core.Target.opencl, _core.Target.cuda)
 
 
 class Answer(NamedTuple):
@@ -55,7 +59,7 @@ class Task:
         worker = (platform.node(), os.getpid(), threading.get_ident())
         cores = sorted(os.sched_getaffinity(0))
         threads = self._job.threads or len(cores)
-        processor = _processor(min(threads, len(cores)), threads, self._job.on_device)
+        processor = _processor(min(threads, len(cores)), threads, self._job)
         candidate = self.candidate_for(processor)
         if candidate is None:
             # While this worker is busy, the next task goes to another.
@@ -77,11 +81,11 @@ class Task:
         return Trial(processor, candidate.nest + 1, params, sketch, seconds, error)
 
 
-def _processor(cores: int, threads: int, on_device: bool) -> str:
+def _processor(cores: int, threads: int, job: Job) -> str:
     """A name that differs if anything does that a time depends on."""
-    facts = [_core.device_identity()] if on_device else []
+    facts = [_core.device_identity(job.target)] if job.on_device else []
     facts += [_host.processor(), f"{threads} thread{'s' * (threads > 1)}"]
-    facts.append(_host.compiler(_core.compiler()))
+    facts.append(_host.compiler(_core.compiler(job.target)))
     settings = sorted(
         f"{name}={value}"
         for name, value in os.environ.items()

@@ -158,7 +158,9 @@ std::optional<std::vector<cost::Nest>> DescribeNests(const Program& program,
                                                      const SizeValues& sizes, LoopsAs loops) {
   absl::StatusOr<ir::Function> function = ir::Lower(program, {.name = "described"});
   const auto is_on_device = [](const ir::Stmt& x) { return x.loop.info.kind >= LoopKind::kGlobal; };
-  if (!function.ok() || ir::AnyStmt(function->body, is_on_device)) return std::nullopt;
+  if (!function.ok()) return std::nullopt;
+  if (loops == LoopsAs::kGenerated && ir::AnyStmt(function->body, is_on_device))
+    return std::nullopt;
   ir::Simplify(*function);
   ir::RemoveDeadCode(*function);
   ir::ForwardCopies(*function);

@@ -13,7 +13,8 @@ namespace sketchsat {
 
 enum class LoopsAs : uint8_t {
   kGenerated,
-  // Each loop of the term stays in its place, even in a pipeline that is to share one loop.
+  // Each loop of the term stays in its place, even in a pipeline that is to share one loop. Loops
+  // for a GPU are described too.
   kWritten,
 };
 

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/gpu/timing.h"
+#include "sketchsat/search/auto/gpu/nests.h"
 #include "sketchsat/search/auto/placements.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/prediction.h"
@@ -17,6 +19,9 @@ constexpr double kAsProposed = 1.3;
 constexpr size_t kMostPlanned = 5;
 // The planner goes through the whole program for each nest of a sequence.
 constexpr size_t kMostNests = 100;
+constexpr int64_t kNodesInGpuTries = 16000;
+constexpr int64_t kMostGpuTries = 48;
+constexpr double kFasterOnGpu = 0.97;
 
 // Whether the sketch speaks of all the loops of the one nest that it leads to. Otherwise it might
 // lead elsewhere at other sizes, or on another machine.
@@ -103,6 +108,62 @@ planner::Planned Completed(StageContext& context, const Program& program, const 
   return nest;
 }
 
+bool IsForGpu(const StageContext& context) {
+  bool is_for_gpu = context.search.options.gpu != Gpu::kNone;
+  ForEachPart(*context.stage.sketch,
+              [&](const SketchNode& part) { is_for_gpu |= part.loop.kind >= LoopKind::kGlobal; });
+  return is_for_gpu;
+}
+
+std::optional<double> SecondsOnGpu(SearchState& search, Program program, const Term& body) {
+  program.body = body;
+  const auto runs =
+      ir::gpu::DescribeKernels(Specialize(std::move(program), search.params), search.sizes);
+  if (!runs) return std::nullopt;
+  double seconds = 0;
+  for (const ir::gpu::KernelRun& run : *runs) seconds += ir::gpu::SecondsOf(run);
+  return seconds;
+}
+
+// Like Completed. Every proposal is built, so their number shrinks as the program grows.
+planner::Planned CompletedForGpu(StageContext& context, const Program& program,
+                                 const Term& unscheduled, planner::Planned nest) {
+  const std::set<Sketch> users_loops = PartsOf(nest);
+  const Obstacle obstacle = context.obstacle;
+  const std::vector<std::string> caps = context.report.caps;
+  const std::vector<Placement> placements = GpuPlacements(nest.draft, unscheduled);
+  std::optional<double> least = SecondsOnGpu(context.search, program, nest.draft.term());
+  const auto judge = [&](const WrittenSketch& sketch) -> std::optional<double> {
+    const Sketch goal = GoalOf(sketch, context.search.source);
+    if (!goal) return std::nullopt;
+    std::vector<planner::Planned> planned = planner::PlanNests(context, program, unscheduled, goal);
+    if (!IsOnlyReading(planned, goal)) return std::nullopt;
+    const std::optional<double> seconds =
+        SecondsOnGpu(context.search, program, planned[0].draft.term());
+    if (seconds && (!least || *seconds < kFasterOnGpu * *least)) {
+      least = seconds;
+      nest = std::move(planned[0]);
+      nest.written = sketch;
+    }
+    return seconds;
+  };
+  std::vector<Proposal> proposals;
+  bool is_capped = false;
+  for (const Placement& placement : placements) {
+    int64_t tries = std::clamp<int64_t>(
+        kNodesInGpuTries / program.body->nodes / std::ssize(placements), 2, kMostGpuTries);
+    std::ranges::move(ProposeForGpu(placement, judge, tries), std::back_inserter(proposals));
+    is_capped |= tries <= 0;
+  }
+  context.obstacle = obstacle;
+  context.report.caps = caps;
+  if (is_capped) context.NoteCap("`auto` did not try every shape for the program's nests");
+  AssignUsersLoops(nest.draft, users_loops);
+  std::ranges::stable_sort(proposals, {}, &Proposal::seconds);
+  nest.runners_up = RunnersUp(proposals, nest.written);
+  return nest;
+}
+
 }  // namespace
 
 std::vector<planner::Planned> ChooseNests(StageContext& context, const Program& program,
@@ -115,7 +176,8 @@ std::vector<planner::Planned> ChooseNests(StageContext& context, const Program& 
   std::set<std::set<Sketch>> alternatives;
   for (planner::Planned& nest : asked) {
     if (!nest.satisfies || !alternatives.insert(PartsOf(nest)).second) continue;
-    nests.push_back(Completed(context, program, unscheduled, std::move(nest)));
+    nests.push_back((IsForGpu(context) ? CompletedForGpu : Completed)(context, program, unscheduled,
+                                                                      std::move(nest)));
   }
   return nests;
 }

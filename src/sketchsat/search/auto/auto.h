@@ -11,6 +11,7 @@
 //   proposal.h     walks the nests that result, and for each band of loops
 //   choices.h      scores tiles, orders, lanes, copies and threads by the thousand (band.h);
 //   band_text.h    spells the best ones as parts of a sketch.
+//   gpu/           takes the place of the last three for a GPU.
 namespace sketchsat::autoloops {
 
 // Like planner::PlanNests for the stage's sketch, which has `auto` in it. It gives one nest for

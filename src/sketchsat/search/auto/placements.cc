@@ -89,6 +89,20 @@ bool GiveEachNestItsOwn(Draft& draft, std::vector<LoopId> maps) {
   }
 }
 
+// The same moves as the planner makes for a sketch that names these arrays.
+std::optional<Draft> WithArraysPlaced(Draft draft, const ArrayPlaces& arrays) {
+  std::vector<std::string> named = arrays.kept;
+  std::ranges::copy(arrays.inlined, std::back_inserter(named));
+  draft.Try(moves::FuseArrays{named});
+  for (const std::string& array : arrays.inlined) {
+    if (!draft.Try(moves::Inline{array})) return std::nullopt;
+  }
+  if (!arrays.inlined.empty()) draft.Try(moves::FuseArrays{arrays.kept});
+  draft.IdentifyLoops();
+  draft.arrays = arrays;
+  return draft;
+}
+
 class PlacementFinder {
  public:
   PlacementFinder(const Draft& asked, const Term& unscheduled)
@@ -138,19 +152,9 @@ class PlacementFinder {
     return is_best;
   }
 
-  // The same moves as the planner makes for a sketch that names these arrays.
   bool OfferArrays(const ArrayPlaces& arrays) {
-    Draft draft = start_;
-    std::vector<std::string> named = arrays.kept;
-    std::ranges::copy(arrays.inlined, std::back_inserter(named));
-    draft.Try(moves::FuseArrays{named});
-    for (const std::string& array : arrays.inlined) {
-      if (!draft.Try(moves::Inline{array})) return false;
-    }
-    if (!arrays.inlined.empty()) draft.Try(moves::FuseArrays{arrays.kept});
-    draft.IdentifyLoops();
-    draft.arrays = arrays;
-    return Offer({std::move(draft), ParamNames(source_)});
+    std::optional<Draft> draft = WithArraysPlaced(start_, arrays);
+    return draft && Offer({*std::move(draft), ParamNames(source_)});
   }
 
   void PlaceArrays() {
@@ -276,6 +280,38 @@ class PlacementFinder {
 
 std::vector<Proposal> ProposeSketches(const Draft& asked, const Term& unscheduled) {
   return PlacementFinder(asked, unscheduled).Find(asked);
+}
+
+std::vector<Placement> GpuPlacements(const Draft& asked, const Term& unscheduled) {
+  // Each that is inlined multiplies the work of those before it.
+  constexpr size_t kMostInlined = 3;
+  const Program& source = asked.context().search.source;
+  if (!asked.goal()->is_auto) return {{asked, ParamNames(source), /*has_fixed_loops=*/true}};
+  Draft start(asked.context(), asked.start(), asked.goal());
+  if (unscheduled) start.Take(ToUnfusedIndexForm(LabelLoops(unscheduled, start.loops())), {});
+  if (planner::IsScheduled(start.term())) start.Try(moves::ForgetSchedule{});
+  const Placement fused = {WithArraysPlaced(start, {}).value_or(start), ParamNames(source)};
+  std::vector<Placement> placements = {fused};
+
+  Placement apart = fused;
+  std::vector<std::vector<LoopId>> shared;
+  FindSharedMaps(fused, OutlineOf(fused.draft.term()), /*is_open=*/true, shared);
+  bool is_apart = false;
+  for (const std::vector<LoopId>& maps : shared) is_apart |= GiveEachNestItsOwn(apart.draft, maps);
+  if (is_apart) placements.push_back(std::move(apart));
+
+  ArrayPlaces arrays;
+  for (const Term& let : NamedArrays(fused.draft.term())) {
+    const Outline value = OutlineOf(let->args[0]);
+    if (IsSketchName(source, let->name) && value.kind != Outline::Kind::kLeaf &&
+        !HasLongFold(value)) {
+      arrays.inlined.insert(arrays.inlined.begin(), let->name);
+    }
+  }
+  if (arrays.inlined.empty() || arrays.inlined.size() > kMostInlined) return placements;
+  if (std::optional<Draft> inlined = WithArraysPlaced(start, arrays))
+    placements.push_back({*std::move(inlined), ParamNames(source)});
+  return placements;
 }
 
 Sketch GoalOf(const WrittenSketch& written, const Program& source) {

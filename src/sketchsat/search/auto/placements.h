@@ -13,6 +13,10 @@ namespace sketchsat::autoloops {
 // `asked` has the loops that the stage's sketch spells out. For `unscheduled`, see PlanNests.
 std::vector<Proposal> ProposeSketches(const planner::Draft& asked, const Term& unscheduled);
 
+// The few placements that are worth a try on a GPU: the arrays fused, then each nest with maps of
+// its own, then with cheap arrays computed at each use.
+std::vector<Placement> GpuPlacements(const planner::Draft& asked, const Term& unscheduled);
+
 // The goal that a written sketch stands for, with values in place of its params; null if it cannot
 // be read.
 Sketch GoalOf(const WrittenSketch& written, const Program& source);

@@ -192,11 +192,6 @@ class Proposer {
     return written;
   }
 
-  static bool CopiesInput(const Outline& leaf) {
-    return leaf.node && leaf.node->args[0]->op == Op::kStore &&
-           leaf.text.find('?') == std::string::npos;
-  }
-
   Outline WriteLoops(const Decision& decision) {
     const Outline& below = decision.loops.back()->parts[0];
     if (!decision.choices.empty()) {
@@ -251,7 +246,13 @@ bool Placement::IsFixed(const Outline& outline) const {
          std::ranges::any_of(outline.parts, [&](const Outline& part) { return IsFixed(part); });
 }
 
-std::vector<Proposal> Propose(const Placement& placement) {
+bool CopiesInput(const Outline& leaf) {
+  return leaf.node && leaf.node->args[0]->op == Op::kStore &&
+         leaf.text.find('?') == std::string::npos;
+}
+
+void WithBands(const Placement& placement,
+               absl::FunctionRef<void(const Outline&, BandFinder)> visit) {
   const SearchState& search = placement.draft.context().search;
   SizeValues sizes = search.sizes;
   SizeValues tiles;
@@ -265,10 +266,16 @@ std::vector<Proposal> Propose(const Placement& placement) {
   program.body = moves::Apply(program.body, moves::KeepLoops{})->term;
   std::optional<std::vector<cost::Nest>> nests =
       DescribeNests(Specialize(std::move(program), tiles), sizes, LoopsAs::kWritten);
-  if (!nests) return {};
-  return Proposer(placement, outline,
-                  BandFinder(search.source, placement.draft.start().body, *std::move(nests), sizes))
-      .Propose();
+  if (!nests) return;
+  visit(outline, BandFinder(search.source, placement.draft.start().body, *std::move(nests), sizes));
+}
+
+std::vector<Proposal> Propose(const Placement& placement) {
+  std::vector<Proposal> proposals;
+  WithBands(placement, [&](const Outline& outline, BandFinder bands) {
+    proposals = Proposer(placement, outline, std::move(bands)).Propose();
+  });
+  return proposals;
 }
 
 }  // namespace sketchsat::autoloops

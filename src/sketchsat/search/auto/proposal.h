@@ -3,6 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "sketchsat/search/auto/band_finder.h"
 #include "sketchsat/search/auto/band_text.h"
 #include "sketchsat/search/planner/draft.h"
 #include "sketchsat/search/written.h"
@@ -26,6 +28,13 @@ struct Proposal {
   WrittenSketch sketch;
   double seconds = 0;
 };
+
+// Calls `visit` with the placement's outline and its bands, unless its loops cannot be described.
+void WithBands(const Placement& placement,
+               absl::FunctionRef<void(const Outline&, BandFinder)> visit);
+
+// Whether a sketch has to keep the leaf's text, which names the input that a `store` copies.
+bool CopiesInput(const Outline& leaf);
 
 // Sketches that arrange all the open loops, the most promising first. There are none if the
 // program's time cannot be predicted.
