@@ -15,8 +15,9 @@
 
 namespace sketchsat {
 
-// kAutomatic is OpenCL if the program has its loops or a device is named, and else C.
-enum class Target : uint8_t { kAutomatic, kC, kOpenCl, kInterpreter };
+// kAutomatic is OpenCL if the program has GPU loops or a device is named, and else C. kCudaOnCpu
+// runs the file that kCuda hands to nvcc, with a thread for each CUDA thread.
+enum class Target : uint8_t { kAutomatic, kC, kOpenCl, kInterpreter, kCuda, kCudaOnCpu };
 
 struct RunnerOptions {
   // Those that the shapes of the inputs do not show.

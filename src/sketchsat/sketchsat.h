@@ -78,7 +78,7 @@ struct Result {
 Result Optimize(const Program& program, std::span<const Source> sketches,
                 const Options& options = {});
 
-enum class Format : uint8_t { kC, kHeader, kOpenCl, kOpenClHost, kRise, kLoops, kSketch };
+enum class Format : uint8_t { kC, kHeader, kOpenCl, kOpenClHost, kRise, kLoops, kSketch, kCuda };
 
 // For code. A `.rise` file keeps the program's name, and holds for all sizes.
 struct EmitOptions {

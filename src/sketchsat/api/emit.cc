@@ -1,4 +1,5 @@
 #include "sketchsat/codegen/codegen.h"
+#include "sketchsat/codegen/cuda/cuda.h"
 #include "sketchsat/codegen/opencl/opencl.h"
 #include "sketchsat/frontend/print.h"
 #include "sketchsat/search/result_sketch.h"
@@ -20,6 +21,8 @@ absl::StatusOr<std::string> Emit(const Program& program, Format format,
       return EmitOpenCl(program, codegen);
     case Format::kOpenClHost:
       return EmitOpenClHost(program, codegen);
+    case Format::kCuda:
+      return EmitCuda(program, codegen);
     case Format::kRise:
       return PrintProgram(program);
     case Format::kLoops:

@@ -10,6 +10,7 @@
 #include "sketchsat/codegen/opencl/opencl.h"
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/runtime/cuda/code.h"
 #include "sketchsat/runtime/inputs.h"
 #include "sketchsat/runtime/kernel.h"
 #include "sketchsat/runtime/opencl/code.h"
@@ -40,7 +41,8 @@ absl::StatusOr<Execution> Interpreted(const Program& program, const Arguments& a
 // How to start generated code.
 struct Launch {
   ProcessOptions process;
-  std::string device{};  // its identity, if the code runs on an OpenCL device
+  std::vector<std::string> compiler = DefaultCompiler();
+  std::string device{};  // its identity, if the code runs on one
 };
 
 }  // namespace
@@ -57,14 +59,18 @@ struct Runner::State {
     return !options.device.empty() || UsesOpenCl(program);
   }
 
-  absl::StatusOr<KernelCode> CodeOf(const Program& program) const {
+  absl::StatusOr<KernelCode> Generate(const Program& program) const {
     const Passing passing{options.strided, options.in_place};
+    if (options.target == Target::kCuda) return CudaCode(program, passing);
+    if (options.target == Target::kCudaOnCpu) return CudaOnCpuCode(program, passing);
+    return OnOpenCl(program) ? OpenClCode(program, passing)
+                             : CCode(program, optimization.state().machine, passing);
+  }
+
+  absl::StatusOr<KernelCode> CodeOf(const Program& program) const {
     absl::StatusOr<KernelCode> code;
-    SKETCHSAT_RETURN_IF_ERROR(optimization.state().WithinLimits([&] {
-      return (code = OnOpenCl(program) ? OpenClCode(program, passing)
-                                       : CCode(program, optimization.state().machine, passing))
-          .status();
-    }));
+    SKETCHSAT_RETURN_IF_ERROR(
+        optimization.state().WithinLimits([&] { return (code = Generate(program)).status(); }));
     return code;
   }
 
@@ -73,6 +79,15 @@ struct Runner::State {
     std::vector<std::string>& environment = launch.process.environment;
     const int threads = options.threads;
     if (threads > 0) environment.push_back(absl::StrCat("OMP_NUM_THREADS=", threads));
+    if (options.target == Target::kCudaOnCpu) launch.compiler = CudaOnCpuCompiler();
+    if (options.target == Target::kCuda) {
+      if (!options.device.empty()) {
+        return absl::InvalidArgumentError(
+            "only an OpenCL device can be named; $CUDA_VISIBLE_DEVICES chooses CUDA's");
+      }
+      launch.compiler = CudaCompiler();
+      SKETCHSAT_ASSIGN_OR_RETURN(launch.device, FindCudaDevice(launch.process));
+    }
     if (!OnOpenCl(program)) return launch;
     if (threads > 0) environment.push_back(absl::StrCat("POCL_MAX_PTHREAD_COUNT=", threads));
     SKETCHSAT_ASSIGN_OR_RETURN(const DeviceList list, ListDevices(launch.process));
@@ -115,7 +130,7 @@ absl::StatusOr<Execution> Runner::Run(const SizeValues& params, double bench_sec
   SKETCHSAT_ASSIGN_OR_RETURN(const KernelCode code, state_->CodeOf(program));
   SKETCHSAT_ASSIGN_OR_RETURN(const Launch launch, state_->LaunchOf(program));
   SKETCHSAT_ASSIGN_OR_RETURN(const CompiledKernel kernel,
-                             CompiledKernel::Compile(code, DefaultCompiler(), launch.process));
+                             CompiledKernel::Compile(code, launch.compiler, launch.process));
   SKETCHSAT_ASSIGN_OR_RETURN(Call call, kernel.Run(arguments, {.bench_seconds = bench_seconds,
                                                                .process = launch.process}));
   return Execution{std::move(call.results), call.timing.best, call.timing.median, call.timing.calls,
@@ -145,7 +160,8 @@ absl::StatusOr<Tuning> Runner::Tune(const TuneOptions& options) const {
   SKETCHSAT_ASSIGN_OR_RETURN(Reference reference,
                              Reference::Compute(state.source(), state.arguments));
   Stopwatch stopwatch(state.source(), state.arguments, reference,
-                      {.process = launch.process,
+                      {.compiler = launch.compiler,
+                       .process = launch.process,
                        .cache_folder = state.options.cache_folder,
                        .device = launch.device});
   const auto time = [&](const Optimization& optimization, const SizeValues& values,
@@ -169,6 +185,7 @@ SizeValues SizesOf(const Program& program, const RunnerOptions& options) {
 }
 
 Gpu GpuOf(const RunnerOptions& options) {
+  if (options.target == Target::kCuda || options.target == Target::kCudaOnCpu) return Gpu::kCuda;
   const bool by_device = options.target == Target::kAutomatic && !options.device.empty();
   return options.target == Target::kOpenCl || by_device ? Gpu::kOpenCl : Gpu::kNone;
 }

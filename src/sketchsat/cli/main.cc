@@ -35,7 +35,8 @@ constexpr Entry kCommands[] = {
 
 std::string Overview() {
   std::string text =
-      "Sketchsat turns an array program into fast C or OpenCL, with loops of your choice or its "
+      "Sketchsat turns an array program into fast C, OpenCL or CUDA, with loops of your choice or "
+      "its "
       "own.\n"
       "Usage: sketchsat COMMAND [ARGUMENT...]\n\nCommands:\n";
   for (const Entry& entry : kCommands) {

@@ -62,6 +62,8 @@ absl::StatusOr<Tensor> ReadValue(const std::string& text, std::optional<Scalar> 
 Target TargetNamed(const std::string& name) {
   if (name == "c") return Target::kC;
   if (name == "opencl") return Target::kOpenCl;
+  if (name == "cuda") return Target::kCuda;
+  if (name == "cuda-cpu") return Target::kCudaOnCpu;
   return name == "interp" ? Target::kInterpreter : Target::kAutomatic;
 }
 

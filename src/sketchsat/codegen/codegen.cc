@@ -20,8 +20,8 @@ absl::Status RefuseDeviceLoops(const ir::Function& function) {
   absl::Status status;
   ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
     if (!status.ok() || stmt.loop.info.kind < LoopKind::kGlobal) return;
-    status = ErrorAt(stmt.place, "mapGlobal, mapWorkGroup and mapLocal do not run in plain C",
-                     "generate OpenCL instead");
+    status = ErrorAt(stmt.place, "the loops of a GPU do not run in plain C",
+                     "generate OpenCL or CUDA instead");
   });
   return status;
 }

@@ -62,6 +62,17 @@ bool Listed(absl::string_view list, absl::string_view name) {
   return absl::StrContains(list, absl::StrCat(" ", name, " "));
 }
 
+absl::string_view WithoutNumber(absl::string_view name) {
+  return name.substr(0, name.find_last_not_of("0123456789") + 1);
+}
+
+bool IsChangedName(absl::string_view name) { return absl::EndsWith(WithoutNumber(name), "_"); }
+
+bool MayBeMacro(absl::string_view name) {
+  return std::count_if(name.begin(), name.end(), absl::ascii_isupper) >= 3 &&
+         std::none_of(name.begin(), name.end(), absl::ascii_islower);
+}
+
 bool CanExport(absl::string_view name) {
   return std::all_of(name.begin(), name.end(), IsIdentifierCharacter) && !HasReservedStart(name) &&
          !IsReserved(name) && !IsNameOfCLibrary(name);

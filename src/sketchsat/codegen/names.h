@@ -12,6 +12,12 @@ namespace sketchsat {
 // Whether `name` is in a list that has a space before and after every word.
 bool Listed(absl::string_view list, absl::string_view name);
 
+absl::string_view WithoutNumber(absl::string_view name);
+// Whether it ends as the names do that stand in for reserved ones, and so must not be reserved.
+bool IsChangedName(absl::string_view name);
+// Whether it looks like a macro, of which every driver and toolkit has its own.
+bool MayBeMacro(absl::string_view name);
+
 // Whether a C file, and a header for C and C++, can define a function of this name.
 bool CanExport(absl::string_view name);
 

@@ -230,6 +230,9 @@ enum class LoopKind : uint8_t {
   kGlobal,
   kWorkGroup,
   kLocal,
+  kWarp,
+  kLane,
+  kFragment,  // a side of a tile that a warp holds in tensor cores
 };
 
 enum class Space : uint8_t { kMemory, kLocal, kPrivate };

@@ -105,6 +105,9 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"mapGlobal", kMapsAlong, "cfd", Op::kMap, {LoopKind::kGlobal}},
     {"mapWorkGroup", kMapsAlong, "cfd", Op::kMap, {LoopKind::kWorkGroup}},
     {"mapLocal", kMapsAlong, "cfd", Op::kMap, {LoopKind::kLocal}},
+    {"mapWarp", kMaps, "fd", Op::kMap, {LoopKind::kWarp}},
+    {"mapLane", kMaps, "fd", Op::kMap, {LoopKind::kLane}},
+    {"mapFragment", kMaps, "fd", Op::kMap, {LoopKind::kFragment}},
     {"reduceSeqUnroll", kFolds, "gdd", Op::kReduce, {LoopKind::kUnroll}},
 
     {"toMem", "?a -> ?a", "d", Op::kStore, {}, Space::kMemory},

@@ -5,12 +5,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
+#include "sketchsat/codegen/print/helpers.h"
 
 namespace sketchsat {
 namespace {
 
 // $0 function, $1 its arguments, $2 how many, $3 their files, $4 to $7 exit statuses.
 constexpr char kHarness[] = R"(
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,7 +71,8 @@ static size_t sketchsat_room[sketchsat_count], sketchsat_bytes[sketchsat_count];
 static void sketchsat_allocate(int i, size_t bytes) {
   const size_t page = (size_t)sysconf(_SC_PAGESIZE), guard = 16 * page;
   const size_t room = (bytes + page - 1) / page * page;
-  unsigned char *block = mmap(NULL, room + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  unsigned char *block =
+      (unsigned char *)mmap(NULL, room + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED || mprotect(block + guard, room, PROT_READ | PROT_WRITE) != 0) exit($7);
 #ifdef MADV_HUGEPAGE
   if (room >= 4 << 20) madvise(block + guard, room, MADV_HUGEPAGE); /* as NumPy does */
@@ -141,11 +144,6 @@ int main(int argc, char **argv) {
 }
 )";
 
-std::string CType(Scalar scalar) {
-  if (IsFloat(scalar) && !IsHalf(scalar)) return scalar == Scalar::kF32 ? "float" : "double";
-  return absl::StrCat(IsSigned(scalar) ? "int" : "uint", 8 * ScalarBytes(scalar), "_t");
-}
-
 }  // namespace
 
 size_t MemoryOf(const Signature& signature, size_t argument) {
@@ -160,7 +158,7 @@ std::string Harness(const Signature& signature) {
   std::string files;
   for (const Argument& argument : signature.arguments) {
     const std::string cast =
-        argument.by_pointer() ? "(void *)" : "*(" + CType(argument.leaf.scalar) + " *)";
+        absl::StrCat(argument.by_pointer() ? "(" : "*(", ir::CType(argument.leaf.scalar), " *)");
     const size_t memory = MemoryOf(signature, arguments.size());
     if (memory == arguments.size()) {
       files += argument.role == Argument::Role::kResult ? 'w' : 'r';

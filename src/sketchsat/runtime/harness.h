@@ -7,10 +7,11 @@
 
 namespace sketchsat {
 
-// A C `main` to append to generated code, which is to be compiled with -D_DEFAULT_SOURCE. Its
-// arguments are a folder, the seconds to time for, and the bytes of each argument of the function.
-// It reads argument I from the file I in the folder or, for a result, writes it there. The file
-// after the last gets the best and median seconds and the number of calls.
+// A `main`, in C and in C++, to append to generated code, which is to be compiled with
+// -D_DEFAULT_SOURCE. Its arguments are a folder, the seconds to time for, and the bytes of each
+// argument of the function. It reads argument I from the file I in the folder or, for a result,
+// writes it there. The file after the last gets the best and median seconds and the number of
+// calls.
 //
 // Every array starts right after a page that cannot be touched. Unless it is timed, the function is
 // then called again with every array ending right before one, and those are the results.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -24,14 +25,30 @@ absl::string_view ValueOfVariable(const char* name) {
   return absl::NullSafeStringView(std::getenv(name));
 }
 
-std::string InstalledCompiler() {
-  for (const char* name : {"cc", "gcc", "clang"}) {
-    for (const absl::string_view folder :
-         absl::StrSplit(ValueOfVariable("PATH"), ':', absl::SkipEmpty())) {
-      if (access(absl::StrCat(folder, "/", name).c_str(), X_OK) == 0) return name;
-    }
+struct Toolchain {
+  const char* file;
+  const char* compiler;
+  const char* advice;
+};
+
+const Toolchain& ToolchainOf(Language language) {
+  static constexpr Toolchain kToolchains[] = {
+      {"kernel.c", "C",
+       "Running code takes a C compiler: install gcc or clang, or name one in $CC."},
+      {"kernel.cc", "C++",
+       "Emulating CUDA takes a C++ compiler: install g++ or clang, or name one in $CXX."},
+      {"kernel.cu", "CUDA",
+       "Running CUDA code takes the CUDA toolkit: put its nvcc on the path, or name it in $NVCC."}};
+  return kToolchains[static_cast<size_t>(language)];
+}
+
+bool IsInstalled(const std::string& program) {
+  if (program.starts_with('/')) return access(program.c_str(), X_OK) == 0;
+  for (const absl::string_view folder :
+       absl::StrSplit(ValueOfVariable("PATH"), ':', absl::SkipEmpty())) {
+    if (access(absl::StrCat(folder, "/", program).c_str(), X_OK) == 0) return true;
   }
-  return "cc";
+  return false;
 }
 
 // The start of what a process printed, to follow a message.
@@ -61,7 +78,7 @@ absl::Status Diagnose(const ProcessResult& result) {
       return absl::ResourceExhaustedError("the generated code ran out of memory");
     case kReturnDevice:
       // As for want of local memory, which other tile sizes may not meet.
-      return absl::ResourceExhaustedError("the OpenCL device failed" + Quote(result));
+      return absl::ResourceExhaustedError("the device failed" + Quote(result));
     case kHarnessStrayWrite - kHarnessReturned:
       return StrayWrite();
     case kHarnessFileError - kHarnessReturned:
@@ -123,37 +140,53 @@ absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Mac
 }
 
 std::vector<std::string> DefaultCompiler() {
-  std::vector<std::string> command = ShellWords(ValueOfVariable("CC"));
-  if (command.empty()) command.push_back(InstalledCompiler());
-  command.insert(command.end(), {"-O3", "-march=native", "-fopenmp"});
-  for (std::string& flag : ShellWords(ValueOfVariable("CFLAGS")))
+  return CompilerCommand("CC", {"cc", "gcc", "clang"}, {"-O3", "-march=native", "-fopenmp"},
+                         "CFLAGS");
+}
+
+std::vector<std::string> CompilerCommand(const char* variable,
+                                         const std::vector<std::string>& programs,
+                                         const std::vector<std::string>& flags,
+                                         const char* more_flags) {
+  std::vector<std::string> command = ShellWords(ValueOfVariable(variable));
+  if (command.empty()) {
+    const auto installed = std::ranges::find_if(programs, IsInstalled);
+    command.push_back(installed == programs.end() ? programs[0] : *installed);
+  }
+  command.insert(command.end(), flags.begin(), flags.end());
+  for (std::string& flag : ShellWords(ValueOfVariable(more_flags)))
     command.push_back(std::move(flag));
   return command;
+}
+
+absl::Status RunCompiler(const std::vector<std::string>& command, Language language,
+                         const TemporaryFolder& folder, ProcessOptions options) {
+  const Toolchain& tools = ToolchainOf(language);
+  options.environment.push_back("TMPDIR=" + folder.path());
+  const absl::StatusOr<ProcessResult> result = RunProcess(command, options);
+  if (absl::IsUnavailable(result.status())) {
+    return absl::UnavailableError(absl::StrCat(result.status().message(), "\n", tools.advice));
+  }
+  if (!result.ok() || result->ok()) return result.status();
+  return absl::UnavailableError(
+      absl::StrCat("the ", tools.compiler, " compiler '", command[0], "' failed", Quote(*result)));
 }
 
 absl::StatusOr<CompiledKernel> CompiledKernel::Compile(const KernelCode& code,
                                                        std::vector<std::string> compiler,
                                                        ProcessOptions options) {
   SKETCHSAT_ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
-  SKETCHSAT_RETURN_IF_ERROR(WriteFile(folder / "kernel.c", code.text + Harness(code.signature)));
+  const std::string file = folder / ToolchainOf(code.language).file;
+  SKETCHSAT_RETURN_IF_ERROR(WriteFile(file, code.text + Harness(code.signature)));
+  for (const Source& header : code.headers) {
+    SKETCHSAT_RETURN_IF_ERROR(WriteFile(folder / header.name, header.text));
+  }
+  if (!code.headers.empty()) compiler.push_back("-I" + folder.path());
+  if (code.language != Language::kCuda) compiler.emplace_back("-pipe");
   // The harness needs POSIX, which a flag such as -std=c11 would hide.
-  compiler.insert(compiler.end(), {"-D_DEFAULT_SOURCE", "-pipe", folder / "kernel.c", "-o",
-                                   folder / "kernel", "-lm"});
+  compiler.insert(compiler.end(), {"-D_DEFAULT_SOURCE", file, "-o", folder / "kernel", "-lm"});
   compiler.insert(compiler.end(), code.libraries.begin(), code.libraries.end());
-  // If the compiler is killed, what it leaves goes away with the folder.
-  options.environment.push_back("TMPDIR=" + folder.path());
-
-  const absl::StatusOr<ProcessResult> result = RunProcess(compiler, options);
-  if (absl::IsUnavailable(result.status())) {
-    return absl::UnavailableError(absl::StrCat(
-        result.status().message(),
-        "\nRunning code takes a C compiler: install gcc or clang, or name one in $CC."));
-  }
-  SKETCHSAT_RETURN_IF_ERROR(result.status());
-  if (!result->ok()) {
-    return absl::UnavailableError(
-        absl::StrCat("the C compiler '", compiler[0], "' failed", Quote(*result)));
-  }
+  SKETCHSAT_RETURN_IF_ERROR(RunCompiler(compiler, code.language, folder, std::move(options)));
   return CompiledKernel(code.signature, std::move(folder));
 }
 

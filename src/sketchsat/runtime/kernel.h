@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -15,12 +16,16 @@ namespace sketchsat {
 // What generated functions are called when they are run here, so that any entry's name will do.
 inline constexpr char kKernelName[] = "sketchsat_kernel";
 
-// C text that defines a function with this signature. If it defines the macro SKETCHSAT_SECONDS,
+enum class Language : uint8_t { kC, kCpp, kCuda };
+
+// Text that defines a function with this signature. If it defines the macro SKETCHSAT_SECONDS,
 // that expression, rather than the clock, says how long the last call took.
 struct KernelCode {
   Signature signature;
   std::string text;
   std::vector<std::string> libraries{};  // "-lOpenCL"
+  Language language = Language::kC;
+  std::vector<Source> headers{};  // that it includes, and that are not installed
 };
 
 // The C back end's code for a program that holds no params. See CodegenOptions::machine.
@@ -31,6 +36,17 @@ absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Mac
 // first of cc, gcc and clang that is installed. Quotes and backslashes in the two work as in a
 // shell.
 std::vector<std::string> DefaultCompiler();
+
+// `$variable flags $more_flags`, where the variable is by default the first of `programs` that is
+// installed.
+std::vector<std::string> CompilerCommand(const char* variable,
+                                         const std::vector<std::string>& programs,
+                                         const std::vector<std::string>& flags,
+                                         const char* more_flags);
+
+// Unavailable if the compiler is missing or fails. What it leaves goes away with the folder.
+absl::Status RunCompiler(const std::vector<std::string>& command, Language language,
+                         const TemporaryFolder& folder, ProcessOptions options);
 
 struct CallOptions {
   // Call it again and again for about this long, to time it, on arrays that start a page. With 0 it

@@ -19,7 +19,7 @@ class Stopwatch {
     // The time limit is for a compile, and for a run until there is a fastest to go by.
     ProcessOptions process{};
     std::string cache_folder{};
-    std::string device{};  // what tells the OpenCL device from others, if the code runs on one
+    std::string device{};  // what tells the device from others, if the code runs on one
   };
 
   // `reference` is that of `source` on `arguments`. The last two must outlive this.

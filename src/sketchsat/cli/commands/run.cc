@@ -59,7 +59,7 @@ std::string DescribeResults(const Tensors& results) {
 class RunCommand : public Command {
  public:
   std::vector<Flag> Flags() override {
-    std::vector<Flag> own = run_.Flags({"c", "opencl", "interp"});
+    std::vector<Flag> own = run_.Flags({"c", "opencl", "cuda", "cuda-cpu", "interp"});
     own.insert(own.end(),
                {{"--out", "FILE.npy", &outputs_, "Save a result; once for each, in order"},
                 {"--check", "", &check_, "Compare with the interpreter on the source program"},

@@ -30,7 +30,7 @@ std::string ParamFlags(const std::vector<Knob>& knobs, const SizeValues& values)
 class TuneCommand : public Command {
  public:
   std::vector<Flag> Flags() override {
-    std::vector<Flag> own = run_.Flags({"c", "opencl"});
+    std::vector<Flag> own = run_.Flags({"c", "opencl", "cuda", "cuda-cpu"});
     own.insert(own.end(),
                {{"-o,--output", "FILE", &output_, "Write the sketch of the fastest choice"},
                 {"--budget", "SECONDS", &budget_,

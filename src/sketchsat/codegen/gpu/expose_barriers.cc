@@ -7,6 +7,7 @@ namespace sketchsat::ir::gpu {
 namespace {
 
 Expr Both(const Expr& a, const Expr& b) { return Operation(Op::kAnd, Scalar::kBool, {a, b}); }
+Expr Always() { return Literal(Scalar::kBool, 0, 1); }
 Expr Not(const Expr& a) { return Operation(Op::kNot, Scalar::kBool, {a}); }
 
 // Rewrites code that runs where `active` holds as code that every work-item of a group goes
@@ -17,8 +18,17 @@ class Exposer {
 
   void Visit(Block block, const Expr& active, Block& out) {
     for (Stmt& stmt : block) {
-      if (!HasBarrier(stmt.body) && !HasBarrier(stmt.otherwise)) {
+      const std::span<const Stmt> alone(&stmt, 1);
+      // Outside the loops of its lanes, a warp takes every branch as a whole.
+      const bool stays = !HasBarrier(alone) && lane_loops_ == 0;
+      if (!LanesMeet(alone) || (stays && IsByWholeWarp(stmt))) {
         Guard(std::move(stmt), active, out);
+      } else if (stays && !stmt.is_loop(LoopKind::kLane)) {
+        Visit(std::exchange(stmt.body, {}), Always(), stmt.body);
+        Visit(std::exchange(stmt.otherwise, {}), Always(), stmt.otherwise);
+        Guard(std::move(stmt), active, out);
+      } else if (stmt.is(Stmt::Kind::kBarrier) || IsByWholeWarp(stmt)) {
+        out.push_back(std::move(stmt));
       } else if (stmt.is(Stmt::Kind::kLoop)) {
         VisitLoop(std::move(stmt), active, out);
       } else if (stmt.is(Stmt::Kind::kPick)) {
@@ -34,7 +44,7 @@ class Exposer {
  private:
   static void Guard(Stmt stmt, const Expr& active, Block& out) {
     const bool always = active->op == Op::kLiteral && active->integer != 0;
-    if (always || stmt.is(Stmt::Kind::kBarrier) || stmt.is(Stmt::Kind::kDeclare)) {
+    if (always || stmt.is(Stmt::Kind::kDeclare)) {
       // A name has to stay in sight of what follows, so it is its value that gets the guard.
       if (stmt.value && !always) {
         const Scalar type = stmt.value->type;
@@ -51,8 +61,9 @@ class Exposer {
 
   void VisitLoop(Stmt stmt, Expr active, Block& out) {
     Loop& loop = stmt.loop;
-    const bool local = stmt.is_loop(LoopKind::kLocal);
     const int axis = AxisOf(stmt);
+    const bool local = axis >= kDimensions;
+    const int lanes = stmt.is_loop(LoopKind::kLane) ? 1 : 0;
     if (axis >= 0 ? local || loop.end != kernel_.range[axis]
                   : Varies(loop.begin) || Varies(loop.end)) {
       const Size index = Size::Index(loop.var);
@@ -62,7 +73,9 @@ class Exposer {
       loop.end = loop.trips;
     }
     if (local) local_indices_.push_back(loop.var);
+    lane_loops_ += lanes;
     Visit(std::exchange(stmt.body, {}), active, stmt.body);
+    lane_loops_ -= lanes;
     if (local) local_indices_.pop_back();
     out.push_back(std::move(stmt));
   }
@@ -86,12 +99,13 @@ class Exposer {
 
   const Kernel& kernel_;
   std::vector<VarId> local_indices_;
+  int lane_loops_ = 0;  // around the place
 };
 
 }  // namespace
 
 void ExposeBarriers(Kernel& kernel) {
-  Exposer(kernel).Visit(std::exchange(kernel.body, {}), Literal(Scalar::kBool, 0, 1), kernel.body);
+  Exposer(kernel).Visit(std::exchange(kernel.body, {}), Always(), kernel.body);
 }
 
 }  // namespace sketchsat::ir::gpu

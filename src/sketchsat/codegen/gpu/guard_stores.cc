@@ -33,7 +33,7 @@ class Guards {
         VisitRun({std::exchange(stmt, end), end}, block);
         continue;
       }
-      if (AxisOf(*stmt) != axis_) VisitBlocks(*stmt);
+      if (AxisOf(*stmt) != axis_ && !IsByWholeWarp(*stmt)) VisitBlocks(*stmt);
       block.push_back(std::move(*stmt++));
     }
   }
@@ -78,7 +78,9 @@ class Guards {
   }
 
   Stmt Guarded(std::span<Stmt> run) {
-    const LoopKind kind = kLocalAxes[axis_]    ? LoopKind::kLocal
+    const LoopKind kind = kWarpAxes[axis_]     ? LoopKind::kWarp
+                          : kLaneAxes[axis_]   ? LoopKind::kLane
+                          : kLocalAxes[axis_]  ? LoopKind::kLocal
                           : kernel_.has_groups ? LoopKind::kWorkGroup
                                                : LoopKind::kGlobal;
     const LoopInfo info{

@@ -70,7 +70,7 @@ class IndexBounder {
       if (stmt.binds_index()) {
         Of(stmt.loop.begin);
         Of(stmt.loop.end);
-        const bool overruns = AxisOf(stmt) >= kDimensions && HasBarrier(stmt.body);
+        const bool overruns = AxisOf(stmt) >= kDimensions && StepsMeet(stmt);
         indices_[stmt.loop.var] = Of(stmt.loop.trips + (overruns ? kMostSpareItems : 0));
       }
       Visit(stmt.body);

@@ -61,6 +61,7 @@ class Races {
 
   Exposure Visit(Stmt& stmt) {
     if (stmt.is(Stmt::Kind::kLoop)) return VisitLoop(stmt);
+    if (stmt.is(Stmt::Kind::kBarrier)) return {{}, {}, true};
     Exposure own;
     ForEachOwnAccess(stmt, [&](const Access& access) { Note(access, own.first); });
     own.last = own.first;
@@ -142,7 +143,7 @@ class Races {
 
   void Fence(Block& block, Exposure& whole) {
     found_ = true;
-    block.push_back({.kind = Stmt::Kind::kBarrier});
+    block.push_back({.kind = Stmt::Kind::kBarrier, .in_warp = axes_ == kLaneAxes});
     whole.last.clear();
     whole.fenced = true;
   }
@@ -161,7 +162,7 @@ bool RacesInGlobalMemory(Kernel kernel) {
 
 }  // namespace
 
-absl::Status InsertBarriers(Kernel& kernel) {
+absl::Status InsertBarriers(Kernel& kernel, Gpu gpu) {
   for (int axis = 0; axis < kDimensions; ++axis) {
     if (!kernel.axes[axis] || !Races(kernel, Axes().set(axis)).found()) continue;
     Span place;
@@ -175,11 +176,15 @@ absl::Status InsertBarriers(Kernel& kernel) {
   }
   if ((kernel.axes & kLocalAxes).none()) return absl::OkStatus();
   kernel.fences_global = RacesInGlobalMemory(kernel);
-  const Races races(kernel, kLocalAxes);
+  const Axes in_warp = gpu == Gpu::kCuda && kernel.has_warps ? kLaneAxes : Axes();
+  for (const Axes axes : {kLocalAxes & ~in_warp, in_warp}) {
+    if (axes.any()) Races(kernel, axes);
+  }
   absl::Status status;
   ForEachStmt(kernel.body, [&](const Stmt& local) {
-    const auto waits = [](const Stmt& x) { return x.is(Stmt::Kind::kPick) && HasBarrier(x.body); };
-    if (!local.is_loop(LoopKind::kLocal) || !AnyStmt(local.body, waits)) return;
+    const auto meet = local.is_loop(LoopKind::kLane) ? LanesMeet : HasBarrier;
+    const auto waits = [&](const Stmt& x) { return x.is(Stmt::Kind::kPick) && meet(x.body); };
+    if (AxisOf(local) < kDimensions || !AnyStmt(local.body, waits)) return;
     status.Update(ErrorAt(local.place,
                           "the steps of this loop would wait for each other, but data decides how "
                           "often each of them does",

@@ -13,29 +13,6 @@ constexpr int64_t kMostItems = 1024;
 constexpr int64_t kUsualItems = 256;
 constexpr int64_t kRowItems = 64;
 
-// How deep the loops nest in a block.
-int Depth(const Block& block) {
-  int depth = 0;
-  for (const Stmt& stmt : block) {
-    const bool counts = stmt.is(Stmt::Kind::kLoop) && !stmt.loop.info.auxiliary;
-    depth = std::max({depth, Depth(stmt.body) + (counts ? 1 : 0), Depth(stmt.otherwise)});
-  }
-  return depth;
-}
-
-// The loop of an axis that does the most work: the last of those with the deepest nest. Loops that
-// only fill a tile adapt to it.
-const Stmt* MainLoop(const Block& body, int axis) {
-  const auto rank = [](const Stmt& loop) {
-    return std::pair(!loop.loop.info.auxiliary, Depth(loop.body));
-  };
-  const Stmt* main = nullptr;
-  ForEachStmt(body, [&](const Stmt& stmt) {
-    if (AxisOf(stmt) == axis && (main == nullptr || rank(stmt) >= rank(*main))) main = &stmt;
-  });
-  return main;
-}
-
 int64_t Product(const std::array<int64_t, kDimensions>& items) {
   return items[0] * items[1] * items[2];
 }
@@ -61,7 +38,7 @@ bool AsksForPrivateMemory(const Block& body) {
 }  // namespace
 
 absl::Status ChooseGroup(Kernel& kernel) {
-  kernel.axes = AxesOf(kernel.body);
+  kernel.axes = (kernel.axes & kLaneAxes) | (AxesOf(kernel.body) & ~kLaneAxes);
   absl::Status status;
   ForEachStmt(kernel.body, [&](const Stmt& stmt) {
     kernel.has_vectors |= stmt.is_loop(LoopKind::kVec);
@@ -75,6 +52,10 @@ absl::Status ChooseGroup(Kernel& kernel) {
   });
 
   std::array<int64_t, kDimensions>& items = kernel.items;
+  if (kernel.has_warps) {
+    items = {kWarpLanes, Product(kernel.warps), 1};
+    return status;
+  }
   std::array<int64_t, kDimensions> bounds{};
   for (int d = 0; d < kDimensions; ++d) {
     const Stmt* loop = MainLoop(kernel.body, kernel.has_groups ? LocalAxis(d) : d);

@@ -27,6 +27,10 @@ void RunOn(Block& block, const Facts& facts, VarId& next_var, void (*pass)(Funct
 // Gives full tiles their own code within a work-item, so that no OpenCL loop is written twice.
 void SeparateInnerEdges(Block& block, Position& position, VarId& next_var) {
   for (Stmt& stmt : std::exchange(block, {})) {
+    if (stmt.is_loop(LoopKind::kFragment)) {
+      block.push_back(std::move(stmt));
+      continue;
+    }
     if (AxesOf(stmt.body).any() || AxesOf(stmt.otherwise).any()) {
       position.Inside(stmt, [&] { SeparateInnerEdges(stmt.body, position, next_var); });
       SeparateInnerEdges(stmt.otherwise, position, next_var);
@@ -51,17 +55,19 @@ void DropSingleSteps(Block& block) {
   }
 }
 
-absl::Status Complete(Kernel& kernel, Function& function) {
+absl::Status Complete(Kernel& kernel, Gpu gpu, Function& function) {
   const auto verify = [&](const char* pass) {
     return VerifyAfter(pass, function, kernel.body, kernel.host_loops, kernel.buffers);
   };
   SKETCHSAT_RETURN_IF_ERROR(verify("SplitIntoKernels"));
+  SKETCHSAT_RETURN_IF_ERROR(ArrangeWarps(kernel, gpu, function.next_var));
+  SKETCHSAT_RETURN_IF_ERROR(verify("ArrangeWarps"));
   SKETCHSAT_RETURN_IF_ERROR(ChooseGroup(kernel));
   SKETCHSAT_RETURN_IF_ERROR(PlaceArrays(kernel));
   SKETCHSAT_RETURN_IF_ERROR(verify("PlaceArrays"));
   GuardStores(kernel, function.next_var);
   SKETCHSAT_RETURN_IF_ERROR(verify("GuardStores"));
-  SKETCHSAT_RETURN_IF_ERROR(InsertBarriers(kernel));
+  SKETCHSAT_RETURN_IF_ERROR(InsertBarriers(kernel, gpu));
   SKETCHSAT_RETURN_IF_ERROR(verify("InsertBarriers"));
   DeriveRange(kernel);
   ExposeBarriers(kernel);
@@ -72,7 +78,7 @@ absl::Status Complete(Kernel& kernel, Function& function) {
 
 }  // namespace
 
-absl::StatusOr<Plan> MakePlan(Function function) {
+absl::StatusOr<Plan> MakePlan(Function function, Gpu gpu) {
   SKETCHSAT_RETURN_IF_ERROR(CheckNest(function.body));
   const auto drop = [](Function& f) { DropSingleSteps(f.body); };
   const auto sink = [](Function& f) { SinkVectorLoops(f, kWidestVector); };
@@ -88,10 +94,10 @@ absl::StatusOr<Plan> MakePlan(Function function) {
                                                  {"RemoveDeadCode", RemoveDeadCode},
                                                  {"HoistSafeLoads", HoistSafeLoads}}));
 
-  Plan plan{std::move(function)};
+  Plan plan{std::move(function), gpu};
   SKETCHSAT_RETURN_IF_ERROR(SplitIntoKernels(plan));
   for (Kernel& kernel : plan.kernels) {
-    SKETCHSAT_RETURN_IF_ERROR(Complete(kernel, plan.function));
+    SKETCHSAT_RETURN_IF_ERROR(Complete(kernel, gpu, plan.function));
   }
   return plan;
 }

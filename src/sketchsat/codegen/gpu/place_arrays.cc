@@ -75,9 +75,12 @@ class Placer {
       if (made_private.ok() || asked.space == Space::kPrivate) return made_private;
     }
     Storage array{scope[0].buffer, asked.space, kernel_.axes & kLocalAxes & ~position_.bound()};
-    const int64_t bytes = array.buffer->bytes().value_or(kUnaskedLocalBytes + 1);
-    if (asked.role != Buffer::Role::kStored && array.shared.any() &&
-        kernel_.CopyAxes(array).none() && bytes <= local_left_) {
+    if (asked.tile == Buffer::Tile::kStage) array.shared &= kLaneAxes;
+    const int64_t copies = kernel_.ItemsAlong(kernel_.CopyAxes(array));
+    const int64_t bytes = copies * std::min(array.buffer->bytes().value_or(kItemBytes), kItemBytes);
+    if (asked.role != Buffer::Role::kStored && asked.tile == Buffer::Tile::kNone &&
+        array.shared.any() && (kernel_.has_warps || kernel_.CopyAxes(array).none()) &&
+        bytes <= local_left_) {
       array.space = Space::kLocal;
       local_left_ -= bytes;
     }
@@ -108,15 +111,15 @@ class Placer {
     Block parts(scope.begin(), cuts ? scope.end() : scope.begin() + 1);
     Storage array;
     Size turns = 1;
-    for (int d = 0; d < kDimensions; ++d) {
-      if (!writers[LocalAxis(d)]) continue;
-      const std::optional<Size> trips = CutAlong(parts, LocalAxis(d));
+    for (int axis = kDimensions; axis < kAxes; ++axis) {
+      if (!writers[axis]) continue;
+      const std::optional<Size> trips = CutAlong(parts, axis);
       if (!trips) {
         return ErrorAt(place, "a private store is read by other work-items than those that made it",
                        "make it a local store, or move it inside the mapLocal loops that read it");
       }
-      array.parts[d] = trips->constant_part();
-      turns = turns * CeilDiv(*trips, kernel_.items[d]);
+      array.parts[axis] = trips->constant_part();
+      turns = turns * CeilDiv(*trips, kernel_.ItemsAlong(axis));
     }
     array.buffer = parts[0].buffer;
     const std::optional<int64_t> part = array.buffer->bytes();

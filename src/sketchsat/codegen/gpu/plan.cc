@@ -1,14 +1,31 @@
 #include "sketchsat/codegen/gpu/plan.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "sketchsat/lang/primitives.h"
 
 namespace sketchsat::ir::gpu {
+namespace {
+
+// How deep the loops nest in a block.
+int Depth(const Block& block) {
+  int depth = 0;
+  for (const Stmt& stmt : block) {
+    const bool counts = stmt.is(Stmt::Kind::kLoop) && !stmt.loop.info.auxiliary;
+    depth = std::max({depth, Depth(stmt.body) + (counts ? 1 : 0), Depth(stmt.otherwise)});
+  }
+  return depth;
+}
+
+}  // namespace
 
 int AxisOf(const Stmt& stmt) {
   const LoopInfo& info = stmt.loop.info;
-  if (!stmt.is(Stmt::Kind::kLoop) || !SpreadsOverDevice(info.kind)) return -1;
+  if (!stmt.is(Stmt::Kind::kLoop) || !SpreadsOverDevice(info.kind) || IsByWholeWarp(stmt))
+    return -1;
+  if (info.kind == LoopKind::kLane) return LaneAxis(info.dimension);
+  if (info.kind == LoopKind::kWarp) return WarpAxis(info.dimension);
   return info.kind == LoopKind::kLocal ? LocalAxis(info.dimension) : info.dimension;
 }
 
@@ -16,18 +33,61 @@ Axes AxesOf(std::span<const Stmt> block) {
   Axes axes;
   ForEachStmt(block, [&](const Stmt& stmt) {
     if (const int axis = AxisOf(stmt); axis >= 0) axes.set(axis);
+    if (IsByWholeWarp(stmt)) axes |= kLaneAxes;
   });
   return axes;
 }
 
+const Stmt* MainLoop(const Block& body, int axis) {
+  const auto rank = [](const Stmt& loop) {
+    return std::pair(!loop.loop.info.auxiliary, Depth(loop.body));
+  };
+  const Stmt* main = nullptr;
+  ForEachStmt(body, [&](const Stmt& stmt) {
+    if (AxisOf(stmt) == axis && (main == nullptr || rank(stmt) >= rank(*main))) main = &stmt;
+  });
+  return main;
+}
+
 std::string LoopName(const LoopInfo& info) { return LoopKeyword(/*is_map=*/true, info); }
 
+bool IsShuffle(const Stmt& stmt) {
+  return stmt.is_loop(LoopKind::kLane) && stmt.loop.info.associative;
+}
+
 bool HasBarrier(std::span<const Stmt> block) {
-  return AnyStmt(block, [](const Stmt& stmt) { return stmt.is(Stmt::Kind::kBarrier); });
+  return AnyStmt(block, [](const Stmt& x) { return x.is(Stmt::Kind::kBarrier) && !x.in_warp; });
+}
+
+bool LanesMeet(std::span<const Stmt> block) {
+  return AnyStmt(block,
+                 [](const Stmt& x) { return x.is(Stmt::Kind::kBarrier) || IsByWholeWarp(x); });
+}
+
+bool StepsMeet(const Stmt& loop) {
+  return loop.is_loop(LoopKind::kLane) ? LanesMeet(loop.body) : HasBarrier(loop.body);
 }
 
 bool ReadsData(const Expr& expr) {
   return AnyNode(expr, [](const ExprNode& node) { return node.buffer != nullptr; });
+}
+
+int64_t Kernel::ItemsAlong(int axis) const {
+  return (kWarpAxes[axis] ? warps : kLaneAxes[axis] ? lanes : items)[axis % kDimensions];
+}
+
+int64_t Kernel::ItemsAlong(Axes some) const {
+  int64_t count = 1;
+  for (int axis = kDimensions; axis < kAxes; ++axis) count *= some[axis] ? ItemsAlong(axis) : 1;
+  return count;
+}
+
+int64_t Kernel::StrideAlong(int axis) const {
+  int64_t stride = 1;
+  for (int d = 0; d < DimensionOf(axis); ++d) stride *= items[d];
+  if (axis < LaneAxis(0)) return stride;
+  for (int inner = axis + 1; inner % kDimensions != 0; ++inner) stride *= ItemsAlong(inner);
+  return stride;
 }
 
 const Storage* Kernel::StorageOf(const BufferRef& buffer) const {

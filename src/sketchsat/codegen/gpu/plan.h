@@ -13,29 +13,58 @@
 // A function as a device runs it: kernels, and the steps by which the host launches them.
 namespace sketchsat::ir::gpu {
 
-// Work-items differ along six axes. The first three count work-groups in each dimension, or
-// work-items in a kernel without work-group loops: nothing can synchronise along these. The last
-// three count the work-items of a group.
+// Work-items differ along twelve axes. The first three count work-groups in each dimension, or
+// work-items in a kernel without work-group loops: nothing can synchronise along these. The rest
+// are local: they count the work-items of a group. A kernel does that either by three dimensions,
+// or by lanes and warps, each with up to three levels for loops within each other, outermost first.
 constexpr int kDimensions = 3;
-constexpr int kAxes = 2 * kDimensions;
+constexpr int kAxes = 4 * kDimensions;
 using Axes = std::bitset<kAxes>;
-constexpr Axes kGroupAxes{0b000111};
-constexpr Axes kLocalAxes{0b111000};
+constexpr Axes kGroupAxes{0b000'000'000'111};
+constexpr Axes kLocalAxes{0b111'111'111'000};
+constexpr Axes kLaneAxes{0b000'111'000'000};
+constexpr Axes kWarpAxes{0b111'000'000'000};
 constexpr int LocalAxis(int dimension) { return kDimensions + dimension; }
-
-// Whether it is a mapGlobal, mapWorkGroup or mapLocal.
-constexpr bool SpreadsOverDevice(LoopKind kind) {
-  return kind == LoopKind::kGlobal || kind == LoopKind::kWorkGroup || kind == LoopKind::kLocal;
+constexpr int LaneAxis(int level) { return 2 * kDimensions + level; }
+constexpr int WarpAxis(int level) { return 3 * kDimensions + level; }
+// The dimension of a group in which a local axis lies. Lanes lie in 0 and warps in 1.
+constexpr int DimensionOf(int axis) {
+  return axis >= WarpAxis(0) ? 1 : axis >= LaneAxis(0) ? 0 : axis % kDimensions;
 }
+
+constexpr int64_t kWarpLanes = 32;
+constexpr int64_t kTileSide = 16;  // for tensor cores
+
+// Whether it is one of the loops that only a GPU has.
+constexpr bool SpreadsOverDevice(LoopKind kind) { return kind >= LoopKind::kGlobal; }
 
 // The axis over which a loop spreads its steps; -1 for any other statement.
 int AxisOf(const Stmt& stmt);
-// The axes of all the loops in a block.
+// The axes of all the loops in a block. What a warp does together takes all those of its lanes.
 Axes AxesOf(std::span<const Stmt> block);
+// The loop of an axis that does the most work: the last of those with the deepest nest. Loops that
+// only fill a tile adapt to it.
+const Stmt* MainLoop(const Block& body, int axis);
 // `mapLocal(0)`.
 std::string LoopName(const LoopInfo& info);
 
+// Two kinds of loop stand for what the lanes of a warp do together. Only CUDA's plans keep them.
+//
+// A shuffle works on scalars, within each run of `trips` lanes:
+//   lanes begin <= l < end: { other = x; x = x + other }   all get the sum of those lanes' x
+//   lanes l = begin: x = y                                 all get that lane's y
+bool IsShuffle(const Stmt& stmt);
+// Two kFragment loops around a store load, fill, copy, multiply or store a tile (see Buffer::Tile).
+inline bool IsByWholeWarp(const Stmt& stmt) {
+  return IsShuffle(stmt) || stmt.is_loop(LoopKind::kFragment);
+}
+
+// Whether it has a barrier of the whole group.
 bool HasBarrier(std::span<const Stmt> block);
+// Whether it has that, or anything else that all the lanes of a warp must reach.
+bool LanesMeet(std::span<const Stmt> block);
+// Whether the work-items along a loop's axis meet in it, so that all must go through all its turns.
+bool StepsMeet(const Stmt& loop);
 bool ReadsData(const Expr& expr);
 
 // Where an array that a kernel declares lives.
@@ -44,9 +73,9 @@ struct Storage {
   Space space = Space::kPrivate;
   // The work-items along these axes use one copy. Any others have one each.
   Axes shared{};
-  // If a private buffer is a work-item's part of an array, the trips of the mapLocal loops that
-  // deal the parts out, in each dimension; else 0. A work-item keeps a part for each of its turns.
-  std::array<int64_t, kDimensions> parts{};
+  // If a private buffer is a work-item's part of an array, the trips of the loops that deal the
+  // parts out, along each axis; else 0. A work-item keeps a part for each of its turns.
+  std::array<int64_t, kAxes> parts{};
 };
 
 struct Kernel {
@@ -64,8 +93,18 @@ struct Kernel {
   bool fences_global = false;  // whether its barriers order global memory as well as local
   // The work-items that a group should have. A device that allows fewer gives each more turns.
   std::array<int64_t, kDimensions> items{1, 1, 1};
+  // If it has mapWarp or mapLane loops, how the first two of those are shared among their levels.
+  bool has_warps = false;
+  std::array<int64_t, kDimensions> lanes{1, 1, 1};
+  std::array<int64_t, kDimensions> warps{1, 1, 1};
   // How far the loops of each group axis reach.
   std::array<Size, kDimensions> range{1, 1, 1};
+
+  // How many work-items a group has along a local axis, and along several.
+  int64_t ItemsAlong(int axis) const;
+  int64_t ItemsAlong(Axes some) const;
+  // How far apart neighbours along a local axis are, when a group's work-items are counted through.
+  int64_t StrideAlong(int axis) const;
 
   const Storage* StorageOf(const BufferRef& buffer) const;
   // The axes along which work-items see each other's writes to the buffer.
@@ -86,6 +125,7 @@ struct Step {
 
 struct Plan {
   Function function;
+  Gpu gpu = Gpu::kOpenCl;
   std::vector<BufferRef> buffers{};  // in global memory, to carry values between kernels
   std::vector<Kernel> kernels{};     // at least one
   std::vector<Step> steps{};

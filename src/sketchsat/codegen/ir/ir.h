@@ -37,6 +37,18 @@ struct Buffer {
     kStored,       // an array that the program or its sketch asked for
   };
 
+  // What tensor cores hold of a product of tiles. Each element of such a buffer is a whole tile,
+  // which the lanes of a warp share. A stage is a warp's own memory, for a tile on its way to them.
+  enum class Tile : uint8_t {
+    kNone,
+    kStage,
+    kSums,
+    kLeftByRows,
+    kLeftByColumns,
+    kRightByRows,
+    kRightByColumns
+  };
+
   Role role = Role::kScratch;
   std::string name{};  // a hint: it need not be unique, nor legal in C
   Scalar scalar = Scalar::kF32;
@@ -49,6 +61,7 @@ struct Buffer {
   std::vector<Size> strides{};
   // Of an input: the result that may be the same memory, without harm to what is read.
   const Buffer* alias = nullptr;
+  Tile tile = Tile::kNone;
 
   bool read_only() const {
     return role == Role::kInput || role == Role::kTable || role == Role::kValue;
@@ -127,7 +140,7 @@ struct Stmt {
     kStore,    // buffer[indices] = value
     kLoop,     // loop { body }
     kIf,       // if (value) { body } else { otherwise }
-    kBarrier,  // of an OpenCL work-group, for the memory `space`
+    kBarrier,  // of a GPU's work-group, or only of a warp if it is `in_warp`
     kPick,     // { body }, for the one step of `loop` whose index is the i64 `value`
   };
 
@@ -138,7 +151,7 @@ struct Stmt {
   Loop loop{};
   Block body{};
   Block otherwise{};
-  Space space = Space::kLocal;
+  bool in_warp = false;
   Span place{};
 
   bool is(Kind other) const { return kind == other; }

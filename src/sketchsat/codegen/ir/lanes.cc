@@ -40,6 +40,17 @@ bool LeavesVectors(const Expr& expr, const Lanes& lanes) {
 
 }  // namespace
 
+Expr CombinedByHalves(Op op, std::vector<Expr> parts) {
+  while (parts.size() > 1) {
+    const size_t kept = (parts.size() + 1) / 2;
+    for (size_t i = kept; i < parts.size(); ++i) {
+      parts[i - kept] = Operation(op, parts[i]->type, {parts[i - kept], parts[i]});
+    }
+    parts.resize(kept);
+  }
+  return parts[0];
+}
+
 bool LoadsElement(const Expr& expr) {
   return AnyNode(expr, [](const ExprNode& x) { return x.buffer && !x.indices.empty(); });
 }

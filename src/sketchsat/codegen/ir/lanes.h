@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/ir/ir.h"
@@ -20,6 +21,9 @@ inline bool IsShortStride(const Size& stride) {
 }
 // The longest side of a square that is transposed in registers.
 inline constexpr int kLargestSquare = 32;
+
+// The parts as one value, with the upper half combined into the lower again and again.
+Expr CombinedByHalves(Op op, std::vector<Expr> parts);
 
 // Whether it reads from an array.
 bool LoadsElement(const Expr& expr);

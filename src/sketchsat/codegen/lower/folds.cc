@@ -51,7 +51,7 @@ int64_t UnrolledNodes(const Node& term, int64_t most) {
 
 bool HasLocalAccumulator(const Node& fold) {
   if (!fold.type.HasArray() || UpdatesParts(fold)) return false;
-  const auto deals_out = [](const Node& node) { return node.loop.kind == LoopKind::kLocal; };
+  const auto deals_out = [](const Node& node) { return node.loop.kind >= LoopKind::kLocal; };
   int64_t left = Any(fold.body(), deals_out) ? kGroupAccumulatorBytes : kLocalAccumulatorBytes;
   for (Leaf& leaf : Leaves(fold.type)) {
     const auto bytes = Buffer{.scalar = leaf.scalar, .shape = std::move(leaf.shape)}.bytes();

@@ -135,7 +135,10 @@ Lowering::Values Lowering::Evaluate(const Term& term) {
     case Op::kPick:
       return EvaluatePick(*term);
     case Op::kFold:
-      return Unrolls(*term) ? EvaluateUnrolled(*term) : EvaluateFold(*term);
+      // The sums of a product for tensor cores have to stay a loop to be recognised.
+      return Unrolls(*term) && (loops_.empty() || loops_.back()->loop.kind != LoopKind::kFragment)
+                 ? EvaluateUnrolled(*term)
+                 : EvaluateFold(*term);
     default:
       break;
   }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -9,8 +8,8 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "sketchsat/codegen/c/print_c.h"
+#include "sketchsat/codegen/gpu/host_printer.h"
 #include "sketchsat/codegen/gpu/index_width.h"
-#include "sketchsat/codegen/ir/strides.h"
 #include "sketchsat/codegen/opencl/host_support.h"
 #include "sketchsat/codegen/opencl/names.h"
 #include "sketchsat/codegen/opencl/print.h"
@@ -29,20 +28,17 @@ constexpr absl::string_view kHostArray =
   return array;
 })";
 
-class HostPrinter : public Printer {
+class HostPrinter : public gpu::HostPrinter {
  public:
   explicit HostPrinter(const gpu::Plan& plan)
-      : Printer(plan.function, IsReserved),
-        plan_(plan),
-        signature_(plan.function.signature),
-        enqueue_(signature_.name + "_enqueue") {}
+      : gpu::HostPrinter(plan, IsReserved), enqueue_(signature().name + "_enqueue") {}
 
   // The function on the caller's queue and buffers.
   std::string Enqueue() {
     const Scope scope(*this);
     std::vector<std::string> parameters = {"cl_command_queue queue"};
     for (size_t i = 0; i < argument_names().size(); ++i) {
-      const Argument& argument = signature_.arguments[i];
+      const Argument& argument = signature().arguments[i];
       if (argument.role == Argument::Role::kStride) continue;
       parameters.push_back(
           absl::StrCat(argument.by_pointer() ? "cl_mem" : CType(argument.leaf.scalar), " ",
@@ -51,22 +47,18 @@ class HostPrinter : public Printer {
     const std::string body = Capture([&] {
       PrintChecks();
       PrintBegin("queue");
-      for (size_t i = 0; i < plan_.buffers.size(); ++i) {
-        const std::string bytes = Bytes(*plan_.buffers[i]).text;
-        Line(absl::StrCat("cl_mem ", NameBuffer(plan_.buffers[i]), " = ocl_temporary(&call, ", i,
+      for (size_t i = 0; i < plan().buffers.size(); ++i) {
+        const std::string bytes = Bytes(*plan().buffers[i]).text;
+        Line(absl::StrCat("cl_mem ", NameBuffer(plan().buffers[i]), " = ocl_temporary(&call, ", i,
                           ", ", bytes, ");"));
       }
-      PrintSteps(plan_.steps);
+      PrintSteps(plan().steps);
       Line("return ocl_end(&call);");
     });
-    std::string unused;
-    for (size_t i = 0; i < argument_names().size(); ++i) {
-      if (signature_.arguments[i].role == Argument::Role::kStride) continue;
-      if (!IsUsed(i)) absl::StrAppend(&unused, "  (void)", argument_names()[i], ";\n");
-    }
-    return absl::StrCat("// Like ", signature_.name,
+    return absl::StrCat("// Like ", signature().name,
                         ", for data that is on the device. It only enqueues the kernels.\n",
-                        Parenthesized("int " + enqueue_, parameters), " {\n", unused, body, "}\n");
+                        Parenthesized("int " + enqueue_, parameters), " {\n", UnusedArguments(),
+                        body, "}\n");
   }
 
   // The function on the host's arrays.
@@ -78,7 +70,7 @@ class HostPrinter : public Printer {
       PrintBegin("NULL");
       for (size_t i = 0; i < argument_names().size(); ++i) {
         const std::string& name = argument_names()[i];
-        const Argument& argument = signature_.arguments[i];
+        const Argument& argument = signature().arguments[i];
         if (argument.role == Argument::Role::kStride) continue;
         handed.push_back(argument.by_pointer() ? AddName(name + "_mem") : name);
         if (!argument.by_pointer()) continue;
@@ -92,81 +84,38 @@ class HostPrinter : public Printer {
       }
       Append(Parenthesized("  if (call.status == 0) call.status = " + enqueue_, handed) + ";\n");
       for (size_t i = 0; i < argument_names().size(); ++i) {
-        if (signature_.arguments[i].role != Argument::Role::kResult) continue;
+        if (signature().arguments[i].role != Argument::Role::kResult) continue;
         Line(absl::StrCat("ocl_read(&call, ", DenseArray(i), ", ", memories[i], ", ",
                           Bytes(*function().arguments[i]).text, ");"));
         CopyRows(i);
       }
-      for (const auto& [argument, dense] : dense_) Line("free(" + NameOf(dense) + ");");
+      FreeDenseArrays();
       Line("return ocl_end(&call);");
     });
-    return absl::StrCat(Documentation(signature_, argument_names()),
-                        Prototype(signature_, argument_names()), " {\n", body, "}\n");
+    return absl::StrCat(Documentation(signature(), argument_names()),
+                        Prototype(signature(), argument_names()), " {\n", body, "}\n");
   }
 
  private:
   void PrintBegin(const char* queue) {
-    Line(absl::StrCat("const bool ocl_narrow = ", gpu::IndicesFit(plan_, *this), ";"));
+    Line(absl::StrCat("const bool ocl_narrow = ", gpu::IndicesFit(plan(), *this), ";"));
     Line(absl::StrCat("ocl_call call = ocl_begin(", queue, ", ocl_narrow);"));
   }
 
-  // The name of the argument, or if it has strides that of a dense array, allocated at first use.
-  std::string DenseArray(size_t argument) {
-    if (signature_.StridesOf(argument).empty()) return argument_names()[argument];
-    BufferRef& dense = dense_[argument];
-    if (!dense) {
-      dense = DenseLike(*function().arguments[argument]);
-      helpers().Use("ocl_host_array", [] { return std::string(kHostArray); });
-      Line(absl::StrCat(CType(dense->scalar), " *", NameBuffer(dense), " = ocl_host_array(&call, ",
-                        Bytes(*dense).text, ");"));
-    }
-    return NameOf(dense);
+  std::string AllocateOnHost(const Buffer& buffer) override {
+    helpers().Use("ocl_host_array", [] { return std::string(kHostArray); });
+    return Call("ocl_host_array", {"&call", Bytes(buffer).text}).text;
   }
 
-  // Copies an input with strides to its dense array, or a result from it.
-  void CopyRows(size_t argument) {
-    const auto dense = dense_.find(argument);
-    if (dense == dense_.end()) return;
-    BufferRef from = WithStrides(function(), argument);
-    BufferRef to = dense->second;
-    Spell(from, argument_names()[argument]);
-    if (from->role == Buffer::Role::kResult) std::swap(from, to);
-    Braces("if (call.status == 0)", [&] { Print(CopyArray(from, to, function().next_var)); });
-  }
-
-  void PrintSteps(const std::vector<gpu::Step>& steps) {
-    for (const gpu::Step& step : steps) {
-      if (step.kernel) {
-        PrintLaunch(*step.kernel);
-      } else if (step.head.is(Stmt::Kind::kIf)) {
-        Braces(absl::StrCat("if (", Value(step.head.value).text, ")"),
-               [&] { PrintSteps(step.body); });
-        if (!step.otherwise.empty()) Braces("else", [&] { PrintSteps(step.otherwise); });
-      } else {
-        const Scope scope(*this);
-        const Loop& loop = step.head.loop;
-        const std::string var = NameIndex(loop);
-        Braces(absl::StrCat("for (int64_t ", var, " = ", Index(loop.begin).text, "; ",
-                            Infix({var}, "<", Index(loop.end)).text, "; ", var, "++)"),
-               [&] { PrintSteps(step.body); });
-      }
-    }
-  }
-
-  std::vector<std::string> ArgumentsOf(const gpu::Kernel& kernel) {
-    std::vector<std::string> arguments;
-    const auto add = [&](const std::string& name) {
-      arguments.push_back("OCL_VALUE(" + name + ")");
-    };
-    for (const BufferRef& buffer : kernel.buffers) add(NameOf(buffer));
-    for (const Argument& argument : signature_.arguments) {
-      if (argument.role == Argument::Role::kSize) add(Index(Size::Name(argument.source)).text);
-    }
-    for (const Loop& loop : kernel.host_loops) add(Index(Size::Index(loop.var)).text);
+  std::vector<std::string> Arguments(const gpu::Kernel& kernel) {
+    std::vector<std::string> arguments = ArgumentsOf(kernel);
+    for (std::string& argument : arguments) argument = Call("OCL_VALUE", {argument}).text;
     for (const gpu::Storage& array : kernel.arrays) {
       if (!kernel.IsWorkspace(array)) continue;
-      const gpu::Axes copies =
-          kernel.has_groups ? kernel.CopyAxes(array) >> gpu::kDimensions : kernel.axes;
+      gpu::Axes copies = kernel.has_groups ? gpu::Axes() : kernel.axes;
+      for (int axis = gpu::kDimensions; axis < gpu::kAxes; ++axis) {
+        if (kernel.CopyAxes(array)[axis]) copies.set(gpu::DimensionOf(axis));
+      }
       arguments.push_back(absl::StrCat("{NULL, ", Bytes(*array.buffer).text, ", ",
                                        array.space == Space::kLocal ? "true" : "false", ", ",
                                        copies.to_ulong(), "}"));
@@ -174,10 +123,10 @@ class HostPrinter : public Printer {
     return arguments;
   }
 
-  void PrintLaunch(size_t number) {
+  void PrintLaunch(size_t number) override {
     constexpr size_t kColumns = 80;
-    const gpu::Kernel& kernel = plan_.kernels[number];
-    const std::vector<std::string> arguments = ArgumentsOf(kernel);
+    const gpu::Kernel& kernel = plan().kernels[number];
+    const std::vector<std::string> arguments = Arguments(kernel);
     std::string head = absl::StrCat("ocl_launch(&call, ", number, ", ");
     for (const Size& side : kernel.range) absl::StrAppend(&head, Index(side).text, ", ");
     if (arguments.empty()) {
@@ -194,10 +143,7 @@ class HostPrinter : public Printer {
     Line("   " + line);
   }
 
-  const gpu::Plan& plan_;
-  const Signature& signature_;
   std::string enqueue_;
-  std::map<size_t, BufferRef> dense_;  // for each argument with strides
 };
 
 // The kernels' text, and what the support code has to know of them.

@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/codegen/gpu/index_width.h"
+#include "sketchsat/codegen/gpu/kernel_printer.h"
 #include "sketchsat/codegen/opencl/halves.h"
 #include "sketchsat/codegen/opencl/names.h"
 #include "sketchsat/codegen/opencl/print.h"
@@ -16,9 +17,10 @@ namespace {
 
 constexpr int64_t kMostLanesUnrolled = 64;
 
-constexpr char kTurns[] =
-    "// How many of a loop's steps each work-item takes.\n"
-    "#define TURNS(steps, items) (((steps) + (items) - 1) / (items))";
+constexpr char kShare[] =
+    "// How many of a group's lanes or warps an inner loop gets, even if the group is not as "
+    "planned.\n"
+    "#define SHARE(items, wanted) ((items) % (wanted) == 0 ? (wanted) : 1)";
 
 Code Query(absl::string_view what, int dimension) {
   return Call(absl::StrCat("get_", what), {absl::StrCat(dimension)});
@@ -32,16 +34,16 @@ bool UsesDoubles(const gpu::Kernel& kernel) {
 
 Expr IsFull(const Loop& loop) { return NonNegative({{loop.EarlyEnd() - loop.trips}}); }
 
-class KernelPrinter : public Printer {
+class KernelPrinter : public gpu::KernelPrinter {
  public:
-  explicit KernelPrinter(const gpu::Plan& plan) : Printer(plan.function, IsReserved), plan_(plan) {}
+  explicit KernelPrinter(const gpu::Plan& plan) : gpu::KernelPrinter(plan, IsReserved) {}
 
   std::string Text(size_t number) {
-    number_ = number;
+    SetKernel(number);
     const Scope scope(*this);
     std::vector<std::string> parameters;
     const std::string body = Capture([&] {
-      parameters = Parameters();
+      parameters = AllParameters();
       for (const gpu::Storage& array : kernel().arrays) {
         if (array.space != Space::kLocal || kernel().IsWorkspace(array)) continue;
         Line(absl::StrCat("local ", Declaration(array.buffer)));
@@ -52,48 +54,35 @@ class KernelPrinter : public Printer {
                         body, "}\n");
   }
 
-  Code Element(const BufferRef& buffer, std::span<const Size> indices) override {
-    if (indices.empty() && std::ranges::count(plan_.buffers, buffer) != 0) {
-      return Prefix("*", {NameOf(buffer)});
-    }
-    Code element = Printer::Element(buffer, indices);
-    if (const gpu::Storage* array = kernel().StorageOf(buffer)) {
-      for (int d = 0; d < gpu::kDimensions; ++d) {
-        if (array->parts[d] > 1) element.text.insert(NameOf(buffer).size(), "[" + turns_[d] + "]");
-      }
-    }
-    return element;
+ private:
+  bool HasFixedGroups() const override { return false; }
+
+  // The work-items of the axis's dimension that its level and the outer ones have among them.
+  Code OuterItems(int axis) {
+    const bool is_last =
+        axis < gpu::LaneAxis(0) || (axis + 1) % gpu::kDimensions == 0 || !kernel().axes[axis + 1];
+    if (is_last) return {ItemsMacro(number(), gpu::DimensionOf(axis))};
+    return Infix(OuterItems(axis + 1), "/", Items(axis + 1));
   }
 
- private:
-  const gpu::Kernel& kernel() const { return plan_.kernels[number_]; }
+  Code Items(int axis) override {
+    if (axis < gpu::LaneAxis(0) || axis % gpu::kDimensions == 0) return OuterItems(axis);
+    helpers().Use("SHARE", [] { return kShare; });
+    return Call("SHARE", {OuterItems(axis).text, absl::StrCat(kernel().ItemsAlong(axis))});
+  }
 
-  // Sizes are passed as `long` whatever the index type is. It prints their conversions.
-  std::vector<std::string> Parameters() {
-    std::vector<std::string> parameters;
-    const auto narrowed = [&](const std::string& name) {
-      const std::string passed = AddName(name + "_long");
-      Line(absl::StrCat("const INDEX ", name, " = ", passed, ";"));
-      return "long " + passed;
-    };
-    for (const BufferRef& buffer : kernel().buffers) {
-      if (buffer->role == Buffer::Role::kScratch) NameBuffer(buffer);
-      const bool written =
-          AnyStmt(kernel().body, [&](const Stmt& x) { return x.buffer == buffer; });
-      // With `restrict`, a compiler may take it that a barrier leaves the buffer as it was, and so
-      // miss what other work-items wrote.
-      const char* pointer = written && kernel().fences_global ? " *" : " *restrict ";
-      const std::string type = TypeName(buffer->scalar);
-      parameters.push_back(
-          buffer->role == Buffer::Role::kInput && buffer->shape.empty()
-              ? absl::StrCat(type, " ", NameOf(buffer))
-              : absl::StrCat("global ", written ? "" : "const ", type, pointer, NameOf(buffer)));
+  Code Id(int axis) override {
+    if (gpu::kGroupAxes[axis]) return Query(kernel().has_groups ? "group_id" : "global_id", axis);
+    Code id = Query("local_id", gpu::DimensionOf(axis));
+    if (axis < gpu::LaneAxis(0)) return id;
+    for (int inner = axis + 1; inner % gpu::kDimensions != 0 && kernel().axes[inner]; ++inner) {
+      id = Infix(id, "/", Items(inner));
     }
-    for (size_t i = 0; i < argument_names().size(); ++i) {
-      if (function().signature.arguments[i].role != Argument::Role::kSize) continue;
-      parameters.push_back(narrowed(argument_names()[i]));
-    }
-    for (const Loop& loop : kernel().host_loops) parameters.push_back(narrowed(NameIndex(loop)));
+    return axis % gpu::kDimensions == 0 ? id : Infix(id, "%", Items(axis));
+  }
+
+  std::vector<std::string> AllParameters() {
+    std::vector<std::string> parameters = Parameters("global ", "restrict");
     for (const gpu::Storage& array : kernel().arrays) {
       if (!kernel().IsWorkspace(array)) continue;
       const std::string& hint = array.buffer->name;
@@ -118,9 +107,11 @@ class KernelPrinter : public Printer {
     size_t dimensions = 1;
     for (int d = 0; d < gpu::kDimensions; ++d) {
       range.push_back(k.range[d].ToString([&](const Atom& x) { return Index(Size::Of(x)).text; }));
-      items.push_back(k.axes[gpu::LocalAxis(d)] ? ItemsMacro(number_, d) : "1");
-      if (k.axes[d] || k.axes[gpu::LocalAxis(d)]) dimensions = d + 1;
-      if (!k.axes[gpu::LocalAxis(d)]) continue;
+      const bool spreads = k.axes[gpu::LocalAxis(d)] || (d == 0 && k.axes[gpu::LaneAxis(0)]) ||
+                           (d == 1 && k.axes[gpu::WarpAxis(0)]);
+      items.push_back(spreads ? ItemsMacro(number(), d) : "1");
+      if (k.axes[d] || spreads) dimensions = d + 1;
+      if (!spreads) continue;
       absl::StrAppend(&macros, "#ifndef ", items[d], "\n#define ", items[d], " ", k.items[d],
                       "\n#endif\n");
     }
@@ -143,9 +134,8 @@ class KernelPrinter : public Printer {
 
   std::string WorkspaceComment(const gpu::Storage& array) {
     Code length = Index(array.buffer->length());
-    for (int d = 0; d < gpu::kDimensions; ++d) {
-      if (kernel().CopyAxes(array)[gpu::LocalAxis(d)])
-        length = Infix(length, "*", {ItemsMacro(number_, d)});
+    for (int axis = gpu::kDimensions; axis < gpu::kAxes; ++axis) {
+      if (kernel().CopyAxes(array)[axis]) length = Infix(length, "*", Items(axis));
     }
     const char* each = array.space == Space::kLocal ? ""
                        : kernel().has_groups        ? " for each work-group"
@@ -163,21 +153,14 @@ class KernelPrinter : public Printer {
   }
 
   // Which copy of a workspace is this work-item's; empty if there is just one.
-  Code CopyNumber(const gpu::Storage& array) {
+  Code OwnCopy(const gpu::Storage& array) {
     Code number;
-    const auto refine = [&](const Code& count, const Code& id) {
-      number = number.text.empty() ? id : Infix(Infix(number, "*", count), "+", id);
-    };
-    const bool groups = kernel().has_groups;
     for (int d = gpu::kDimensions; d-- > 0;) {
-      if (array.space == Space::kMemory && kernel().axes[d]) {
-        refine(Query(groups ? "num_groups" : "global_size", d),
-               Query(groups ? "group_id" : "global_id", d));
-      }
-      if (kernel().CopyAxes(array)[gpu::LocalAxis(d)])
-        refine({ItemsMacro(number_, d)}, Query("local_id", d));
+      if (array.space != Space::kMemory || !kernel().axes[d]) continue;
+      const Code count = Query(kernel().has_groups ? "num_groups" : "global_size", d);
+      number = number.text.empty() ? Id(d) : Infix(Infix(number, "*", count), "+", Id(d));
     }
-    return number;
+    return CopyNumber(number, array);
   }
 
   void PrintDeclare(const Stmt& stmt) override {
@@ -185,14 +168,10 @@ class KernelPrinter : public Printer {
     if (array == nullptr) {
       Printer::PrintDeclare(stmt);
     } else if (array->space == Space::kPrivate) {
-      std::string turns;
-      for (int d = gpu::kDimensions; d-- > 0;) {
-        if (array->parts[d] > 1) absl::StrAppend(&turns, "[", Turns(array->parts[d], d), "]");
-      }
-      Line(Declaration(stmt.buffer, turns));
+      Line(Declaration(stmt.buffer, TurnsOf(*array)));
     } else if (kernel().IsWorkspace(*array)) {
       Code start{workspaces_.at(stmt.buffer)};
-      if (const Code copy = CopyNumber(*array); !copy.text.empty()) {
+      if (const Code copy = OwnCopy(*array); !copy.text.empty()) {
         start = Infix(start, "+", Infix(copy, "*", Index(stmt.buffer->length())));
       }
       Line(absl::StrCat(Pointer(*array), NameBuffer(stmt.buffer), " = ", start.text, ";"));
@@ -214,12 +193,9 @@ class KernelPrinter : public Printer {
 
   void PrintLoop(const Stmt& stmt) override {
     const Loop& loop = stmt.loop;
-    const int axis = gpu::AxisOf(stmt);
     const bool vectors = stmt.is_loop(LoopKind::kVec) &&
                          std::ranges::all_of(stmt.body, std::mem_fn(&Stmt::is_simple));
-    if (axis >= 0) {
-      PrintSpread(stmt, axis);
-    } else if (vectors && loop.end.constant()) {
+    if (vectors && loop.end.constant()) {
       PrintVectors(stmt, loop.end.constant_part(), kernel(), *this);
     } else if (vectors && &stmt == never_full_) {
       PrintLanes(stmt);
@@ -227,10 +203,8 @@ class KernelPrinter : public Printer {
       Braces(absl::StrCat("if (", Value(IsFull(loop)).text, ")"),
              [&] { PrintVectors(stmt, loop.trips.constant_part(), kernel(), *this); });
       Braces("else", [&] { PrintLanes(stmt); });
-    } else if (stmt.is_loop(LoopKind::kUnroll)) {
-      PrintUnrolled(stmt);
     } else {
-      Printer::PrintLoop(stmt);
+      gpu::KernelPrinter::PrintLoop(stmt);
     }
   }
 
@@ -242,72 +216,10 @@ class KernelPrinter : public Printer {
       const gpu::Storage* array = kernel().StorageOf(access.buffer);
       lasts |= array != nullptr && std::ranges::max(array->parts) > 1;
     });
-    if (lasts && stmt.loop.trips.constant_part() * copies_ <= kMostLanesUnrolled) {
+    if (lasts && stmt.loop.trips.constant_part() * copies() <= kMostLanesUnrolled) {
       PrintUnrolled(stmt);
     } else {
       Printer::PrintLoop(stmt);
-    }
-  }
-
-  // The trips are constant even in a partial tile: an accumulator is in registers only if all its
-  // indices become constants.
-  void PrintUnrolled(const Stmt& stmt) {
-    const Loop& loop = stmt.loop;
-    const int64_t trips =
-        loop.end.constant().value_or(loop.trips.constant().value_or(kMostCopies + 1));
-    if (trips * copies_ > kMostCopies || loop.begin.constant() != 0) {
-      Printer::PrintLoop(stmt);
-      return;
-    }
-    const int64_t outer = std::exchange(copies_, copies_ * std::max<int64_t>(trips, 1));
-    const Scope scope(*this);
-    const std::string var = NameIndex(loop);
-    Line("#pragma unroll");
-    Braces(absl::StrCat("for (INDEX ", var, " = 0; ", var, " < ", trips, "; ", var, "++)"),
-           [&] { PrintStep(stmt, var, !loop.end.constant()); });
-    copies_ = outer;
-  }
-
-  void PrintStep(const Stmt& stmt, const std::string& var, bool may_be_past_end) {
-    if (!may_be_past_end) {
-      Print(stmt.body);
-      return;
-    }
-    const Code end = Index(stmt.loop.end);
-    Braces(absl::StrCat("if (", Infix({var}, "<", end).text, ")"), [&] { Print(stmt.body); });
-  }
-
-  std::string Turns(const Size& steps, int dimension) {
-    helpers().Use("TURNS", [] { return kTurns; });
-    return Call("TURNS", {Index(steps).text, ItemsMacro(number_, dimension)}).text;
-  }
-
-  void PrintSpread(const Stmt& stmt, int axis) {
-    const Loop& loop = stmt.loop;
-    const int d = axis % gpu::kDimensions;
-    const bool local = gpu::kLocalAxes[axis];
-    const bool meets = gpu::HasBarrier(stmt.body);
-    const bool global = stmt.is_loop(LoopKind::kGlobal);
-    const Code id = Query(local ? "local_id" : global ? "global_id" : "group_id", d);
-    if (loop.end.constant() == 1 && !meets) {
-      SpellIndex(loop.var, {"0"});
-      if (local) turns_[d] = "0";
-      Braces(absl::StrCat("if (", id.text, " == 0)"), [&] { Print(stmt.body); });
-    } else if (local) {
-      const Scope scope(*this);
-      const std::string turn = turns_[d] = AddName(std::string("turn_") + "xyz"[d]);
-      Braces(absl::StrCat("for (INDEX ", turn, " = 0; ", turn, " < ", Turns(loop.trips, d), "; ",
-                          turn, "++)"),
-             [&] {
-               const std::string var = NameIndex(loop);
-               Line(absl::StrCat("const INDEX ", var, " = ", turn, " * ", ItemsMacro(number_, d),
-                                 " + ", id.text, ";"));
-               PrintStep(stmt, var, !meets);
-             });
-    } else {
-      const std::string var = NameIndex(loop);
-      Line(absl::StrCat("const INDEX ", var, " = ", id.text, ";"));
-      PrintStep(stmt, var, !meets && (!kernel().has_groups || loop.end != kernel().range[d]));
     }
   }
 
@@ -320,11 +232,7 @@ class KernelPrinter : public Printer {
     return UseHalfFunction(helpers(), from, to, 1);
   }
 
-  const gpu::Plan& plan_;
-  size_t number_ = 0;
   absl::flat_hash_map<BufferRef, std::string> workspaces_;
-  std::array<std::string, gpu::kDimensions> turns_;  // the counters of the mapLocal loops entered
-  int64_t copies_ = 1;
   const Stmt* never_full_ = nullptr;  // a mapVec that is the `else` of a test for just that
 };
 

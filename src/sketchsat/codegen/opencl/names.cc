@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "sketchsat/codegen/gpu/host_printer.h"
 #include "sketchsat/codegen/names.h"
 #include "sketchsat/codegen/print/helpers.h"
 
@@ -25,27 +26,10 @@ constexpr absl::string_view kTypes =
     " bool char uchar short ushort int uint long ulong ulonglong half float double quad ";
 constexpr absl::string_view kStarts[] = {"as_", "convert_", "get_", "vload", "vstore", "L_", "P_"};
 
-// What <stdio.h> and <pthread.h> declare beyond the names that no generated function may have.
-constexpr absl::string_view kDeclared =
-    " asctime clearerr ctermid ctime difftime dprintf dysize fdopen feof ferror fgetc fgetpos fgets"
-    " fileno flockfile freopen fseek fsetpos ftell getc getchar getdelim getline gets getw gmtime"
-    " localtime mktime nanosleep pclose perror popen putw rewind setbuf setvbuf strerror strsep"
-    " tempnam timegm timezone daylight tmpfile tmpnam tzname tzset ungetc ";
-
-absl::string_view WithoutNumber(absl::string_view name) {
-  return name.substr(0, name.find_last_not_of("0123456789") + 1);
-}
-
 bool IsTypeName(absl::string_view name) {
   absl::string_view stem = WithoutNumber(name);
   if (absl::ConsumeSuffix(&stem, "x")) stem = WithoutNumber(stem);
   return Listed(kTypes, stem);
-}
-
-// Every driver has macros of its own.
-bool MayBeMacro(absl::string_view name) {
-  return std::count_if(name.begin(), name.end(), absl::ascii_isupper) >= 3 &&
-         std::none_of(name.begin(), name.end(), absl::ascii_islower);
 }
 
 bool IsOfApi(absl::string_view name) {
@@ -68,14 +52,13 @@ absl::string_view InOpenCl(absl::string_view word) {
 }  // namespace
 
 bool IsReserved(absl::string_view name) {
-  // That is how a name is changed.
-  if (absl::EndsWith(WithoutNumber(name), "_")) return false;
+  if (IsChangedName(name)) return false;
   return Listed(kWords, name) || IsTypeName(name) || MayBeMacro(name) || IsOfApi(name) ||
          std::ranges::any_of(kStarts, [&](auto start) { return absl::StartsWith(name, start); });
 }
 
 bool IsTakenOnHost(absl::string_view name) {
-  return IsOfApi(name) || Listed(kDeclared, name) || absl::StartsWith(name, "OCL_");
+  return IsOfApi(name) || gpu::IsDeclaredOnHost(name) || absl::StartsWith(name, "OCL_");
 }
 
 std::string TypeName(Scalar scalar, int lanes) {

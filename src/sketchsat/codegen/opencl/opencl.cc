@@ -17,13 +17,13 @@ bool UsesOpenCl(const Program& program) {
 
 absl::StatusOr<std::string> EmitOpenCl(const Program& program, const CodegenOptions& options) {
   SKETCHSAT_ASSIGN_OR_RETURN(ir::Function function, ir::Lower(program, options));
-  SKETCHSAT_ASSIGN_OR_RETURN(const auto plan, ir::gpu::MakePlan(std::move(function)));
+  SKETCHSAT_ASSIGN_OR_RETURN(const auto plan, ir::gpu::MakePlan(std::move(function), Gpu::kOpenCl));
   return ir::opencl::PrintKernels(plan);
 }
 
 absl::StatusOr<std::string> EmitOpenClHost(const Program& program, const CodegenOptions& options) {
   SKETCHSAT_ASSIGN_OR_RETURN(ir::Function function, ir::Lower(program, options));
-  SKETCHSAT_ASSIGN_OR_RETURN(const auto plan, ir::gpu::MakePlan(std::move(function)));
+  SKETCHSAT_ASSIGN_OR_RETURN(const auto plan, ir::gpu::MakePlan(std::move(function), Gpu::kOpenCl));
   return ir::opencl::PrintHost(plan);
 }
 

@@ -7,7 +7,7 @@
 
 namespace sketchsat {
 
-// Whether the program has a mapGlobal, mapWorkGroup or mapLocal.
+// Whether the program has a loop that only a GPU can run, such as a mapGlobal.
 bool UsesOpenCl(const Program& program);
 
 // The program as OpenCL 1.2 kernels. A nest that OpenCL cannot run is InvalidArgument.

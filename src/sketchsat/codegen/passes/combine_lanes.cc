@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/cost/any_machine.h"
 #include "sketchsat/lang/primitives.h"
@@ -19,20 +20,13 @@ Expr InRow(const ExprNode& load, const Size& index) {
   return Load(load.buffer, std::move(indices));
 }
 
-// The elements of that row, with the upper half combined into the lower again and again.
+// The elements of that row as one value.
 Expr ByHalves(Op op, const ExprNode& load) {
   std::vector<Expr> parts;
   for (int64_t i = 0; i < load.buffer->shape.back().constant_part(); ++i) {
     parts.push_back(InRow(load, i));
   }
-  while (parts.size() > 1) {
-    const size_t kept = (parts.size() + 1) / 2;
-    for (size_t i = kept; i < parts.size(); ++i) {
-      parts[i - kept] = Operation(op, load.type, {parts[i - kept], parts[i]});
-    }
-    parts.resize(kept);
-  }
-  return parts[0];
+  return CombinedByHalves(op, std::move(parts));
 }
 
 class LaneCombiner {

@@ -18,7 +18,7 @@ constexpr std::string_view kBrackets = "brackets within brackets";
 
 constexpr auto kLoops = std::to_array<std::string_view>(
     {"map", "reduceSeq", "mapSeq", "mapUnroll", "mapVec", "mapPar", "reduceSeqUnroll", "mapGlobal",
-     "mapWorkGroup", "mapLocal", "scanSeq"});
+     "mapWorkGroup", "mapLocal", "scanSeq", "mapWarp", "mapLane", "mapFragment"});
 
 bool HasDimension(std::string_view loop) {
   return loop == "mapGlobal" || loop == "mapWorkGroup" || loop == "mapLocal";

@@ -97,6 +97,16 @@ Outline OutlineWithin(const Term& term, bool in_fold, const Term& array) {
   return {Outline::Kind::kSequence, "", std::move(nests)};
 }
 
+// Whether these are the loops that `mma` stands for.
+bool IsTileProduct(const Outline& outline) {
+  const Outline* part = &outline;
+  for (const char* loop : {"mapFragment 16", "mapFragment 16", "reduceSeq 16"}) {
+    if (part->kind != Outline::Kind::kLoop || part->text != loop) return false;
+    part = part->parts.data();
+  }
+  return part->kind == Outline::Kind::kLeaf;
+}
+
 struct Notation {
   bool is_brief;
 
@@ -109,6 +119,7 @@ struct Notation {
         return absl::StrCat(outline.text, " ", Braced(Of(parts[0])), is_brief ? " " : "\n",
                             Of(parts[1]));
       case Outline::Kind::kLoop: {
+        if (IsTileProduct(outline)) return "mma";
         const std::string body = Of(parts[0]);
         const std::string head = outline.text + ":";
         const bool same_line = is_brief || (!body.starts_with("store") &&

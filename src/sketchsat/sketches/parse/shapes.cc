@@ -58,6 +58,21 @@ Sketch Make(Op op, std::vector<Sketch> parts, const Span& place) {
   return Make({.kind = Kind::kNode, .parts = std::move(parts), .op = op, .place = place});
 }
 
+// `mma` stands for `mapFragment 16: mapFragment 16: reduceSeq 16: ?`. It is the GPU planner that
+// looks into the body, since it can say why tensor cores cannot compute it.
+Sketch TileProduct(const Span& place) {
+  const auto around = [&](Op op, LoopKind kind, Sketch body) {
+    return Make({.kind = Kind::kLoop,
+                 .parts = {std::move(body)},
+                 .op = op,
+                 .loop = {kind},
+                 .sizes = {Size(16)},
+                 .place = place});
+  };
+  const Sketch sums = around(Op::kReduce, LoopKind::kPlain, Make(Kind::kAny, {}, place));
+  return around(Op::kMap, LoopKind::kFragment, around(Op::kMap, LoopKind::kFragment, sums));
+}
+
 // Whether it is `?`, or the variable of a function.
 bool IsOpen(const Sketch& sketch) {
   return sketch->kind == Kind::kAny || (sketch->kind == Kind::kNode && sketch->op == Op::kVar);
@@ -362,7 +377,8 @@ class Reader {
       NeedArguments(name, arguments, count);
       return Arguments(arguments.begin() + count, arguments.end());
     };
-    std::vector<std::string_view> known = {"auto", "contains", "containsAddMul"};
+    std::vector<std::string_view> known = {"auto", "contains", "containsAddMul", "mma"};
+    if (name.text == "mma") return Applied(TileProduct(place), arguments);
     if (name.text == "auto") return Applied(Make({.is_auto = true, .place = place}), arguments);
     if (name.text == "contains") {
       const Arguments rest = after(1);

@@ -1,0 +1,86 @@
+#include "sketchsat/codegen/gpu/host_printer.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/ir/strides.h"
+
+namespace sketchsat::ir::gpu {
+namespace {
+
+constexpr absl::string_view kDeclared =
+    " asctime clearerr ctermid ctime difftime dprintf dysize fdopen feof ferror fgetc fgetpos fgets"
+    " fileno flockfile freopen fseek fsetpos ftell getc getchar getdelim getline gets getw gmtime"
+    " localtime mktime nanosleep pclose perror popen putw rewind setbuf setvbuf strerror strsep"
+    " tempnam timegm timezone daylight tmpfile tmpnam tzname tzset ungetc ";
+
+}  // namespace
+
+bool IsDeclaredOnHost(absl::string_view name) { return Listed(kDeclared, name); }
+
+std::string HostPrinter::DenseArray(size_t argument) {
+  if (signature().StridesOf(argument).empty()) return argument_names()[argument];
+  BufferRef& dense = dense_[argument];
+  if (!dense) {
+    dense = DenseLike(*function().arguments[argument]);
+    Line(absl::StrCat(CType(dense->scalar), " *", NameBuffer(dense), " = ", AllocateOnHost(*dense),
+                      ";"));
+  }
+  return NameOf(dense);
+}
+
+void HostPrinter::FreeDenseArrays() {
+  for (const auto& [argument, dense] : dense_) Line("free(" + NameOf(dense) + ");");
+}
+
+void HostPrinter::CopyRows(size_t argument) {
+  const auto dense = dense_.find(argument);
+  if (dense == dense_.end()) return;
+  BufferRef from = WithStrides(function(), argument);
+  BufferRef to = dense->second;
+  Spell(from, argument_names()[argument]);
+  if (from->role == Buffer::Role::kResult) std::swap(from, to);
+  Braces("if (call.status == 0)", [&] { Print(CopyArray(from, to, function().next_var)); });
+}
+
+void HostPrinter::PrintSteps(const std::vector<Step>& steps) {
+  for (const Step& step : steps) {
+    if (step.kernel) {
+      PrintLaunch(*step.kernel);
+    } else if (step.head.is(Stmt::Kind::kIf)) {
+      Braces(absl::StrCat("if (", Value(step.head.value).text, ")"),
+             [&] { PrintSteps(step.body); });
+      if (!step.otherwise.empty()) Braces("else", [&] { PrintSteps(step.otherwise); });
+    } else {
+      const Scope scope(*this);
+      const Loop& loop = step.head.loop;
+      const std::string var = NameIndex(loop);
+      Braces(absl::StrCat("for (int64_t ", var, " = ", Index(loop.begin).text, "; ",
+                          Infix({var}, "<", Index(loop.end)).text, "; ", var, "++)"),
+             [&] { PrintSteps(step.body); });
+    }
+  }
+}
+
+std::vector<std::string> HostPrinter::ArgumentsOf(const Kernel& kernel) {
+  std::vector<std::string> arguments;
+  arguments.reserve(kernel.buffers.size());
+  for (const BufferRef& buffer : kernel.buffers) arguments.push_back(NameOf(buffer));
+  for (const Argument& argument : signature().arguments) {
+    if (argument.role != Argument::Role::kSize) continue;
+    arguments.push_back(Index(Size::Name(argument.source)).text);
+  }
+  for (const Loop& loop : kernel.host_loops) arguments.push_back(Index(Size::Index(loop.var)).text);
+  return arguments;
+}
+
+std::string HostPrinter::UnusedArguments() const {
+  std::string text;
+  for (size_t i = 0; i < argument_names().size(); ++i) {
+    if (signature().arguments[i].role == Argument::Role::kStride) continue;
+    if (!IsUsed(i)) absl::StrAppend(&text, "  (void)", argument_names()[i], ";\n");
+  }
+  return text;
+}
+
+}  // namespace sketchsat::ir::gpu
