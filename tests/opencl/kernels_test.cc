@@ -61,7 +61,7 @@ std::vector<Case> Cases() {
        "opencl/tiled.sketch",
        mnk,
        1,
-       2,
+       1,
        {"  float acc[TURNS(16, ITEMS1_Y)][TURNS(16, ITEMS1_X)][16]", "#define ITEMS1_X 16\n",
         "local float4", "global float *restrict out"}},
       {"Packed", kMatmul, "opencl/packed.sketch", mnk, 2, 0, {"vload16"}},
@@ -174,7 +174,7 @@ INSTANTIATE_TEST_SUITE_P(, Kernels, ::testing::ValuesIn(Cases()),
 TEST(Accumulators, StayPrivateBeforeAnEpilogue) {
   const Optimized gemm = Optimize("tensor/gemm.rise", "opencl/tiled.sketch").value();
   const std::string text = EmitOpenCl(gemm.result).value();
-  EXPECT_EQ(Count(text, "barrier("), 2) << text;
+  EXPECT_EQ(Count(text, "barrier("), 1) << text;
   EXPECT_EQ(Count(text, "workspace"), 0);
 }
 

@@ -88,7 +88,8 @@ std::vector<std::string> GpuWarningsFor(SearchState& search, const Stage& stage,
   const auto is_for_gpu = [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; };
   if (!Any(result.program.body, is_for_gpu)) return {};
   const std::vector<KernelRun> runs =
-      ir::gpu::DescribeKernels(Specialize(result.program, search.params), search.sizes)
+      ir::gpu::DescribeKernels(Specialize(result.program, search.params), search.options.gpu,
+                               search.sizes)
           .value_or(std::vector<KernelRun>());
   double seconds = 0;
   for (const KernelRun& run : runs) seconds += run.launches * BusySeconds(run.traffic);

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "sketchsat/codegen/cuda/print.h"
+#include "sketchsat/codegen/cuda/vectors.h"
 #include "sketchsat/codegen/cuda/warp_operations.h"
 #include "sketchsat/codegen/gpu/kernel_printer.h"
 #include "sketchsat/codegen/print/halves.h"
@@ -117,7 +118,7 @@ class KernelPrinter : public gpu::KernelPrinter {
     } else if (stmt.is_loop(LoopKind::kFragment)) {
       PrintTileOperation(stmt, *this);
     } else if (stmt.is_loop(LoopKind::kVec)) {
-      PrintUnrolled(stmt);
+      PrintVectorLoop(stmt, kernel(), *this, [&](const Stmt& lanes) { PrintUnrolled(lanes); });
     } else {
       gpu::KernelPrinter::PrintLoop(stmt);
     }
@@ -141,11 +142,12 @@ class KernelPrinter : public gpu::KernelPrinter {
 
 SharedMemory LayOut(const gpu::Kernel& kernel) {
   SharedMemory memory;
-  Size end;
+  Size end = kernel.pool_bytes;
   for (const bool fixed : {true, false}) {
     for (const gpu::Storage& array : kernel.arrays) {
       if (array.space != Space::kLocal || array.buffer->bytes().has_value() != fixed) continue;
-      memory.offsets[array.buffer] = end;
+      memory.offsets[array.buffer] = array.offset ? Size(*array.offset) : end;
+      if (array.offset) continue;
       const Size bytes = array.buffer->length() * ScalarBytes(array.buffer->scalar) *
                          kernel.ItemsAlong(kernel.CopyAxes(array));
       end = end + kSharedAlignment * CeilDiv(bytes, kSharedAlignment);

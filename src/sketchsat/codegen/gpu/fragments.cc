@@ -62,7 +62,9 @@ class FragmentFinder {
   void Note(const Access& access, const TileNest& nest) {
     const auto known = arrays.find(access.buffer);
     if (known == arrays.end()) return;
-    const std::optional<TileAccess> next = Describe(access, nest);
+    std::optional<TileAccess> next = Describe(access, nest);
+    // A read may stop anywhere.
+    if (next && known->second && !access.writes) next->limits = known->second->limits;
     if (next && known->second.value_or(*next) == *next) {
       known->second = next;
     } else {
@@ -231,9 +233,14 @@ class FragmentWriter {
                     out);
     }
     const Expr stage = Stage(Scalar::kF16, 0, 0, out);
+    const size_t declared = out.size() - 1;
     const Expr left = LoadOperand(product.left, nest.rows, product.steps, true, stage->buffer, out);
     const Expr right =
         LoadOperand(product.right, product.steps, nest.columns, false, stage->buffer, out);
+    if (!AnyStmt(std::span(out).subspan(declared + 1),
+                 [&](const Stmt& x) { return x.buffer == stage->buffer; })) {
+      out.erase(out.begin() + static_cast<ptrdiff_t>(declared));
+    }
     const Expr term =
         Operation(Op::kMul, Scalar::kF32, {As(Scalar::kF32, left), As(Scalar::kF32, right)});
     const Expr target = FragmentOf(sums);
@@ -290,8 +297,10 @@ class FragmentWriter {
 
     const Expr is_whole = NonNegative(whole);
     const bool may_be_whole = is_whole->op != Op::kLiteral || is_whole->integer != 0;
-    if (may_be_whole && down && across && (by_rows ? across : down) == Size(1) &&
-        IsInMemory(value->buffer)) {
+    if (may_be_whole && is_whole->op == Op::kLiteral && IsAlignedTile(value, slow, fast)) {
+      out.push_back(ByWarp(rows.var, columns.var, fragment, value));
+    } else if (may_be_whole && down && across && (by_rows ? across : down) == Size(1) &&
+               IsInMemory(value->buffer)) {
       out.push_back(
           If(is_whole, {ByWarp(rows.var, columns.var, fragment, value)}, std::move(staged)));
     } else {

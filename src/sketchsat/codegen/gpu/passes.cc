@@ -13,8 +13,6 @@ namespace {
 
 // A mapVec as long as this is written out, as several vectors.
 constexpr int kWidestVector = 64;
-// What every OpenCL device has.
-constexpr int64_t kLeastLocalBytes = 32 << 10;
 
 // Runs a pass on a block at a place where `facts` hold.
 void RunOn(Block& block, const Facts& facts, VarId& next_var, void (*pass)(Function&)) {
@@ -77,7 +75,7 @@ absl::Status Complete(Kernel& kernel, Gpu gpu, Function& function) {
   SKETCHSAT_RETURN_IF_ERROR(verify("InsertBarriers"));
   DeriveRange(kernel);
   PadLocalArrays(kernel);
-  DoubleLocalTiles(kernel, kLeastLocalBytes);
+  DoubleLocalTiles(kernel, gpu);
   ReuseLocalMemory(kernel);
   SKETCHSAT_RETURN_IF_ERROR(verify("the passes on local memory"));
   ExposeBarriers(kernel);
@@ -100,6 +98,7 @@ absl::StatusOr<Plan> MakePlan(Function function, Gpu gpu) {
                                                  {"Simplify", Simplify},
                                                  {"RemoveDeadCode", RemoveDeadCode},
                                                  {"RunSpareSteps", RunSpareSteps},
+                                                 {"SeparateWholeProducts", SeparateWholeProducts},
                                                  {"SinkVectorsBelowItems", SinkVectorsBelowItems},
                                                  {"SinkVectorLoops", sink},
                                                  {"SeparateInnerEdges", separate},

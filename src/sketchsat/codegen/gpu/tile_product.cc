@@ -145,6 +145,20 @@ class ProductMatcher {
 
 }  // namespace
 
+bool IsAlignedTile(const Expr& element, VarId slow, VarId fast) {
+  if (element->op != Op::kAt || element->buffer->space != Space::kLocal) return false;
+  const std::optional<Size::Linear> across =
+      element->buffer->Offset(element->indices).LinearIn(fast);
+  const std::optional<Size::Linear> down =
+      across && across->coefficient == 1 ? across->rest.LinearIn(slow) : std::nullopt;
+  const int64_t pitch = down ? down->coefficient.constant().value_or(0) : 0;
+  const auto is_aligned = [](const Size& x) {
+    return DivideMonomials(x, kTileSide).remainder == 0;
+  };
+  return pitch >= kTileSide && pitch % (kTileSide / 2) == 0 && is_aligned(down->rest) &&
+         is_aligned(element->buffer->length());
+}
+
 Expr ReplaceLoads(const Expr& expr, absl::FunctionRef<Expr(const ExprNode&)> replace) {
   if (expr->op != Op::kAt) {
     return MapArgs(expr, [&](const Expr& arg) { return ReplaceLoads(arg, replace); });

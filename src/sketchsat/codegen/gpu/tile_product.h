@@ -34,6 +34,10 @@ bool AsksForProduct(const Stmt& stmt);
 // For such a statement. The error says why they cannot compute it.
 absl::StatusOr<TileProduct> AsTileProduct(const Stmt& stmt);
 
+// Whether tensor cores are sure to be able to load this element's tile from where it lies in local
+// memory. `fast` is the index along which it has to be contiguous.
+bool IsAlignedTile(const Expr& element, VarId slow, VarId fast);
+
 // `expr` with each load for which `replace` gives an expression replaced.
 Expr ReplaceLoads(const Expr& expr, absl::FunctionRef<Expr(const ExprNode&)> replace);
 

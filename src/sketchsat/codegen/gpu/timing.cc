@@ -27,11 +27,12 @@ constexpr double kUnhidden = 0.1;
 
 }  // namespace
 
-std::optional<std::vector<KernelRun>> DescribeKernels(const Program& program,
+std::optional<std::vector<KernelRun>> DescribeKernels(const Program& program, Gpu gpu,
                                                       const SizeValues& sizes) {
   absl::StatusOr<Function> function = Lower(program, {.name = "described"});
   if (!function.ok()) return std::nullopt;
-  const absl::StatusOr<Plan> plan = MakePlan(*std::move(function));
+  const absl::StatusOr<Plan> plan =
+      MakePlan(*std::move(function), gpu == Gpu::kNone ? Gpu::kCuda : gpu);
   if (!plan.ok()) return std::nullopt;
   std::vector<KernelRun> runs;
   for (const Kernel& kernel : plan->kernels) {

@@ -14,8 +14,9 @@ struct KernelRun {
   double launches = 1;
 };
 
-// The program's kernels at these sizes. Nothing if it has no GPU code.
-std::optional<std::vector<KernelRun>> DescribeKernels(const Program& program,
+// The program's kernels at these sizes. Nothing if it has no GPU code. With Gpu::kNone they are
+// CUDA's.
+std::optional<std::vector<KernelRun>> DescribeKernels(const Program& program, Gpu gpu,
                                                       const SizeValues& sizes);
 
 // The time that the processors are busy with one launch, if memory kept up with them.

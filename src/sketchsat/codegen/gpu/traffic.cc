@@ -28,6 +28,10 @@ constexpr double kInstructionCycles = 4;
 constexpr double kGlobalLoadCycles = 400;
 constexpr double kStepsUnderWay = 4;
 constexpr double kBarrierCycles = 30;
+// The instructions that take as long as combining a warp's values, and as a product on tensor
+// cores.
+constexpr double kCombiningSlots = 12;
+constexpr double kTileProductSlots = 8;
 
 using PerLane = std::array<int64_t, kFollowedLanes>;
 using LaneSet = std::bitset<kFollowedLanes>;
@@ -88,11 +92,9 @@ class WarpFollower {
     return lane;
   }
 
-  // A lane's number along a dimension of its group.
-  int64_t IdOfLane(int lane, int dimension) const {
-    int64_t id = lane;
-    for (int d = 0; d < dimension; ++d) id /= kernel_.items[d];
-    return id % kernel_.items[dimension];
+  // A lane's number along a local axis.
+  int64_t IdOfLane(int lane, int axis) const {
+    return lane / kernel_.StrideAlong(axis) % kernel_.ItemsAlong(axis);
   }
 
   void Visit(const Block& block) {
@@ -102,7 +104,13 @@ class WarpFollower {
       if (stmt.value) traffic_.instructions += Count(Slots(stmt.value));
       ForEachOwnAccess(stmt, [&](const Access& access) { waits |= Note(access); });
       if (stmt.is(Stmt::Kind::kBarrier)) Count(kBarrierCycles / kInstructionCycles);
-      if (stmt.is(Stmt::Kind::kLoop)) VisitLoop(stmt);
+      if (stmt.is_loop(LoopKind::kFragment)) {
+        waits |= VisitTileOperation(stmt);
+      } else if (IsShuffle(stmt)) {
+        traffic_.instructions += Count(stmt.body.size() > 1 ? kCombiningSlots : 1);
+      } else if (stmt.is(Stmt::Kind::kLoop)) {
+        VisitLoop(stmt);
+      }
       if (stmt.is(Stmt::Kind::kIf)) VisitIf(stmt);
       if (stmt.is(Stmt::Kind::kPick)) {
         const Size& end = stmt.loop.end;
@@ -143,10 +151,32 @@ class WarpFollower {
     return each * std::max(busy, 1.0);
   }
 
+  // A warp loads a tile as if each lane took half a row. Says whether it has to wait for that.
+  bool VisitTileOperation(const Stmt& nest) {
+    const Stmt& store = nest.body[0].body.back();
+    const bool multiplies = store.value->op == Op::kAdd;
+    if (multiplies) traffic_.instructions += Count(kTileProductSlots);
+    const Buffer::Tile tile = store.buffer->tile;
+    const bool by_columns =
+        tile == Buffer::Tile::kLeftByColumns || tile == Buffer::Tile::kRightByColumns;
+    for (int lane = 0; lane < kFollowedLanes; ++lane) {
+      indices_[(by_columns ? nest.body[0] : nest).loop.var][lane] = lane % kTileSide;
+      indices_[(by_columns ? nest : nest.body[0]).loop.var][lane] =
+          lane / kTileSide * (kTileSide / 2);
+    }
+    bool waits = false;
+    ForEachOwnAccess(store, [&](const Access& access) {
+      if (access.buffer->tile == Buffer::Tile::kNone) waits |= Note(access, kTileSide / 2);
+    });
+    return waits;
+  }
+
   void VisitIf(const Stmt& stmt) {
     const LaneSet outer = active_;
     LaneSet holds = outer;
-    const std::optional<std::vector<Size>> tests = AsNonNegative(stmt.value);
+    const bool is_true = stmt.value->op == Op::kLiteral && stmt.value->integer != 0;
+    const std::optional<std::vector<Size>> tests =
+        is_true ? std::vector<Size>() : AsNonNegative(stmt.value);
     for (int lane = 0; lane < kFollowedLanes && tests; ++lane) {
       if (std::ranges::any_of(*tests, [&](const Size& x) { return At(x, lane) < 0; }))
         holds.reset(lane);
@@ -161,7 +191,7 @@ class WarpFollower {
   void VisitLoop(const Stmt& stmt) {
     const Loop& loop = stmt.loop;
     const int axis = AxisOf(stmt);
-    const int d = axis % kDimensions;
+    const int local = axis < kDimensions ? LocalAxis(axis) : axis;
     const int64_t begin = At(loop.begin, FirstLane());
     int64_t end = 0;
     for (int lane = 0; lane < kFollowedLanes; ++lane) {
@@ -176,12 +206,12 @@ class WarpFollower {
     if (axis < 0 || stmt.is_loop(LoopKind::kWorkGroup)) {
       index.fill(level.is_unrolled() ? begin : begin + (end - begin - 1) / 2);
     } else {
-      const int64_t items = kernel_.items[d];
+      const int64_t items = kernel_.ItemsAlong(local);
       const int64_t first = axis < kDimensions ? (end - 1) / 2 / items * items : 0;
       int64_t in_warp = 1;
       for (int lane = 0; lane < kFollowedLanes; ++lane) {
-        index[lane] = first + IdOfLane(lane, d);
-        in_warp = std::max(in_warp, IdOfLane(lane, d) + 1);
+        index[lane] = first + IdOfLane(lane, local);
+        in_warp = std::max(in_warp, IdOfLane(lane, local) + 1);
         if (index[lane] >= At(loop.end, lane)) active_.reset(lane);
       }
       if (axis >= kDimensions)
@@ -233,7 +263,7 @@ class WarpFollower {
   }
 
   // Says whether the warp has to wait for global memory.
-  bool Note(const Access& access) {
+  bool Note(const Access& access, int64_t part_of_tile = 0) {
     const Storage* array = kernel_.StorageOf(access.buffer);
     if (access.indices.empty() || access.buffer->role == Buffer::Role::kTable ||
         (array != nullptr && array->space == Space::kPrivate))
@@ -242,11 +272,12 @@ class WarpFollower {
                         array != nullptr && array->space == Space::kLocal};
     Size offset = access.buffer->Offset(access.indices);
     const int64_t element_bytes = ScalarBytes(access.buffer->scalar);
-    const int64_t width = WidthOf(offset, element_bytes, noted.is_local);
+    const int64_t width =
+        part_of_tile > 0 ? part_of_tile : WidthOf(offset, element_bytes, noted.is_local);
 
     // Unrolled steps share a load that is the same in all, and the nearest cache serves a step what
     // is left of the sector that the last one fetched.
-    double share = 1 / static_cast<double>(width);
+    double share = part_of_tile > 0 ? 1 : 1 / static_cast<double>(width);
     double fresh = 1;
     for (const Level& level : levels_) {
       const int64_t stride = std::abs(StrideAlong(offset, level));

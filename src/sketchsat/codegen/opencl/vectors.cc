@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/opencl/halves.h"
 #include "sketchsat/codegen/opencl/names.h"
@@ -16,6 +17,16 @@ namespace sketchsat::ir::opencl {
 namespace {
 
 constexpr uint64_t kMostLanes = 16;
+constexpr int kWidestGpuAccess = 16;  // bytes
+
+// vload and vstore promise only the alignment of an element, so a GPU takes one at a time.
+constexpr char kTestedLoad[] = R"(static inline $T$W $N(global const $T *p) {
+  return (size_t)p % sizeof($T$W) == 0 ? *(global const $T$W *)p : vload$W(0, p);
+})";
+constexpr char kTestedStore[] = R"(static inline void $N($T$W x, global $T *p) {
+  if ((size_t)p % sizeof($T$W) == 0) *(global $T$W *)p = x;
+  else vstore$W(x, 0, p);
+})";
 
 // One vector's worth of the loop's steps. A vector of `bool` is one of `int`, -1 for true.
 class Piece {
@@ -82,6 +93,21 @@ class Piece {
     return Prefix("*", Cast(pointer, Address(buffer, indices)));
   }
 
+  // Whether it is in global memory, and one instruction could move it if its address allows.
+  bool MayBeAligned(const BufferRef& buffer, const std::vector<Size>& indices) const {
+    return std::ranges::count(kernel_.buffers, buffer) != 0 &&
+           width_ * ScalarBytes(buffer->scalar) <= kWidestGpuAccess &&
+           InLane(buffer->Offset(indices), 0).constant_part() % width_ == 0;
+  }
+
+  std::string UseTested(const char* what, Scalar scalar, absl::string_view text) {
+    const std::string name = absl::StrCat(what, "_", ShortName(scalar), "v", width_);
+    return printer_.helpers().Use(name, [&] {
+      return absl::StrReplaceAll(
+          text, {{"$N", name}, {"$T", TypeName(scalar)}, {"$W", absl::StrCat(width_)}});
+    });
+  }
+
   Code Address(const BufferRef& buffer, const std::vector<Size>& indices) {
     return Prefix("&", ElementInLane(buffer, indices, 0));
   }
@@ -93,6 +119,10 @@ class Piece {
       const Expr increment = IncrementOf(stmt);
       const Code code = Vector(increment ? increment : stmt.value);
       printer_.Line(absl::StrCat(target->text, increment ? " += " : " = ", code.text, ";"));
+    } else if (MayBeAligned(stmt.buffer, stmt.indices)) {
+      const Code value = Vector(stmt.value);
+      const std::string store = UseTested("store", stmt.buffer->scalar, kTestedStore);
+      printer_.Line(Call(store, {value.text, Address(stmt.buffer, stmt.indices).text}).text + ";");
     } else {
       const Code value = Vector(stmt.value);
       const Code address = Address(stmt.buffer, stmt.indices);
@@ -127,6 +157,10 @@ class Piece {
     }
     if (load->type == Scalar::kBool) return Gather(load, width_);
     if (std::optional<Code> vector = InPlace(load->buffer, load->indices)) return *vector;
+    if (MayBeAligned(load->buffer, load->indices)) {
+      return Call(UseTested("load", load->type, kTestedLoad),
+                  {Address(load->buffer, load->indices).text});
+    }
     return Call(absl::StrCat("vload", width_), {"0", Address(load->buffer, load->indices).text});
   }
 

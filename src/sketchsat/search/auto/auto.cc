@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "sketchsat/codegen/gpu/timing.h"
+#include "sketchsat/lang/term_ops.h"
 #include "sketchsat/search/auto/gpu/nests.h"
 #include "sketchsat/search/auto/placements.h"
 #include "sketchsat/search/planner/wanted.h"
@@ -108,7 +109,10 @@ planner::Planned Completed(StageContext& context, const Program& program, const 
   return nest;
 }
 
-bool IsForGpu(const StageContext& context) {
+// A program that has loops for a GPU keeps them, unless the sketch speaks of loops itself.
+bool IsForGpu(const StageContext& context, const Program& program) {
+  const auto is_on_gpu = [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; };
+  if (context.stage.sketch->is_auto && Any(program.body, is_on_gpu)) return false;
   bool is_for_gpu = context.search.options.gpu != Gpu::kNone;
   ForEachPart(*context.stage.sketch,
               [&](const SketchNode& part) { is_for_gpu |= part.loop.kind >= LoopKind::kGlobal; });
@@ -117,8 +121,8 @@ bool IsForGpu(const StageContext& context) {
 
 std::optional<double> SecondsOnGpu(SearchState& search, Program program, const Term& body) {
   program.body = body;
-  const auto runs =
-      ir::gpu::DescribeKernels(Specialize(std::move(program), search.params), search.sizes);
+  const auto runs = ir::gpu::DescribeKernels(Specialize(std::move(program), search.params),
+                                             search.options.gpu, search.sizes);
   if (!runs) return std::nullopt;
   double seconds = 0;
   for (const ir::gpu::KernelRun& run : *runs) seconds += ir::gpu::SecondsOf(run);
@@ -176,7 +180,7 @@ std::vector<planner::Planned> ChooseNests(StageContext& context, const Program& 
   std::set<std::set<Sketch>> alternatives;
   for (planner::Planned& nest : asked) {
     if (!nest.satisfies || !alternatives.insert(PartsOf(nest)).second) continue;
-    nests.push_back((IsForGpu(context) ? CompletedForGpu : Completed)(context, program, unscheduled,
+    nests.push_back((IsForGpu(context, program) ? CompletedForGpu : Completed)(context, program, unscheduled,
                                                                       std::move(nest)));
   }
   return nests;

@@ -170,7 +170,8 @@ class FillLoops {
       return scalar_ == stmt.buffer->scalar &&
              std::ranges::equal(loops_, around_, {}, &Loop::var, &Loop::var);
     }
-    if (!stmt.is(Stmt::Kind::kLoop) || !HasShortTrips(stmt.loop)) return false;
+    if (!stmt.is(Stmt::Kind::kLoop) || IsByWholeWarp(stmt) || !HasShortTrips(stmt.loop))
+      return false;
     around_.push_back(stmt.loop);
     const bool is_simple = Visit(stmt.body);
     around_.pop_back();
@@ -216,8 +217,8 @@ class Prefetcher {
   double BytesOf(const FillLoops& fill) const {
     auto bytes = static_cast<double>(std::max<int64_t>(ScalarBytes(fill.scalar()), kRegisterBytes));
     for (const Loop& loop : fill.loops()) {
-      const int64_t items =
-          loop.info.kind == LoopKind::kLocal ? kernel_.items[loop.info.dimension] : 1;
+      const Stmt head = For(loop, {});
+      const int64_t items = IsOverItems(head) ? kernel_.ItemsAlong(AxisOf(head)) : 1;
       bytes *= static_cast<double>(RoundedUpQuotient(loop.trips.constant_part(), items));
     }
     return bytes;
@@ -235,6 +236,7 @@ class Prefetcher {
       if (!fill.is_simple() || BytesOf(fill) > bytes_left_) continue;
       bytes_left_ -= BytesOf(fill);
       loads.push_back(Separate(stmt, fill, before));
+      DropTests(stmt, fill, fold.body);
       place = i + 1;
     }
     if (loads.empty()) return;
@@ -246,6 +248,46 @@ class Prefetcher {
     before.push_back(loading(loop.begin));
     fold.body.insert(fold.body.begin() + static_cast<ptrdiff_t>(place),
                      loading(Size::Index(loop.var) + 1));
+  }
+
+  // A tile's only fill may store all of it, since what lies past the end of an array is never used.
+  static void DropTests(Stmt& stores, const FillLoops& fill, const Block& scope) {
+    const Stmt* store = nullptr;
+    ForEachStmt({&stores, 1},
+                [&](const Stmt& x) { store = x.is(Stmt::Kind::kStore) ? &x : store; });
+    const auto writes_tile = [&](const Stmt& x) {
+      return x.is(Stmt::Kind::kStore) && x.buffer == store->buffer;
+    };
+    const auto declares_tile = [&](const Stmt& x) {
+      return x.is(Stmt::Kind::kDeclare) && x.buffer == store->buffer;
+    };
+    const auto is_rival = [&](const Stmt& x) {
+      return &x != &stores && AnyStmt({&x, 1}, writes_tile);
+    };
+    const auto differs = [&](const Stmt& x) {
+      return x.is(Stmt::Kind::kStore) && (x.buffer != store->buffer || x.indices != store->indices);
+    };
+    if (std::ranges::none_of(scope, declares_tile) || std::ranges::any_of(scope, is_rival) ||
+        AnyStmt({&stores, 1}, differs))
+      return;
+    Facts facts;
+    Size steps = 1;
+    for (const Loop& loop : fill.loops()) {
+      facts.EnterLoop(loop.var, loop.trips);
+      steps = steps * loop.trips;
+    }
+    for (size_t d = 0; d < store->indices.size(); ++d) {
+      if (!InRange(store->indices[d], store->buffer->shape[d], facts)) return;
+    }
+    if (steps != store->buffer->length()) return;
+    Block whole = {*store};
+    for (size_t i = fill.loops().size(); i-- > 0;) {
+      Loop loop = fill.loops()[i];
+      loop.end = loop.trips;
+      if (loop.info.kind < LoopKind::kUnroll) loop.info.kind = LoopKind::kUnroll;
+      whole = {For(loop, std::move(whole))};
+    }
+    stores = std::move(whole[0]);
   }
 
   // Leaves of the fill its stores, and returns its loads.

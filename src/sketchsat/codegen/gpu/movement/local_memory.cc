@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/gpu/movement/movement.h"
+#include "sketchsat/codegen/gpu/tile_product.h"
 #include "sketchsat/codegen/gpu/traffic.h"
 
 namespace sketchsat::ir::gpu {
@@ -16,6 +17,9 @@ constexpr int64_t kRowPads[] = {4, 8, 16, 32, 64};
 constexpr double kWorthPadding = 0.95;
 // Enough for any vector, and for the tiles of tensor cores.
 constexpr int64_t kPoolAlignment = 128;
+// The local memory that every OpenCL device has, and that a block can ask of every GPU since Volta.
+constexpr int64_t kOpenClLocalBytes = 32 << 10;
+constexpr int64_t kCudaSharedBytes = 64 << 10;
 // Less than this is not worth a barrier.
 constexpr int64_t kWorthReusing = 1 << 10;
 
@@ -69,13 +73,24 @@ std::pair<double, double> PassesOf(const Kernel& kernel, size_t array) {
   return {passes, least};
 }
 
+// Whether tensor cores can still load all the tiles that they take from the array.
+bool KeepsTilesAligned(const Kernel& kernel, size_t array) {
+  return !AnyStmt(kernel.body, [&](const Stmt& stmt) {
+    const std::optional<TileNest> nest = AsTileNest(stmt);
+    if (!nest || nest->body.back().value->buffer != kernel.arrays[array].buffer) return false;
+    const Expr& element = nest->body.back().value;
+    return !IsAlignedTile(element, nest->rows.var, nest->columns.var) &&
+           !IsAlignedTile(element, nest->columns.var, nest->rows.var);
+  });
+}
+
 // Whether some device would have room for the first but not for the second.
 bool CrossesDeviceLimit(int64_t before, int64_t after) {
-  constexpr int64_t kLimits[] = {32 << 10, 48 << 10, 64 << 10};
+  constexpr int64_t kLimits[] = {kOpenClLocalBytes, 48 << 10, kCudaSharedBytes};
   return std::ranges::any_of(kLimits, [&](int64_t x) { return before <= x && x < after; });
 }
 
-bool IsBarrier(const Stmt& stmt) { return stmt.is(Stmt::Kind::kBarrier); }
+bool IsBarrier(const Stmt& stmt) { return stmt.is(Stmt::Kind::kBarrier) && !stmt.in_warp; }
 
 bool Repeats(const Stmt& stmt) {
   return stmt.is(Stmt::Kind::kLoop) && AxisOf(stmt) < 0 && stmt.loop.trips != 1;
@@ -83,12 +98,17 @@ bool Repeats(const Stmt& stmt) {
 
 class Doubler {
  public:
-  Doubler(Kernel& kernel, int64_t most_bytes)
-      : kernel_(kernel), bytes_left_(most_bytes - LocalBytes(kernel)) {
-    const auto is_open = [&](const Storage& x) {
-      return x.space == Space::kLocal && kernel.IsWorkspace(x);
-    };
-    if (std::ranges::none_of(kernel.arrays, is_open)) Visit(kernel.body, /*repeats=*/false);
+  Doubler(Kernel& kernel, Gpu gpu)
+      : kernel_(kernel),
+        bytes_left_((gpu == Gpu::kCuda ? kCudaSharedBytes : kOpenClLocalBytes) -
+                    LocalBytes(kernel)),
+        within_warp_(gpu == Gpu::kCuda ? kLaneAxes : Axes()) {
+    for (const Storage& array : kernel.arrays) {
+      if (array.space != Space::kLocal || !kernel.IsWorkspace(array)) continue;
+      bytes_left_ -= std::min(array.buffer->bytes().value_or(kCudaSharedBytes), kCudaSharedBytes) *
+                     kernel.ItemsAlong(kernel.CopyAxes(array));
+    }
+    Visit(kernel.body, /*repeats=*/false);
     for (const auto& [array, step] : doubled_) {
       Buffer both = *kernel.arrays[array].buffer;
       both.shape.insert(both.shape.begin(), 2);
@@ -127,23 +147,26 @@ class Doubler {
       tiles.push_back(array - kernel_.arrays.data());
       bytes += array->buffer->bytes().value_or(0);
     }
-    bool writes_others = false;
+    Axes written;  // along which the other arrays that it writes are shared
     ForEachAccess(body, [&](const Access& access) {
       const auto is_it = [&](size_t tile) { return kernel_.arrays[tile].buffer == access.buffer; };
       if (kernel_.SharedAxes(access.buffer).none() || std::ranges::any_of(tiles, is_it)) return;
-      writes_others |= access.writes;
+      if (access.writes) written |= kernel_.SharedAxes(access.buffer);
       needs_barrier |=
+          access.buffer->tile == Buffer::Tile::kNone &&
           AnyStmt(kernel_.body, [&](const Stmt& x) { return x.buffer == access.buffer; });
     });
-    if (writes_others || tiles.empty() || bytes > bytes_left_) return false;
+    if ((written & ~within_warp_).any() || tiles.empty() || bytes > bytes_left_) return false;
     bytes_left_ -= bytes;
     for (const size_t tile : tiles) doubled_.emplace_back(tile, loop.loop.var);
-    body.pop_back();
+    body.back().in_warp = true;
+    if (written.none()) body.pop_back();
     return true;
   }
 
   Kernel& kernel_;
   int64_t bytes_left_;
+  Axes within_warp_;  // for which there are barriers of a warp
   std::vector<std::pair<size_t, VarId>> doubled_;
 };
 
@@ -242,14 +265,17 @@ void ShareMemoryIn(Kernel& kernel, Block& block, bool repeats) {
 void PadLocalArrays(Kernel& kernel) {
   for (size_t array = 0; array < kernel.arrays.size(); ++array) {
     const BufferRef buffer = kernel.arrays[array].buffer;
-    if (!IsFixedLocal(kernel, kernel.arrays[array]) || buffer->shape.size() < 2) continue;
+    if (!IsFixedLocal(kernel, kernel.arrays[array]) || buffer->shape.size() < 2 ||
+        buffer->tile != Buffer::Tile::kNone)
+      continue;
     auto [passes, least] = PassesOf(kernel, array);
     std::optional<Kernel> best;
     for (const int64_t bytes : kRowPads) {
       const int64_t pad = bytes / ScalarBytes(buffer->scalar);
       for (size_t first = 1; first < buffer->shape.size() && pad > 0 && passes > least; ++first) {
         Kernel padded = WithPaddedRows(kernel, array, first, pad);
-        if (padded.arrays[array].buffer->bytes() > *buffer->bytes() / 2 * 3 ||
+        if (!KeepsTilesAligned(padded, array) ||
+            padded.arrays[array].buffer->bytes() > *buffer->bytes() / 2 * 3 ||
             CrossesDeviceLimit(LocalBytes(kernel), LocalBytes(padded)))
           continue;
         if (const double fewer = PassesOf(padded, array).first; fewer < kWorthPadding * passes) {
@@ -262,9 +288,7 @@ void PadLocalArrays(Kernel& kernel) {
   }
 }
 
-void DoubleLocalTiles(Kernel& kernel, int64_t most_bytes) {
-  const Doubler doubler(kernel, most_bytes);
-}
+void DoubleLocalTiles(Kernel& kernel, Gpu gpu) { const Doubler doubler(kernel, gpu); }
 
 void ReuseLocalMemory(Kernel& kernel) { ShareMemoryIn(kernel, kernel.body, /*repeats=*/false); }
 

@@ -22,6 +22,13 @@ void SinkVectorsBelowItems(Function& function);
 //   local i < min(64, n): out[i] = acc[i]              local i < min(64, n): out[i] = acc[i]
 void RunSpareSteps(Function& function);
 
+// Gives the warps that multiply tiles a copy of their code for when all the tiles are whole. That
+// has no tests, so that its loads can be shared and started early.
+//
+//   warp w < 4: mma over min(16, k - 16*p) steps    =>    if 16*p + 16 <= k: warp w < 4: mma
+//                                                         else: the same as before
+void SeparateWholeProducts(Function& function);
+
 // Deals the steps of mapLocal loops that fill a local tile to all the work-items of the group,
 // dimension 0 fastest, if that takes fewer turns. In a group of 16 by 16:
 //
@@ -42,8 +49,9 @@ void PrefetchTiles(Kernel& kernel);
 void PadLocalArrays(Kernel& kernel);
 
 // Gives the local tiles of a fold two copies, which its steps use by turns. No barrier then has to
-// keep a step from overwriting what the last one still reads. It stays within `most_bytes`.
-void DoubleLocalTiles(Kernel& kernel, int64_t most_bytes);
+// keep a step from overwriting what the last one still reads. It stays within the memory that every
+// device has.
+void DoubleLocalTiles(Kernel& kernel, Gpu gpu);
 
 // Lets local arrays share memory if one is dead before the other is first used, with a barrier
 // between them. It sets their offsets in the kernel's pool.

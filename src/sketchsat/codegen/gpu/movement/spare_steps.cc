@@ -20,7 +20,7 @@ struct UsedPart {
 bool IsShortOfTrips(const Stmt& stmt) {
   const Loop& loop = stmt.loop;
   const bool is_tile = stmt.is_loop(LoopKind::kUnroll) || stmt.is_loop(LoopKind::kVec) ||
-                       AxisOf(stmt) >= kDimensions;
+                       stmt.is_loop(LoopKind::kFragment) || AxisOf(stmt) >= kDimensions;
   return is_tile && !loop.ordered && loop.begin == 0 && loop.trips.constant() &&
          !loop.end.constant();
 }
@@ -41,6 +41,8 @@ class SpareSteps {
     FindUsedParts(function.body);
     if (!used_.empty()) Visit(function.body);
   }
+
+  bool HasUnusedPart(const BufferRef& array) const { return used_.contains(array); }
 
  private:
   void FindUsedParts(const Block& block) {
@@ -137,6 +139,19 @@ class SpareSteps {
 
 }  // namespace
 
-void RunSpareSteps(Function& function) { const SpareSteps steps(function); }
+void RunSpareSteps(Function& function) {
+  const bool has_tiles =
+      AnyStmt(function.body, [](const Stmt& x) { return x.is_loop(LoopKind::kFragment); });
+  Block before = has_tiles ? function.body : Block();
+  const SpareSteps steps(function);
+  // An array stays in fragments only if all its writers stop at the same place.
+  const auto is_still_short = [&](const Stmt& loop) {
+    return loop.is_loop(LoopKind::kFragment) && IsShortOfTrips(loop) &&
+           AnyStmt(loop.body, [&](const Stmt& x) {
+             return x.is(Stmt::Kind::kStore) && steps.HasUnusedPart(x.buffer);
+           });
+  };
+  if (AnyStmt(function.body, is_still_short)) function.body = std::move(before);
+}
 
 }  // namespace sketchsat::ir::gpu

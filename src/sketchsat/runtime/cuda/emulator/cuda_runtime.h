@@ -260,6 +260,11 @@ inline cudaError_t cudaGetDevice(int* number) {
   return cudaSuccess;
 }
 
+inline cudaError_t cudaSetDevice(int number) {
+  return number == 0 ? cudaSuccess : cudaErrorInvalidValue;
+}
+inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+
 inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
   *value = sizeof cuda_shared;
   return cudaSuccess;
@@ -299,6 +304,11 @@ inline cudaError_t cudaFreeAsync(void* data, cudaStream_t) {
   delete x;
   return cudaSuccess;
 }
+
+inline cudaError_t cudaMalloc(void** result, size_t bytes) {
+  return cudaMallocAsync(result, bytes, nullptr);
+}
+inline cudaError_t cudaFree(void* data) { return cudaFreeAsync(data, nullptr); }
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                                    cudaStream_t) {

@@ -33,6 +33,10 @@ struct GroupTile {
 };
 constexpr GroupTile kGroupTiles[] = {{128, 128, 8, 8, 8}, {64, 64, 16, 4, 4}, {32, 32, 32, 2, 2}};
 
+// The same, with the tile of a warp.
+constexpr GroupTile kTensorTiles[] = {{128, 128, 32, 64, 32}, {64, 64, 32, 32, 32}};
+constexpr int64_t kHalvesInVector = 8;
+
 // Writes the loops of one shape, from the outermost on.
 class ShapeWriter {
  public:
@@ -343,6 +347,7 @@ class ShapeFinder {
     int first = 0;
     int second = 0;
     bool lies_along_first = false;
+    int element_bytes = 0;
   };
 
   // Those that move along both these axes, and not along the third.
@@ -355,7 +360,8 @@ class ShapeFinder {
       const Band::Member& member = band_.members[operand.member];
       const cost::Access& access = member.nest->work.accesses[operand.access];
       tiles.push_back({operand.leaf, first, second,
-                       StrideOf(member, access, first) < StrideOf(member, access, second)});
+                       StrideOf(member, access, first) < StrideOf(member, access, second),
+                       access.element_bytes});
     }
     return tiles;
   }
@@ -388,6 +394,8 @@ class ShapeFinder {
     for (size_t i = maps_.size(); i-- > 1;) {
       for (size_t j = i; j-- > 0;) {
         if (!SharesOperand(maps_[i]) || !SharesOperand(maps_[j])) continue;
+        for (const GroupTile& tile : kTensorTiles)
+          OfferTensorProduct(maps_[j], maps_[i], fold, tile);
         for (const GroupTile& tile : kGroupTiles) OfferProduct(maps_[j], maps_[i], fold, tile);
         return;
       }
@@ -426,6 +434,43 @@ class ShapeFinder {
       if (tile.item_columns > kItemVector)
         writer.Add(x, "mapUnroll ", tile.item_columns, "/", kItemVector);
       writer.Add(x, "mapVec ", std::min(tile.item_columns, kItemVector));
+    });
+  }
+
+  // The GPU planner refuses it unless the body is a product that tensor cores have.
+  void OfferTensorProduct(int y, int x, int fold, GroupTile tile) {
+    const std::vector<LocalTile> left = TilesAlong(fold, y, x);
+    const std::vector<LocalTile> right = TilesAlong(fold, x, y);
+    if (whole_.gpu != Gpu::kCuda || room_.level != Level::kDevice || left.size() != 1 ||
+        right.size() != 1 || left[0].element_bytes != 2 || right[0].element_bytes != 2)
+      return;
+    Offer({}, [=](const Axes& axes, ShapeWriter& writer, ParamNames& params) {
+      const std::string rows = writer.Param(params, y, "tile", tile.rows);
+      const std::string columns = writer.Param(params, x, "tile", tile.columns);
+      const std::string steps = writer.Param(params, fold, "tile", tile.steps);
+      axes.AddMaps(writer, "mapWorkGroup", {2}, {x, y});
+      writer.Add(y, "mapWorkGroup(1) ", writer.Tiles(y, rows));
+      writer.Add(x, "mapWorkGroup(0) ", writer.Tiles(x, columns));
+      axes.AddFolds(writer, fold);
+      writer.Add(fold, "reduceSeq ", writer.Tiles(fold, steps));
+      // Fragments can be loaded either way round, so a tile lies as its array does.
+      for (const LocalTile& operand : {left[0], right[0]}) {
+        const std::string& side = operand.second == y ? rows : columns;
+        if (operand.lies_along_first) {
+          AddFill(axes.whole, writer, {operand.leaf, operand.second, fold}, side, steps,
+                  kHalvesInVector);
+        } else {
+          AddFill(axes.whole, writer, operand, steps, side, kHalvesInVector);
+        }
+      }
+      writer.Add(y, "mapWarp ", rows, "/", tile.item_rows);
+      writer.Add(x, "mapWarp ", columns, "/", tile.item_columns);
+      writer.Add(fold, "reduceSeqUnroll ", steps, "/16");
+      writer.Add(y, "mapUnroll ", tile.item_rows, "/16");
+      writer.Add(x, "mapUnroll ", tile.item_columns, "/16");
+      writer.Add(y, "mapFragment 16");
+      writer.Add(x, "mapFragment 16");
+      writer.Add(fold, "reduceSeq 16");
     });
   }
 

@@ -1,0 +1,159 @@
+#include "sketchsat/codegen/cuda/vectors.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/ir/lanes.h"
+
+namespace sketchsat::ir::cuda {
+namespace {
+
+constexpr int64_t kWidestAccess = 16;  // bytes
+
+constexpr char kMoveVectors[] = R"(// Copies kCount elements, kWidth at a time if `aligned`.
+template <int kCount, int kWidth, typename T>
+__device__ __forceinline__ void cuda_move(T *to, const T *from, bool aligned) {
+  struct alignas(kWidth * sizeof(T)) vector {
+    T lanes[kWidth];
+  };
+  if (aligned) {
+    #pragma unroll
+    for (int i = 0; i < kCount; i += kWidth) *(vector *)(to + i) = *(const vector *)(from + i);
+  } else {
+    #pragma unroll
+    for (int i = 0; i < kCount; i++) to[i] = from[i];
+  }
+})";
+
+// An access whose lanes wait in registers.
+struct StagedVector {
+  Expr element;
+  BufferRef registers;
+  int64_t width = 1;  // of one instruction
+  bool is_local = false;
+  bool is_written = false;
+};
+
+class VectorStager {
+ public:
+  VectorStager(const Stmt& loop, const gpu::Kernel& kernel)
+      : loop_(loop), kernel_(kernel), lanes_(loop) {
+    for (const Stmt& stmt : loop.body) {
+      FindLoads(stmt.value);
+      if (stmt.is(Stmt::Kind::kStore)) Note(Load(stmt.buffer, stmt.indices), /*writes=*/true);
+    }
+  }
+  std::vector<StagedVector> vectors() && { return std::move(vectors_); }
+
+ private:
+  // Only those that every lane makes.
+  void FindLoads(const Expr& expr) {
+    if (expr->op == Op::kAt) Note(expr, /*writes=*/false);
+    for (size_t i = 0; i < expr->args.size(); ++i) {
+      if (!IsLazy(*expr, i)) FindLoads(expr->args[i]);
+    }
+  }
+
+  // Whether registers can stand for it throughout the loop, as nothing else there changes or needs
+  // it.
+  bool IsAlone(const Expr& element) const {
+    bool is_written = false;
+    bool has_others = false;
+    ForEachAccess(loop_.body, [&](const Access& access) {
+      if (access.buffer != element->buffer) return;
+      is_written |= access.writes;
+      has_others |= access.indices != element->indices;
+    });
+    return !is_written || !has_others;
+  }
+
+  void Note(const Expr& element, bool writes) {
+    const Buffer& buffer = *element->buffer;
+    const gpu::Storage* array = kernel_.StorageOf(element->buffer);
+    const bool is_local = array != nullptr && array->space == Space::kLocal;
+    if (element->indices.empty() || (array != nullptr && array->space == Space::kPrivate) ||
+        buffer.role == Buffer::Role::kTable || !lanes_.IsContiguous(buffer, element->indices) ||
+        !IsAlone(element)) {
+      return;
+    }
+    auto staged = std::ranges::find_if(
+        vectors_, [&](const StagedVector& x) { return Equal(x.element, element); });
+    if (staged == vectors_.end()) {
+      const int64_t count = loop_.loop.end.constant_part();
+      const Size first = buffer.Offset(element->indices).Substitute(loop_.loop.var, 0);
+      int64_t width = std::gcd(std::gcd(count, first.constant_part()),
+                               kWidestAccess / ScalarBytes(buffer.scalar));
+      const auto divides = [&](const Size& size) {
+        return DivideMonomials(size, width).remainder == 0;
+      };
+      while (is_local && width > 1 && !(divides(first) && divides(buffer.length()))) width /= 2;
+      if (width == 1) return;
+      staged = vectors_.insert(
+          staged,
+          {element, MakeBuffer({.name = "lanes", .scalar = buffer.scalar, .shape = {count}}), width,
+           is_local});
+    }
+    staged->is_written |= writes;
+  }
+
+  const Stmt& loop_;
+  const gpu::Kernel& kernel_;
+  Lanes lanes_;
+  std::vector<StagedVector> vectors_;
+};
+
+void PrintMove(const Stmt& loop, const StagedVector& vector, bool stores, Printer& printer) {
+  const Expr first =
+      MapSizes(vector.element, [&](const Size& x) { return x.Substitute(loop.loop.var, 0); });
+  const std::string memory = "&" + printer.Value(first).text;
+  const std::string registers = printer.NameOf(vector.registers);
+  const std::string aligned = vector.is_local
+                                  ? "true"
+                                  : absl::StrCat("(uintptr_t)", memory, " % ",
+                                                 vector.width * ScalarBytes(first->type), " == 0");
+  printer.helpers().Use("cuda_move", [] { return kMoveVectors; });
+  const std::string function =
+      absl::StrCat("cuda_move<", loop.loop.end.constant_part(), ", ", vector.width, ">");
+  printer.Line(
+      Call(function, {stores ? memory : registers, stores ? registers : memory, aligned}).text +
+      ";");
+}
+
+}  // namespace
+
+void PrintVectorLoop(const Stmt& loop, const gpu::Kernel& kernel, Printer& printer,
+                     absl::FunctionRef<void(const Stmt&)> print_lanes) {
+  const bool is_full = loop.loop.end.constant() && std::ranges::all_of(loop.body, &Stmt::is_simple);
+  const std::vector<StagedVector> vectors =
+      is_full ? VectorStager(loop, kernel).vectors() : std::vector<StagedVector>();
+  for (const StagedVector& vector : vectors) {
+    printer.Line(absl::StrCat("alignas(", kWidestAccess, ") ", CType(vector.registers->scalar), " ",
+                              printer.NameBuffer(vector.registers), "[",
+                              loop.loop.end.constant_part(), "];"));
+    // A load under a condition finds the element there too.
+    const auto loads = [&](const Stmt& x) {
+      return AnyNode(x.value,
+                     [&](const ExprNode& y) { return y.buffer == vector.element->buffer; });
+    };
+    if (std::ranges::any_of(loop.body, loads)) PrintMove(loop, vector, /*stores=*/false, printer);
+  }
+  Stmt lanes = loop;
+  MapAccesses(lanes.body, [&](BufferRef& buffer, std::vector<Size>& indices) {
+    const auto staged = std::ranges::find_if(vectors, [&](const StagedVector& x) {
+      return x.element->buffer == buffer && x.element->indices == indices;
+    });
+    if (staged == vectors.end()) return;
+    buffer = staged->registers;
+    indices = {Size::Index(loop.loop.var)};
+  });
+  print_lanes(lanes);
+  for (const StagedVector& vector : vectors) {
+    if (vector.is_written) PrintMove(loop, vector, /*stores=*/true, printer);
+  }
+}
+
+}  // namespace sketchsat::ir::cuda

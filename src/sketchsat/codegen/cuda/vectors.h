@@ -1,0 +1,15 @@
+#pragma once
+
+#include "absl/functional/function_ref.h"
+#include "sketchsat/codegen/gpu/plan.h"
+#include "sketchsat/codegen/print/printer.h"
+
+namespace sketchsat::ir::cuda {
+
+// CUDA has no arithmetic on vectors, but loads and stores them. This prints those of a mapVec
+// before and after its lanes, which then work on registers, and which `print_lanes` is to print. An
+// address in shared memory is proved to be aligned, and one in global memory is tested.
+void PrintVectorLoop(const Stmt& loop, const gpu::Kernel& kernel, Printer& printer,
+                     absl::FunctionRef<void(const Stmt&)> print_lanes);
+
+}  // namespace sketchsat::ir::cuda
