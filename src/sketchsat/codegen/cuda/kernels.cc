@@ -81,7 +81,10 @@ class KernelPrinter : public gpu::KernelPrinter {
     const gpu::Storage* array = kernel().StorageOf(buffer);
     if (array == nullptr || array->space == Space::kPrivate) {
       if (stmt.value) return Printer::PrintDeclare(stmt);
-      std::string text = Declarator(buffer, array != nullptr ? TurnsOf(*array) : "");
+      const std::string turns = array != nullptr ? TurnsOf(*array) : "";
+      std::string text = array != nullptr ? PackedDeclaration(buffer, turns, kernel(), *this) : "";
+      if (!text.empty()) return Line(text);
+      text = Declarator(buffer, turns);
       const std::string fragment = FragmentType(*buffer);
       if (!fragment.empty()) text.replace(0, text.find(' '), fragment);
       return Line(text + ";");

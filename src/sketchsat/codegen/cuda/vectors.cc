@@ -13,11 +13,12 @@ namespace sketchsat::ir::cuda {
 namespace {
 
 constexpr int64_t kWidestAccess = 16;  // bytes
+constexpr int64_t kWordBytes = 4;
 
 constexpr char kMoveVectors[] = R"(// Copies kCount elements, kWidth at a time if `aligned`.
 template <int kCount, int kWidth, typename T>
 __device__ __forceinline__ void cuda_move(T *to, const T *from, bool aligned) {
-  struct alignas(kWidth * sizeof(T)) vector {
+  struct __attribute__((aligned(kWidth * sizeof(T)), may_alias)) vector {
     T lanes[kWidth];
   };
   if (aligned) {
@@ -28,6 +29,58 @@ __device__ __forceinline__ void cuda_move(T *to, const T *from, bool aligned) {
     for (int i = 0; i < kCount; i++) to[i] = from[i];
   }
 })";
+
+// If narrow elements had a register each, a thread would have to wait for a load in order to unpack
+// it.
+constexpr char kPackedLanes[] =
+    R"(// An array of small elements that stay side by side in registers.
+template <typename T>
+struct cuda_lane {
+  uint32_t &word;
+  const unsigned shift;
+  __device__ operator T() const { return (T)(word >> shift); }
+  __device__ void operator=(const cuda_lane &x) { *this = (T)x; }
+  __device__ void operator=(T x) {
+    const uint32_t mask = (0xffffffffu >> (32 - 8 * sizeof(T))) << shift;
+    word = (word & ~mask) | ((uint32_t)x << shift & mask);
+  }
+};
+template <typename T, int kCount>
+struct alignas(16) cuda_packed {
+  static constexpr int kInWord = 4 / sizeof(T);
+  uint32_t words[(kCount + kInWord - 1) / kInWord] = {};
+  __device__ cuda_lane<T> operator[](unsigned i) {
+    return {words[i / kInWord], i % kInWord * (32 / kInWord)};
+  }
+};
+
+template <int kCount, int kWidth, typename T>
+__device__ __forceinline__ void cuda_move(cuda_packed<T, kCount> &to, const T *from, bool aligned) {
+  if (aligned) {
+    cuda_move<kCount * sizeof(T) / 4, kWidth * sizeof(T) / 4>(to.words, (const uint32_t *)from, true);
+  } else {
+    #pragma unroll
+    for (int i = 0; i < kCount; i++) to[i] = from[i];
+  }
+}
+template <int kCount, int kWidth, typename T>
+__device__ __forceinline__ void cuda_move(T *to, cuda_packed<T, kCount> &from, bool aligned) {
+  if (aligned) {
+    cuda_move<kCount * sizeof(T) / 4, kWidth * sizeof(T) / 4>((uint32_t *)to, from.words, true);
+  } else {
+    #pragma unroll
+    for (int i = 0; i < kCount; i++) to[i] = from[i];
+  }
+})";
+
+bool IsNarrow(Scalar scalar) { return ScalarBytes(scalar) < kWordBytes && scalar != Scalar::kBool; }
+
+std::string PackedType(const Buffer& buffer, Printer& printer) {
+  printer.helpers().Use("cuda_move", [] { return kMoveVectors; });
+  printer.helpers().Use("cuda_packed", [] { return kPackedLanes; });
+  return absl::StrCat("cuda_packed<", CType(buffer.scalar), ", ", buffer.length().constant_part(),
+                      ">");
+}
 
 // An access whose lanes wait in registers.
 struct StagedVector {
@@ -91,7 +144,7 @@ class VectorStager {
         return DivideMonomials(size, width).remainder == 0;
       };
       while (is_local && width > 1 && !(divides(first) && divides(buffer.length()))) width /= 2;
-      if (width == 1) return;
+      if (width == 1 || width * ScalarBytes(buffer.scalar) < kWordBytes) return;
       staged = vectors_.insert(
           staged,
           {element, MakeBuffer({.name = "lanes", .scalar = buffer.scalar, .shape = {count}}), width,
@@ -125,15 +178,31 @@ void PrintMove(const Stmt& loop, const StagedVector& vector, bool stores, Printe
 
 }  // namespace
 
+std::string PackedDeclaration(const BufferRef& array, const std::string& turns,
+                              const gpu::Kernel& kernel, Printer& printer) {
+  if (!kernel.has_vectors || !IsNarrow(array->scalar) || array->role != Buffer::Role::kScratch ||
+      array->tile != Buffer::Tile::kNone || array->length() == 0)
+    return "";
+  const bool is_computed_with = AnyStmt(kernel.body, [&](const Stmt& x) {
+    return x.value && x.value->op != Op::kAt &&
+           AnyNode(x.value, [&](const ExprNode& y) { return y.buffer == array; });
+  });
+  if (is_computed_with) return "";
+  return absl::StrCat(PackedType(*array, printer), " ", printer.NameBuffer(array), turns, ";");
+}
+
 void PrintVectorLoop(const Stmt& loop, const gpu::Kernel& kernel, Printer& printer,
                      absl::FunctionRef<void(const Stmt&)> print_lanes) {
   const bool is_full = loop.loop.end.constant() && std::ranges::all_of(loop.body, &Stmt::is_simple);
   const std::vector<StagedVector> vectors =
       is_full ? VectorStager(loop, kernel).vectors() : std::vector<StagedVector>();
   for (const StagedVector& vector : vectors) {
-    printer.Line(absl::StrCat("alignas(", kWidestAccess, ") ", CType(vector.registers->scalar), " ",
-                              printer.NameBuffer(vector.registers), "[",
-                              loop.loop.end.constant_part(), "];"));
+    const Buffer& registers = *vector.registers;
+    const std::string name = printer.NameBuffer(vector.registers);
+    printer.Line(IsNarrow(registers.scalar)
+                     ? absl::StrCat(PackedType(registers, printer), " ", name, ";")
+                     : absl::StrCat("alignas(", kWidestAccess, ") ", CType(registers.scalar), " ",
+                                    name, "[", loop.loop.end.constant_part(), "];"));
     // A load under a condition finds the element there too.
     const auto loads = [&](const Stmt& x) {
       return AnyNode(x.value,

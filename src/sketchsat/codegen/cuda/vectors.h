@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "absl/functional/function_ref.h"
 #include "sketchsat/codegen/gpu/plan.h"
 #include "sketchsat/codegen/print/printer.h"
@@ -11,5 +13,10 @@ namespace sketchsat::ir::cuda {
 // address in shared memory is proved to be aligned, and one in global memory is tested.
 void PrintVectorLoop(const Stmt& loop, const gpu::Kernel& kernel, Printer& printer,
                      absl::FunctionRef<void(const Stmt&)> print_lanes);
+
+// Names and declares a private array of small elements that are only passed on, so that they stay
+// packed. `turns` are its further dimensions. Empty for any other array.
+std::string PackedDeclaration(const BufferRef& array, const std::string& turns,
+                              const gpu::Kernel& kernel, Printer& printer);
 
 }  // namespace sketchsat::ir::cuda

@@ -66,7 +66,8 @@ absl::Status Complete(Kernel& kernel, Gpu gpu, Function& function) {
   SKETCHSAT_RETURN_IF_ERROR(ChooseGroup(kernel));
   SpreadFills(kernel, function.next_var);
   PrefetchTiles(kernel);
-  SKETCHSAT_RETURN_IF_ERROR(verify("SpreadFills and PrefetchTiles"));
+  ShareFragments(kernel);
+  SKETCHSAT_RETURN_IF_ERROR(verify("the passes on fills and fragments"));
   SKETCHSAT_RETURN_IF_ERROR(PlaceArrays(kernel));
   SKETCHSAT_RETURN_IF_ERROR(verify("PlaceArrays"));
   GuardStores(kernel, function.next_var);

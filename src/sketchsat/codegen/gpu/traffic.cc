@@ -54,6 +54,13 @@ class WarpFollower {
       traffic_.bytes += static_cast<double>(At(buffer->length(), 0)) * ScalarBytes(buffer->scalar);
     }
     for (const Storage& array : kernel.arrays) {
+      if (array.space == Space::kMemory) {
+        const int64_t copies =
+            kernel.has_groups ? kernel.ItemsAlong(kernel.CopyAxes(array)) : items;
+        traffic_.bytes += traffic_.groups * static_cast<double>(copies) *
+                          static_cast<double>(At(array.buffer->length(), 0)) *
+                          ScalarBytes(array.buffer->scalar);
+      }
       if (array.space != Space::kPrivate) continue;
       traffic_.registers = std::max(
           traffic_.registers, static_cast<double>(array.buffer->bytes().value_or(0)) / kBankBytes);

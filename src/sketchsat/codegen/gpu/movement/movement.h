@@ -45,6 +45,14 @@ void SpreadFills(Kernel& kernel, VarId& next_var);
 //                                                        acc += f(tile)
 void PrefetchTiles(Kernel& kernel);
 
+// Loads each operand of tensor cores once for all the unrolled steps that multiply by it.
+//
+//   unroll i < 4: unroll j < 2:                        unroll j < 2: right[j] = b[j]
+//     left = a[i]; right = b[j]                  =>    unroll i < 4:
+//     acc[i][j] += left * right                          left = a[i]
+//                                                        unroll j < 2: acc[i][j] += left * right[j]
+void ShareFragments(Kernel& kernel);
+
 // Lengthens the rows of each local array by the few elements that leave the fewest bank conflicts.
 void PadLocalArrays(Kernel& kernel);
 
