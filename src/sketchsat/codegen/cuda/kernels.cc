@@ -141,11 +141,12 @@ class KernelPrinter : public gpu::KernelPrinter {
 
 SharedMemory LayOut(const gpu::Kernel& kernel) {
   SharedMemory memory;
-  Size end;
+  Size end = kernel.pool_bytes;
   for (const bool fixed : {true, false}) {
     for (const gpu::Storage& array : kernel.arrays) {
       if (array.space != Space::kLocal || array.buffer->bytes().has_value() != fixed) continue;
-      memory.offsets[array.buffer] = end;
+      memory.offsets[array.buffer] = array.offset ? *array.offset : end;
+      if (array.offset) continue;
       const Size bytes = array.buffer->length() * ScalarBytes(array.buffer->scalar) *
                          kernel.ItemsAlong(kernel.CopyAxes(array));
       end = end + kSharedAlignment * CeilDiv(bytes, kSharedAlignment);

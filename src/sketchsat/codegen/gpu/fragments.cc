@@ -105,7 +105,7 @@ class FragmentFinder {
 
 class FragmentWriter {
  public:
-  explicit FragmentWriter(Kernel& kernel) : kernel_(kernel) {
+  explicit FragmentWriter(Kernel& kernel) : kernel_(kernel), position_(kernel.facts) {
     const FragmentFinder finder(kernel);
     for (const auto& [array, access] : finder.arrays) {
       if (access) AddFragments(array, access->dimensions);
@@ -142,17 +142,25 @@ class FragmentWriter {
   void Visit(Block& block) {
     for (Stmt& stmt : std::exchange(block, {})) {
       if (AsksForProduct(stmt)) {
-        WriteProduct(*AsTileNest(stmt), *AsTileProduct(stmt), block);
+        const TileNest nest = *AsTileNest(stmt);
+        WriteProduct(nest, *AsTileProduct(stmt), UnlessEmpty(nest, block));
       } else if (const std::optional<TileNest> nest = AsTileNest(stmt)) {
         WriteElements(*nest, block);
       } else {
         if (stmt.is_loop(LoopKind::kFragment)) stmt.loop.info.kind = LoopKind::kLane;
         if (fragments_.contains(stmt.buffer)) stmt.buffer = fragments_.at(stmt.buffer).buffer;
-        Visit(stmt.body);
+        position_.Inside(stmt, [&] { Visit(stmt.body); });
         Visit(stmt.otherwise);
         block.push_back(std::move(stmt));
       }
     }
+  }
+
+  // The block for code that may run only if the nest has steps, as a load of one operand may.
+  Block& UnlessEmpty(const TileNest& nest, Block& block) const {
+    std::vector<Size> tests = {nest.rows.EarlyEnd() - 1, nest.columns.EarlyEnd() - 1};
+    std::erase_if(tests, [&](const Size& x) { return position_.facts().ProvesNonNegative(x); });
+    return tests.empty() ? block : block.emplace_back(If(NonNegative(tests), {})).body;
   }
 
   // `target = value` for a whole tile, whose rows and columns have these indices.
@@ -306,6 +314,7 @@ class FragmentWriter {
   }
 
   const Kernel& kernel_;
+  Position position_;
   absl::flat_hash_map<BufferRef, Fragments> fragments_;
 };
 

@@ -5,7 +5,7 @@
 
 namespace sketchsat::ir::gpu {
 
-// All the passes, in the order in which they stand here.
+// All the passes, in the order in which they stand here, with those of movement/ among them.
 absl::StatusOr<Plan> MakePlan(Function function, Gpu gpu);
 
 // Refuses mapPar, a dimension that is used twice, and loops that are not in the order of the

@@ -76,6 +76,8 @@ struct Storage {
   // If a private buffer is a work-item's part of an array, the trips of the loops that deal the
   // parts out, along each axis; else 0. A work-item keeps a part for each of its turns.
   std::array<int64_t, kAxes> parts{};
+  // If it is in local memory that other arrays use at other times, its first byte in the pool.
+  std::optional<int64_t> offset{};
 };
 
 struct Kernel {
@@ -86,6 +88,8 @@ struct Kernel {
   // The arguments of the function and the buffers of the plan that it accesses.
   std::vector<BufferRef> buffers{};
   std::vector<Storage> arrays{};
+
+  int64_t pool_bytes = 0;
 
   Axes axes{};
   bool has_groups = false;
@@ -114,6 +118,9 @@ struct Kernel {
   // Whether the host has to provide the array, since the kernel's text cannot say how large it is.
   bool IsWorkspace(const Storage& array) const;
 };
+
+// The local memory that a kernel declares, which leaves out its workspaces.
+int64_t LocalBytes(const Kernel& kernel);
 
 // A launch, or else a loop or an `if` on sizes around further steps.
 struct Step {
