@@ -11,7 +11,7 @@ from bench.common import EXAMPLES, SKETCHSAT, Failed, Table, figure, run
 
 KERNELS = {
     "matmul": ("matmul/matmul.rise", "cuda/fast-matmul.sketch"),
-    "half_matmul": ("cuda/half-matmul.rise", "cuda/fast-half-matmul.sketch"),
+    "half_matmul": ("cuda/half.rise", "cuda/fast-half-matmul.sketch"),
     "softmax": ("tensor/softmax.rise", "cuda/fast-softmax.sketch"),
 }
 # Code for the A100 and the H100; the driver compiles it for any later GPU.

@@ -52,7 +52,7 @@ def test_the_choice_fits_the_strides_and_can_be_given_back(sketchsat, target, pr
 
 
 def test_products_of_halves_go_to_tensor_cores_only_in_cuda(sketchsat):
-    auto = "examples/cuda/half-matmul.rise --auto"
+    auto = "examples/cuda/half.rise --auto"
     assert "mma_sync" in sketchsat(f"opt {auto} --emit cuda").stdout
     assert "mma" not in sketchsat(f"opt {auto} --target opencl --emit loops").stdout
     run = f"run {auto} --target cuda-cpu --estimate m=1024,n=1024,k=1024 --size m=37,n=72,k=75"
@@ -126,7 +126,7 @@ def test_scattered_lanes_get_a_warning(sketchsat, program, sketch, culprit, caus
         f"{MATMUL} examples/opencl/global.sketch",
         f"{MATMUL} examples/opencl/tiled.sketch",
         f"{MATMUL} examples/cuda/fast-matmul.sketch",
-        "examples/cuda/half-matmul.rise examples/cuda/fast-half-matmul.sketch",
+        "examples/cuda/half.rise examples/cuda/fast-half-matmul.sketch",
         "examples/tensor/softmax.rise examples/cuda/fast-softmax.sketch",
         "examples/stencil/blur.rise examples/opencl/blur.sketch",
         "steps.rise --auto",

@@ -145,7 +145,7 @@ def test_cmake_builds_a_cuda_kernel(root, build):
     ("program", "sketch", "sizes"),
     [
         (MATMUL, "fast-matmul", "m=131,n=132,k=36"),
-        ("examples/cuda/half-matmul.rise", "fast-half-matmul", "m=70,n=136,k=75"),
+        ("examples/cuda/half.rise", "fast-half-matmul", "m=70,n=136,k=75"),
         ("examples/tensor/softmax.rise", "fast-softmax", "m=3,n=1031"),
     ],
 )
