@@ -34,6 +34,8 @@ CHOICES = [
     ("examples/kernels/transp.rise", "m=37,n=70", ["store local"]),
     ("examples/tensor/softmax.rise", "m=5,n=300", ["mapLane"]),
     ("examples/tensor/dot.rise", "n=9001", [r"mapWorkGroup\(0\) n/"]),
+    ("examples/kernels/syrk.rise", "n=70,k=19", ["store local"]),
+    ("examples/irregular/histeq.rise", "n=3001", [r"mapGlobal\(0\) n/"]),
     ("examples/kernels/jacobi2d.rise", "t=3,n=19", [r"reduceSeq t @step:\s+map(Global|Work)"]),
 ]
 

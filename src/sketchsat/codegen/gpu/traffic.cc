@@ -40,7 +40,8 @@ double Whole(double x) { return std::ceil(x - 1e-9); }
 
 class WarpFollower {
  public:
-  WarpFollower(const Kernel& kernel, const SizeValues& sizes) : kernel_(kernel), sizes_(sizes) {
+  // It takes the steps of loops within each other alternately late and early, or the other way round.
+  WarpFollower(const Kernel& kernel, const SizeValues& sizes, const Buffer* only, bool starts_late) : kernel_(kernel), sizes_(sizes), only_(only), starts_late_(starts_late) {
     const int64_t items = kernel.items[0] * kernel.items[1] * kernel.items[2];
     for (int lane = 0; lane < std::min<int64_t>(items, kFollowedLanes); ++lane) active_.set(lane);
     traffic_.warps = Whole(static_cast<double>(items) / kFollowedLanes);
@@ -67,6 +68,8 @@ class WarpFollower {
     }
     Visit(kernel.body);
   }
+  // Whether the warp has passed over some code, as one outside a triangle does.
+  bool has_skipped() const { return has_skipped_; }
   Traffic traffic() && { return std::move(traffic_); }
 
  private:
@@ -105,6 +108,7 @@ class WarpFollower {
   }
 
   void Visit(const Block& block) {
+    has_skipped_ |= active_.none() && !block.empty();
     if (active_.none()) return;
     bool waits = false;
     for (const Stmt& stmt : block) {
@@ -205,16 +209,19 @@ class WarpFollower {
       if (active_[lane]) end = std::max(end, At(loop.end, lane));
     }
     if (IsEndless(end)) end = UsualTrips(end).constant_part();
+    has_skipped_ |= end <= begin;
     if (end <= begin) return;
+    const bool is_late = (levels_.size() % 2 == 0) == starts_late_;
+    const int64_t typical = begin + (end - begin - 1) * (is_late ? 5 : 3) / 8;
 
     const LaneSet outer = active_;
     Level level = {&stmt, axis < 0 ? static_cast<double>(end - begin) : 1};
     PerLane index{};
     if (axis < 0 || stmt.is_loop(LoopKind::kWorkGroup)) {
-      index.fill(level.is_unrolled() ? begin : begin + (end - begin - 1) / 2);
+      index.fill(level.is_unrolled() ? begin : typical);
     } else {
       const int64_t items = kernel_.ItemsAlong(local);
-      const int64_t first = axis < kDimensions ? (end - 1) / 2 / items * items : 0;
+      const int64_t first = axis < kDimensions ? typical / items * items : 0;
       int64_t in_warp = 1;
       for (int lane = 0; lane < kFollowedLanes; ++lane) {
         index[lane] = first + IdOfLane(lane, local);
@@ -275,6 +282,7 @@ class WarpFollower {
     if (access.indices.empty() || access.buffer->role == Buffer::Role::kTable ||
         (array != nullptr && array->space == Space::kPrivate))
       return false;
+    if (only_ != nullptr && access.buffer.get() != only_) return false;
     WarpAccess noted = {access.buffer, access.writes,
                         array != nullptr && array->space == Space::kLocal};
     Size offset = access.buffer->Offset(access.indices);
@@ -335,6 +343,9 @@ class WarpFollower {
 
   const Kernel& kernel_;
   const SizeValues& sizes_;
+  const Buffer* only_;
+  bool starts_late_;
+  bool has_skipped_ = false;
   absl::flat_hash_map<VarId, PerLane> indices_;
   LaneSet active_;
   std::vector<Level> levels_;
@@ -343,8 +354,13 @@ class WarpFollower {
 
 }  // namespace
 
-Traffic TrafficOf(const Kernel& kernel, const SizeValues& sizes) {
-  return WarpFollower(kernel, sizes).traffic();
+Traffic TrafficOf(const Kernel& kernel, const SizeValues& sizes, const Buffer* only) {
+  WarpFollower first(kernel, sizes, only, /*starts_late=*/true);
+  const bool has_skipped = first.has_skipped();
+  Traffic traffic = std::move(first).traffic();
+  if (!has_skipped || (only != nullptr && !traffic.accesses.empty())) return traffic;
+  Traffic other = WarpFollower(kernel, sizes, only, /*starts_late=*/false).traffic();
+  return other.instructions > traffic.instructions ? other : traffic;
 }
 
 }  // namespace sketchsat::ir::gpu

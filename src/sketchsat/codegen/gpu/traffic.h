@@ -38,7 +38,7 @@ struct Traffic {
   std::vector<WarpAccess> accesses{};
 };
 
-// Of one launch. A size that has no value is taken to be a large one.
-Traffic TrafficOf(const Kernel& kernel, const SizeValues& sizes);
+// Of one launch. A size that has no value is taken to be a large one. With `only`, the accesses to other arrays are left out.
+Traffic TrafficOf(const Kernel& kernel, const SizeValues& sizes, const Buffer* only = nullptr);
 
 }  // namespace sketchsat::ir::gpu

@@ -23,9 +23,14 @@ bool HasLoopOver(const Block& block, LoopKind kind) {
   return AnyStmt(block, [&](const Stmt& x) { return IsSpreadOver(x, kind); });
 }
 
+// Its origin stays, so that a warning can point at it.
+LoopInfo AsKind(const LoopInfo& info, LoopKind kind) {
+  return {.kind = kind, .auxiliary = info.auxiliary, .origin = info.origin};
+}
+
 void Relabel(Block& block, LoopKind from, LoopKind to) {
   for (Stmt& stmt : block) {
-    if (stmt.is_loop(from)) stmt.loop.info = {.kind = to, .auxiliary = stmt.loop.info.auxiliary};
+    if (stmt.is_loop(from)) stmt.loop.info = AsKind(stmt.loop.info, to);
     Relabel(stmt.body, from, to);
     Relabel(stmt.otherwise, from, to);
   }
@@ -78,7 +83,7 @@ class Dealer {
       }
       while (CanJoin(stmt)) Join(stmt);
       if (!HasLoopOver(stmt.body, LoopKind::kLocal)) Cut(stmt, kWarpLanes);
-      stmt.loop.info = {.kind = LoopKind::kWarp, .auxiliary = stmt.loop.info.auxiliary};
+      stmt.loop.info = AsKind(stmt.loop.info, LoopKind::kWarp);
       Relabel(stmt.body, LoopKind::kLocal, LoopKind::kLane);
     }
   }

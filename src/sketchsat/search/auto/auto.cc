@@ -22,6 +22,8 @@ constexpr size_t kMostPlanned = 5;
 constexpr size_t kMostNests = 100;
 constexpr int64_t kNodesInGpuTries = 16000;
 constexpr int64_t kMostGpuTries = 48;
+// A slow machine makes fewer tries rather than fail.
+constexpr double kShareOfTimeLimit = 0.6;
 constexpr double kFasterOnGpu = 0.97;
 
 // Whether the sketch speaks of all the loops of the one nest that it leads to. Otherwise it might
@@ -137,7 +139,10 @@ planner::Planned CompletedForGpu(StageContext& context, const Program& program,
   const std::vector<std::string> caps = context.report.caps;
   const std::vector<Placement> placements = GpuPlacements(nest.draft, unscheduled);
   std::optional<double> least = SecondsOnGpu(context.search, program, nest.draft.term());
+  int64_t tries = 0;
+  double deadline = 0;
   const auto judge = [&](const WrittenSketch& sketch) -> std::optional<double> {
+    if (nest.written && context.search.budget.elapsed_seconds() > deadline) tries = 0;
     const Sketch goal = GoalOf(sketch, context.search.source);
     if (!goal) return std::nullopt;
     std::vector<planner::Planned> planned = planner::PlanNests(context, program, unscheduled, goal);
@@ -154,7 +159,8 @@ planner::Planned CompletedForGpu(StageContext& context, const Program& program,
   std::vector<Proposal> proposals;
   bool is_capped = false;
   for (const Placement& placement : placements) {
-    int64_t tries = std::clamp<int64_t>(
+    deadline += kShareOfTimeLimit * context.search.budget.limits().seconds / static_cast<double>(placements.size());
+    tries = std::clamp<int64_t>(
         kNodesInGpuTries / program.body->nodes / std::ssize(placements), 2, kMostGpuTries);
     std::ranges::move(ProposeForGpu(placement, judge, tries), std::back_inserter(proposals));
     is_capped |= tries <= 0;

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/size_ops.h"
+#include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/auto/band_finder.h"
 #include "sketchsat/search/planner/arrange.h"
@@ -289,7 +290,8 @@ std::vector<Placement> GpuPlacements(const Draft& asked, const Term& unscheduled
   if (!asked.goal()->is_auto) return {{asked, ParamNames(source), /*has_fixed_loops=*/true}};
   Draft start(asked.context(), asked.start(), asked.goal());
   if (unscheduled) start.Take(ToUnfusedIndexForm(LabelLoops(unscheduled, start.loops())), {});
-  if (planner::IsScheduled(start.term())) start.Try(moves::ForgetSchedule{});
+  const auto is_for_cpu = [](const Node& x) { return x.op == Op::kTiles || x.loop.kind > LoopKind::kUnroll; };
+  if (Any(start.term(), is_for_cpu)) start.Try(moves::ForgetSchedule{});
   const Placement fused = {WithArraysPlaced(start, {}).value_or(start), ParamNames(source)};
   std::vector<Placement> placements = {fused};
 

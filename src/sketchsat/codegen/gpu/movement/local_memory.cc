@@ -65,8 +65,8 @@ Kernel WithPaddedRows(Kernel kernel, size_t array, size_t first, int64_t pad) {
 std::pair<double, double> PassesOf(const Kernel& kernel, size_t array) {
   double passes = 0;
   double least = 0;
-  for (const WarpAccess& access : TrafficOf(kernel, {}).accesses) {
-    if (access.buffer != kernel.arrays[array].buffer) continue;
+  const Traffic traffic = TrafficOf(kernel, {}, kernel.arrays[array].buffer.get());
+  for (const WarpAccess& access : traffic.accesses) {
     passes += access.count * access.passes;
     least += access.count * access.least_passes;
   }
