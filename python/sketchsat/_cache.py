@@ -35,7 +35,9 @@ _RECIPES = {
     _core.Target.cuda: _Recipe(
         "CUDA", "kernel.cu", ["-Xcompiler=-fPIC", "-shared", "-Xlinker=-Bsymbolic"], []
     ),
-    _core.Target.cuda_cpu: _Recipe("C++", "kernel.cc", _LIBRARY_FLAGS, ["-pthread"]),
+    _core.Target.cuda_cpu: _Recipe(
+        "C++", "kernel.cc", [*_LIBRARY_FLAGS, "-DCUDA_ON_CPU_ANY_MEMORY"], ["-pthread"]
+    ),
 }
 
 

@@ -11,6 +11,7 @@ PROGRAMS = {
     "columns.rise": "def columns[m, n](x: [m][n]i32) = transpose(x) |> map(reduce(max, 0))",
     "scale.rise": r"def scale[m, n](x: [m][n]f32) = x |> map(map(\v -> 2.0 * v))",
     "steps.rise": r"def steps[m, n](x: [m][n]f32) = x |> map(reduceSeq(\s v -> 0.5 * s + v, 0.0))",
+    "runs.rise": r"def f[m](x: [m][1024]f32) = x |> map(\r -> split(32, r) |> map(reduce(add, 0.0)))",
     # Nothing in it looks like a matrix product but its strides.
     "far.rise": r"""def far[m, n, k](p: [m][k]i32, q: [n][k]i32) = p |> map(\u -> q |> map(\v ->
         zip(u, v) |> map(\(x, y) -> abs(x - y)) |> reduce(max, 0)))""",
@@ -27,12 +28,12 @@ def programs(tmp_path_factory, monkeypatch):
 CHOICES = [
     (MATMUL, "m=70,n=67,k=19", ["store local", "mapUnroll", "mapVec"]),
     ("far.rise", "m=35,n=67,k=41", ["store local", "mapUnroll"]),
-    ("rows.rise", "m=6,n=77", [r"mapLane 32 @2"]),
+    ("rows.rise", "m=6,n=77", [r"(mapLane|mapLocal\(0\)) \d+ @2"]),
     ("columns.rise", "m=37,n=45", [r"map(Local|Global)\(0\) \S+ @1"]),
     ("scale.rise", "m=5,n=131", [r"mapGlobal\(0\) n"]),
     ("steps.rise", "m=5,n=13", [r"mapGlobal\(0\) m @1: reduceSeq n"]),
     ("examples/kernels/transp.rise", "m=37,n=70", ["store local"]),
-    ("examples/tensor/softmax.rise", "m=5,n=300", ["mapLane"]),
+    ("examples/tensor/softmax.rise", "m=5,n=300", ["mapLane|mapLocal"]),
     ("examples/tensor/dot.rise", "n=9001", [r"mapWorkGroup\(0\) n/"]),
     ("examples/kernels/syrk.rise", "n=70,k=19", ["store local"]),
     ("examples/irregular/histeq.rise", "n=3001", [r"mapGlobal\(0\) n/"]),
@@ -42,7 +43,9 @@ CHOICES = [
 
 @pytest.mark.parametrize("target", ["opencl", "cuda-cpu"])
 @pytest.mark.parametrize(("program", "sizes", "parts"), CHOICES, ids=[c[0] for c in CHOICES])
-def test_the_choice_fits_the_strides_and_can_be_given_back(sketchsat, target, program, sizes, parts):
+def test_the_choice_fits_the_strides_and_can_be_given_back(
+    sketchsat, target, program, sizes, parts
+):
     sketch = sketchsat(f"opt {program} --auto --target {target} --emit sketch").stdout
     for part in parts:
         assert re.search(part, sketch), sketch
@@ -105,12 +108,11 @@ def test_a_target_must_suit_the_code(sketchsat):
             "store local",
         ),
         (
-            MATMUL,
-            "mapWorkGroup(0) m: reduceSeq k: store local { mapLocal(0) n: b } "
-            "mapLocal(0) n/32: map 32: ?",
-            "mapLocal(0) n/32",
+            "runs.rise",
+            "mapWorkGroup(0) m: store local { mapLocal(0) 1024: x } mapLocal(0) 32: ?",
+            "mapLocal(0) 32",
             "bank conflict",
-            "finest piece",
+            "cut that map in two",
         ),
     ],
 )
@@ -120,6 +122,12 @@ def test_scattered_lanes_get_a_warning(sketchsat, program, sketch, culprit, caus
     assert warning.startswith(f"bad.sketch:1:{sketch.index(culprit) + 1}: warning: "), warning
     assert cause in warning
     assert fix in warning.partition("help:")[2]
+
+
+def test_the_cure_for_a_bank_conflict_works(sketchsat):
+    sketch = "mapWorkGroup(0) m: store local { map 32: mapLocal(0) 32: x } mapLocal(0) 32: ?"
+    done = sketchsat("opt runs.rise - --emit opencl", input=sketch)
+    assert done.stderr == "" and f"xCopy[{32 * 33}]" in done.stdout
 
 
 @pytest.mark.parametrize(

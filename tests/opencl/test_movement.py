@@ -27,7 +27,7 @@ def case(sketchsat, build):
         for sizes in all_sizes:
             check = f"run f.rise f.sketch --size {sizes} --check"
             assert "check: ok" in sketchsat(f"{check} --target cuda-cpu").stdout
-            oclgrind = "oclgrind --data-races --build-options -cl-opt-disable".split()
+            oclgrind = ["oclgrind", "--data-races", "--build-options", "-cl-opt-disable"]
             command = [*oclgrind, build / "bin/sketchsat", *check.split()]
             done = subprocess.run(command, capture_output=True, text=True)
             assert "check: ok" in done.stdout and "race" not in done.stderr, done.stderr
@@ -68,7 +68,8 @@ def test_a_large_array_is_private_only_if_asked(case):
 
 def test_a_transposed_tile_is_padded(case):
     sketch = """mapWorkGroup(1) n/32: mapWorkGroup(0) m/32:
-      store local { mapLocal(1) 32 @2: mapLocal(0) 32 @1: a } mapLocal(1) 32 @1: mapLocal(0) 32: ?"""
+      store local { mapLocal(1) 32 @2: mapLocal(0) 32 @1: a }
+      mapLocal(1) 32 @1: mapLocal(0) 32: ?"""
     opencl, _ = case("examples/kernels/transp.rise", sketch, "m=37,n=33")
     assert f"aCopy[{32 * 33}]" in opencl
 
@@ -81,7 +82,7 @@ def test_tiles_are_loaded_ahead_by_vectors_into_double_buffers(case):
     opencl, cuda = case(MATMUL, sketch, "m=19,n=21,k=27", "m=16,n=20,k=32", "m=3,n=2,k=0")
     assert opencl.count("barrier(") == cuda.count("__syncthreads()") == 1
     assert "float next" in opencl and "load_f32v4(&a[" in opencl
-    assert re.search(r"cuda_move<4, 4>\(\w+, &a\[", cuda)
+    assert re.search(r"cuda_move<4, 4>\(\w+, &a\[[^;]*true\);", cuda)
 
 
 def test_a_fold_that_runs_again_waits_for_its_last_tile(case):
@@ -99,7 +100,7 @@ def test_a_dead_tile_gives_its_memory_to_the_next(case):
         blur(c) |> mapLocal(0)(\v -> v)))"""
     opencl, cuda = case(program, "? ", "t=1,m=2")
     assert "local char pool[4096]" in opencl
-    assert ", 512, 4096," in cuda
+    assert re.search(r"cuda_launch\([^;]* 4096,", cuda)
 
 
 @pytest.mark.parametrize("compiler", [["gcc", "-xc"], ["g++", "-xc++"]])

@@ -107,11 +107,17 @@ class KernelPrinter : public gpu::KernelPrinter {
     if (stmt.is(Stmt::Kind::kBarrier)) {
       return Line(stmt.in_warp ? "__syncwarp();" : "__syncthreads();");
     }
-    const std::string aligned = stmt.is(Stmt::Kind::kIf) ? AlignmentTest(stmt.body, *this) : "";
+    const std::string aligned = stmt.is_shortcut ? VectorAlignmentTest(stmt.body, kernel(), *this)
+                                : stmt.is(Stmt::Kind::kIf) ? AlignmentTest(stmt.body, *this)
+                                                           : "";
     if (aligned.empty()) return Printer::PrintStmt(stmt);
     const Code test =
         stmt.value->op == Op::kLiteral ? Code{aligned} : Infix(Value(stmt.value), "&&", {aligned});
-    Braces(absl::StrCat("if (", test.text, ")"), [&] { Print(stmt.body); });
+    Braces(absl::StrCat("if (", test.text, ")"), [&] {
+      has_aligned_vectors_ = stmt.is_shortcut;
+      Print(stmt.body);
+      has_aligned_vectors_ = false;
+    });
     Braces("else", [&] { Print(stmt.otherwise); });
   }
 
@@ -121,7 +127,8 @@ class KernelPrinter : public gpu::KernelPrinter {
     } else if (stmt.is_loop(LoopKind::kFragment)) {
       PrintTileOperation(stmt, *this);
     } else if (stmt.is_loop(LoopKind::kVec)) {
-      PrintVectorLoop(stmt, kernel(), *this, [&](const Stmt& lanes) { PrintUnrolled(lanes); });
+      PrintVectorLoop(stmt, kernel(), has_aligned_vectors_, *this,
+                      [&](const Stmt& lanes) { PrintUnrolled(lanes); });
     } else {
       gpu::KernelPrinter::PrintLoop(stmt);
     }
@@ -137,6 +144,7 @@ class KernelPrinter : public gpu::KernelPrinter {
                          [&] { return from == Scalar::kF16 ? kLoadHalf : kStoreHalf; });
   }
 
+  bool has_aligned_vectors_ = false;  // whether a test around the place has shown that
   SharedMemory shared_;
   absl::flat_hash_map<BufferRef, std::string> workspaces_;
 };

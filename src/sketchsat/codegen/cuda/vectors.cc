@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "sketchsat/codegen/ir/lanes.h"
 
 namespace sketchsat::ir::cuda {
@@ -17,7 +18,7 @@ constexpr int64_t kWordBytes = 4;
 
 constexpr char kMoveVectors[] = R"(// Copies kCount elements, kWidth at a time if `aligned`.
 template <int kCount, int kWidth, typename T>
-__device__ __forceinline__ void cuda_move(T *to, const T *from, bool aligned) {
+__device__ inline void cuda_move(T *to, const T *from, bool aligned) {
   struct __attribute__((aligned(kWidth * sizeof(T)), may_alias)) vector {
     T lanes[kWidth];
   };
@@ -55,7 +56,7 @@ struct alignas(16) cuda_packed {
 };
 
 template <int kCount, int kWidth, typename T>
-__device__ __forceinline__ void cuda_move(cuda_packed<T, kCount> &to, const T *from, bool aligned) {
+__device__ inline void cuda_move(cuda_packed<T, kCount> &to, const T *from, bool aligned) {
   if (aligned) {
     cuda_move<kCount * sizeof(T) / 4, kWidth * sizeof(T) / 4>(to.words, (const uint32_t *)from, true);
   } else {
@@ -64,7 +65,7 @@ __device__ __forceinline__ void cuda_move(cuda_packed<T, kCount> &to, const T *f
   }
 }
 template <int kCount, int kWidth, typename T>
-__device__ __forceinline__ void cuda_move(T *to, cuda_packed<T, kCount> &from, bool aligned) {
+__device__ inline void cuda_move(T *to, cuda_packed<T, kCount> &from, bool aligned) {
   if (aligned) {
     cuda_move<kCount * sizeof(T) / 4, kWidth * sizeof(T) / 4>((uint32_t *)to, from.words, true);
   } else {
@@ -87,7 +88,7 @@ struct StagedVector {
   Expr element;
   BufferRef registers;
   int64_t width = 1;  // of one instruction
-  bool is_local = false;
+  bool is_aligned = false;
   bool is_written = false;
 };
 
@@ -159,15 +160,23 @@ class VectorStager {
   std::vector<StagedVector> vectors_;
 };
 
+std::vector<StagedVector> VectorsOf(const Stmt& loop, const gpu::Kernel& kernel) {
+  const bool is_full = loop.is_loop(LoopKind::kVec) && loop.loop.end.constant() &&
+                       std::ranges::all_of(loop.body, &Stmt::is_simple);
+  return is_full ? VectorStager(loop, kernel).vectors() : std::vector<StagedVector>();
+}
+
+std::string AddressTest(const std::string& address, const StagedVector& vector) {
+  return absl::StrCat("(uintptr_t)", address, " % ",
+                      vector.width * ScalarBytes(vector.element->type), " == 0");
+}
+
 void PrintMove(const Stmt& loop, const StagedVector& vector, bool stores, Printer& printer) {
   const Expr first =
       MapSizes(vector.element, [&](const Size& x) { return x.Substitute(loop.loop.var, 0); });
   const std::string memory = "&" + printer.Value(first).text;
   const std::string registers = printer.NameOf(vector.registers);
-  const std::string aligned = vector.is_local
-                                  ? "true"
-                                  : absl::StrCat("(uintptr_t)", memory, " % ",
-                                                 vector.width * ScalarBytes(first->type), " == 0");
+  const std::string aligned = vector.is_aligned ? "true" : AddressTest(memory, vector);
   printer.helpers().Use("cuda_move", [] { return kMoveVectors; });
   const std::string function =
       absl::StrCat("cuda_move<", loop.loop.end.constant_part(), ", ", vector.width, ">");
@@ -191,12 +200,35 @@ std::string PackedDeclaration(const BufferRef& array, const std::string& turns,
   return absl::StrCat(PackedType(*array, printer), " ", printer.NameBuffer(array), turns, ";");
 }
 
-void PrintVectorLoop(const Stmt& loop, const gpu::Kernel& kernel, Printer& printer,
+std::string VectorAlignmentTest(const Block& block, const gpu::Kernel& kernel, Printer& printer) {
+  std::vector<std::string> tests;
+  const bool fails = AnyStmt(block, [&](const Stmt& loop) {
+    for (const StagedVector& vector : VectorsOf(loop, kernel)) {
+      if (vector.is_aligned) continue;
+      const ExprNode& element = *vector.element;
+      const auto is_multiple = [&](const Size& x) {
+        return DivideMonomials(x, vector.width).remainder == 0;
+      };
+      if (kernel.StorageOf(element.buffer) != nullptr ||
+          !is_multiple(element.indices.back() - Size::Index(loop.loop.var)))
+        return true;
+      tests.push_back(AddressTest(printer.NameOf(element.buffer), vector));
+      const Size& row = element.buffer->shape.back();
+      if (element.indices.size() > 1 && !is_multiple(row)) {
+        tests.push_back(Infix(printer.Index(row), "%", {absl::StrCat(vector.width)}).text +
+                        " == 0");
+      }
+    }
+    return false;
+  });
+  return fails ? "" : absl::StrJoin(tests, " && ");
+}
+
+void PrintVectorLoop(const Stmt& loop, const gpu::Kernel& kernel, bool is_aligned, Printer& printer,
                      absl::FunctionRef<void(const Stmt&)> print_lanes) {
-  const bool is_full = loop.loop.end.constant() && std::ranges::all_of(loop.body, &Stmt::is_simple);
-  const std::vector<StagedVector> vectors =
-      is_full ? VectorStager(loop, kernel).vectors() : std::vector<StagedVector>();
-  for (const StagedVector& vector : vectors) {
+  std::vector<StagedVector> vectors = VectorsOf(loop, kernel);
+  for (StagedVector& vector : vectors) {
+    vector.is_aligned |= is_aligned;
     const Buffer& registers = *vector.registers;
     const std::string name = printer.NameBuffer(vector.registers);
     printer.Line(IsNarrow(registers.scalar)

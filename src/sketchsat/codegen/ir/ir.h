@@ -152,6 +152,8 @@ struct Stmt {
   Block body{};
   Block otherwise{};
   bool in_warp = false;
+  // Whether the `otherwise` of a kIf is right in any case, so that a printer may add to the test.
+  bool is_shortcut = false;
   Span place{};
 
   bool is(Kind other) const { return kind == other; }

@@ -94,12 +94,15 @@ Term LetWithin(const Term& term, const std::string& name, int loops) {
   return nullptr;
 }
 
-// Whether a packed copy can have the loops of the band that move through it, and no others.
-bool IsPackable(const cost::Access& access) {
+// Whether a packed copy can have the loops of the band that move through it, and no others. The
+// axes before `first` do not count.
+bool IsPackable(const cost::Access& access, int first) {
   cost::AxisSet seen = 0;
   for (const cost::Dimension& dimension : access.dimensions) {
-    if (dimension.offsets > 1 || dimension.slopes.size() > 1) return false;
+    const auto counts = [&](const cost::Dimension::Slope& x) { return x.axis >= first; };
+    if (dimension.offsets > 1 || std::ranges::count_if(dimension.slopes, counts) > 1) return false;
     for (const cost::Dimension::Slope& slope : dimension.slopes) {
+      if (!counts(slope)) continue;
       if (slope.elements != 1 || cost::Has(seen, slope.axis)) return false;
       seen |= cost::AxisBit(slope.axis);
     }
@@ -195,7 +198,8 @@ double BandFinder::TripsOf(const Node& loop) const {
   return 1;
 }
 
-Band BandFinder::BandOf(std::span<const Outline* const> loops, LoopId outermost) const {
+Band BandFinder::BandOf(std::span<const Outline* const> loops,
+                        std::optional<LoopId> outermost) const {
   Band band;
   band.has_loops_below = !IsWindows(loops.back()->parts[0]);
   band.folds_commute = true;
@@ -269,13 +273,14 @@ std::string BandFinder::LeafOfCopy(const cost::Access& access) const {
   return element.is_scalar() ? element.ToString() + "(" + access.name + ")" : "";
 }
 
-void BandFinder::AddOperands(Band& band, LoopId outermost) const {
+void BandFinder::AddOperands(Band& band, std::optional<LoopId> outermost) const {
   for (size_t member = 0; member < band.members.size(); ++member) {
     const auto& [nest, axes, below] = band.members[member];
     for (size_t i = 0; i < nest->work.accesses.size() && band.operands.size() < kMostOperands;
          ++i) {
       const cost::Access& access = nest->work.accesses[i];
-      Band::Operand operand = {member, i, IsPackable(access) ? LeafOfCopy(access) : ""};
+      Band::Operand operand = {
+          member, i, IsPackable(access, outermost ? 0 : axes[0]) ? LeafOfCopy(access) : ""};
       if (operand.leaf.empty()) continue;
       cost::AxisSet inside = 0;
       for (int axis = 0; axis < std::ssize(band.axes); ++axis) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -31,7 +32,8 @@ class BandFinder {
              const SizeValues& sizes);
 
   // Copies may stand above the band, inside the loop `outermost` or, if there is none, at the top.
-  Band BandOf(std::span<const Outline* const> loops, LoopId outermost) const;
+  // With nothing for it, they stand within the band, and so may be of a tile of an array.
+  Band BandOf(std::span<const Outline* const> loops, std::optional<LoopId> outermost) const;
 
   // The positions of the nests that stand in any of these loops.
   std::vector<size_t> NestsIn(std::span<const Outline* const> loops) const;
@@ -41,7 +43,7 @@ class BandFinder {
 
  private:
   std::string LeafOfCopy(const cost::Access& access) const;
-  void AddOperands(Band& band, LoopId outermost) const;
+  void AddOperands(Band& band, std::optional<LoopId> outermost) const;
 
   const Program& source_;
   Term unfused_;

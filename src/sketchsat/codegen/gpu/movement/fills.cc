@@ -195,6 +195,60 @@ void ChangeStores(Block& block, absl::FunctionRef<void(Block&)> change) {
   ChangeStores(stmt.otherwise, change);
 }
 
+// Finds when a fill takes all the steps of its loops and passes all its tests, and writes it for
+// then.
+class WholeFill {
+ public:
+  // The fill under a test that is the same for the whole group; or as it is, if there is none.
+  static Stmt WithShortcut(Stmt fill) {
+    WholeFill whole;
+    Block body = Clone({fill});
+    if (!whole.Visit(body) || whole.tests_.empty()) return fill;
+    Stmt choice = If(NonNegative(whole.tests_), std::move(body), {std::move(fill)});
+    choice.is_shortcut = true;
+    return choice;
+  }
+
+ private:
+  bool Visit(Block& block) {
+    if (block.empty()) return false;
+    Stmt& stmt = block.back();
+    if (stmt.is(Stmt::Kind::kStore)) return true;
+    if (stmt.is(Stmt::Kind::kIf)) {
+      const std::optional<std::vector<Size>> tests = AsNonNegative(stmt.value);
+      if (!tests || !std::ranges::all_of(*tests, [&](const Size& x) { return Require(x); }))
+        return false;
+      Block taken = std::move(stmt.body);
+      block.pop_back();
+      const bool is_whole = Visit(taken);
+      std::ranges::move(taken, std::back_inserter(block));
+      return is_whole;
+    }
+    Loop& loop = stmt.loop;
+    if (!Require(std::exchange(loop.end, loop.trips) - loop.trips)) return false;
+    facts_.EnterLoop(loop.var, loop.trips);
+    vars_.push_back(loop.var);
+    return Visit(stmt.body);
+  }
+
+  // That a size is at least 0 in all the steps.
+  bool Require(const Size& size) {
+    std::vector<Size> parts = Conjuncts(size);
+    if (parts.size() > 1)
+      return std::ranges::all_of(parts, [&](const Size& x) { return Require(x); });
+    if (facts_.ProvesNonNegative(size)) return true;
+    const std::vector<Size> least = facts_.LowerBounds(size, vars_);
+    if (least.empty() || least[0].constant()) return false;
+    tests_.push_back(least[0]);
+    facts_.Assume(least[0]);
+    return true;
+  }
+
+  Facts facts_;
+  std::vector<VarId> vars_;
+  std::vector<Size> tests_;
+};
+
 class Prefetcher {
  public:
   explicit Prefetcher(Kernel& kernel) : kernel_(kernel) { Visit(kernel.body); }
@@ -235,7 +289,7 @@ class Prefetcher {
       const FillLoops fill(stmt);
       if (!fill.is_simple() || BytesOf(fill) > bytes_left_) continue;
       bytes_left_ -= BytesOf(fill);
-      loads.push_back(Separate(stmt, fill, before));
+      loads.push_back(WholeFill::WithShortcut(Separate(stmt, fill, before)));
       DropTests(stmt, fill, fold.body);
       place = i + 1;
     }

@@ -37,6 +37,7 @@ void SeparateWholeProducts(Function& function);
 void SpreadFills(Kernel& kernel, VarId& next_var);
 
 // Lets a fold load the local tiles of its next step into registers before it computes this one.
+// A tile that is whole is loaded without tests.
 //
 //   for p < k:                                         next = a[0]
 //     tile = a[p]                                =>    for p < k:

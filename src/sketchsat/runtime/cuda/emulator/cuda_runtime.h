@@ -178,10 +178,13 @@ inline bool IsOnDevice(const void* address, size_t bytes) {
 
 template <typename T>
 void CheckArgument(T) {}
+// With this macro, memory that another library has allocated counts as the device's.
+#ifndef CUDA_ON_CPU_ANY_MEMORY
 template <typename T>
 void CheckArgument(T* pointer) {
   if (pointer && !IsOnDevice(pointer, 0)) Stop("a kernel is given memory of the host");
 }
+#endif
 
 // The kernels that may have more shared memory than the 48 KiB that any may.
 struct Allowance {

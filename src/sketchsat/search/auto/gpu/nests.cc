@@ -94,7 +94,7 @@ class GpuProposer {
   }
 
   GpuBand BandOf(std::vector<const Outline*> loops) const {
-    return {bands_.BandOf(loops, LoopId::kNone), loops, &search_.loops, search_.options.gpu};
+    return {bands_.BandOf(loops, std::nullopt), loops, &search_.loops, search_.options.gpu};
   }
 
   Site& SiteOf(const std::vector<const Outline*>& loops, GpuRoom room) {
