@@ -11,7 +11,7 @@ PROGRAMS = {
     "columns.rise": "def columns[m, n](x: [m][n]i32) = transpose(x) |> map(reduce(max, 0))",
     "scale.rise": r"def scale[m, n](x: [m][n]f32) = x |> map(map(\v -> 2.0 * v))",
     "steps.rise": r"def steps[m, n](x: [m][n]f32) = x |> map(reduceSeq(\s v -> 0.5 * s + v, 0.0))",
-    "runs.rise": r"def f[m](x: [m][1024]f32) = x |> map(\r -> split(32, r) |> map(reduce(add, 0.0)))",
+    "runs.rise": "def f[m](x: [m][1024]f32) = x |> map(split(32)) |> map(map(reduce(add, 0.0)))",
     # Nothing in it looks like a matrix product but its strides.
     "far.rise": r"""def far[m, n, k](p: [m][k]i32, q: [n][k]i32) = p |> map(\u -> q |> map(\v ->
         zip(u, v) |> map(\(x, y) -> abs(x - y)) |> reduce(max, 0)))""",

@@ -13,7 +13,6 @@ namespace {
 // The most that a work-item holds of the next step's tiles: a quarter of a large kernel's
 // registers.
 constexpr int64_t kMostPrefetchedBytes = 128;
-constexpr int64_t kRegisterBytes = 4;
 // No tile in local memory has a longer side, and products of such sides cannot overflow.
 constexpr int64_t kLongestTileSide = 1 << 16;
 
@@ -269,7 +268,7 @@ class Prefetcher {
 
   // The registers, in bytes, that a work-item needs for its part of the fill.
   double BytesOf(const FillLoops& fill) const {
-    auto bytes = static_cast<double>(std::max<int64_t>(ScalarBytes(fill.scalar()), kRegisterBytes));
+    auto bytes = static_cast<double>(ScalarBytes(fill.scalar()));
     for (const Loop& loop : fill.loops()) {
       const Stmt head = For(loop, {});
       const int64_t items = IsOverItems(head) ? kernel_.ItemsAlong(AxisOf(head)) : 1;

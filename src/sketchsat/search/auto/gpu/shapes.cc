@@ -34,7 +34,7 @@ struct GroupTile {
 constexpr GroupTile kGroupTiles[] = {{128, 128, 8, 8, 8}, {64, 64, 16, 4, 4}, {32, 32, 32, 2, 2}};
 
 // The same, with the tile of a warp.
-constexpr GroupTile kTensorTiles[] = {{128, 128, 32, 64, 32}, {64, 64, 32, 32, 32}};
+constexpr GroupTile kTensorTiles[] = {{128, 128, 32, 64, 64}, {64, 64, 32, 32, 32}};
 constexpr int64_t kHalvesInVector = 8;
 
 // Writes the loops of one shape, from the outermost on.
