@@ -35,6 +35,10 @@ CallOptions OnPocl() {
   return {.process = {.environment = {"SKETCHSAT_DEVICE="}, .time_limit = 120}};
 }
 
+CallOptions OnEmulator() {
+  return {.process = {.environment = {"TSAN_OPTIONS=halt_on_error=1"}, .time_limit = 120}};
+}
+
 std::vector<CallOptions> OnOtherDrivers() {
   static const DeviceList list = ListDevices().value();
   std::vector<CallOptions> others;
@@ -48,8 +52,10 @@ std::vector<CallOptions> OnOtherDrivers() {
 absl::Status AgreesOnDevices(const Program& source, const KernelCode& code,
                              const std::vector<SizeValues>& sizes,
                              const std::vector<CallOptions>& devices) {
-  SKETCHSAT_ASSIGN_OR_RETURN(const CompiledKernel kernel,
-                             CompiledKernel::Compile(code, {"gcc", "-Wall", "-Wextra", "-Werror"}));
+  using Words = std::vector<std::string>;
+  const Words compiler = code.language == Language::kC ? Words{"gcc", "-Wall", "-Wextra", "-Werror"}
+                                                       : Words{"g++", "-fsanitize=thread"};
+  SKETCHSAT_ASSIGN_OR_RETURN(const CompiledKernel kernel, CompiledKernel::Compile(code, compiler));
   for (const CallOptions& device : devices) {
     for (const SizeValues& values : sizes) {
       const absl::Status status = Agrees(source, kernel, values, device);

@@ -12,6 +12,8 @@ namespace sketchsat {
 // group may have at most `items` work-items.
 CallOptions OnOclgrind(int items = 1024);
 CallOptions OnPocl();
+// For CUDA code on the CPU, which is compiled with ThreadSanitizer.
+CallOptions OnEmulator();
 // Each installed device but PoCL's, which forgives what other drivers do not. There may be none.
 std::vector<CallOptions> OnOtherDrivers();
 

@@ -1,5 +1,6 @@
-// Random nests and programs with OpenCL loops, under Oclgrind. SKETCHSAT_NESTS sets how many,
-// SKETCHSAT_COMPILED how many of them also run on PoCL, and SKETCHSAT_SEED the first.
+// Random nests and programs with GPU loops, under Oclgrind. SKETCHSAT_NESTS sets how many, and
+// SKETCHSAT_SEED the first. SKETCHSAT_COMPILED sets how many of them also run on PoCL, and
+// SKETCHSAT_EMULATED how many as CUDA under ThreadSanitizer.
 
 #include <gtest/gtest.h>
 
@@ -14,7 +15,9 @@
 #include "sketchsat/frontend/load.h"
 #include "sketchsat/frontend/print.h"
 #include "sketchsat/lang/conditions.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/runtime/cuda/code.h"
 #include "sketchsat/runtime/opencl/code.h"
 #include "tests/opencl/on_device.h"
 #include "tests/random/random_program.h"
@@ -24,12 +27,21 @@
 namespace sketchsat {
 namespace {
 
-// The OpenCL loops around a place. It draws further ones that may stand inside them.
+enum class Levels : uint8_t { kGlobal, kGroups, kWarps };
+
+// The GPU loops around a place. It draws further ones that may stand inside them.
 class Around {
  public:
-  LoopInfo Draw(bool with_groups, Dice& dice) {
+  LoopInfo Draw(Levels levels, Dice& dice) {
+    if (levels == Levels::kWarps && InGroup() && !Has(LoopKind::kLocal)) {
+      const bool is_first = !Has(LoopKind::kWarp) && !Has(LoopKind::kLane);
+      if (!is_first || !dice.OneIn(4)) {
+        const bool lanes = Has(LoopKind::kLane) || dice.OneIn(is_first ? 4 : 2);
+        return loops_.emplace_back(LoopInfo{.kind = lanes ? LoopKind::kLane : LoopKind::kWarp});
+      }
+    }
     const auto dimension = static_cast<uint8_t>(dice.Pick({0, 0, 0, 1, 1, 2}));
-    const LoopKind kind = !with_groups                  ? LoopKind::kGlobal
+    const LoopKind kind = levels == Levels::kGlobal     ? LoopKind::kGlobal
                           : InGroup() && !dice.OneIn(4) ? LoopKind::kLocal
                                                         : LoopKind::kWorkGroup;
     const LoopInfo loop{.kind = kind, .dimension = dimension};
@@ -37,32 +49,26 @@ class Around {
     return loops_.emplace_back(loop);
   }
 
-  bool InGroup() const {
-    return std::ranges::count(loops_, LoopKind::kWorkGroup, &LoopInfo::kind) != 0;
-  }
+  bool InGroup() const { return Has(LoopKind::kWorkGroup); }
 
  private:
+  bool Has(LoopKind kind) const { return std::ranges::count(loops_, kind, &LoopInfo::kind) != 0; }
+
   std::vector<LoopInfo> loops_;
 };
 
-std::string Keyword(const LoopInfo& loop) {
-  if (loop.kind == LoopKind::kPlain) return "map";
-  const char* name = loop.kind == LoopKind::kGlobal  ? "Global"
-                     : loop.kind == LoopKind::kLocal ? "Local"
-                                                     : "WorkGroup";
-  return absl::StrCat("map", name, "(", int{loop.dimension}, ")");
-}
+Levels WithoutWarps(Dice& dice) { return dice.OneIn(4) ? Levels::kGlobal : Levels::kGroups; }
+Levels WithWarps(Dice& /*dice*/) { return Levels::kWarps; }
 
 // A sketch for the CPU with most of its maps spread, and most of its stores moved.
-std::string ForOpenCl(const std::string& sketch, Dice& dice) {
-  const bool with_groups = !dice.OneIn(4);
+std::string ForOpenCl(const std::string& sketch, Levels levels, Dice& dice) {
   std::vector<Around> scopes(1);
   std::string text;
   for (std::string word : std::vector<std::string>(absl::StrSplit(sketch, ' '))) {
     if (word == "{") scopes.push_back(scopes.back());
     if (word == "}") scopes.pop_back();
     if (word == "map" || word == "mapPar") {
-      word = dice.OneIn(5) ? "map" : Keyword(scopes.back().Draw(with_groups, dice));
+      word = dice.OneIn(5) ? "map" : LoopKeyword(true, scopes.back().Draw(levels, dice));
     } else if (word == "store" && scopes.back().InGroup()) {
       word += dice.Pick({" local", " local", " local", "", " private"});
     }
@@ -72,13 +78,13 @@ std::string ForOpenCl(const std::string& sketch, Dice& dice) {
 }
 
 // The same for a term.
-Term ForOpenCl(const Term& term, bool with_groups, Around around, Dice& dice) {
+Term ForOpenCl(const Term& term, Levels levels, Around around, Dice& dice) {
   Head head = *term;
   const Around outside = around;
   if (term->op == Op::kMap || term->op == Op::kGenerate) {
     const LoopInfo loop = dice.OneIn(3)
                               ? LoopInfo{.kind = dice.Pick({LoopKind::kPlain, LoopKind::kVec})}
-                              : around.Draw(with_groups, dice);
+                              : around.Draw(levels, dice);
     head.loop.kind = loop.kind;
     head.loop.dimension = loop.dimension;
   } else if (term->op == Op::kStore) {
@@ -88,7 +94,7 @@ Term ForOpenCl(const Term& term, bool with_groups, Around around, Dice& dice) {
   }
   std::vector<Term> args;
   for (const Term& arg : term->args) {
-    args.push_back(ForOpenCl(arg, with_groups, arg->op == Op::kLambda ? around : outside, dice));
+    args.push_back(ForOpenCl(arg, levels, arg->op == Op::kLambda ? around : outside, dice));
   }
   return MakeTerm(std::move(head), std::move(args), term->place);
 }
@@ -124,16 +130,21 @@ void Check(absl::FunctionRef<absl::StatusOr<Optimized>(Dice&)> draw) {
     }
     std::vector<CallOptions> devices = {OnOclgrind(dice.Pick({3, 16, 1024}))};
     if (accepted++ < Setting("SKETCHSAT_COMPILED", 1)) devices.push_back(OnPocl());
-    EXPECT_EQ(AgreesOnDevices(drawn->source, *code, DrawSizes(drawn->source, dice), devices),
-              absl::OkStatus());
+    const std::vector<SizeValues> sizes = DrawSizes(drawn->source, dice);
+    EXPECT_EQ(AgreesOnDevices(drawn->source, *code, sizes, devices), absl::OkStatus());
+    if (accepted > Setting("SKETCHSAT_EMULATED", 4)) continue;
+    const absl::StatusOr<KernelCode> cuda = CudaOnCpuCode(drawn->result);
+    ASSERT_TRUE(cuda.ok()) << cuda.status();
+    EXPECT_EQ(AgreesOnDevices(drawn->source, *cuda, sizes, {OnEmulator()}), absl::OkStatus());
   }
   EXPECT_GE(accepted, count * 2 / 3);
 }
 
-TEST(RandomNests, RunWithoutRaces) {
-  Check([](Dice& dice) {
+void CheckNests(Levels (*draw_levels)(Dice&)) {
+  Check([&](Dice& dice) {
     const Contraction program = DrawContraction(dice);
-    const std::string sketch = ForOpenCl(DrawNest(program, dice, 7).loops, dice);
+    const std::string nest = DrawNest(program, dice, 7).loops;
+    const std::string sketch = ForOpenCl(nest, draw_levels(dice), dice);
     absl::StatusOr<Optimized> optimized = OptimizeText(program.text, {sketch});
     if (optimized.ok()) {
       EXPECT_EQ(LoopsOf(optimized->result), LoopsIn(sketch));
@@ -142,18 +153,23 @@ TEST(RandomNests, RunWithoutRaces) {
   });
 }
 
-TEST(RandomPrograms, RunWithoutRaces) {
-  Check([](Dice& dice) -> absl::StatusOr<Optimized> {
+void CheckPrograms(Levels (*draw_levels)(Dice&)) {
+  Check([&](Dice& dice) -> absl::StatusOr<Optimized> {
     std::vector<uint8_t> bytes(500);
     for (uint8_t& byte : bytes) byte = dice.Below(256);
     Choices choices(bytes);
     const absl::StatusOr<Program> source = LoadProgram({"random.rise", RandomProgram(choices)});
     if (!source.ok()) return source.status();
     Program result = *source;
-    result.body = ForOpenCl(result.body, !dice.OneIn(4), {}, dice);
+    result.body = ForOpenCl(result.body, draw_levels(dice), {}, dice);
     return Optimized{*source, std::move(result)};
   });
 }
+
+TEST(RandomNests, RunWithoutRaces) { CheckNests(WithoutWarps); }
+TEST(RandomNests, RunInWarpsWithoutRaces) { CheckNests(WithWarps); }
+TEST(RandomPrograms, RunWithoutRaces) { CheckPrograms(WithoutWarps); }
+TEST(RandomPrograms, RunInWarpsWithoutRaces) { CheckPrograms(WithWarps); }
 
 }  // namespace
 }  // namespace sketchsat

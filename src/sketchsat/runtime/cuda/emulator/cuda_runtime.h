@@ -17,6 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define CUDART_VERSION 12000
 #define __host__
 #define __device__
 #define __global__
