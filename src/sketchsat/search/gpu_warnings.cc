@@ -67,7 +67,8 @@ std::string FixFor(const WarpAccess& access, const KernelRun& run, const LoopTab
                         "`, with the longer piece outside them");
   }
   if (access.is_local)
-    return "order the maps of its `store` so that the last runs along these lanes";
+    return "let the last map of its `store` run along these lanes, or cut that map in two so that "
+           "the rows can be padded";
   // Other lanes are no cure if they would only pass the fault on.
   const bool serves_another = std::ranges::any_of(run.traffic.accesses, [&](const WarpAccess& x) {
     return !x.is_local && x.stride == 1 && IdOf(x.lanes) == IdOf(access.lanes) &&
@@ -88,7 +89,8 @@ std::vector<std::string> GpuWarningsFor(SearchState& search, const Stage& stage,
   const auto is_for_gpu = [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; };
   if (!Any(result.program.body, is_for_gpu)) return {};
   const std::vector<KernelRun> runs =
-      ir::gpu::DescribeKernels(Specialize(result.program, search.params), search.sizes)
+      ir::gpu::DescribeKernels(Specialize(result.program, search.params), search.options.gpu,
+                               search.sizes)
           .value_or(std::vector<KernelRun>());
   double seconds = 0;
   for (const KernelRun& run : runs) seconds += run.launches * BusySeconds(run.traffic);

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "sketchsat/codegen/cuda/print.h"
+#include "sketchsat/codegen/cuda/vectors.h"
 #include "sketchsat/codegen/cuda/warp_operations.h"
 #include "sketchsat/codegen/gpu/kernel_printer.h"
 #include "sketchsat/codegen/print/halves.h"
@@ -80,7 +81,10 @@ class KernelPrinter : public gpu::KernelPrinter {
     const gpu::Storage* array = kernel().StorageOf(buffer);
     if (array == nullptr || array->space == Space::kPrivate) {
       if (stmt.value) return Printer::PrintDeclare(stmt);
-      std::string text = Declarator(buffer, array != nullptr ? TurnsOf(*array) : "");
+      const std::string turns = array != nullptr ? TurnsOf(*array) : "";
+      std::string text = array != nullptr ? PackedDeclaration(buffer, turns, kernel(), *this) : "";
+      if (!text.empty()) return Line(text);
+      text = Declarator(buffer, turns);
       const std::string fragment = FragmentType(*buffer);
       if (!fragment.empty()) text.replace(0, text.find(' '), fragment);
       return Line(text + ";");
@@ -103,11 +107,17 @@ class KernelPrinter : public gpu::KernelPrinter {
     if (stmt.is(Stmt::Kind::kBarrier)) {
       return Line(stmt.in_warp ? "__syncwarp();" : "__syncthreads();");
     }
-    const std::string aligned = stmt.is(Stmt::Kind::kIf) ? AlignmentTest(stmt.body, *this) : "";
+    const std::string aligned = stmt.is_shortcut ? VectorAlignmentTest(stmt.body, kernel(), *this)
+                                : stmt.is(Stmt::Kind::kIf) ? AlignmentTest(stmt.body, *this)
+                                                           : "";
     if (aligned.empty()) return Printer::PrintStmt(stmt);
     const Code test =
         stmt.value->op == Op::kLiteral ? Code{aligned} : Infix(Value(stmt.value), "&&", {aligned});
-    Braces(absl::StrCat("if (", test.text, ")"), [&] { Print(stmt.body); });
+    Braces(absl::StrCat("if (", test.text, ")"), [&] {
+      has_aligned_vectors_ = stmt.is_shortcut;
+      Print(stmt.body);
+      has_aligned_vectors_ = false;
+    });
     Braces("else", [&] { Print(stmt.otherwise); });
   }
 
@@ -117,7 +127,8 @@ class KernelPrinter : public gpu::KernelPrinter {
     } else if (stmt.is_loop(LoopKind::kFragment)) {
       PrintTileOperation(stmt, *this);
     } else if (stmt.is_loop(LoopKind::kVec)) {
-      PrintUnrolled(stmt);
+      PrintVectorLoop(stmt, kernel(), has_aligned_vectors_, *this,
+                      [&](const Stmt& lanes) { PrintUnrolled(lanes); });
     } else {
       gpu::KernelPrinter::PrintLoop(stmt);
     }
@@ -133,6 +144,7 @@ class KernelPrinter : public gpu::KernelPrinter {
                          [&] { return from == Scalar::kF16 ? kLoadHalf : kStoreHalf; });
   }
 
+  bool has_aligned_vectors_ = false;  // whether a test around the place has shown that
   SharedMemory shared_;
   absl::flat_hash_map<BufferRef, std::string> workspaces_;
 };
@@ -145,7 +157,7 @@ SharedMemory LayOut(const gpu::Kernel& kernel) {
   for (const bool fixed : {true, false}) {
     for (const gpu::Storage& array : kernel.arrays) {
       if (array.space != Space::kLocal || array.buffer->bytes().has_value() != fixed) continue;
-      memory.offsets[array.buffer] = array.offset ? *array.offset : end;
+      memory.offsets[array.buffer] = array.offset ? Size(*array.offset) : end;
       if (array.offset) continue;
       const Size bytes = array.buffer->length() * ScalarBytes(array.buffer->scalar) *
                          kernel.ItemsAlong(kernel.CopyAxes(array));

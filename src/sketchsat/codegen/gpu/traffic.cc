@@ -28,8 +28,10 @@ constexpr double kInstructionCycles = 4;
 constexpr double kGlobalLoadCycles = 400;
 constexpr double kStepsUnderWay = 4;
 constexpr double kBarrierCycles = 30;
-// The instructions of a sum by shuffles, or of an operation on a tile.
-constexpr double kWholeWarpSlots = 10;
+// The instructions that take as long as combining a warp's values, and as a product on tensor
+// cores.
+constexpr double kCombiningSlots = 12;
+constexpr double kTileProductSlots = 8;
 
 using PerLane = std::array<int64_t, kFollowedLanes>;
 using LaneSet = std::bitset<kFollowedLanes>;
@@ -38,7 +40,8 @@ double Whole(double x) { return std::ceil(x - 1e-9); }
 
 class WarpFollower {
  public:
-  WarpFollower(const Kernel& kernel, const SizeValues& sizes) : kernel_(kernel), sizes_(sizes) {
+  // It takes the steps of loops within each other alternately late and early, or the other way round.
+  WarpFollower(const Kernel& kernel, const SizeValues& sizes, const Buffer* only, bool starts_late) : kernel_(kernel), sizes_(sizes), only_(only), starts_late_(starts_late) {
     const int64_t items = kernel.items[0] * kernel.items[1] * kernel.items[2];
     for (int lane = 0; lane < std::min<int64_t>(items, kFollowedLanes); ++lane) active_.set(lane);
     traffic_.warps = Whole(static_cast<double>(items) / kFollowedLanes);
@@ -52,12 +55,21 @@ class WarpFollower {
       traffic_.bytes += static_cast<double>(At(buffer->length(), 0)) * ScalarBytes(buffer->scalar);
     }
     for (const Storage& array : kernel.arrays) {
+      if (array.space == Space::kMemory) {
+        const int64_t copies =
+            kernel.has_groups ? kernel.ItemsAlong(kernel.CopyAxes(array)) : items;
+        traffic_.bytes += traffic_.groups * static_cast<double>(copies) *
+                          static_cast<double>(At(array.buffer->length(), 0)) *
+                          ScalarBytes(array.buffer->scalar);
+      }
       if (array.space != Space::kPrivate) continue;
       traffic_.registers = std::max(
           traffic_.registers, static_cast<double>(array.buffer->bytes().value_or(0)) / kBankBytes);
     }
     Visit(kernel.body);
   }
+  // Whether the warp has passed over some code, as one outside a triangle does.
+  bool has_skipped() const { return has_skipped_; }
   Traffic traffic() && { return std::move(traffic_); }
 
  private:
@@ -90,19 +102,26 @@ class WarpFollower {
     return lane;
   }
 
-  // A lane's number along an axis of its group.
+  // A lane's number along a local axis.
   int64_t IdOfLane(int lane, int axis) const {
     return lane / kernel_.StrideAlong(axis) % kernel_.ItemsAlong(axis);
   }
 
   void Visit(const Block& block) {
+    has_skipped_ |= active_.none() && !block.empty();
     if (active_.none()) return;
     bool waits = false;
     for (const Stmt& stmt : block) {
       if (stmt.value) traffic_.instructions += Count(Slots(stmt.value));
       ForEachOwnAccess(stmt, [&](const Access& access) { waits |= Note(access); });
       if (stmt.is(Stmt::Kind::kBarrier)) Count(kBarrierCycles / kInstructionCycles);
-      if (stmt.is(Stmt::Kind::kLoop)) VisitLoop(stmt);
+      if (stmt.is_loop(LoopKind::kFragment)) {
+        waits |= VisitTileOperation(stmt);
+      } else if (IsShuffle(stmt)) {
+        traffic_.instructions += Count(stmt.body.size() > 1 ? kCombiningSlots : 1);
+      } else if (stmt.is(Stmt::Kind::kLoop)) {
+        VisitLoop(stmt);
+      }
       if (stmt.is(Stmt::Kind::kIf)) VisitIf(stmt);
       if (stmt.is(Stmt::Kind::kPick)) {
         const Size& end = stmt.loop.end;
@@ -143,10 +162,32 @@ class WarpFollower {
     return each * std::max(busy, 1.0);
   }
 
+  // A warp loads a tile as if each lane took half a row. Says whether it has to wait for that.
+  bool VisitTileOperation(const Stmt& nest) {
+    const Stmt& store = nest.body[0].body.back();
+    const bool multiplies = store.value->op == Op::kAdd;
+    if (multiplies) traffic_.instructions += Count(kTileProductSlots);
+    const Buffer::Tile tile = store.buffer->tile;
+    const bool by_columns =
+        tile == Buffer::Tile::kLeftByColumns || tile == Buffer::Tile::kRightByColumns;
+    for (int lane = 0; lane < kFollowedLanes; ++lane) {
+      indices_[(by_columns ? nest.body[0] : nest).loop.var][lane] = lane % kTileSide;
+      indices_[(by_columns ? nest : nest.body[0]).loop.var][lane] =
+          lane / kTileSide * (kTileSide / 2);
+    }
+    bool waits = false;
+    ForEachOwnAccess(store, [&](const Access& access) {
+      if (access.buffer->tile == Buffer::Tile::kNone) waits |= Note(access, kTileSide / 2);
+    });
+    return waits;
+  }
+
   void VisitIf(const Stmt& stmt) {
     const LaneSet outer = active_;
     LaneSet holds = outer;
-    const std::optional<std::vector<Size>> tests = AsNonNegative(stmt.value);
+    const bool is_true = stmt.value->op == Op::kLiteral && stmt.value->integer != 0;
+    const std::optional<std::vector<Size>> tests =
+        is_true ? std::vector<Size>() : AsNonNegative(stmt.value);
     for (int lane = 0; lane < kFollowedLanes && tests; ++lane) {
       if (std::ranges::any_of(*tests, [&](const Size& x) { return At(x, lane) < 0; }))
         holds.reset(lane);
@@ -161,30 +202,30 @@ class WarpFollower {
   void VisitLoop(const Stmt& stmt) {
     const Loop& loop = stmt.loop;
     const int axis = AxisOf(stmt);
-    if (IsByWholeWarp(stmt)) {
-      traffic_.instructions += Count(kWholeWarpSlots);
-      return;
-    }
+    const int local = axis < kDimensions ? LocalAxis(axis) : axis;
     const int64_t begin = At(loop.begin, FirstLane());
     int64_t end = 0;
     for (int lane = 0; lane < kFollowedLanes; ++lane) {
       if (active_[lane]) end = std::max(end, At(loop.end, lane));
     }
     if (IsEndless(end)) end = UsualTrips(end).constant_part();
+    has_skipped_ |= end <= begin;
     if (end <= begin) return;
+    const bool is_late = (levels_.size() % 2 == 0) == starts_late_;
+    const int64_t typical = begin + (end - begin - 1) * (is_late ? 5 : 3) / 8;
 
     const LaneSet outer = active_;
     Level level = {&stmt, axis < 0 ? static_cast<double>(end - begin) : 1};
     PerLane index{};
     if (axis < 0 || stmt.is_loop(LoopKind::kWorkGroup)) {
-      index.fill(level.is_unrolled() ? begin : begin + (end - begin - 1) / 2);
+      index.fill(level.is_unrolled() ? begin : typical);
     } else {
-      const int64_t items = kernel_.ItemsAlong(axis);
-      const int64_t first = axis < kDimensions ? (end - 1) / 2 / items * items : 0;
+      const int64_t items = kernel_.ItemsAlong(local);
+      const int64_t first = axis < kDimensions ? typical / items * items : 0;
       int64_t in_warp = 1;
       for (int lane = 0; lane < kFollowedLanes; ++lane) {
-        index[lane] = first + IdOfLane(lane, axis);
-        in_warp = std::max(in_warp, IdOfLane(lane, axis) + 1);
+        index[lane] = first + IdOfLane(lane, local);
+        in_warp = std::max(in_warp, IdOfLane(lane, local) + 1);
         if (index[lane] >= At(loop.end, lane)) active_.reset(lane);
       }
       if (axis >= kDimensions)
@@ -236,20 +277,22 @@ class WarpFollower {
   }
 
   // Says whether the warp has to wait for global memory.
-  bool Note(const Access& access) {
+  bool Note(const Access& access, int64_t part_of_tile = 0) {
     const Storage* array = kernel_.StorageOf(access.buffer);
     if (access.indices.empty() || access.buffer->role == Buffer::Role::kTable ||
         (array != nullptr && array->space == Space::kPrivate))
       return false;
+    if (only_ != nullptr && access.buffer.get() != only_) return false;
     WarpAccess noted = {access.buffer, access.writes,
                         array != nullptr && array->space == Space::kLocal};
     Size offset = access.buffer->Offset(access.indices);
     const int64_t element_bytes = ScalarBytes(access.buffer->scalar);
-    const int64_t width = WidthOf(offset, element_bytes, noted.is_local);
+    const int64_t width =
+        part_of_tile > 0 ? part_of_tile : WidthOf(offset, element_bytes, noted.is_local);
 
     // Unrolled steps share a load that is the same in all, and the nearest cache serves a step what
     // is left of the sector that the last one fetched.
-    double share = 1 / static_cast<double>(width);
+    double share = part_of_tile > 0 ? 1 : 1 / static_cast<double>(width);
     double fresh = 1;
     for (const Level& level : levels_) {
       const int64_t stride = std::abs(StrideAlong(offset, level));
@@ -300,6 +343,9 @@ class WarpFollower {
 
   const Kernel& kernel_;
   const SizeValues& sizes_;
+  const Buffer* only_;
+  bool starts_late_;
+  bool has_skipped_ = false;
   absl::flat_hash_map<VarId, PerLane> indices_;
   LaneSet active_;
   std::vector<Level> levels_;
@@ -308,8 +354,13 @@ class WarpFollower {
 
 }  // namespace
 
-Traffic TrafficOf(const Kernel& kernel, const SizeValues& sizes) {
-  return WarpFollower(kernel, sizes).traffic();
+Traffic TrafficOf(const Kernel& kernel, const SizeValues& sizes, const Buffer* only) {
+  WarpFollower first(kernel, sizes, only, /*starts_late=*/true);
+  const bool has_skipped = first.has_skipped();
+  Traffic traffic = std::move(first).traffic();
+  if (!has_skipped || (only != nullptr && !traffic.accesses.empty())) return traffic;
+  Traffic other = WarpFollower(kernel, sizes, only, /*starts_late=*/false).traffic();
+  return other.instructions > traffic.instructions ? other : traffic;
 }
 
 }  // namespace sketchsat::ir::gpu

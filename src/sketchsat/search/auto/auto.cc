@@ -4,6 +4,9 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/gpu/timing.h"
+#include "sketchsat/lang/term_ops.h"
+#include "sketchsat/search/auto/gpu/nests.h"
 #include "sketchsat/search/auto/placements.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/prediction.h"
@@ -17,6 +20,11 @@ constexpr double kAsProposed = 1.3;
 constexpr size_t kMostPlanned = 5;
 // The planner goes through the whole program for each nest of a sequence.
 constexpr size_t kMostNests = 100;
+constexpr int64_t kNodesInGpuTries = 16000;
+constexpr int64_t kMostGpuTries = 48;
+// A slow machine makes fewer tries rather than fail.
+constexpr double kShareOfTimeLimit = 0.6;
+constexpr double kFasterOnGpu = 0.97;
 
 // Whether the sketch speaks of all the loops of the one nest that it leads to. Otherwise it might
 // lead elsewhere at other sizes, or on another machine.
@@ -103,6 +111,69 @@ planner::Planned Completed(StageContext& context, const Program& program, const 
   return nest;
 }
 
+// A program that has loops for a GPU keeps them, unless the sketch speaks of loops itself.
+bool IsForGpu(const StageContext& context, const Program& program) {
+  const auto is_on_gpu = [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; };
+  if (context.stage.sketch->is_auto && Any(program.body, is_on_gpu)) return false;
+  bool is_for_gpu = context.search.options.gpu != Gpu::kNone;
+  ForEachPart(*context.stage.sketch,
+              [&](const SketchNode& part) { is_for_gpu |= part.loop.kind >= LoopKind::kGlobal; });
+  return is_for_gpu;
+}
+
+std::optional<double> SecondsOnGpu(SearchState& search, Program program, const Term& body) {
+  program.body = body;
+  const auto runs = ir::gpu::DescribeKernels(Specialize(std::move(program), search.params),
+                                             search.options.gpu, search.sizes);
+  if (!runs) return std::nullopt;
+  double seconds = 0;
+  for (const ir::gpu::KernelRun& run : *runs) seconds += ir::gpu::SecondsOf(run);
+  return seconds;
+}
+
+// Like Completed. Every proposal is built, so their number shrinks as the program grows.
+planner::Planned CompletedForGpu(StageContext& context, const Program& program,
+                                 const Term& unscheduled, planner::Planned nest) {
+  const std::set<Sketch> users_loops = PartsOf(nest);
+  const Obstacle obstacle = context.obstacle;
+  const std::vector<std::string> caps = context.report.caps;
+  const std::vector<Placement> placements = GpuPlacements(nest.draft, unscheduled);
+  std::optional<double> least = SecondsOnGpu(context.search, program, nest.draft.term());
+  int64_t tries = 0;
+  double deadline = 0;
+  const auto judge = [&](const WrittenSketch& sketch) -> std::optional<double> {
+    if (nest.written && context.search.budget.elapsed_seconds() > deadline) tries = 0;
+    const Sketch goal = GoalOf(sketch, context.search.source);
+    if (!goal) return std::nullopt;
+    std::vector<planner::Planned> planned = planner::PlanNests(context, program, unscheduled, goal);
+    if (!IsOnlyReading(planned, goal)) return std::nullopt;
+    const std::optional<double> seconds =
+        SecondsOnGpu(context.search, program, planned[0].draft.term());
+    if (seconds && (!least || *seconds < kFasterOnGpu * *least)) {
+      least = seconds;
+      nest = std::move(planned[0]);
+      nest.written = sketch;
+    }
+    return seconds;
+  };
+  std::vector<Proposal> proposals;
+  bool is_capped = false;
+  for (const Placement& placement : placements) {
+    deadline += kShareOfTimeLimit * context.search.budget.limits().seconds / static_cast<double>(placements.size());
+    tries = std::clamp<int64_t>(
+        kNodesInGpuTries / program.body->nodes / std::ssize(placements), 2, kMostGpuTries);
+    std::ranges::move(ProposeForGpu(placement, judge, tries), std::back_inserter(proposals));
+    is_capped |= tries <= 0;
+  }
+  context.obstacle = obstacle;
+  context.report.caps = caps;
+  if (is_capped) context.NoteCap("`auto` did not try every shape for the program's nests");
+  AssignUsersLoops(nest.draft, users_loops);
+  std::ranges::stable_sort(proposals, {}, &Proposal::seconds);
+  nest.runners_up = RunnersUp(proposals, nest.written);
+  return nest;
+}
+
 }  // namespace
 
 std::vector<planner::Planned> ChooseNests(StageContext& context, const Program& program,
@@ -115,7 +186,8 @@ std::vector<planner::Planned> ChooseNests(StageContext& context, const Program& 
   std::set<std::set<Sketch>> alternatives;
   for (planner::Planned& nest : asked) {
     if (!nest.satisfies || !alternatives.insert(PartsOf(nest)).second) continue;
-    nests.push_back(Completed(context, program, unscheduled, std::move(nest)));
+    nests.push_back((IsForGpu(context, program) ? CompletedForGpu : Completed)(context, program, unscheduled,
+                                                                      std::move(nest)));
   }
   return nests;
 }

@@ -170,7 +170,8 @@ class FillLoops {
       return scalar_ == stmt.buffer->scalar &&
              std::ranges::equal(loops_, around_, {}, &Loop::var, &Loop::var);
     }
-    if (!stmt.is(Stmt::Kind::kLoop) || !HasShortTrips(stmt.loop)) return false;
+    if (!stmt.is(Stmt::Kind::kLoop) || IsByWholeWarp(stmt) || !HasShortTrips(stmt.loop))
+      return false;
     around_.push_back(stmt.loop);
     const bool is_simple = Visit(stmt.body);
     around_.pop_back();
@@ -194,6 +195,60 @@ void ChangeStores(Block& block, absl::FunctionRef<void(Block&)> change) {
   ChangeStores(stmt.otherwise, change);
 }
 
+// Finds when a fill takes all the steps of its loops and passes all its tests, and writes it for
+// then.
+class WholeFill {
+ public:
+  // The fill under a test that is the same for the whole group; or as it is, if there is none.
+  static Stmt WithShortcut(Stmt fill) {
+    WholeFill whole;
+    Block body = Clone({fill});
+    if (!whole.Visit(body) || whole.tests_.empty()) return fill;
+    Stmt choice = If(NonNegative(whole.tests_), std::move(body), {std::move(fill)});
+    choice.is_shortcut = true;
+    return choice;
+  }
+
+ private:
+  bool Visit(Block& block) {
+    if (block.empty()) return false;
+    Stmt& stmt = block.back();
+    if (stmt.is(Stmt::Kind::kStore)) return true;
+    if (stmt.is(Stmt::Kind::kIf)) {
+      const std::optional<std::vector<Size>> tests = AsNonNegative(stmt.value);
+      if (!tests || !std::ranges::all_of(*tests, [&](const Size& x) { return Require(x); }))
+        return false;
+      Block taken = std::move(stmt.body);
+      block.pop_back();
+      const bool is_whole = Visit(taken);
+      std::ranges::move(taken, std::back_inserter(block));
+      return is_whole;
+    }
+    Loop& loop = stmt.loop;
+    if (!Require(std::exchange(loop.end, loop.trips) - loop.trips)) return false;
+    facts_.EnterLoop(loop.var, loop.trips);
+    vars_.push_back(loop.var);
+    return Visit(stmt.body);
+  }
+
+  // That a size is at least 0 in all the steps.
+  bool Require(const Size& size) {
+    std::vector<Size> parts = Conjuncts(size);
+    if (parts.size() > 1)
+      return std::ranges::all_of(parts, [&](const Size& x) { return Require(x); });
+    if (facts_.ProvesNonNegative(size)) return true;
+    const std::vector<Size> least = facts_.LowerBounds(size, vars_);
+    if (least.empty() || least[0].constant()) return false;
+    tests_.push_back(least[0]);
+    facts_.Assume(least[0]);
+    return true;
+  }
+
+  Facts facts_;
+  std::vector<VarId> vars_;
+  std::vector<Size> tests_;
+};
+
 class Prefetcher {
  public:
   explicit Prefetcher(Kernel& kernel) : kernel_(kernel) { Visit(kernel.body); }
@@ -216,8 +271,8 @@ class Prefetcher {
   double BytesOf(const FillLoops& fill) const {
     auto bytes = static_cast<double>(std::max<int64_t>(ScalarBytes(fill.scalar()), kRegisterBytes));
     for (const Loop& loop : fill.loops()) {
-      const int axis = AxisOf(For(loop, {}));
-      const int64_t items = axis < 0 ? 1 : kernel_.ItemsAlong(axis);
+      const Stmt head = For(loop, {});
+      const int64_t items = IsOverItems(head) ? kernel_.ItemsAlong(AxisOf(head)) : 1;
       bytes *= static_cast<double>(RoundedUpQuotient(loop.trips.constant_part(), items));
     }
     return bytes;
@@ -234,7 +289,8 @@ class Prefetcher {
       const FillLoops fill(stmt);
       if (!fill.is_simple() || BytesOf(fill) > bytes_left_) continue;
       bytes_left_ -= BytesOf(fill);
-      loads.push_back(Separate(stmt, fill, before));
+      loads.push_back(WholeFill::WithShortcut(Separate(stmt, fill, before)));
+      DropTests(stmt, fill, fold.body);
       place = i + 1;
     }
     if (loads.empty()) return;
@@ -246,6 +302,46 @@ class Prefetcher {
     before.push_back(loading(loop.begin));
     fold.body.insert(fold.body.begin() + static_cast<ptrdiff_t>(place),
                      loading(Size::Index(loop.var) + 1));
+  }
+
+  // A tile's only fill may store all of it, since what lies past the end of an array is never used.
+  static void DropTests(Stmt& stores, const FillLoops& fill, const Block& scope) {
+    const Stmt* store = nullptr;
+    ForEachStmt({&stores, 1},
+                [&](const Stmt& x) { store = x.is(Stmt::Kind::kStore) ? &x : store; });
+    const auto writes_tile = [&](const Stmt& x) {
+      return x.is(Stmt::Kind::kStore) && x.buffer == store->buffer;
+    };
+    const auto declares_tile = [&](const Stmt& x) {
+      return x.is(Stmt::Kind::kDeclare) && x.buffer == store->buffer;
+    };
+    const auto is_rival = [&](const Stmt& x) {
+      return &x != &stores && AnyStmt({&x, 1}, writes_tile);
+    };
+    const auto differs = [&](const Stmt& x) {
+      return x.is(Stmt::Kind::kStore) && (x.buffer != store->buffer || x.indices != store->indices);
+    };
+    if (std::ranges::none_of(scope, declares_tile) || std::ranges::any_of(scope, is_rival) ||
+        AnyStmt({&stores, 1}, differs))
+      return;
+    Facts facts;
+    Size steps = 1;
+    for (const Loop& loop : fill.loops()) {
+      facts.EnterLoop(loop.var, loop.trips);
+      steps = steps * loop.trips;
+    }
+    for (size_t d = 0; d < store->indices.size(); ++d) {
+      if (!InRange(store->indices[d], store->buffer->shape[d], facts)) return;
+    }
+    if (steps != store->buffer->length()) return;
+    Block whole = {*store};
+    for (size_t i = fill.loops().size(); i-- > 0;) {
+      Loop loop = fill.loops()[i];
+      loop.end = loop.trips;
+      if (loop.info.kind < LoopKind::kUnroll) loop.info.kind = LoopKind::kUnroll;
+      whole = {For(loop, std::move(whole))};
+    }
+    stores = std::move(whole[0]);
   }
 
   // Leaves of the fill its stores, and returns its loads.

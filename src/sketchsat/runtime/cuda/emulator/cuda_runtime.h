@@ -179,10 +179,13 @@ inline bool IsOnDevice(const void* address, size_t bytes) {
 
 template <typename T>
 void CheckArgument(T) {}
+// With this macro, memory that another library has allocated counts as the device's.
+#ifndef CUDA_ON_CPU_ANY_MEMORY
 template <typename T>
 void CheckArgument(T* pointer) {
   if (pointer && !IsOnDevice(pointer, 0)) Stop("a kernel is given memory of the host");
 }
+#endif
 
 // The kernels that may have more shared memory than the 48 KiB that any may.
 struct Allowance {
@@ -261,6 +264,11 @@ inline cudaError_t cudaGetDevice(int* number) {
   return cudaSuccess;
 }
 
+inline cudaError_t cudaSetDevice(int number) {
+  return number == 0 ? cudaSuccess : cudaErrorInvalidValue;
+}
+inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+
 inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
   *value = sizeof cuda_shared;
   return cudaSuccess;
@@ -300,6 +308,11 @@ inline cudaError_t cudaFreeAsync(void* data, cudaStream_t) {
   delete x;
   return cudaSuccess;
 }
+
+inline cudaError_t cudaMalloc(void** result, size_t bytes) {
+  return cudaMallocAsync(result, bytes, nullptr);
+}
+inline cudaError_t cudaFree(void* data) { return cudaFreeAsync(data, nullptr); }
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                                    cudaStream_t) {
