@@ -12,7 +12,7 @@ endfunction()
 ask(version --version)
 file(WRITE ${PAGE} ".TH SKETCHSAT 1 \"\" \"${version}\"\n" [[
 .SH NAME
-sketchsat \- turn an array program and a sketch of its loops into fast C or OpenCL
+sketchsat \- turn an array program and a sketch of its loops into fast C, OpenCL or CUDA
 .SH SYNOPSIS
 .B sketchsat
 .I command
@@ -42,11 +42,14 @@ A sketch was not reached, a proof was not found, a check failed, or the run was 
 .IP 2
 Bad input or usage.
 .IP 3
-The machine lacks something: a compiler, an OpenCL device, memory, or room to write.
+The machine lacks something: a compiler, an OpenCL device, a GPU, memory, or room to write.
 .SH ENVIRONMENT
 .TP
 .BR CC ", " CFLAGS
 The C compiler of run and tune, and more flags for it.
+.TP
+.BR NVCC ", " NVCCFLAGS ", " CXX ", " CXXFLAGS
+The same for the targets cuda and cuda-cpu.
 .TP
 .B OMP_NUM_THREADS
 The threads of the generated code, unless \-\-threads is given.

@@ -11,7 +11,9 @@ TILED = f"{MATMUL} examples/opencl/tiled.sketch"
 MMA = "examples/cuda/half.rise examples/cuda/mma.sketch"
 ON_CPU = "--target cuda-cpu --check"
 QUICK = {"CXXFLAGS": "-O0"}
-needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="the CUDA toolkit is not installed")
+needs_nvcc = pytest.mark.skipif(
+    not shutil.which("nvcc"), reason="the CUDA toolkit is not installed"
+)
 
 # Includes the generated file with the call number `doomed` made to fail.
 DRIVER = r"""

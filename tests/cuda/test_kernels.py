@@ -12,7 +12,9 @@ import pytest
 
 MATMUL = "examples/matmul/matmul.rise"
 HALF = "examples/cuda/half.rise"
-WATCHED = {"CXXFLAGS": "-O0 -fsanitize=thread -Wall -Wextra -Werror -Wno-unknown-pragmas -Wno-unused"}
+WATCHED = {
+    "CXXFLAGS": "-O0 -fsanitize=thread -Wall -Wextra -Werror -Wno-unknown-pragmas -Wno-unused"
+}
 OCLGRIND = "oclgrind --data-races --uniform-writes --build-options -cl-opt-disable --max-wgsize"
 
 SUM = "def sum(n, f) = generate(n, f) |> reduce(add, 0.0)\n"
@@ -219,7 +221,12 @@ def test_results_read_back(sketchsat, name):
             "mma",
             "must be the same along",
         ),
-        (product("f32(a[i][p]) * f32(b[p][j])").replace("add", "max"), ONE_WARP, "mma", "not a sum"),
+        (
+            product("f32(a[i][p]) * f32(b[p][j])").replace("add", "max"),
+            ONE_WARP,
+            "mma",
+            "not a sum",
+        ),
         (HALF, "map m/16: map n/16: reduceSeq k/16: mma", "mma", "no mapWorkGroup"),
         (HALF, "mapWorkGroup(0) m/16: mapLane n/16: reduceSeq k/16: mma", "mma", "inside mapLane"),
         (MATMUL, "mapGlobal(0) m: mapLane n: ?", "mapLane", "no mapWorkGroup"),
@@ -241,6 +248,9 @@ EXAMPLES = [
     f"{HALF} examples/cuda/mma.sketch",
     f"{HALF} examples/cuda/mma-tiled.sketch",
     "examples/cuda/linear.rise examples/cuda/mma.sketch",
+    f"{MATMUL} examples/cuda/fast-matmul.sketch",
+    f"{HALF} examples/cuda/fast-half-matmul.sketch",
+    "examples/tensor/softmax.rise examples/cuda/fast-softmax.sketch",
 ]
 
 
