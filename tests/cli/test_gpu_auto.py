@@ -11,7 +11,7 @@ PROGRAMS = {
     "columns.rise": "def columns[m, n](x: [m][n]i32) = transpose(x) |> map(reduce(max, 0))",
     "scale.rise": r"def scale[m, n](x: [m][n]f32) = x |> map(map(\v -> 2.0 * v))",
     "steps.rise": r"def steps[m, n](x: [m][n]f32) = x |> map(reduceSeq(\s v -> 0.5 * s + v, 0.0))",
-    "runs.rise": "def f[m](x: [m][1024]f32) = x |> map(split(32)) |> map(map(reduce(add, 0.0)))",
+    "runs.rise": "def f[m, n](x: [m][32*n]f32) = x |> map(split(32)) |> map(map(reduce(add, 0.0)))",
     # Nothing in it looks like a matrix product but its strides.
     "far.rise": r"""def far[m, n, k](p: [m][k]i32, q: [n][k]i32) = p |> map(\u -> q |> map(\v ->
         zip(u, v) |> map(\(x, y) -> abs(x - y)) |> reduce(max, 0)))""",
@@ -109,10 +109,10 @@ def test_a_target_must_suit_the_code(sketchsat):
         ),
         (
             "runs.rise",
-            "mapWorkGroup(0) m: store local { mapLocal(0) 1024: x } mapLocal(0) 32: ?",
-            "mapLocal(0) 32",
+            "mapWorkGroup(0) m: store local { mapLocal(0) 32*n: x } mapLocal(0) n: ?",
+            "mapLocal(0) n",
             "bank conflict",
-            "cut that map in two",
+            "constant size",
         ),
     ],
 )
@@ -125,9 +125,12 @@ def test_scattered_lanes_get_a_warning(sketchsat, program, sketch, culprit, caus
 
 
 def test_the_cure_for_a_bank_conflict_works(sketchsat):
-    sketch = "mapWorkGroup(0) m: store local { map 32: mapLocal(0) 32: x } mapLocal(0) 32: ?"
+    sketch = "mapWorkGroup(0) m: map n/32: store local { mapLocal(0) 1024: x } mapLocal(0) 32: ?"
     done = sketchsat("opt runs.rise - --emit opencl", input=sketch)
     assert done.stderr == "" and f"xCopy[{32 * 33}]" in done.stdout
+    for target in ("opencl", "cuda-cpu"):
+        run = f"run runs.rise - --target {target} --size m=2,n=37 --check"
+        assert "check: ok" in sketchsat(run, input=sketch).stdout
 
 
 @pytest.mark.parametrize(

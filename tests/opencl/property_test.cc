@@ -153,12 +153,16 @@ void CheckNests(Levels (*draw_levels)(Dice&)) {
   });
 }
 
+std::string DrawProgram(Dice& dice) {
+  std::vector<uint8_t> bytes(500);
+  for (uint8_t& byte : bytes) byte = dice.Below(256);
+  Choices choices(bytes);
+  return RandomProgram(choices);
+}
+
 void CheckPrograms(Levels (*draw_levels)(Dice&)) {
   Check([&](Dice& dice) -> absl::StatusOr<Optimized> {
-    std::vector<uint8_t> bytes(500);
-    for (uint8_t& byte : bytes) byte = dice.Below(256);
-    Choices choices(bytes);
-    const absl::StatusOr<Program> source = LoadProgram({"random.rise", RandomProgram(choices)});
+    const absl::StatusOr<Program> source = LoadProgram({"random.rise", DrawProgram(dice)});
     if (!source.ok()) return source.status();
     Program result = *source;
     result.body = ForOpenCl(result.body, draw_levels(dice), {}, dice);
@@ -170,6 +174,48 @@ TEST(RandomNests, RunWithoutRaces) { CheckNests(WithoutWarps); }
 TEST(RandomNests, RunInWarpsWithoutRaces) { CheckNests(WithWarps); }
 TEST(RandomPrograms, RunWithoutRaces) { CheckPrograms(WithoutWarps); }
 TEST(RandomPrograms, RunInWarpsWithoutRaces) { CheckPrograms(WithWarps); }
+
+TEST(RandomPrograms, RunWithTheLoopsOfAuto) {
+  Check([](Dice& dice) {
+    const std::string program = dice.OneIn(4) ? DrawContraction(dice).text : DrawProgram(dice);
+    return OptimizeText(program, {"auto"}, {.gpu = dice.OneIn(2) ? Gpu::kCuda : Gpu::kOpenCl});
+  });
+}
+
+// Small tiles that need not divide each other meet every pass on data movement.
+TEST(RandomTiles, RunWithoutRaces) {
+  Check([](Dice& dice) {
+    const auto side = [&] { return dice.Pick({4, 4, 5, 6, 8}); };
+    const int rows = side();
+    const int columns = side();
+    const int steps = dice.Pick({2, 3, 4});
+    const auto fill = [&](int length, const char* name) {
+      const int lanes = dice.Pick({1, 2, 2, 4});
+      const int fast = dice.Below(2);
+      const std::string vector =
+          lanes == 1 ? "" : absl::StrCat("/", lanes, " ", name, ": mapVec ", lanes);
+      const std::string steps_loop = absl::StrCat("mapLocal(", fast, ") ", steps, " @p: ");
+      const std::string side_loop =
+          absl::StrCat("mapLocal(", 1 - fast, ") ", length, vector, " ", name, ": ");
+      return dice.OneIn(2) ? steps_loop + side_loop : side_loop + steps_loop;
+    };
+    const bool warps = dice.OneIn(2);
+    const int height = dice.Pick({2, 3});
+    const std::string type = dice.Pick({"f32", "i8", "i16", "f64"});
+    std::string sketch =
+        absl::StrCat(dice.OneIn(3) ? "map" : "mapWorkGroup(1)", " m/", rows,
+                     " @i: mapWorkGroup(0) n/", columns, " @j: reduceSeq k/", steps, " @p: ");
+    absl::StrAppend(&sketch, "store local { ", fill(rows, "@i"), "a } ");
+    absl::StrAppend(
+        &sketch, "store local { ", fill(columns, "@j"), "b } ", warps ? "mapWarp " : "mapLocal(1) ",
+        rows, "/", height, " @i: ", warps ? "mapLane " : "mapLocal(0) ", columns,
+        "/2 @j: reduceSeqUnroll ", steps, " @p: mapUnroll ", height, " @i: mapVec 2 @j: ?");
+    return OptimizeText(absl::StrCat("def f[m, n, k](a: [m][k]", type, ", b: [k][n]", type,
+                                     ") = generate(m, \\i -> generate(n, \\j -> reduce(add, ", type,
+                                     "(0), generate(k, \\p -> a[i][p] * b[p][j]))))"),
+                        {sketch});
+  });
+}
 
 }  // namespace
 }  // namespace sketchsat

@@ -67,8 +67,8 @@ std::string FixFor(const WarpAccess& access, const KernelRun& run, const LoopTab
                         "`, with the longer piece outside them");
   }
   if (access.is_local)
-    return "let the last map of its `store` run along these lanes, or cut that map in two so that "
-           "the rows can be padded";
+    return "let the last map of its `store` run along these lanes, or store a tile of constant "
+           "size, which can be padded";
   // Other lanes are no cure if they would only pass the fault on.
   const bool serves_another = std::ranges::any_of(run.traffic.accesses, [&](const WarpAccess& x) {
     return !x.is_local && x.stride == 1 && IdOf(x.lanes) == IdOf(access.lanes) &&

@@ -13,6 +13,7 @@ namespace {
 
 // In bytes. Those from 16 on keep the rows aligned for vectors.
 constexpr int64_t kRowPads[] = {4, 8, 16, 32, 64};
+constexpr int64_t kAllBanksBytes = 128;
 // A pad must leave less than this share of the passes through local memory.
 constexpr double kWorthPadding = 0.95;
 // Enough for any vector, and for the tiles of tensor cores.
@@ -46,9 +47,18 @@ void Reshape(Kernel& kernel, size_t array, Buffer buffer,
   ReplaceBuffers(kernel.body, {{old, now}});
 }
 
-// The kernel with the dimensions of an array from `first` on made one row, which has a pad.
+// The kernel with the dimensions of an array from `first` on made one row, which has a pad. An
+// array of one dimension is cut into rows that span the banks.
 Kernel WithPaddedRows(Kernel kernel, size_t array, size_t first, int64_t pad) {
   Buffer padded = *kernel.arrays[array].buffer;
+  if (padded.shape.size() == 1) {
+    const int64_t width = kAllBanksBytes / ScalarBytes(padded.scalar);
+    padded.shape = {CeilDiv(padded.shape[0], width), width + pad};
+    Reshape(kernel, array, std::move(padded), [&](std::vector<Size>& indices) {
+      indices = {FloorDiv(indices[0], width), Mod(indices[0], width)};
+    });
+    return kernel;
+  }
   const Buffer row = {
       .shape = {padded.shape.begin() + static_cast<ptrdiff_t>(first), padded.shape.end()}};
   padded.shape.resize(first);
@@ -82,6 +92,11 @@ bool KeepsTilesAligned(const Kernel& kernel, size_t array) {
     return !IsAlignedTile(element, nest->rows.var, nest->columns.var) &&
            !IsAlignedTile(element, nest->columns.var, nest->rows.var);
   });
+}
+
+bool IsLookedUp(const Kernel& kernel, const BufferRef& array) {
+  const auto looks_up = [&](const ExprNode& x) { return x.op == Op::kLookup && x.buffer == array; };
+  return AnyStmt(kernel.body, [&](const Stmt& x) { return x.value && AnyNode(x.value, looks_up); });
 }
 
 // Whether some device would have room for the first but not for the second.
@@ -265,14 +280,16 @@ void ShareMemoryIn(Kernel& kernel, Block& block, bool repeats) {
 void PadLocalArrays(Kernel& kernel) {
   for (size_t array = 0; array < kernel.arrays.size(); ++array) {
     const BufferRef buffer = kernel.arrays[array].buffer;
-    if (!IsFixedLocal(kernel, kernel.arrays[array]) || buffer->shape.size() < 2 ||
+    if (!IsFixedLocal(kernel, kernel.arrays[array]) || IsLookedUp(kernel, buffer) ||
         buffer->tile != Buffer::Tile::kNone)
       continue;
     auto [passes, least] = PassesOf(kernel, array);
     std::optional<Kernel> best;
     for (const int64_t bytes : kRowPads) {
       const int64_t pad = bytes / ScalarBytes(buffer->scalar);
-      for (size_t first = 1; first < buffer->shape.size() && pad > 0 && passes > least; ++first) {
+      for (size_t first = 1;
+           first < std::max<size_t>(buffer->shape.size(), 2) && pad > 0 && passes > least;
+           ++first) {
         Kernel padded = WithPaddedRows(kernel, array, first, pad);
         if (!KeepsTilesAligned(padded, array) ||
             padded.arrays[array].buffer->bytes() > *buffer->bytes() / 2 * 3 ||
