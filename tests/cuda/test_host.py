@@ -141,7 +141,8 @@ def test_a_fold_launches_from_the_host(sketchsat):
     Path("f.rise").write_text(
         """def f[t, m, n](ws: [t]f32, x: [m][n]f32) =
           ws |> reduceSeq(\\s w -> s |> mapGlobal(0)(\\row ->
-            let e = row |> mapSeq(\\v -> exp(v * w)) in e |> map(\\v -> v / reduce(add, 0.0, e))), x)"""
+            let e = row |> mapSeq(\\v -> exp(v * w)) in
+            e |> map(\\v -> v / reduce(add, 0.0, e))), x)"""
     )
     sketchsat(f"run f.rise {ON_CPU} --size t=3,m=5,n=4 --in-place x", env=QUICK)
 

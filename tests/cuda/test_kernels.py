@@ -91,6 +91,13 @@ CASES = {
         "__shfl_sync",
         "cuda_shared",
     ),
+    "truths": Case(
+        "def f[m, n](x: [m][n]f32) ="
+        " x |> map(map(\\v -> v > 0.0) >> reduce(\\p q -> p && q, true))",
+        "mapWorkGroup(0) m/16: mapLane 16: reduceSeq n/2: mapLane 2: ?",
+        "m=20,n=3",
+        "__shfl_sync",
+    ),
     "a tile of a warp": Case(
         MATMUL,
         "mapWorkGroup(0) m/2: mapWarp 2: store local { mapLane k: a } mapLane n: reduceSeq k: ?",
@@ -108,7 +115,8 @@ CASES = {
     ),
     "mma onto an input": Case(
         "def f[m, n, k](a: [k][m]f16, b: [k][n]f16, c: [m][n]f32) = generate(m, \\i ->"
-        " generate(n, \\j -> generate(k, \\p -> f32(b[p][j]) * f32(a[p][i])) |> reduce(add, c[i][j])))",
+        " generate(n, \\j -> generate(k, \\p -> f32(b[p][j]) * f32(a[p][i]))"
+        " |> reduce(add, c[i][j])))",
         ONE_WARP,
         "m=32,n=17,k=21",
         "matrix_a, 16, 16, 16, __half, wmma::col_major",

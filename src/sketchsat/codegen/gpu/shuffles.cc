@@ -109,7 +109,9 @@ class ArrayInLanes {
 
   Expr WithShuffles(const Expr& expr, Block& out) {
     Expr first = expr;
-    while (Commutes(expr->op) && first->op == expr->op) first = first->args[0];
+    // A logical operator would skip its shuffle in some lanes.
+    const bool may_combine = Commutes(expr->op) && !IsLogical(expr->op);
+    while (may_combine && first->op == expr->op) first = first->args[0];
     if (CombinesAll(expr, first)) {
       const BufferRef total = Gather(first->indices, out);
       const BufferRef other = Variable(Buffer::Role::kValue, "other");
