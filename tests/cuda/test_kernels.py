@@ -121,6 +121,27 @@ CASES = {
         "m=32,n=17,k=21",
         "matrix_a, 16, 16, 16, __half, wmma::col_major",
     ),
+    "mma of a product": Case(
+        SUM + "def f[m, k](a: [m][k]f16, b: [k][16]f16, c: [16][16]f16) = generate(m, \\i ->"
+        " let s = generate(16, \\j -> sum(k, \\p -> f32(a[i][p]) * f32(b[p][j]))) in"
+        " generate(16, \\o -> sum(16, \\j -> f32(f16(s[j])) * f32(c[j][o]))))",
+        "mapWorkGroup(0) m/16: { reduceSeq k/16: mma; mma }",
+        "m=17,k=40",
+        "(?s)mma_sync.*mma_sync",
+        "load_matrix_sync.*mem_row_major",
+    ),
+    "mma into sums in memory": Case(
+        HALF,
+        "mapWorkGroup(0) m/16: reduceSeq k/16: map n/16: mma",
+        "m=17,n=20,k=40",
+        "load_matrix_sync.*mem_row_major",
+    ),
+    "mma in parts": Case(
+        HALF,
+        "mapWorkGroup(1) m/16: mapWorkGroup(0) n/16: reduceSeq k/32: mapWarp 32/16: mma",
+        "m=17,n=19,k=50",
+        "(?s)mma_sync.*__syncthreads",
+    ),
     "mma of computed operands": Case(
         product("f32(f16(a[i][p] * 2.0)) * f32(b[p + j])", "a: [m][k]f32, b: [k+n]f16"),
         ONE_WARP,

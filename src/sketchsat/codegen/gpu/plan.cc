@@ -72,6 +72,14 @@ bool ReadsData(const Expr& expr) {
   return AnyNode(expr, [](const ExprNode& node) { return node.buffer != nullptr; });
 }
 
+absl::flat_hash_set<BufferRef> ChangedIn(std::span<const Stmt> block) {
+  absl::flat_hash_set<BufferRef> changed;
+  ForEachStmt(block, [&](const Stmt& stmt) {
+    if (stmt.buffer) changed.insert(stmt.buffer);
+  });
+  return changed;
+}
+
 int64_t Kernel::ItemsAlong(int axis) const {
   return (kWarpAxes[axis] ? warps : kLaneAxes[axis] ? lanes : items)[axis % kDimensions];
 }

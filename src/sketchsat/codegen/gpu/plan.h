@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/ir/ir.h"
 
 // A function as a device runs it: kernels, and the steps by which the host launches them.
@@ -66,6 +67,8 @@ bool LanesMeet(std::span<const Stmt> block);
 // Whether the work-items along a loop's axis meet in it, so that all must go through all its turns.
 bool StepsMeet(const Stmt& loop);
 bool ReadsData(const Expr& expr);
+// The buffers that a block declares or writes.
+absl::flat_hash_set<BufferRef> ChangedIn(std::span<const Stmt> block);
 
 // Where an array that a kernel declares lives.
 struct Storage {

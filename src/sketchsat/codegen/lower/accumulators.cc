@@ -94,7 +94,9 @@ void Lowering::WriteFold(const Term& written, const Place& place) {
   }
   const Term planned = plan.step == written->body() ? written : WithBody(written, plan.step);
   const Node& fold = *planned;
-  if (HasLocalAccumulator(fold) && !(fits && std::ranges::all_of(place, IsWholeAccumulator))) {
+  const bool is_at_home =
+      fits && std::ranges::all_of(place, IsWholeAccumulator) && !StartsFragments(fold);
+  if (HasLocalAccumulator(fold) && !is_at_home) {
     FoldLocally(fold, updates, place);
   } else if (fits) {
     FoldInPlace(fold, plan, place);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sketchsat/codegen/ir/ir.h"
+#include "sketchsat/codegen/lower/terms.h"
 #include "sketchsat/cost/any_machine.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
@@ -78,6 +79,11 @@ Term FirstUpdate(const Node& fold) {
 
 bool HasDeviceLoop(const Term& step) {
   return Any(step, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
+}
+
+bool StartsFragments(const Node& fold) {
+  return !IsRead(*fold.args[0]) &&
+         Any(fold.body(), [](const Node& x) { return x.loop.kind == LoopKind::kFragment; });
 }
 
 Term UniformStart(const Node& fold) {

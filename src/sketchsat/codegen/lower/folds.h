@@ -17,6 +17,10 @@ Term FirstUpdate(const Node& fold);
 // Whether a step has a loop that OpenCL deals out.
 bool HasDeviceLoop(const Term& step);
 
+// Whether the fold starts sums in tensor cores. They stay there only if nothing else reads its
+// accumulator.
+bool StartsFragments(const Node& fold);
+
 // The literal or scalar input that every element starts as, if a step reads the accumulator only
 // to start the local accumulators of other folds. The first step can then take that instead, which
 // spares a pass over memory. Otherwise null.

@@ -34,7 +34,7 @@ absl::flat_hash_set<BufferRef> DeclaredIn(std::span<const Stmt> block) {
 }
 
 // Whether all that the nest does is to fill local tiles, from what the kernel never changes.
-bool FillsTiles(const Stmt& nest, const Kernel& kernel) {
+bool FillsTiles(const Stmt& nest, const absl::flat_hash_set<BufferRef>& changed) {
   const absl::flat_hash_set<BufferRef> own = DeclaredIn({&nest, 1});
   bool fills = false;
   bool does_more = false;
@@ -43,8 +43,8 @@ bool FillsTiles(const Stmt& nest, const Kernel& kernel) {
     if (own.contains(buffer)) return;
     if (access.writes) {
       (buffer->space == Space::kLocal ? fills : does_more) = true;
-    } else if (buffer->role != Buffer::Role::kInput && buffer->role != Buffer::Role::kTable) {
-      does_more |= AnyStmt(kernel.body, [&](const Stmt& x) { return x.buffer == buffer; });
+    } else {
+      does_more |= changed.contains(buffer);
     }
   });
   return fills && !does_more;
@@ -74,7 +74,7 @@ class FillSpreader {
       if (!IsOverItems(stmt)) {
         Visit(stmt.body);
         Visit(stmt.otherwise);
-      } else if (FillsTiles(stmt, kernel_)) {
+      } else if (FillsTiles(stmt, changed_)) {
         Spread(stmt);
       }
     }
@@ -144,6 +144,7 @@ class FillSpreader {
   }
 
   const Kernel& kernel_;
+  absl::flat_hash_set<BufferRef> changed_ = ChangedIn(kernel_.body);
   VarId& next_var_;
 };
 
@@ -284,7 +285,7 @@ class Prefetcher {
     for (size_t i = 0; i < fold.body.size(); ++i) {
       Stmt& stmt = fold.body[i];
       const Axes axes = AxesOf({&stmt, 1});
-      if (axes.none() || (axes & kGroupAxes).any() || !FillsTiles(stmt, kernel_)) continue;
+      if (axes.none() || (axes & kGroupAxes).any() || !FillsTiles(stmt, changed_)) continue;
       const FillLoops fill(stmt);
       if (!fill.is_simple() || BytesOf(fill) > bytes_left_) continue;
       bytes_left_ -= BytesOf(fill);
@@ -364,6 +365,7 @@ class Prefetcher {
   }
 
   const Kernel& kernel_;
+  absl::flat_hash_set<BufferRef> changed_ = ChangedIn(kernel_.body);
   double bytes_left_ = kMostPrefetchedBytes;
 };
 

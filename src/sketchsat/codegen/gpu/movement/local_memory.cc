@@ -153,8 +153,7 @@ class Doubler {
       if (kernel_.SharedAxes(access.buffer).none() || std::ranges::any_of(tiles, is_it)) return;
       if (access.writes) written |= kernel_.SharedAxes(access.buffer);
       needs_barrier |=
-          access.buffer->tile == Buffer::Tile::kNone &&
-          AnyStmt(kernel_.body, [&](const Stmt& x) { return x.buffer == access.buffer; });
+          access.buffer->tile == Buffer::Tile::kNone && changed_.contains(access.buffer);
     });
     if ((written & ~within_warp_).any() || tiles.empty() || bytes > bytes_left_) return false;
     bytes_left_ -= bytes;
@@ -165,6 +164,7 @@ class Doubler {
   }
 
   Kernel& kernel_;
+  absl::flat_hash_set<BufferRef> changed_ = ChangedIn(kernel_.body);
   int64_t bytes_left_;
   Axes within_warp_;  // for which there are barriers of a warp
   std::vector<std::pair<size_t, VarId>> doubled_;
