@@ -60,26 +60,46 @@ std::string CauseOf(const WarpAccess& access) {
       access.passes, access.least_passes);
 }
 
+// The least that a piece of this source loop moves the access; 0 if none does.
+int64_t LeastStride(const WarpAccess& access, const std::string& name, const LoopTable& loops) {
+  int64_t least = 0;
+  for (const auto& [loop, stride] : access.strides) {
+    if (loops.SourceName(IdOf(loop)) == name && (least == 0 || stride < least)) least = stride;
+  }
+  return least;
+}
+
+// A source loop along which some of the kernel's accesses are contiguous, and none is strided.
+std::string DenseLoopOf(const KernelRun& run, const LoopTable& loops) {
+  for (const WarpAccess& access : run.traffic.accesses) {
+    for (const auto& [loop, stride] : access.strides) {
+      std::string name = loops.SourceName(IdOf(loop));
+      const auto is_strided = [&](const WarpAccess& x) {
+        return !x.is_local && LeastStride(x, name, loops) > 1;
+      };
+      if (!access.is_local && stride == 1 && std::ranges::none_of(run.traffic.accesses, is_strided))
+        return name;
+    }
+  }
+  return "";
+}
+
 std::string FixFor(const WarpAccess& access, const KernelRun& run, const LoopTable& loops) {
-  const std::string along = access.contiguous ? loops.SourceName(IdOf(*access.contiguous)) : "";
-  if (!along.empty() && along == loops.SourceName(IdOf(access.lanes))) {
-    return absl::StrCat("make the lanes the finest piece of `@", along,
+  const std::string own = loops.SourceName(IdOf(access.lanes));
+  if (!own.empty() && LeastStride(access, own, loops) == 1) {
+    return absl::StrCat("make the lanes the finest piece of `@", own,
                         "`, with the longer piece outside them");
   }
-  if (access.is_local)
+  if (access.is_local) {
     return "let the last map of its `store` run along these lanes, or store a tile of constant "
            "size, which can be padded";
-  // Other lanes are no cure if they would only pass the fault on.
-  const bool serves_another = std::ranges::any_of(run.traffic.accesses, [&](const WarpAccess& x) {
-    return !x.is_local && x.stride == 1 && IdOf(x.lanes) == IdOf(access.lanes) &&
-           x.count >= access.count;
-  });
-  if (along.empty() || serves_another) {
+  }
+  const std::string dense = DenseLoopOf(run, loops);
+  if (dense.empty())
     return "pass the elements through a `store local`, whose `mapLocal(0)` runs along the rows of "
            "the array";
-  }
-  return absl::StrCat("give dimension 0, or the lanes, to a piece of `@", along,
-                      "`, along which it is contiguous");
+  return absl::StrCat("give dimension 0, or the lanes, to a piece of `@", dense,
+                      "`, along which all is contiguous");
 }
 
 }  // namespace

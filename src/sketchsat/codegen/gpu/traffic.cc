@@ -40,8 +40,10 @@ double Whole(double x) { return std::ceil(x - 1e-9); }
 
 class WarpFollower {
  public:
-  // It takes the steps of loops within each other alternately late and early, or the other way round.
-  WarpFollower(const Kernel& kernel, const SizeValues& sizes, const Buffer* only, bool starts_late) : kernel_(kernel), sizes_(sizes), only_(only), starts_late_(starts_late) {
+  // It takes the steps of loops within each other alternately late and early, or the other way
+  // round.
+  WarpFollower(const Kernel& kernel, const SizeValues& sizes, const Buffer* only, bool starts_late)
+      : kernel_(kernel), sizes_(sizes), only_(only), starts_late_(starts_late) {
     const int64_t items = kernel.items[0] * kernel.items[1] * kernel.items[2];
     for (int lane = 0; lane < std::min<int64_t>(items, kFollowedLanes); ++lane) active_.set(lane);
     traffic_.warps = Whole(static_cast<double>(items) / kFollowedLanes);
@@ -296,7 +298,7 @@ class WarpFollower {
     double fresh = 1;
     for (const Level& level : levels_) {
       const int64_t stride = std::abs(StrideAlong(offset, level));
-      if (stride == 1) noted.contiguous = level.stmt->loop.info;
+      if (stride != 0) noted.strides.emplace_back(level.stmt->loop.info, stride);
       if (!level.is_sequential() || level.steps <= 1) continue;
       if (level.is_unrolled() && !offset.Mentions(level.stmt->loop.var)) share /= level.steps;
       if (stride > 0 && !access.writes && !level.stmt->is_loop(LoopKind::kVec)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "sketchsat/codegen/gpu/plan.h"
@@ -24,8 +25,8 @@ struct WarpAccess {
   // The loop in which neighbouring lanes differ, and by how many elements their addresses do.
   LoopInfo lanes{};
   int64_t stride = 0;
-  // A loop around it along which it is contiguous, if there is one.
-  std::optional<LoopInfo> contiguous{};
+  // The loops around it that move it, and by how many elements.
+  std::vector<std::pair<LoopInfo, int64_t>> strides{};
 };
 
 struct Traffic {
@@ -38,7 +39,8 @@ struct Traffic {
   std::vector<WarpAccess> accesses{};
 };
 
-// Of one launch. A size that has no value is taken to be a large one. With `only`, the accesses to other arrays are left out.
+// Of one launch. A size that has no value is taken to be a large one. With `only`, the accesses to
+// other arrays are left out.
 Traffic TrafficOf(const Kernel& kernel, const SizeValues& sizes, const Buffer* only = nullptr);
 
 }  // namespace sketchsat::ir::gpu

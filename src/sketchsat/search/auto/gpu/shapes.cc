@@ -465,7 +465,7 @@ class ShapeFinder {
       }
       writer.Add(y, "mapWarp ", rows, "/", tile.item_rows);
       writer.Add(x, "mapWarp ", columns, "/", tile.item_columns);
-      writer.Add(fold, "reduceSeqUnroll ", steps, "/16");
+      writer.Add(fold, "reduceSeq ", steps, "/16");
       writer.Add(y, "mapUnroll ", tile.item_rows, "/16");
       writer.Add(x, "mapUnroll ", tile.item_columns, "/16");
       writer.Add(y, "mapFragment 16");
