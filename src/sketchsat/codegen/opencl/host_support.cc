@@ -115,7 +115,10 @@ static cl_device_id ocl_find_device(void) {
       const char *part = wanted ? wanted : "Portable Computing Language";
       const bool matches = by_number ? number == strtoul(wanted, NULL, 10) : !error && strstr(name, part);
       cl_device_type type = 0;
-      if (clGetDeviceInfo(devices[d], CL_DEVICE_TYPE, sizeof type, &type, NULL) != CL_SUCCESS) type = 0;
+      if (!wanted && clGetDeviceInfo(devices[d], CL_DEVICE_TYPE, sizeof type, &type, NULL) != CL_SUCCESS) {
+        OCL_REPORT("OpenCL device %lu does not tell its type; name one in SKETCHSAT_DEVICE\n", number);
+        return NULL;
+      }
       if (wanted ? matches : (type & CL_DEVICE_TYPE_GPU) != 0) return devices[d];
       if (matches && !pocl) pocl = devices[d];
       if (!first) first = devices[d];

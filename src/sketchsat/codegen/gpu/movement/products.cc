@@ -137,12 +137,6 @@ class FragmentHoister {
     return true;
   }
 
-  static absl::flat_hash_set<BufferRef> ChangedIn(const Block& block) {
-    absl::flat_hash_set<BufferRef> changed;
-    ForEachStmt(block, [&](const Stmt& stmt) { changed.insert(stmt.buffer); });
-    return changed;
-  }
-
   Stmt& loop_;
   Block& before_;
   absl::flat_hash_set<BufferRef> written_ = ChangedIn(loop_.body);
