@@ -190,7 +190,9 @@ class FragmentWriter {
 
   // A nest without a product. Lanes run it on stages, unless it only fills or copies a fragment.
   void WriteElements(const TileNest& nest, Block& out) {
-    const auto& [rows, columns, body] = nest;
+    const Loop& rows = nest.rows;
+    const Loop& columns = nest.columns;
+    const Block& body = nest.body;
     if (body.size() == 1 && body[0].is(Stmt::Kind::kStore) && fragments_.contains(body[0].buffer)) {
       const Expr target = FragmentOf(Load(body[0].buffer, body[0].indices));
       const Expr& value = body[0].value;
