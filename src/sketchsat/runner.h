@@ -15,8 +15,9 @@
 
 namespace sketchsat {
 
-// kAutomatic is OpenCL if the program has its loops or a device is named, and else C.
-enum class Target : uint8_t { kAutomatic, kC, kOpenCl, kInterpreter };
+// kAutomatic is OpenCL if the program has GPU loops or a device is named, and else C. kCudaOnCpu
+// runs the file that kCuda hands to nvcc, with a thread for each CUDA thread.
+enum class Target : uint8_t { kAutomatic, kC, kOpenCl, kInterpreter, kCuda, kCudaOnCpu };
 
 struct RunnerOptions {
   // Those that the shapes of the inputs do not show.
@@ -83,6 +84,9 @@ class Runner {
 
 // The sizes that these options give or show, for Options::estimates.
 SizeValues SizesOf(const Program& program, const RunnerOptions& options);
+
+// The GPU that these options run on, for Options::gpu.
+Gpu GpuOf(const RunnerOptions& options);
 
 // The trials as a table.
 std::string TuningCsv(const Tuning& tuning);

@@ -55,6 +55,8 @@ struct Options {
   // The header of an `extern` is the file of that name beside its rules file, unless one of these
   // has that path: the folder in the name of the rules, if any, and then the header's name.
   std::vector<Source> headers{};
+  // With one, `auto` chooses for a GPU, and a header declares the functions of that host code.
+  Gpu gpu = Gpu::kNone;
 };
 
 struct StageStatistics {
@@ -87,7 +89,8 @@ enum class Format : uint8_t {
   kRise,
   kLoops,
   kSketch,
-  kStrategy
+  kStrategy,
+  kCuda
 };
 
 // For code. A `.rise` file keeps the program's name, and holds for all sizes.

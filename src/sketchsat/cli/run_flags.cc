@@ -62,6 +62,8 @@ absl::StatusOr<Tensor> ReadValue(const std::string& text, std::optional<Scalar> 
 Target TargetNamed(const std::string& name) {
   if (name == "c") return Target::kC;
   if (name == "opencl") return Target::kOpenCl;
+  if (name == "cuda") return Target::kCuda;
+  if (name == "cuda-cpu") return Target::kCudaOnCpu;
   return name == "interp" ? Target::kInterpreter : Target::kAutomatic;
 }
 
@@ -105,8 +107,9 @@ absl::StatusOr<ReadyToRun> SearchToRun(const Job& job, RunnerOptions options, Pr
   options.in_place = job.passing().in_place;
   const std::optional<int> cores =
       options.threads > 0 ? std::optional(options.threads) : std::nullopt;
-  SKETCHSAT_ASSIGN_OR_RETURN(const Optimization optimization,
-                             job.Search(line, SizesOf(job.source(), options), cores));
+  SKETCHSAT_ASSIGN_OR_RETURN(
+      const Optimization optimization,
+      job.Search(line, SizesOf(job.source(), options), cores, GpuOf(options)));
   const ExitOnInterrupt exit_on_interrupt;
   SKETCHSAT_ASSIGN_OR_RETURN(Runner runner, Runner::Create(optimization, std::move(options)));
   return ReadyToRun{optimization, std::move(runner)};

@@ -13,6 +13,7 @@
 #include "sketchsat/lang/interrupt.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/failure.h"
+#include "sketchsat/search/gpu_warnings.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/stage.h"
 #include "sketchsat/search/strategies/words.h"
@@ -82,6 +83,7 @@ class Searcher {
     if (!last_stage_ || (!IsPlanned(*last_stage_) && !now_.has_loops)) return;
     Catching([&] {
       const InterruptScope scope([&] { return CheckBudget(); });
+      result.warnings = GpuWarningsFor(state_, *last_stage_, now_);
       const Term& body = now_.program.body;
       const std::optional<Prediction> prediction = Predict(
           state_, now_.program,

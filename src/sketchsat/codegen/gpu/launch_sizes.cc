@@ -8,49 +8,37 @@ namespace sketchsat::ir::gpu {
 namespace {
 
 constexpr int64_t kMostItems = 1024;
-// The size of a group that no loop decides: a whole number of warps or wavefronts.
-constexpr int64_t kUsualItems = 64;
-
-// How deep the loops nest in a block.
-int Depth(const Block& block) {
-  int depth = 0;
-  for (const Stmt& stmt : block) {
-    const bool counts = stmt.is(Stmt::Kind::kLoop) && !stmt.loop.info.auxiliary;
-    depth = std::max({depth, Depth(stmt.body) + (counts ? 1 : 0), Depth(stmt.otherwise)});
-  }
-  return depth;
-}
-
-// The loop of an axis that does the most work: the last of those with the deepest nest. Loops that
-// only fill a tile adapt to it.
-const Stmt* MainLoop(const Block& body, int axis) {
-  const auto rank = [](const Stmt& loop) {
-    return std::pair(!loop.loop.info.auxiliary, Depth(loop.body));
-  };
-  const Stmt* main = nullptr;
-  ForEachStmt(body, [&](const Stmt& stmt) {
-    if (AxisOf(stmt) == axis && (main == nullptr || rank(stmt) >= rank(*main))) main = &stmt;
-  });
-  return main;
-}
+// The size of a group that no loop decides; and the length of its rows, a whole number of warps or
+// wavefronts.
+constexpr int64_t kUsualItems = 256;
+constexpr int64_t kRowItems = 64;
 
 int64_t Product(const std::array<int64_t, kDimensions>& items) {
   return items[0] * items[1] * items[2];
 }
 
-// Doubles the items by turns, each up to its bound, until the group has the usual size.
-void Grow(std::array<int64_t, kDimensions>& items, const std::array<int64_t, kDimensions>& bounds) {
-  for (int64_t before = 0; std::exchange(before, Product(items)) != Product(items);) {
-    for (int d = 0; d < kDimensions; ++d) {
-      if (items[d] < bounds[d] && Product(items) < kUsualItems) items[d] *= 2;
-    }
-  }
+// Doubles the items, each up to its bound, until the group has `wanted`. Dimension 0 comes first,
+// since the work-items of a warp lie along it.
+void Grow(std::array<int64_t, kDimensions>& items, const std::array<int64_t, kDimensions>& bounds,
+          int64_t wanted) {
+  const auto grow = [&](int d, int64_t bound) {
+    while (items[d] < bound && 2 * Product(items) <= wanted) items[d] *= 2;
+  };
+  grow(0, std::min(bounds[0], kRowItems));
+  for (const int d : {1, 2, 0}) grow(d, bounds[d]);
+}
+
+// A smaller group leaves each of its work-items more private memory.
+bool AsksForPrivateMemory(const Block& body) {
+  return AnyStmt(body, [](const Stmt& x) {
+    return x.is(Stmt::Kind::kDeclare) && x.buffer->space == Space::kPrivate;
+  });
 }
 
 }  // namespace
 
 absl::Status ChooseGroup(Kernel& kernel) {
-  kernel.axes = AxesOf(kernel.body);
+  kernel.axes = (kernel.axes & kLaneAxes) | (AxesOf(kernel.body) & ~kLaneAxes);
   absl::Status status;
   ForEachStmt(kernel.body, [&](const Stmt& stmt) {
     kernel.has_vectors |= stmt.is_loop(LoopKind::kVec);
@@ -64,6 +52,10 @@ absl::Status ChooseGroup(Kernel& kernel) {
   });
 
   std::array<int64_t, kDimensions>& items = kernel.items;
+  if (kernel.has_warps) {
+    items = {kWarpLanes, Product(kernel.warps), 1};
+    return status;
+  }
   std::array<int64_t, kDimensions> bounds{};
   for (int d = 0; d < kDimensions; ++d) {
     const Stmt* loop = MainLoop(kernel.body, kernel.has_groups ? LocalAxis(d) : d);
@@ -75,7 +67,7 @@ absl::Status ChooseGroup(Kernel& kernel) {
       bounds[d] = trips.value_or(kUsualItems);
     }
   }
-  Grow(items, bounds);
+  Grow(items, bounds, AsksForPrivateMemory(kernel.body) ? kRowItems : kUsualItems);
   while (Product(items) > kMostItems) {
     int64_t& most = *std::ranges::max_element(items);
     most = (most + 1) / 2;

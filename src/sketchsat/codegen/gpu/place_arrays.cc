@@ -12,11 +12,28 @@ namespace {
 // stack.
 constexpr int64_t kItemBytes = 64 << 10;
 constexpr int64_t kGroupBytes = 2 << 20;
+// The most private memory for an array that did not ask for it. No GPU has more registers for one
+// work-item, and it sets aside what spills for all the work-items that it could ever run.
+constexpr int64_t kUnaskedPrivateBytes = 1 << 10;
 // The most local memory for arrays that did not ask for it, of the 32 KiB that every device has.
 constexpr int64_t kUnaskedLocalBytes = 8 << 10;
 
 // An array's declaration, with the statements after it that can see it.
 using Scope = std::span<Stmt>;
+
+// Whether the sketch asks for the array by unrolling: it accumulates in unrolled loops, along which
+// alone its index moves.
+bool IsRegisterTile(Scope scope) {
+  const BufferRef& array = scope[0].buffer;
+  return array->role == Buffer::Role::kAccumulator && !AnyStmt(scope, [&](const Stmt& loop) {
+           const LoopKind kind = loop.loop.info.kind;
+           if (!loop.binds_index() || kind == LoopKind::kUnroll || kind == LoopKind::kVec)
+             return false;
+           return AnyStmt(loop.body, [&](const Stmt& x) {
+             return x.buffer == array && Mentions(x.indices, loop.loop.var);
+           });
+         });
+}
 
 class Placer {
  public:
@@ -58,9 +75,12 @@ class Placer {
       if (made_private.ok() || asked.space == Space::kPrivate) return made_private;
     }
     Storage array{scope[0].buffer, asked.space, kernel_.axes & kLocalAxes & ~position_.bound()};
-    const int64_t bytes = array.buffer->bytes().value_or(kUnaskedLocalBytes + 1);
-    if (asked.role != Buffer::Role::kStored && array.shared.any() &&
-        kernel_.CopyAxes(array).none() && bytes <= local_left_) {
+    if (asked.tile == Buffer::Tile::kStage) array.shared &= kLaneAxes;
+    const int64_t copies = kernel_.ItemsAlong(kernel_.CopyAxes(array));
+    const int64_t bytes = copies * std::min(array.buffer->bytes().value_or(kItemBytes), kItemBytes);
+    if (asked.role != Buffer::Role::kStored && asked.tile == Buffer::Tile::kNone &&
+        array.shared.any() && (kernel_.has_warps || kernel_.CopyAxes(array).none()) &&
+        bytes <= local_left_) {
       array.space = Space::kLocal;
       local_left_ -= bytes;
     }
@@ -91,15 +111,15 @@ class Placer {
     Block parts(scope.begin(), cuts ? scope.end() : scope.begin() + 1);
     Storage array;
     Size turns = 1;
-    for (int d = 0; d < kDimensions; ++d) {
-      if (!writers[LocalAxis(d)]) continue;
-      const std::optional<Size> trips = CutAlong(parts, LocalAxis(d));
+    for (int axis = kDimensions; axis < kAxes; ++axis) {
+      if (!writers[axis]) continue;
+      const std::optional<Size> trips = CutAlong(parts, axis);
       if (!trips) {
         return ErrorAt(place, "a private store is read by other work-items than those that made it",
                        "make it a local store, or move it inside the mapLocal loops that read it");
       }
-      array.parts[d] = trips->constant_part();
-      turns = turns * CeilDiv(*trips, kernel_.items[d]);
+      array.parts[axis] = trips->constant_part();
+      turns = turns * CeilDiv(*trips, kernel_.ItemsAlong(axis));
     }
     array.buffer = parts[0].buffer;
     const std::optional<int64_t> part = array.buffer->bytes();
@@ -109,7 +129,8 @@ class Placer {
           place, "a private store needs a constant size",
           "store a tile of it, specialise the code for fixed sizes, or make it a plain store");
     }
-    if (*bytes > private_left_) {
+    const bool is_asked = array.buffer->space == Space::kPrivate || IsRegisterTile(scope);
+    if (*bytes > (is_asked ? private_left_ : std::min(private_left_, kUnaskedPrivateBytes))) {
       return ErrorAt(place,
                      absl::StrCat("a private store of ", *bytes,
                                   " bytes is too large: a work-item has ", private_left_, " left"),

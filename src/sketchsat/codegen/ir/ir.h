@@ -38,6 +38,18 @@ struct Buffer {
     kStored,       // an array that the program or its sketch asked for
   };
 
+  // What tensor cores hold of a product of tiles. Each element of such a buffer is a whole tile,
+  // which the lanes of a warp share. A stage is a warp's own memory, for a tile on its way to them.
+  enum class Tile : uint8_t {
+    kNone,
+    kStage,
+    kSums,
+    kLeftByRows,
+    kLeftByColumns,
+    kRightByRows,
+    kRightByColumns
+  };
+
   Role role = Role::kScratch;
   std::string name{};  // a hint: it need not be unique, nor legal in C
   Scalar scalar = Scalar::kF32;
@@ -50,6 +62,7 @@ struct Buffer {
   std::vector<Size> strides{};
   // Of an input: the result that may be the same memory, without harm to what is read.
   const Buffer* alias = nullptr;
+  Tile tile = Tile::kNone;
 
   bool read_only() const {
     return role == Role::kInput || role == Role::kTable || role == Role::kValue;
@@ -128,7 +141,7 @@ struct Stmt {
     kStore,    // buffer[indices] = value
     kLoop,     // loop { body }
     kIf,       // if (value) { body } else { otherwise }
-    kBarrier,  // of an OpenCL work-group, for the memory `space`
+    kBarrier,  // of a GPU's work-group, or only of a warp if it is `in_warp`
     kPick,     // { body }, for the one step of `loop` whose index is the i64 `value`
     kCall,     // of `callee`, whose result starts at buffer[indices]: see calls.h
   };
@@ -140,7 +153,9 @@ struct Stmt {
   Loop loop{};
   Block body{};
   Block otherwise{};
-  Space space = Space::kLocal;
+  bool in_warp = false;
+  // Whether the `otherwise` of a kIf is right in any case, so that a printer may add to the test.
+  bool is_shortcut = false;
   Span place{};
   ExternRef callee{};
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sketchsat/codegen/ir/ir.h"
+#include "sketchsat/codegen/lower/terms.h"
 #include "sketchsat/cost/any_machine.h"
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/reads.h"
@@ -51,7 +52,7 @@ int64_t UnrolledNodes(const Node& term, int64_t most) {
 
 bool HasLocalAccumulator(const Node& fold) {
   if (!fold.type.HasArray() || UpdatesParts(fold)) return false;
-  const auto deals_out = [](const Node& node) { return node.loop.kind == LoopKind::kLocal; };
+  const auto deals_out = [](const Node& node) { return node.loop.kind >= LoopKind::kLocal; };
   int64_t left = Any(fold.body(), deals_out) ? kGroupAccumulatorBytes : kLocalAccumulatorBytes;
   for (Leaf& leaf : Leaves(fold.type)) {
     const auto bytes = Buffer{.scalar = leaf.scalar, .shape = std::move(leaf.shape)}.bytes();
@@ -78,6 +79,11 @@ Term FirstUpdate(const Node& fold) {
 
 bool HasDeviceLoop(const Term& step) {
   return Any(step, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
+}
+
+bool StartsFragments(const Node& fold) {
+  return !IsRead(*fold.args[0]) &&
+         Any(fold.body(), [](const Node& x) { return x.loop.kind == LoopKind::kFragment; });
 }
 
 Term UniformStart(const Node& fold) {

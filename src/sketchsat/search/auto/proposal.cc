@@ -72,7 +72,6 @@ class Proposer {
     return {params_.params(), std::move(nest)};
   }
 
-  const Outline& outline() const { return outline_; }
 
  private:
   Setting Top() const { return {placement_.Opens(nullptr), machine_.cores > 1}; }
@@ -205,11 +204,6 @@ class Proposer {
     return written;
   }
 
-  static bool CopiesInput(const Outline& leaf) {
-    return leaf.node && leaf.node->args[0]->op == Op::kStore &&
-           leaf.text.find('?') == std::string::npos;
-  }
-
   Outline WriteLoops(const Decision& decision) {
     const Outline& below = decision.loops.back()->parts[0];
     if (!decision.choices.empty()) {
@@ -251,28 +245,6 @@ class Proposer {
   bool has_threads_ = false;
 };
 
-// Does nothing if the program's time cannot be predicted.
-void WithProposer(const Placement& placement, absl::FunctionRef<void(Proposer&)> use) {
-  const SearchState& search = placement.draft.context().search;
-  SizeValues sizes = search.sizes;
-  SizeValues tiles;
-  for (const Param& param : placement.params.params()) {
-    sizes[param.name] = tiles[param.name] = param.value;
-  }
-  Program program = placement.draft.start();
-  program.body = WithLongWindowsAsLoops(placement.draft.term());
-  const Outline outline = OutlineOf(program.body);
-  // Or the back end would fuse again what has been placed apart.
-  program.body = moves::Apply(program.body, moves::KeepLoops{})->term;
-  std::optional<std::vector<cost::Nest>> nests =
-      DescribeNests(Specialize(std::move(program), tiles), sizes, LoopsAs::kWritten);
-  if (!nests) return;
-  Proposer proposer(
-      placement, outline,
-      BandFinder(search.source, placement.draft.start().body, *std::move(nests), sizes));
-  use(proposer);
-}
-
 }  // namespace
 
 bool Placement::Opens(const Term& loop) const {
@@ -287,16 +259,43 @@ bool Placement::IsFixed(const Outline& outline) const {
          std::ranges::any_of(outline.parts, [&](const Outline& part) { return IsFixed(part); });
 }
 
+bool CopiesInput(const Outline& leaf) {
+  return leaf.node && leaf.node->args[0]->op == Op::kStore &&
+         leaf.text.find('?') == std::string::npos;
+}
+
+void WithBands(const Placement& placement,
+               absl::FunctionRef<void(const Outline&, BandFinder)> visit) {
+  const SearchState& search = placement.draft.context().search;
+  SizeValues sizes = search.sizes;
+  SizeValues tiles;
+  for (const Param& param : placement.params.params()) {
+    sizes[param.name] = tiles[param.name] = param.value;
+  }
+  Program program = placement.draft.start();
+  program.body = WithLongWindowsAsLoops(placement.draft.term());
+  const Outline outline = OutlineOf(program.body);
+  // Or the back end would fuse again what has been placed apart.
+  program.body = moves::Apply(program.body, moves::KeepLoops{})->term;
+  std::optional<std::vector<cost::Nest>> nests =
+      DescribeNests(Specialize(std::move(program), tiles), sizes, LoopsAs::kWritten);
+  if (!nests) return;
+  visit(outline, BandFinder(search.source, placement.draft.start().body, *std::move(nests), sizes));
+}
+
 std::vector<Proposal> Propose(const Placement& placement) {
   std::vector<Proposal> proposals;
-  WithProposer(placement, [&](Proposer& proposer) { proposals = proposer.Propose(); });
+  WithBands(placement, [&](const Outline& outline, BandFinder bands) {
+    proposals = Proposer(placement, outline, std::move(bands)).Propose();
+  });
   return proposals;
 }
 
 void WithSketchWriter(const Placement& placement,
                       absl::FunctionRef<void(const Outline&, SketchWriter)> use) {
-  WithProposer(placement, [&](Proposer& proposer) {
-    use(proposer.outline(), [&](const Replacements& with) { return proposer.SketchWith(with); });
+  WithBands(placement, [&](const Outline& outline, BandFinder bands) {
+    Proposer proposer(placement, outline, std::move(bands));
+    use(outline, [&](const Replacements& with) { return proposer.SketchWith(with); });
   });
 }
 
