@@ -60,6 +60,19 @@ CASES = {
     ),
     "shift": (AHEAD, "reduceSeq n+2: ?"),
     "shift of rows": (ROWS_AHEAD, "reduceSeq m+1: { map n/4: mapVec 4: ?; map n: ? }"),
+    "shift within a fold": (
+        r"""fold(t, x, \k s -> let a = map(map(\v -> v / 3), s) in
+          generate(m, \i -> generate(n, \j -> 7 * a[i][j] - a[min(i + 1, m - 1)][j])))""",
+        "reduceSeq t: reduceSeq m+1: { map n/4: mapVec 4: ?; map n: ? }",
+    ),
+    "fusion within a sequence": (
+        f"(generate(t, \\k -> i32(k)), {BICG})",
+        "{ map t: ?; reduceSeq m: { map n: ?; reduceSeq n: ? } }",
+    ),
+    "wavefront within a sequence": (
+        f"(generate(t, \\k -> i32(k)), {DIAGONALS})",
+        "{ mapPar t: ?; reduceSeq m+n: mapPar m: ? }",
+    ),
     "shift of tiles": (AHEAD, "reduceSeq (n+4)/4: { mapVec 4: ?; mapVec 4: ? }"),
     "peel": (r"require(n >= 2, map(\v -> v / 3, y))", "{ map 2: ?; map (n-2)/4: mapVec 4: ? }"),
     "peel what there is": (

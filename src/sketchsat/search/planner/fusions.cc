@@ -34,16 +34,22 @@ bool RunAsWanted(Draft& draft, LoopId id, const Sketch& wanted) {
   return how.kind <= LoopKind::kSeq || draft.Make(moves::Lower{id, how.kind, how.dimension}).ok();
 }
 
+// Loops of the sketch that several nests are to share, and where they stand in it.
+struct Sharing {
+  WantedNest around;  // the sketch without them and those nests
+  size_t place = 0;   // of the nests among its parts
+  std::vector<Sketch> loops;
+  std::vector<WantedNest> nests;
+  bool lists_nests = true;  // or else the sketch has just one
+};
+
 // One reading of the shared loops: as loops that each nest has for itself, which are then fused.
 class SharedLoops {
  public:
   // The nests whose bits are set in `maps` have maps for the shared folds.
-  SharedLoops(const WantedNest& wanted, std::span<const WantedNest> nests, size_t maps,
-              bool keeps_counts)
-      : wanted_(wanted),
-        is_as_written_(keeps_counts && !wanted.parts.empty()),
-        apart_{.stores = wanted.stores, .parts = {nests.begin(), nests.end()}} {
-    for (size_t nest = 0; nest < nests.size(); ++nest) {
+  SharedLoops(const Sharing& wanted, size_t maps, bool keeps_counts)
+      : wanted_(wanted), is_as_written_(keeps_counts && wanted.lists_nests), apart_(wanted.around) {
+    for (size_t nest = 0; nest < wanted.nests.size(); ++nest) {
       std::vector<Sketch>& own = copies_.emplace_back();
       for (const Sketch& loop : wanted.loops) {
         auto copy = std::make_shared<SketchNode>(
@@ -52,7 +58,8 @@ class SharedLoops {
         if (nest > 0) copy->name.clear();
         own.push_back(std::move(copy));
       }
-      WantedNest& part = apart_.parts[nest];
+      WantedNest& part = *apart_.parts.insert(
+          apart_.parts.begin() + static_cast<ptrdiff_t>(wanted.place + nest), wanted.nests[nest]);
       part.loops.insert(part.loops.begin(), own.begin(), own.end());
       for (WantedStore& store : part.stores) store.level += own.size();
     }
@@ -118,28 +125,34 @@ class SharedLoops {
     return true;
   }
 
-  const WantedNest& wanted_;
+  const Sharing& wanted_;
   // If not, it is too much of a guess to be blamed for the sketch.
   bool is_as_written_;
   WantedNest apart_;
   std::vector<std::vector<Sketch>> copies_;  // of the shared loops, for each nest
 };
 
-std::vector<Draft> Shared(const Draft& draft, const WantedNest& wanted,
-                          std::span<const WantedNest> nests) {
-  const auto is_inside = [](const WantedStore& x) { return x.level > 0; };
-  if (wanted.loops.empty() || nests.size() < 2 || nests.size() > kMostNestsFused ||
-      std::ranges::any_of(wanted.stores, is_inside)) {
-    return {};
-  }
+std::vector<Draft> Shared(const Draft& draft, const Sharing& wanted) {
+  const size_t nests = wanted.nests.size();
+  if (wanted.loops.empty() || nests < 2 || nests > kMostNestsFused) return {};
   const bool has_folds = std::ranges::count(wanted.loops, Op::kReduce, &SketchNode::op) > 0;
   for (const bool keeps_counts : {true, false}) {
-    for (size_t maps = 0; maps < (has_folds ? size_t{1} << nests.size() : 1); ++maps) {
-      std::vector<Draft> fused = SharedLoops(wanted, nests, maps, keeps_counts).Plan(draft);
+    for (size_t maps = 0; maps < (has_folds ? size_t{1} << nests : 1); ++maps) {
+      std::vector<Draft> fused = SharedLoops(wanted, maps, keeps_counts).Plan(draft);
       if (!fused.empty()) return fused;
     }
   }
   return {};
+}
+
+// The number of loops that all the chains are in.
+size_t CommonDepth(std::span<const Chain> chains) {
+  size_t depth = chains[0].loops.size();
+  for (const Chain& chain : chains) {
+    const auto apart = std::ranges::mismatch(chain.loops, chains[0].loops).in1;
+    depth = std::min<size_t>(depth, apart - chain.loops.begin());
+  }
+  return depth;
 }
 
 // Fuses the first two plain loops that have one range, stay of their kind, and need no shift.
@@ -193,9 +206,30 @@ std::vector<Draft> FuseSurplusNests(const Draft& draft, const WantedNest& wanted
 }
 
 std::vector<Draft> FuseLoops(const Draft& draft, const WantedNest& wanted) {
-  if (!wanted.parts.empty()) return Shared(draft, wanted, wanted.parts);
-  const size_t chains = draft.ChainsIn(draft.term()).size();
-  return Shared(draft, wanted, std::vector<WantedNest>(chains, {.stores = {}}));
+  const std::vector<Chain> chains = draft.ChainsIn(draft.term());
+  if (chains.size() < 2) return {};
+  // The program's nests may share the first loops already, such as one over time.
+  const size_t common = CommonDepth(chains);
+  if (common < wanted.loops.size()) {
+    const auto is_inside = [&](const WantedStore& x) { return x.level > common; };
+    if (std::ranges::any_of(wanted.stores, is_inside)) return {};
+    const auto rest = wanted.loops.begin() + static_cast<ptrdiff_t>(common);
+    Sharing all = {.around = {.loops = {wanted.loops.begin(), rest}, .stores = wanted.stores},
+                   .loops = {rest, wanted.loops.end()},
+                   .nests = wanted.parts,
+                   .lists_nests = !wanted.parts.empty()};
+    if (!all.lists_nests) all.nests.assign(chains.size(), {.stores = {}});
+    return Shared(draft, all);
+  }
+  for (size_t i = 0; i < wanted.parts.size(); ++i) {
+    const WantedNest& part = wanted.parts[i];
+    if (!part.stores.empty()) continue;
+    Sharing some = {wanted, i, part.loops, part.parts};
+    some.around.parts.erase(some.around.parts.begin() + static_cast<ptrdiff_t>(i));
+    std::vector<Draft> drafts = Shared(draft, some);
+    if (!drafts.empty()) return drafts;
+  }
+  return {};
 }
 
 }  // namespace sketchsat::planner

@@ -27,6 +27,34 @@ std::vector<Draft> RealizeEach(std::span<const Draft> forms, const WantedNest& w
   return drafts;
 }
 
+// A fold of the sketch that stands right inside a loop over tiles, and what stands inside it.
+struct StepInTime {
+  Sketch fold;
+  WantedNest nest;
+};
+
+// Ends each nest at the first such fold.
+void TakeStepsInTime(WantedNest& nest, std::vector<StepInTime>& steps) {
+  const auto tiles = std::ranges::adjacent_find(nest.loops, [](const Sketch& a, const Sketch& b) {
+    return a->op == Op::kMap && a->divisor && b->op != Op::kMap;
+  });
+  if (tiles == nest.loops.end()) {
+    for (WantedNest& part : nest.parts) TakeStepsInTime(part, steps);
+    return;
+  }
+  WantedNest inner = {.loops = {tiles + 2, nest.loops.end()},
+                      .stores = {},
+                      .parts = std::exchange(nest.parts, {}),
+                      .leaf = std::exchange(nest.leaf, nullptr)};
+  nest.loops.erase(tiles + 2, nest.loops.end());
+  for (WantedStore& store : std::exchange(nest.stores, {})) {
+    const bool is_inside = store.level >= nest.loops.size();
+    if (is_inside) store.level -= nest.loops.size();
+    (is_inside ? inner : nest).stores.push_back(std::move(store));
+  }
+  steps.push_back({nest.loops.back(), std::move(inner)});
+}
+
 // The sizes that a loop of the sketch may be the coarsest piece of, with those of all nests in it.
 void AddExtents(const WantedNest& nest, std::vector<Size>& extents) {
   for (const Sketch& loop : nest.loops) {
@@ -129,35 +157,26 @@ void Blame(const Draft& draft, const Sketch& part, const std::string& cause, std
 }
 
 std::vector<Draft> TileInTime(const Draft& draft, const WantedNest& wanted) {
-  const auto has_one = [](const Chain& x) { return std::ranges::any_of(x.loops, IsFoldInTime); };
-  // The first fold of the sketch that stands right inside a loop over tiles.
-  const auto tiles = std::ranges::adjacent_find(wanted.loops, [](const Sketch& a, const Sketch& b) {
-    return a->op == Op::kMap && a->divisor && b->op != Op::kMap;
-  });
-  if (tiles == wanted.loops.end() || std::ranges::none_of(draft.ChainsIn(draft.term()), has_one))
-    return {};
-
   // The maps within a tile are longer than the tile, so they are planned once they are there.
-  const WantedNest outer = {.loops = {wanted.loops.begin(), tiles + 2}, .stores = {}};
-  const Obstacle before = draft.context().obstacle;
-  std::vector<Draft> tiled = RealizeEach({&draft, 1}, outer);
-  if (!tiled.empty()) draft.context().obstacle = before;
-  std::erase_if(tiled,
-                [](const Draft& x) { return std::ranges::count(x.Moves(), "overlapTiles") == 0; });
-  for (Draft& form : tiled) form.IdentifyLoops();
-  const size_t depth = outer.loops.size();
-  const auto is_outside = [&](const WantedStore& x) { return x.level < depth; };
-  if (std::ranges::any_of(wanted.stores, is_outside)) return RealizeEach(tiled, wanted);
+  WantedNest outer = wanted;
+  std::vector<StepInTime> steps;
+  TakeStepsInTime(outer, steps);
+  const auto has_one = [](const Chain& x) { return std::ranges::any_of(x.loops, IsFoldInTime); };
+  if (steps.empty() || std::ranges::none_of(draft.ChainsIn(draft.term()), has_one)) return {};
 
-  WantedNest inner = wanted;
-  inner.loops.assign(tiles + 2, wanted.loops.end());
-  if (inner.loops.empty() && inner.stores.empty() && inner.parts.empty()) return tiled;
-  for (WantedStore& store : inner.stores) store.level -= depth;
-  std::vector<Draft> drafts;
-  for (const Draft& form : tiled) {
-    const Anchor step = {LoopMadeFor(form, outer.loops.back())};
-    std::ranges::move(Realize(form, inner, moves::Inline::Where::kInItsBuffers, step),
-                      std::back_inserter(drafts));
+  const Obstacle before = draft.context().obstacle;
+  std::vector<Draft> drafts = RealizeEach({&draft, 1}, outer);
+  if (!drafts.empty()) draft.context().obstacle = before;
+  std::erase_if(drafts,
+                [](const Draft& x) { return std::ranges::count(x.Moves(), "overlapTiles") == 0; });
+  for (const auto& [fold, nest] : steps) {
+    if (nest.loops.empty() && nest.stores.empty() && nest.parts.empty()) continue;
+    for (Draft& form : std::exchange(drafts, {})) {
+      form.IdentifyLoops();
+      const Anchor step = {LoopMadeFor(form, fold)};
+      std::ranges::move(Realize(form, nest, moves::Inline::Where::kInItsBuffers, step),
+                        std::back_inserter(drafts));
+    }
   }
   return drafts;
 }

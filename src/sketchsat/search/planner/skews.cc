@@ -1,6 +1,7 @@
 // Plans tiles and wavefronts for folds of updates, skewed as far as their dependences need.
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -67,38 +68,51 @@ absl::Status MakeWavefront(Draft& draft, LoopId across, LoopId front) {
   return status;
 }
 
+// The loops of a nest, or of one nest of its sequence.
+std::vector<Sketch>& LoopsOfPart(WantedNest& nest, std::optional<size_t> part) {
+  return part ? nest.parts[*part].loops : nest.loops;
+}
+
 class SkewPlanner {
  public:
-  // The sketch's `mapPar`, if it has one, is to be a fold.
-  SkewPlanner(const WantedNest& wanted, size_t parallel) : wanted_(wanted), parallel_(parallel) {}
+  // The last `mapPar` of that part, if it has one, is to be a fold.
+  SkewPlanner(WantedNest wanted, std::optional<size_t> part)
+      : wanted_(std::move(wanted)),
+        part_(part),
+        loops_(LoopsOfPart(wanted_, part)),
+        parallel_(loops_.size()) {
+    for (size_t i = 0; i < loops_.size(); ++i) {
+      if (loops_[i]->loop.kind == LoopKind::kPar) parallel_ = i;
+    }
+  }
 
   std::vector<Draft> Plan(const Draft& form) const {
-    if (parallel_ == wanted_.loops.size()) return RealizeQuietly(form, wanted_);
-    const Sketch& threads = wanted_.loops[parallel_];
+    if (parallel_ == loops_.size())
+      return part_ ? std::vector<Draft>() : RealizeQuietly(form, wanted_);
     WantedNest in_order = wanted_;
-    const Sketch across = in_order.loops[parallel_] = PlainLoop(threads, /*is_map=*/false);
-    std::vector<Draft> drafts = Finished(form, in_order, [&](Draft& draft) {
+    std::vector<Sketch>& loops = LoopsOfPart(in_order, part_);
+    const Sketch across = loops[parallel_] = PlainLoop(loops_[parallel_], /*is_map=*/false);
+    std::vector<Draft> drafts = Finished(form, in_order, across, [&](Draft& draft) {
       return draft.Make(moves::Lower{LoopMadeFor(draft, across), LoopKind::kPar});
     });
-    if (!drafts.empty() || parallel_ == 0 || wanted_.loops[parallel_ - 1]->op == Op::kMap)
-      return drafts;
+    if (!drafts.empty() || parallel_ == 0 || loops_[parallel_ - 1]->op == Op::kMap) return drafts;
 
     // The loop over wavefronts starts inside, with the trip count that it has before its skew.
-    const Sketch front = PlainLoop(wanted_.loops[parallel_ - 1], false, /*keeps_count=*/false);
-    in_order.loops[parallel_ - 1] = across;
-    in_order.loops[parallel_] = front;
-    return Finished(form, in_order, [&](Draft& draft) {
+    const Sketch front = PlainLoop(loops_[parallel_ - 1], /*is_map=*/false, /*keeps_count=*/false);
+    loops[parallel_ - 1] = across;
+    loops[parallel_] = front;
+    return Finished(form, in_order, across, [&](Draft& draft) {
       return MakeWavefront(draft, LoopMadeFor(draft, across), LoopMadeFor(draft, front));
     });
   }
 
  private:
-  std::vector<Draft> Finished(const Draft& form, const WantedNest& nest,
+  std::vector<Draft> Finished(const Draft& form, const WantedNest& nest, const Sketch& across,
                               absl::FunctionRef<absl::Status(Draft&)> finish) const {
-    const Sketch& threads = wanted_.loops[parallel_];
+    const Sketch& threads = loops_[parallel_];
     std::vector<Draft> drafts;
     for (Draft& draft : RealizeQuietly(form, nest)) {
-      const Term loop = FindLoop(draft.term(), LoopMadeFor(draft, nest.loops[parallel_]));
+      const Term loop = FindLoop(draft.term(), LoopMadeFor(draft, across));
       if (!loop || !HasUpdateBesideScans(loop)) continue;
       if (const absl::Status status = finish(draft); !status.ok()) {
         const bool is_news = !absl::StrContains(form.context().obstacle.cause, "at the distance");
@@ -110,7 +124,7 @@ class SkewPlanner {
       } else if (HasSketch(draft)) {
         drafts.push_back(std::move(draft));
       } else {
-        Blame(draft, wanted_.loops[parallel_ - (parallel_ > 0 ? 1 : 0)],
+        Blame(draft, loops_[parallel_ - (parallel_ > 0 ? 1 : 0)],
               absl::StrCat("the wavefronts that the dependences allow are `",
                            NestText(draft.term()), "`"),
               "write `?` for the trip count of a skewed loop");
@@ -119,17 +133,17 @@ class SkewPlanner {
     return drafts;
   }
 
-  const WantedNest& wanted_;
-  size_t parallel_;  // its place among the loops
+  WantedNest wanted_;
+  std::optional<size_t> part_;
+  std::vector<Sketch> loops_;  // of that part
+  size_t parallel_;            // the place of the `mapPar` among them
 };
 
 }  // namespace
 
 std::vector<Draft> SkewLoops(const Draft& draft, const WantedNest& wanted) {
-  const auto is_parallel = [](const Sketch& x) { return x->loop.kind == LoopKind::kPar; };
-  const auto last = std::find_if(wanted.loops.rbegin(), wanted.loops.rend(), is_parallel);
-  const SkewPlanner planner(
-      wanted, last == wanted.loops.rend() ? wanted.loops.size() : wanted.loops.rend() - last - 1);
+  std::vector<SkewPlanner> planners = {{wanted, std::nullopt}};
+  for (size_t part = 0; part < wanted.parts.size(); ++part) planners.emplace_back(wanted, part);
   for (const Chain& chain : draft.ChainsIn(draft.term())) {
     const std::vector<LoopId> folds = UpdatingFolds(chain);
     // First no fold is skewed, then the innermost two, and so on.
@@ -138,8 +152,10 @@ std::vector<Draft> SkewLoops(const Draft& draft, const WantedNest& wanted) {
       Draft form = draft;
       if (!MakePermutable(form, std::span(folds).last(count))) break;
       if (std::exchange(tried, form.term()) == form.term()) continue;
-      std::vector<Draft> drafts = planner.Plan(form);
-      if (!drafts.empty()) return drafts;
+      for (const SkewPlanner& planner : planners) {
+        std::vector<Draft> drafts = planner.Plan(form);
+        if (!drafts.empty()) return drafts;
+      }
     }
   }
   return {};
