@@ -157,13 +157,10 @@ class Retracer {
     size_t end = done_;
     while (end < trail_.size() && !At(end).made) ++end;
     waypoints_.emplace_front(state_, steps_);
-    Steps rules;
-    const auto add = [&](const std::string& rule) {
-      if (std::ranges::count(rules, rule) == 0) rules.push_back(rule);
-    };
-    for (size_t i = done_; i < end; ++i) add(At(i).rule);
-    if (FindWay(rules, end)) return true;
-    std::ranges::for_each(rules_, add);
+    Steps rules = {At(done_).rule};
+    for (const std::string& rule : rules_) {
+      if (rule != rules[0]) rules.push_back(rule);
+    }
     return FindWay(rules, end);
   }
 
