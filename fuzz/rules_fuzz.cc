@@ -11,7 +11,8 @@ namespace sketchsat {
 
 void Fuzz(const std::string& bytes) {
   const std::vector<Source> files = {{"fuzz.rules", bytes}};
-  const absl::StatusOr<RuleBook> book = RuleBook::Load(files, {}, [](const std::string&, const std::string&) { return std::string(); });
+  const absl::StatusOr<RuleBook> book = RuleBook::Load(
+      files, {}, [](const std::string&, const std::string&) { return std::string(); });
   if (!book.ok()) {
     const std::string message(book.status().message());
     return Require(message.find(".rules:") != std::string::npos, message);

@@ -8,8 +8,8 @@
 namespace sketchsat {
 
 // What users call each Format, in its order.
-inline constexpr std::array kFormatNames = {"c",    "header", "opencl", "opencl-host",
-                                            "rise", "loops",  "sketch", "strategy", "cuda"};
+inline constexpr std::array kFormatNames = {"c",     "header", "opencl",   "opencl-host", "rise",
+                                            "loops", "sketch", "strategy", "cuda"};
 
 // The GPU that the name of a format or of a target stands for.
 constexpr Gpu GpuNamed(std::string_view name) {

@@ -47,7 +47,8 @@ Cycles UnstatedCycles(const Extern& callee) {
     if (!input.type.is_array()) continue;
     narrowest = std::min(narrowest, ScalarBytes(input.type.Below(input.type.rank()).scalar()));
   }
-  return [body = ToIndexForm(callee.definition.body), narrowest](const SizeValues& sizes, const Machine& machine) {
+  return [body = ToIndexForm(callee.definition.body), narrowest](const SizeValues& sizes,
+                                                                 const Machine& machine) {
     const double vectors = OperationsIn(body, sizes) * narrowest / machine.vector_bytes;
     return kCyclesToCall + vectors / kVectorOperationsPerCycle;
   };

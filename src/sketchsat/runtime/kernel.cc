@@ -174,8 +174,8 @@ absl::Status RunCompiler(const std::vector<std::string>& command, Language langu
     return absl::UnavailableError(absl::StrCat(result.status().message(), "\n", tools.advice));
   }
   if (!result.ok() || result->ok()) return result.status();
-  return absl::UnavailableError(
-      absl::StrCat("the ", tools.compiler, " compiler '", command[0], kCompilerFailed, Quote(*result)));
+  return absl::UnavailableError(absl::StrCat("the ", tools.compiler, " compiler '", command[0],
+                                             kCompilerFailed, Quote(*result)));
 }
 
 absl::StatusOr<CompiledKernel> CompiledKernel::Compile(const KernelCode& code,

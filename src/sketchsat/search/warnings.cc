@@ -78,7 +78,8 @@ class Critic {
   // The sketch's outermost loop of this kind among those that the nest stands in.
   const SketchNode* PartOfKind(const cost::Nest& nest, LoopKind kind) const {
     const auto loop = std::ranges::find(nest.loops, kind, &cost::Loop::kind);
-    const SketchNode* part = loop == nest.loops.end() ? nullptr : PartFor(nest.work.axes[loop->axis]);
+    const SketchNode* part =
+        loop == nest.loops.end() ? nullptr : PartFor(nest.work.axes[loop->axis]);
     // The loops that stand in for an extern run in ways that the sketch has not asked for.
     return part != nullptr && part->loop.kind == LoopKind::kPlain ? nullptr : part;
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sketchsat/codegen/ir/lookups.h"
 #include "sketchsat/codegen/ir/calls.h"
+#include "sketchsat/codegen/ir/lookups.h"
 
 namespace sketchsat::ir {
 namespace {

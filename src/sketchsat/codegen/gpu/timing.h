@@ -5,7 +5,7 @@
 
 #include "sketchsat/codegen/gpu/traffic.h"
 
-// A rough time for kernels on a large GPU. Its constants are those that are published for an A100,
+// A rough time for kernels on a large GPU. Its constants are estimates for an A100,
 // and no GPU has checked them, so it serves only to rank nests that differ by much.
 namespace sketchsat::ir::gpu {
 

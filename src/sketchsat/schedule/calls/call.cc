@@ -73,7 +73,8 @@ class CallFinder {
     // A node without variables may stand in several places, and not all of them under the test.
     const bool is_own = !test || part->last_var >= 0;
     const bool is_whole = part == element_ && maps_.empty();
-    if (part->type.is_scalar() && !part->args.empty() && !IsPath(part) && !is_bound_here && is_own && !is_whole) {
+    if (part->type.is_scalar() && !part->args.empty() && !IsPath(part) && !is_bound_here &&
+        is_own && !is_whole) {
       const Term masked = test ? MakeOp(Op::kIf, {test, part, ZeroOf(part->type, fresh_)}) : part;
       Offer(
           Mapped(masked), !test, [&](const Term& call) { return WithRest(part, call); },

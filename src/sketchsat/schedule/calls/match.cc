@@ -92,7 +92,8 @@ std::string Described(const Node& node) {
   if (IsPathStep(node.op) || node.op == Op::kInput || node.op == Op::kVar) return "a read";
   if (IsIndexLoop(node.op)) return node.op == Op::kFold ? "a reduction" : "a map";
   if (node.op == Op::kCast) return "a conversion to " + node.type.ToString();
-  return absl::StrCat("`", std::string(IsArithmetic(node.op) ? PrimitiveOf(node).name : OpName(node.op)), "`");
+  return absl::StrCat(
+      "`", std::string(IsArithmetic(node.op) ? PrimitiveOf(node).name : OpName(node.op)), "`");
 }
 
 class Matcher {

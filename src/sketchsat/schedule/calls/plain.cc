@@ -1,5 +1,6 @@
 #include "sketchsat/schedule/calls/plain.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "sketchsat/lang/reads.h"
@@ -10,7 +11,6 @@
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/schedule/loops/monoid.h"
-#include <algorithm>
 
 namespace sketchsat::calls {
 namespace {
@@ -80,11 +80,13 @@ std::vector<Term> LoopsOf(const Extern& callee) {
   // A fold that is the same for all elements is computed before them, and not within the maps.
   const auto is_within_maps = [&](const Term& loop) {
     const Node& first = *chains[0].loops[0];
-    return loop->op != Op::kFold || first.op == Op::kFold || std::ranges::any_of(chains[0].loops, [&](const Term& map) {
-      return map->op != Op::kFold && Mentions(loop, map->bound());
-    });
+    return loop->op != Op::kFold || first.op == Op::kFold ||
+           std::ranges::any_of(chains[0].loops, [&](const Term& map) {
+             return map->op != Op::kFold && Mentions(loop, map->bound());
+           });
   };
-  if (chains.size() == 1 && std::ranges::all_of(chains[0].loops, is_within_maps)) return std::move(chains[0].loops);
+  if (chains.size() == 1 && std::ranges::all_of(chains[0].loops, is_within_maps))
+    return std::move(chains[0].loops);
   std::vector<Term> maps;
   for (Term map = callee.pattern; map->op == Op::kGenerate; map = Term(map->body())) {
     maps.push_back(map);

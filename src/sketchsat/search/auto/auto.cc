@@ -4,9 +4,9 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "sketchsat/search/auto/calls.h"
 #include "sketchsat/codegen/gpu/timing.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/search/auto/calls.h"
 #include "sketchsat/search/auto/gpu/nests.h"
 #include "sketchsat/search/auto/placements.h"
 #include "sketchsat/search/planner/wanted.h"
@@ -171,9 +171,10 @@ planner::Planned CompletedForGpu(StageContext& context, const Program& program,
   std::vector<Proposal> proposals;
   bool is_capped = false;
   for (const Placement& placement : placements) {
-    deadline += kShareOfTimeLimit * context.search.budget.limits().seconds / static_cast<double>(placements.size());
-    tries = std::clamp<int64_t>(
-        kNodesInGpuTries / program.body->nodes / std::ssize(placements), 2, kMostGpuTries);
+    deadline += kShareOfTimeLimit * context.search.budget.limits().seconds /
+                static_cast<double>(placements.size());
+    tries = std::clamp<int64_t>(kNodesInGpuTries / program.body->nodes / std::ssize(placements), 2,
+                                kMostGpuTries);
     std::ranges::move(ProposeForGpu(placement, judge, tries), std::back_inserter(proposals));
     is_capped |= tries <= 0;
   }
@@ -198,8 +199,8 @@ std::vector<planner::Planned> ChooseNests(StageContext& context, const Program& 
   std::set<std::set<Sketch>> alternatives;
   for (planner::Planned& nest : asked) {
     if (!nest.satisfies || !alternatives.insert(PartsOf(nest)).second) continue;
-    nests.push_back((IsForGpu(context, program) ? CompletedForGpu : Completed)(context, program, unscheduled,
-                                                                      std::move(nest)));
+    nests.push_back((IsForGpu(context, program) ? CompletedForGpu : Completed)(
+        context, program, unscheduled, std::move(nest)));
   }
   return nests;
 }

@@ -59,11 +59,13 @@ class CallWriter {
     first_ = maps - taken;
     if (taken > maps || first_ + own_.size() != site_.size()) return false;
     for (size_t i = 0; i < own_.size(); ++i) {
-      if (own_[i]->trips().constant() && own_[i]->trips() != LoopAt(i)->trips()) tiled_.push_back(i);
+      if (own_[i]->trips().constant() && own_[i]->trips() != LoopAt(i)->trips())
+        tiled_.push_back(i);
     }
     Fresh fresh(LoopAt(0));
-    const absl::StatusOr<Term> found = calls::Call(
-        LoopAt(0), callee_, fresh, tiled_.empty() ? calls::Pending::kNothing : calls::Pending::kTilesAndStores);
+    const absl::StatusOr<Term> found =
+        calls::Call(LoopAt(0), callee_, fresh,
+                    tiled_.empty() ? calls::Pending::kNothing : calls::Pending::kTilesAndStores);
     if (!found.ok()) return false;
     Walk(*found, [&](const Term& part) {
       if (part->op == Op::kCall) call_ = part;
@@ -144,9 +146,9 @@ class CallWriter {
   const Site& site_;
   const ExternRef& callee_;
   const SearchState& search_;
-  std::vector<Term> own_;  // the extern's loops
-  size_t first_ = 0;       // of the site's loops that it takes
-  Term call_;              // as it would be if the tiles fitted
+  std::vector<Term> own_;      // the extern's loops
+  size_t first_ = 0;           // of the site's loops that it takes
+  Term call_;                  // as it would be if the tiles fitted
   std::vector<size_t> tiled_;  // those of its loops that are tiles of the site's
   std::vector<Outline> ways_;
 };
@@ -158,7 +160,8 @@ std::vector<Outline> WaysToCall(const Site& site, const SearchState& search) {
   }
   std::vector<Outline> ways;
   for (CallWriter& writer : writers) {
-    if (std::ranges::any_of(writers, [&](auto& other) { return writer.IsOutdoneBy(other); })) continue;
+    if (std::ranges::any_of(writers, [&](auto& other) { return writer.IsOutdoneBy(other); }))
+      continue;
     std::ranges::move(writer.Ways(), std::back_inserter(ways));
   }
   return ways;

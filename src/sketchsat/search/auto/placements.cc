@@ -308,7 +308,9 @@ std::vector<Placement> GpuPlacements(const Draft& asked, const Term& unscheduled
   if (!asked.goal()->is_auto) return {{asked, ParamNames(source), /*has_fixed_loops=*/true}};
   Draft start(asked.context(), asked.start(), asked.goal());
   if (unscheduled) start.Take(ToUnfusedIndexForm(LabelLoops(unscheduled, start.loops())), {});
-  const auto is_for_cpu = [](const Node& x) { return x.op == Op::kTiles || x.loop.kind > LoopKind::kUnroll; };
+  const auto is_for_cpu = [](const Node& x) {
+    return x.op == Op::kTiles || x.loop.kind > LoopKind::kUnroll;
+  };
   if (Any(start.term(), is_for_cpu)) start.Try(moves::ForgetSchedule{});
   const Placement fused = {WithArraysPlaced(start, {}).value_or(start), ParamNames(source)};
   std::vector<Placement> placements = {fused};

@@ -72,7 +72,6 @@ class Proposer {
     return {params_.params(), std::move(nest)};
   }
 
-
  private:
   Setting Top() const { return {placement_.Opens(nullptr), machine_.cores > 1}; }
 

@@ -237,7 +237,8 @@ std::vector<Plan> PlanNest(const Draft& draft, const WantedNest& wanted, const S
   // All that the sketch leaves out is for `auto` to arrange.
   const bool ends_in_auto = wanted.leaf && wanted.leaf->is_auto;
   if (ends_in_auto) enclosing = wanted.loops.size();
-  const bool ends_in_call = std::ranges::any_of(wanted.loops, [](const Sketch& x) { return x->callee != nullptr; });
+  const bool ends_in_call =
+      std::ranges::any_of(wanted.loops, [](const Sketch& x) { return x->callee != nullptr; });
   LoopTable& table = draft.loops();
 
   std::vector<Plan> plans;
@@ -252,7 +253,8 @@ std::vector<Plan> PlanNest(const Draft& draft, const WantedNest& wanted, const S
     }
     std::vector<Axis> axes = AxesOf(chain.loops, table);
     // The maps of an extern are to stand as they do, which is the order of the result's dimensions.
-    for (size_t i = 0; ends_in_call && i < axes.size(); ++i) axes[i].source_order = static_cast<ptrdiff_t>(i);
+    for (size_t i = 0; ends_in_call && i < axes.size(); ++i)
+      axes[i].source_order = static_cast<ptrdiff_t>(i);
     Tilings tilings = Tile(axes, wanted.loops, enclosing);
     if (tilings.is_cut)
       draft.context().NoteCap("only the likeliest readings of the trip counts were tried");
