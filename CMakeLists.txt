@@ -30,7 +30,7 @@ else()
 endif()
 
 set(sketchsat_rooms
-  egraph extract lang frontend interpret schedule cost rewrite sketches codegen search runtime api)
+  os egraph extract lang frontend interpret schedule cost rewrite sketches codegen search runtime api)
 foreach(room IN LISTS sketchsat_rooms ITEMS cli c)
   add_subdirectory(src/sketchsat/${room} ${only_if_needed})
 endforeach()

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sketchsat)
 
 set(libraries sketchsat_api sketchsat_extract)
-foreach(room egraph lang frontend interpret schedule cost rewrite sketches search codegen runtime)
+foreach(room os egraph lang frontend interpret schedule cost rewrite sketches search codegen runtime)
   set_target_properties(sketchsat_${room} PROPERTIES EXPORT_NAME internal_${room})
   list(APPEND libraries sketchsat_${room})
 endforeach()

@@ -1,7 +1,6 @@
 #include "python/native/device.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <nanobind/ndarray.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "python/native/errors.h"
 #include "python/native/function.h"
+#include "sketchsat/os/os.h"
 
 namespace sketchsat::python {
 namespace {
@@ -58,8 +58,8 @@ void Resolve(Pointer& function, void* library, const std::string& name) {
 
 // The system reports a bad address where reading it here would crash.
 bool IsReadableByCpu(const std::byte* address) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) return false;
+  std::array<int, 2> ends{};
+  if (!os::MakePipe(ends)) return false;
   const bool is_readable = write(ends[1], address, 1) == 1;
   close(ends[0]);
   close(ends[1]);

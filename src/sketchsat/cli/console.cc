@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/os/os.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -18,7 +19,7 @@ egraph::CancellationToken interrupt;
 std::atomic<int> exit_on_interrupt = 0;
 
 [[noreturn]] void ExitInterrupted() {
-  WriteAll(STDERR_FILENO, "sketchsat: error: interrupted\n");
+  os::WriteAll(STDERR_FILENO, "sketchsat: error: interrupted\n");
   _exit(1);
 }
 
@@ -48,7 +49,7 @@ absl::StatusOr<std::vector<Source>> ReadSources(const std::vector<std::string>& 
 }
 
 void Note(std::string_view text) {
-  WriteAll(STDERR_FILENO, std::string(text) + (text.ends_with('\n') ? "" : "\n"));
+  os::WriteAll(STDERR_FILENO, std::string(text) + (text.ends_with('\n') ? "" : "\n"));
 }
 
 void HandleSignals() {
@@ -85,12 +86,12 @@ void ProgressLine::Show(std::string_view text) {
   if (winsize window{}; ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) {
     text = text.substr(0, window.ws_col - 1);
   }
-  WriteAll(STDERR_FILENO, std::string(kEraseLine).append(text));
+  os::WriteAll(STDERR_FILENO, std::string(kEraseLine).append(text));
   shown_ = true;
 }
 
 void ProgressLine::Erase() {
-  if (shown_) WriteAll(STDERR_FILENO, kEraseLine);
+  if (shown_) os::WriteAll(STDERR_FILENO, kEraseLine);
   shown_ = false;
 }
 

@@ -11,6 +11,7 @@
 #include "sketchsat/cli/console.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/os/os.h"
 
 namespace sketchsat::cli {
 namespace {
@@ -112,11 +113,11 @@ int ExitStatus(absl::StatusCode code) {
   constexpr size_t kStackBytes = size_t{256} << 20;
   constexpr size_t kGuardBytes = size_t{1} << 20;
   static char** const saved_argv = argv;
-  void* stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (ucontext_t context; stack != MAP_FAILED && getcontext(&context) == 0) {
+  void* stack = os::MapStack(kStackBytes);
+  if (ucontext_t context; stack != nullptr && getcontext(&context) == 0) {
     mprotect(stack, kGuardBytes, PROT_NONE);
-    context.uc_stack = {.ss_sp = stack, .ss_flags = 0, .ss_size = kStackBytes};
+    context.uc_stack.ss_sp = stack;
+    context.uc_stack.ss_size = kStackBytes;
     context.uc_link = nullptr;
     makecontext(
         &context, [] { Main(saved_argv); }, 0);

@@ -1,2 +1,2 @@
-sketchsat_room(cost sketchsat_lang)
+sketchsat_room(cost sketchsat_lang sketchsat_os)
 sketchsat_optimize_less(sketchsat_cost HOT)

@@ -1,11 +1,10 @@
 #include "sketchsat/cost/machines.h"
 
-#include <sched.h>
-
 #include <bit>
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/os/os.h"
 
 namespace sketchsat {
 namespace {
@@ -48,9 +47,7 @@ void ReadHostCaches(Machine& machine) {
 Machine HostMachine() {
   Machine machine = HostVectors();
   ReadHostCaches(machine);
-  if (cpu_set_t usable; sched_getaffinity(0, sizeof usable, &usable) == 0) {
-    machine.cores = CPU_COUNT(&usable);
-  }
+  machine.cores = os::UsableCores();
   return machine;
 }
 

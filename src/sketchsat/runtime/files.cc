@@ -14,6 +14,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "sketchsat/os/os.h"
 
 namespace sketchsat {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 int WriteAndClose(int descriptor, std::string_view bytes) {
-  const int error = WriteAll(descriptor, bytes);
+  const int error = os::WriteAll(descriptor, bytes);
   return close(descriptor) != 0 && error == 0 ? errno : error;
 }
 
@@ -81,11 +82,11 @@ fs::path Destination(const std::string& path) {
 }
 
 int Write(const std::string& name, std::string_view bytes) {
-  if (name == "-") return WriteAll(STDOUT_FILENO, bytes);
+  if (name == "-") return os::WriteAll(STDOUT_FILENO, bytes);
   const fs::path path = FollowLinks(name);
   // Opened anew, it would not share its position with those who write before and after us.
   if (const std::optional<int> descriptor = OwnDescriptor(path))
-    return WriteAll(*descriptor, bytes);
+    return os::WriteAll(*descriptor, bytes);
   if (IsStream(path)) {
     const int descriptor = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
     return descriptor < 0 ? errno : WriteAndClose(descriptor, bytes);
@@ -144,15 +145,6 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit) {
     bytes.append(block.data(), count);
   }
   return bytes;
-}
-
-int WriteAll(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count < 0) return errno;
-    bytes.remove_prefix(count);
-  }
-  return 0;
 }
 
 absl::Status WriteFile(const std::string& path, std::string_view bytes) {

@@ -19,9 +19,6 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit);
 // device, a pipe or an open file such as /dev/stdout is simply written to.
 absl::Status WriteFile(const std::string& path, std::string_view bytes);
 
-// Writes all the bytes to a descriptor. Returns 0 or an errno.
-int WriteAll(int descriptor, std::string_view bytes);
-
 // Whether both paths lead to one regular file.
 bool IsSameFile(const std::string& a, const std::string& b);
 

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 #include "sketchsat/codegen/print/helpers.h"
+#include "sketchsat/os/os.h"
 
 namespace sketchsat {
 namespace {
@@ -17,7 +18,6 @@ constexpr char kHarness[] = R"(
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -103,7 +103,7 @@ static void sketchsat_check_poison(void) {
 
 int main(int argc, char **argv) {
   if (argc != 3 + sketchsat_count) return 1;
-  prctl(PR_SET_PDEATHSIG, 9); /* so that it does not outlive a parent that is killed */
+  sketchsat_end_with_parent();
   for (int i = 0; i < sketchsat_count; ++i) sketchsat_allocate(i, strtoull(argv[3 + i], NULL, 10));
   sketchsat_place(argv[1], 0);
 
@@ -168,7 +168,8 @@ std::string Harness(const Signature& signature) {
     }
     arguments.push_back(absl::StrCat(cast, "data[", memory, "]"));
   }
-  return absl::Substitute(kHarness, signature.name, absl::StrJoin(arguments, ", "),
+  return std::string(os::EndWithParentCode()) +
+         absl::Substitute(kHarness, signature.name, absl::StrJoin(arguments, ", "),
                           arguments.size(), files, int{kHarnessReturned}, int{kHarnessStrayWrite},
                           int{kHarnessFileError}, int{kHarnessReturned} + kReturnNoMemory);
 }

@@ -17,6 +17,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "sketchsat/os/os.h"
 #include "sketchsat/runtime/files.h"
 
 namespace sketchsat {
@@ -118,7 +119,7 @@ std::vector<std::string> ShellWords(absl::string_view text) {
 absl::StatusOr<ProcessResult> RunProcess(const std::vector<std::string>& command,
                                          const ProcessOptions& options) {
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("make a pipe", errno);
+  if (!os::MakePipe(ends)) return SystemError("make a pipe", errno);
   const absl::Cleanup closer = [&] { close(ends[0]); };
   pid_t child = 0;
   const int error = Spawn(command, Environment(options.environment), ends[1], child);

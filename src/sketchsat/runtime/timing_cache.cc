@@ -1,6 +1,5 @@
 #include "sketchsat/runtime/timing_cache.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -14,6 +13,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "sketchsat/os/os.h"
 #include "sketchsat/runtime/files.h"
 
 namespace sketchsat {
@@ -27,9 +27,7 @@ std::string ProcessorIdentity() {
       if (absl::StartsWith(line, key)) facts.emplace(line);
     }
   }
-  if (cpu_set_t usable; sched_getaffinity(0, sizeof usable, &usable) == 0) {
-    facts.insert(absl::StrCat(CPU_COUNT(&usable)));
-  }
+  facts.insert(absl::StrCat(os::UsableCores()));
   for (char** variable = environ; *variable != nullptr; ++variable) {
     for (const char* prefix : {"OMP_", "GOMP_", "KMP_", "POCL_"}) {
       if (absl::StartsWith(*variable, prefix)) facts.insert(*variable);

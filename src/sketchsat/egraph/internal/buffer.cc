@@ -6,6 +6,8 @@
 #include <cstring>
 #include <new>
 
+#include "sketchsat/os/os.h"
+
 namespace sketchsat::egraph {
 namespace {
 
@@ -35,11 +37,9 @@ void Block::Grow(size_t bytes) {
     return;
   }
   bytes = (bytes + kHugePage - 1) / kHugePage * kHugePage;
-  void* grown = IsMapped(bytes_) ? mremap(data_, bytes_, bytes, MREMAP_MAYMOVE)
-                                 : mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (grown == MAP_FAILED) throw std::bad_alloc();
-  if (bytes >= kBytesForHugePages) madvise(grown, bytes, MADV_HUGEPAGE);
+  void* grown = IsMapped(bytes_) ? os::GrowPages(data_, bytes_, bytes) : os::MapPages(bytes);
+  if (grown == nullptr) throw std::bad_alloc();
+  if (bytes >= kBytesForHugePages) os::PreferHugePages(grown, bytes);
   if (!IsMapped(bytes_) && data_ != nullptr) {
     std::memcpy(grown, data_, bytes_);
     std::free(data_);

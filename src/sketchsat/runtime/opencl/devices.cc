@@ -1,20 +1,16 @@
 #include "sketchsat/runtime/opencl/devices.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "sketchsat/lang/status_macros.h"
+#include "sketchsat/os/os.h"
 #include "sketchsat/runtime/files.h"
 #include "sketchsat/runtime/opencl/lister.h"
 
@@ -55,16 +51,12 @@ std::vector<std::string> InstalledDrivers() {
   return drivers;
 }
 
-// The lister runs from memory, so that the library has no file to find.
+// The lister is inside the library, which so has no file to find.
 absl::StatusOr<ProcessResult> RunLister(const ProcessOptions& options) {
-  const int file = memfd_create("sketchsat-lister", MFD_CLOEXEC);
-  if (file < 0) return SystemError("list the OpenCL devices", errno);
-  const absl::Cleanup closer = [&] { close(file); };
-  if (const int error = WriteAll(file, ListerProgram())) {
-    return SystemError("list the OpenCL devices", error);
-  }
+  const os::TransientProgram lister(ListerProgram());
+  if (lister.error() != 0) return SystemError("list the OpenCL devices", lister.error());
   std::vector<std::string> command = InstalledDrivers();
-  command.insert(command.begin(), absl::StrCat("/proc/self/fd/", file));
+  command.insert(command.begin(), lister.path());
   return RunProcess(command, options);
 }
 

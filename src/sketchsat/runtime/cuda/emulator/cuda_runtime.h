@@ -6,7 +6,6 @@
 // __syncthreads and __syncwarp, so it finds a barrier that is missing.
 #pragma once
 
-#include <linux/futex.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -14,8 +13,20 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+// Threads wait for a word to change in a way that ThreadSanitizer does not take for an order.
+#ifdef __linux__
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#define CUDA_WAIT(word, old) syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, old, nullptr, nullptr, 0)
+#define CUDA_WAKE(word, count) \
+  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, nullptr, nullptr, 0)
+#else
+#include <sched.h>
+#define CUDA_WAIT(word, old) sched_yield()
+#define CUDA_WAKE(word, count) (void)0
+#endif
 
 #define CUDART_VERSION 12000
 #define __host__
@@ -107,7 +118,7 @@ CUDA_UNWATCHED inline void Meet(Meeting& meeting, unsigned member, unsigned coun
   meeting.reasons[member] = reason;
   if (__atomic_add_fetch(&meeting.arrived, 1, __ATOMIC_SEQ_CST) < count) {
     while (__atomic_load_n(&meeting.round, __ATOMIC_SEQ_CST) == round) {
-      syscall(SYS_futex, &meeting.round, FUTEX_WAIT_PRIVATE, round, nullptr, nullptr, 0);
+      CUDA_WAIT(&meeting.round, round);
     }
     return;
   }
@@ -123,7 +134,7 @@ CUDA_UNWATCHED inline void Meet(Meeting& meeting, unsigned member, unsigned coun
   if (whole_block) Meet(block_meeting, Warp(), (blockDim.x + kLanes - 1) / kLanes, reason, false);
   meeting.arrived = 0;
   __atomic_store_n(&meeting.round, round + 1, __ATOMIC_SEQ_CST);
-  syscall(SYS_futex, &meeting.round, FUTEX_WAKE_PRIVATE, kLanes, nullptr, nullptr, 0);
+  CUDA_WAKE(&meeting.round, kLanes);
 }
 
 inline void MeetWarp(Reason reason, bool whole_block = false) {
