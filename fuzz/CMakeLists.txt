@@ -12,6 +12,14 @@ sketchsat_fuzzer(rules sketchsat_rewrite)
 sketchsat_fuzzer(sketch sketchsat_sketches)
 sketchsat_fuzzer(npy sketchsat_runtime)
 sketchsat_fuzzer(json sketchsat_extract)
-sketchsat_fuzzer(differential sketchsat_search sketchsat_runtime)
-target_sources(differential_fuzz PRIVATE
-  ../tests/random/differential.cc ../tests/random/random_program.cc ../tests/random/random_sketch.cc)
+
+# These search, and hold the result against the interpreter.
+add_library(fuzz_trials STATIC ../tests/random/differential.cc ../tests/random/oracle.cc
+  ../tests/random/random_program.cc ../tests/random/random_sketch.cc ../tests/random/random_step.cc)
+sketchsat_configure(fuzz_trials)
+sketchsat_unite(fuzz_trials)
+target_include_directories(fuzz_trials PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fuzz_trials PUBLIC sketchsat_api)
+foreach(name differential strategy extern machine)
+  sketchsat_fuzzer(${name} fuzz_trials)
+endforeach()

@@ -1,7 +1,6 @@
 #include "tests/random/differential.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -9,24 +8,20 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_join.h"
-#include "sketchsat/codegen/codegen.h"
+#include "absl/strings/str_cat.h"
 #include "sketchsat/frontend/load.h"
-#include "sketchsat/frontend/print.h"
-#include "sketchsat/interpret/random_arguments.h"
+#include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/lang/conditions.h"
-#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rewrite/saturation.h"
 #include "sketchsat/rewrite/text/open_lets.h"
-#include "sketchsat/runtime/kernel.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/saturate/spellings.h"
 #include "sketchsat/search/search.h"
 #include "sketchsat/sketches/parse.h"
-#include "sketchsat/sketches/satisfy.h"
+#include "tests/random/oracle.h"
 #include "tests/random/random_program.h"
-#include "tests/support/agrees.h"
+#include "tests/random/random_step.h"
 
 namespace sketchsat {
 namespace {
@@ -35,209 +30,7 @@ namespace {
 constexpr size_t kPlanBytes = 128;
 // Some draws of rules change nothing, and some of sketches are illegal. They are then drawn again.
 constexpr size_t kMostDraws = 16;
-constexpr double kMostWork = 50'000;
-constexpr std::array<uint32_t, 4> kLengths = {20, 5, 40, 10};
-
-struct Fault {
-  std::string step;
-  std::string details;
-};
-
-template <typename T>
-T Must(absl::StatusOr<T> result, const std::string& step, const std::string& context = "") {
-  if (!result.ok()) throw Fault{step, std::string(result.status().message()) + "\n" + context};
-  return *std::move(result);
-}
-
-std::string SizesText(const SizeValues& sizes) {
-  return absl::StrJoin(sizes, ",", absl::PairFormatter("="));
-}
-
-// Strides for every array, and the result in the place of any parameter of its type.
-Passing AllThatCanBe(const Program& program) {
-  Passing passing;
-  if (program.body->type.HasArray()) passing.strided.emplace_back("out");
-  for (const Input& input : program.inputs) {
-    if (!input.type.HasArray()) continue;
-    passing.strided.push_back(input.name);
-    if (input.type == program.body->type) passing.in_place.push_back(input.name);
-  }
-  return passing;
-}
-
-double Elements(const Type& type, const SizeValues& sizes) {
-  if (type.is_array())
-    return static_cast<double>(ValueOf(type.length(), sizes).value_or(0)) *
-           Elements(type.element(), sizes);
-  return type.is_pair() ? Elements(type.first(), sizes) + Elements(type.second(), sizes) : 1;
-}
-
-double Work(const Term& term, const SizeValues& sizes) {
-  double work = IsLoop(term->op) ? Elements(term->type, sizes) : 1;
-  for (const Term& arg : term->args) {
-    const bool repeats = IsLoop(term->op) && arg->op == Op::kLambda;
-    const Size trips = !repeats ? 1
-                                : (IsIndexLoop(term->op) ? UsualTrips(term->trips())
-                                                         : term->args.back()->type.length());
-    work += static_cast<double>(ValueOf(trips, sizes).value_or(0)) * Work(arg, sizes);
-  }
-  return work;
-}
-
-// With that of making the inputs and the result, of which a view may use little.
-double Work(const Program& program, const SizeValues& sizes) {
-  double work = Work(program.body, sizes) + Elements(program.body->type, sizes);
-  for (const Input& input : program.inputs) work += Elements(input.type, sizes);
-  return work;
-}
-
-// Whether a float has grown so large that its arithmetic may have rounded.
-bool MayRound(const Tensors& tensors) {
-  return std::ranges::any_of(tensors, [](const Tensor& tensor) {
-    for (int64_t i = 0; IsFloat(tensor.scalar) && i < tensor.count(); ++i) {
-      if (!(std::abs(tensor.Real(i)) < 1e6)) return true;
-    }
-    return false;
-  });
-}
-
-// The first warning that a compiler names, so that each kind is a step of its own.
-std::string Warning(const std::string& output) {
-  const size_t start = output.find("[-W");
-  return start == std::string::npos ? ""
-                                    : output.substr(start, output.find(']', start) + 1 - start);
-}
-
-// A source program with its results at several sizes.
-class Oracle {
- public:
-  Oracle(const Program& program, Choices& choices) {
-    std::mt19937 random(choices.Below(256));
-    for (int tries = 0; tries < 40 && runs_.size() < 5; ++tries) {
-      SizeValues sizes;
-      for (const std::string& name : program.sizes)
-        sizes[name] =
-            static_cast<int64_t>(random() % kLengths[(runs_.size() + tries / 8) % kLengths.size()]);
-      if (!CheckSizes(program, sizes).ok() || Work(program, sizes) > kMostWork) continue;
-      Arguments arguments =
-          Must(RandomArguments(program.inputs, sizes, tries, Numbers::kExact), "arguments");
-      Tensors results = Must(Interpret(program.body, arguments), "source", SizesText(sizes));
-      if (!MayRound(results)) runs_.push_back({std::move(arguments), std::move(results)});
-    }
-  }
-
-  bool empty() const { return runs_.empty(); }
-
-  // Drops the sizes that `program` is allowed to refuse.
-  void KeepSizesOf(const Program& program) {
-    std::erase_if(runs_,
-                  [&](const Run& run) { return !CheckSizes(program, run.arguments.sizes).ok(); });
-  }
-
-  void CheckInterpreted(const Program& program, const std::string& step) const {
-    for (const Run& run : runs_) {
-      if (IsTooSlow(program, run)) continue;
-      const absl::Status fits = CheckSizes(program, run.arguments.sizes);
-      Compare(run, fits.ok() ? Interpret(program.body, run.arguments) : fits, step, program);
-    }
-  }
-
-  void CheckCompiled(const Program& program, const std::string& step) const {
-    // The text decides the variant, so that a case is the same whenever it is run.
-    const std::string text = PrintProgram(program);
-    const size_t variant = text.size() % 10;
-    CodegenOptions codegen = {.name = kKernelName};
-    if (variant <= 1 && !runs_.empty()) codegen.sizes = runs_[0].arguments.sizes;
-    if (text.size() / 10 % 2 == 0) codegen.passing = AllThatCanBe(program);
-    const KernelCode code = {Must(SignatureOf(program, codegen), step),
-                             Must(EmitC(program, codegen), step, text)};
-    const std::vector<std::string> compiler =
-        StrictCompiler({.compiler = variant == 2 ? "clang" : "gcc", .sanitize = variant == 3});
-    const std::string context = absl::StrJoin(compiler, " ") +
-                                (variant <= 1 ? ", with --size\n" : "\n") +
-                                (codegen.passing.strided.empty() ? "" : "strided and in place\n");
-    absl::StatusOr<CompiledKernel> compiled = CompiledKernel::Compile(code, compiler);
-    const std::string problem = step + ": compiling " + Warning(compiled.status().ToString());
-    const CompiledKernel kernel = Must(std::move(compiled), problem, context + text);
-    const CallOptions options{
-        .process = {.environment = {"OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive"},
-                    .time_limit = 20}};
-    for (const Run& run : runs_) {
-      if (!codegen.sizes.empty() && codegen.sizes != run.arguments.sizes) continue;
-      const absl::StatusOr<Call> call = kernel.Run(run.arguments, options);
-      Compare(run, call.ok() ? absl::StatusOr<Tensors>(call->results) : call.status(), step,
-              program);
-    }
-  }
-
- private:
-  struct Run {
-    Arguments arguments;
-    Tensors results;
-  };
-
-  // A sketch may ask for the same array to be computed in every step of several loops.
-  static bool IsTooSlow(const Program& program, const Run& run) {
-    return Work(program, run.arguments.sizes) > 100 * kMostWork;
-  }
-
-  static void Compare(const Run& run, const absl::StatusOr<Tensors>& got, const std::string& step,
-                      const Program& program) {
-    const auto fail = [&](const std::string& what) {
-      throw Fault{step, "at " + SizesText(run.arguments.sizes) + ": " + what + "\n" +
-                            PrintProgram(program)};
-    };
-    if (!got.ok()) fail(std::string(got.status().message()));
-    if (got->size() != run.results.size()) fail("the type changed");
-    for (size_t t = 0; t < got->size(); ++t) {
-      const Tensor& a = (*got)[t];
-      const Tensor& b = run.results[t];
-      if (a.shape != b.shape || a.scalar != b.scalar) fail("the type changed");
-      for (int64_t i = 0; i < a.count(); ++i) {
-        if (IsFloat(a.scalar) ? a.Real(i) == b.Real(i) : a.Integer(i) == b.Integer(i)) continue;
-        fail("got " + a.ToString().substr(0, 200) + "\nfor " + b.ToString().substr(0, 200));
-      }
-    }
-  }
-
-  std::vector<Run> runs_;
-};
-
-// Each conversion to index form may drop more of it, with its loops.
-bool HasDeadCode(const Term& term) {
-  return Any(term, [](const Node& node) {
-    if (node.op == Op::kLet) return !Mentions(node.body(), node.bound());
-    return node.op == Op::kMap && !Mentions(node.args[0]->args[0], node.args[0]->var);
-  });
-}
-
-Program ReadBack(const Program& program, const std::string& step) {
-  const std::string text = PrintProgram(program);
-  return Must(LoadProgram({"printed.rise", text}), step + ", read back", text);
-}
-
-// Checks `program`, and that it reads back with the same meaning and the same loops.
-void Check(const Oracle& oracle, const Program& program, const std::string& step, bool compiles) {
-  oracle.CheckInterpreted(program, step);
-  const Program again = ReadBack(program, step);
-  oracle.CheckInterpreted(again, step + ", read back");
-  const std::string loops = Must(EmitLoops(program), step + ", loops", PrintProgram(program));
-  const std::string loops_again = Must(EmitLoops(again), step + ", loops read back");
-  const auto keywords = [](const std::string& nest) { return std::ranges::count(nest, ':'); };
-  if (keywords(loops) != keywords(loops_again) && !HasDeadCode(program.body))
-    throw Fault{step + ", loops read back", loops + loops_again + PrintProgram(program)};
-  const std::vector<Source> printed = {{"printed.sketch", loops}};
-  const Schedule schedule =
-      Must(ParseSchedule(printed, program), step + ", loops as a sketch", loops);
-  if (!Satisfies(FuseArrays(ToIndexForm(program.body)), schedule.stages[0].sketch)) {
-    throw Fault{step + ", loops as a sketch", loops + PrintProgram(program)};
-  }
-  if (compiles) {
-    oracle.CheckCompiled(program, step + ", C");
-  } else {
-    Must(EmitC(program), step + ", C", PrintProgram(program));  // for the verifier of the loop IR
-  }
-}
+constexpr int kMostSteps = 5;
 
 Program WithBody(Program program, Term body) {
   program.body = std::move(body);
@@ -339,6 +132,30 @@ bool TrySketches(const Program& program, const Oracle& oracle, Choices& choices,
   return result.has_value();
 }
 
+// Adds steps to a strategy, and keeps those that succeed.
+bool TryMoves(const Program& program, const Oracle& oracle, Choices& choices, bool compiles,
+              absl::FunctionRef<void(const std::string&)> announce) {
+  const auto below = [&](size_t count) { return static_cast<size_t>(choices.Below(count)); };
+  std::string stage = "stage s by id";
+  std::optional<Program> last;
+  StepNames names = NamesAfter(program, stage);
+  for (int taken = 0, tries = 0; taken < kMostSteps && tries < 6 * kMostSteps; ++tries) {
+    if (names.loops.empty()) break;
+    const std::string longer = stage + " ; " + RandomStep(names, below);
+    announce("# " + longer + "\n");
+    const std::optional<Program> next =
+        Searched(program, {{"drawn.sketch", longer}}, [](const std::string&) {});
+    if (!next) continue;
+    CheckUnlessRefused(oracle, *next, "moves", false);
+    ++taken;
+    last = next;
+    stage = longer;
+    names = NamesAfter(program, stage);
+  }
+  if (last && compiles) CheckUnlessRefused(oracle, *last, "moves", true);
+  return last.has_value();
+}
+
 std::string LoopsOf(const Program& program) {
   return NestText(FuseArrays(ToIndexForm(program.body)));
 }
@@ -425,12 +242,13 @@ Outcome RunTrial(std::span<const uint8_t> bytes, const Treatment& treatment,
       const auto first = static_cast<ptrdiff_t>(draw * plan_bytes / kMostDraws);
       std::rotate(turned.begin(), turned.begin() + first, turned.end());
       Choices again(turned);
+      const auto change = treatment.rewriting == Rewriting::kMoves ? TryMoves : TrySketches;
       if (by_rules ? TryRules(program, oracle, again, treatment.compiles)
-                   : TrySketches(program, oracle, again, treatment.compiles, announce)) {
+                   : change(program, oracle, again, treatment.compiles, announce)) {
         return {};
       }
     }
-    return {.skipped = by_rules ? "no rules changed the program" : "no sketch could be reached"};
+    return {.skipped = by_rules ? "no rules changed the program" : "no loops could be changed"};
   } catch (const Fault& fault) {
     return {.step = fault.step, .details = fault.details};
   }

@@ -15,6 +15,7 @@ enum class Rewriting : uint8_t {
   kRules,   // some of the library's rules, and extraction under a random cost
   kSketch,  // the search for a random loop sketch
   kAuto,    // `auto` on one of the preset machines, and then the sketch that it wrote
+  kMoves,   // a strategy of a few random steps
 };
 
 struct Treatment {

@@ -117,6 +117,8 @@ TEST(RandomPrograms, KeepTheirMeaningInIndexFormAndInPrint) { RunSeeds({Rewritin
 TEST(RandomPrograms, KeepTheirMeaningUnderRules) { RunSeeds({Rewriting::kRules}, 100); }
 TEST(RandomPrograms, KeepTheirMeaningUnderSketches) { RunSeeds({Rewriting::kSketch}, 200); }
 TEST(RandomPrograms, KeepTheirMeaningUnderAuto) { RunSeeds({Rewriting::kAuto}, 200); }
+TEST(RandomPrograms, KeepTheirMeaningUnderMoves) { RunSeeds({Rewriting::kMoves}, 100); }
+TEST(RandomPrograms, AgreeUnderMovesInC) { RunSeeds({Rewriting::kMoves, true}, 20); }
 TEST(RandomPrograms, AgreeUnderAutoInC) { RunSeeds({Rewriting::kAuto, true}, 30); }
 TEST(RandomPrograms, AgreeInC) { RunSeeds({Rewriting::kNone, true}, 30); }
 TEST(RandomPrograms, AgreeUnderRulesInC) { RunSeeds({Rewriting::kRules, true}, 20); }

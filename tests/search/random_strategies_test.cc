@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "sketchsat/lang/verify.h"
 #include "sketchsat/search/strategies/freeze.h"
 #include "sketchsat/sketches/parse.h"
+#include "tests/random/random_step.h"
 #include "tests/search/searching.h"
 #include "tests/support/agrees.h"
 #include "tests/support/dice.h"
@@ -48,70 +48,6 @@ const std::vector<std::string>& Bodies() {
   return bodies;
 }
 
-// `$` stands for a loop, `%` for a small number, and `@` for a new name.
-constexpr const char* kSteps[] = {"split($, %, @, @)",
-                                  "split($, %)",
-                                  "tile([$, $], [%, %])",
-                                  "reorder($, $)",
-                                  "reorder($, $)",
-                                  "reorder($, $, $)",
-                                  "vectorize($)",
-                                  "parallel($)",
-                                  "unroll($)",
-                                  "lower($, map)",
-                                  "reduceInLanes($, %)",
-                                  "storeAt(e, $)",
-                                  "storeAt(x, $)",
-                                  "storeAt(y, top, along(0, %, @))",
-                                  "packColumns(x, $, %)",
-                                  "inline(e)",
-                                  "fuse($, $)",
-                                  "fuse($, $)",
-                                  "shift($, %) ; fuse($, $)",
-                                  "fission($)",
-                                  "shift($, %)",
-                                  "peel($, %)",
-                                  "peel($, -%)",
-                                  "skew($, $, %)",
-                                  "skew($, $, 1)",
-                                  "collapse($, $, @)",
-                                  "distributeLoop($, $)",
-                                  "mergeReductions($)",
-                                  "hoistArray(e, $)",
-                                  "fuseSiblings(%)",
-                                  "forgetSchedule",
-                                  "revealLoops",
-                                  "bottomUp(unroll($))",
-                                  "nth(%, addCommutes)",
-                                  "nth(%, fusion <+ movement)"};
-
-// The names that a failure shows in the nest so far.
-std::vector<std::string> LoopsAfter(const std::string& program, const std::string& stage) {
-  const std::string message(OptimizeText(program, {stage + " ; fail"}).status().message());
-  std::vector<std::string> names = absl::StrSplit(message.substr(message.rfind('\n')), '@');
-  names.erase(names.begin());
-  for (std::string& name : names) name = name.substr(0, name.find(':'));
-  return names;
-}
-
-std::string DrawStep(const std::vector<std::string>& loops, Dice& dice) {
-  std::string step;
-  size_t loop = dice.Below(loops.size());
-  for (const char letter : std::string_view(kSteps[dice.Below(std::size(kSteps))])) {
-    if (letter == '$') {
-      step += loops[loop];
-      // Mostly another loop close by, since few moves take any two.
-      loop =
-          (loop + dice.Pick<size_t>({1, 1, loops.size() - 1, loops.size() - 1, 2})) % loops.size();
-    } else if (letter == '%') {
-      absl::StrAppend(&step, dice.Roll(1, 4));
-    } else {
-      step += letter == '@' ? absl::StrCat("l", dice.Roll(1, 1000)) : std::string(1, letter);
-    }
-  }
-  return step;
-}
-
 TEST(RandomStrategies, KeepTheMeaningOrFail) {
   const std::vector<SizeValues> sizes = {{{"t", 3}, {"m", 5}, {"n", 7}},
                                          {{"t", 1}, {"m", 0}, {"n", 1}},
@@ -124,10 +60,11 @@ TEST(RandomStrategies, KeepTheMeaningOrFail) {
     Dice dice(seed);
     const std::string program = kHeading + Bodies()[seed % Bodies().size()];
     std::string stage = "stage s by id";
-    std::vector<std::string> loops = LoopsAfter(program, stage);
     Optimized last = OptimizeText(program, {stage}).value();
-    for (int taken = 0, tries = 0; taken < 5 && tries < 30 && !loops.empty(); ++tries) {
-      const std::string longer = absl::StrCat(stage, " ; ", DrawStep(loops, dice));
+    StepNames names = NamesAfter(last.source, stage);
+    const auto below = [&](size_t choices) { return dice.Below(choices); };
+    for (int taken = 0, tries = 0; taken < 5 && tries < 30 && !names.loops.empty(); ++tries) {
+      const std::string longer = absl::StrCat(stage, " ; ", RandomStep(names, below));
       SCOPED_TRACE(testing::Message() << "seed " << seed << ": " << longer);
       const absl::StatusOr<Optimized> next = OptimizeText(program, {longer});
       const bool names_twice = next.status().message().find("twice") != absl::string_view::npos;
@@ -143,7 +80,7 @@ TEST(RandomStrategies, KeepTheMeaningOrFail) {
       ++taken;
       last = *next;
       stage = longer;
-      loops = LoopsAfter(program, stage);
+      names = NamesAfter(last.source, stage);
     }
 
     SCOPED_TRACE(testing::Message() << "seed " << seed << ": " << stage);
