@@ -34,9 +34,12 @@ Value Folded(std::string_view op, const Value& a) {
 
 Value Folded(std::string_view op, const Value& a, const Value& b) {
   if (op == "&&" || op == "||") {
-    const Constant decides = op == "||";
-    if (a == decides || b == decides) return decides;
-    return As<bool>(a) != nullptr && a == b ? a : std::nullopt;
+    const bool decides = op == "||";
+    const auto is = [](const Value& value, bool truth) {
+      return As<bool>(value) != nullptr && *As<bool>(value) == truth;
+    };
+    if (is(a, decides) || is(b, decides)) return decides;
+    return is(a, !decides) && is(b, !decides) ? a : std::nullopt;
   }
   const auto* left = As<Fraction>(a);
   const auto* right = As<Fraction>(b);
