@@ -26,6 +26,10 @@ const Type* As(const Value& value) {
   return value ? std::get_if<Type>(&*value) : nullptr;
 }
 
+bool IsTruth(const Value& value, bool truth) {
+  return As<bool>(value) != nullptr && *As<bool>(value) == truth;
+}
+
 Value Folded(std::string_view op, const Value& a) {
   if (const auto* number = As<Fraction>(a); number != nullptr && op == "-") return -*number;
   if (const auto* truth = As<bool>(a); truth != nullptr && op == "!") return !*truth;
@@ -35,11 +39,8 @@ Value Folded(std::string_view op, const Value& a) {
 Value Folded(std::string_view op, const Value& a, const Value& b) {
   if (op == "&&" || op == "||") {
     const bool decides = op == "||";
-    const auto is = [](const Value& value, bool truth) {
-      return As<bool>(value) != nullptr && *As<bool>(value) == truth;
-    };
-    if (is(a, decides) || is(b, decides)) return decides;
-    return is(a, !decides) && is(b, !decides) ? a : std::nullopt;
+    if (IsTruth(a, decides) || IsTruth(b, decides)) return decides;
+    return IsTruth(a, !decides) && IsTruth(b, !decides) ? a : std::nullopt;
   }
   const auto* left = As<Fraction>(a);
   const auto* right = As<Fraction>(b);
@@ -65,6 +66,10 @@ Source Constants::Rules() {
     rule notOtherThanItself: ?a != ?a => false
     rule notBelowItself: ?a < ?a => false
     rule notAboveItself: ?a > ?a => false)"};
+}
+
+bool Constants::IsTrue(egraph::ClassId canonical) const {
+  return IsTruth((*this)[canonical].value, true);
 }
 
 bool Constants::PassesTest(const std::string& test, const egraph::Node& node) const {

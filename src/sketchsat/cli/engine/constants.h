@@ -27,9 +27,7 @@ class Constants : public egraph::AnalysisOf<Known> {
   // The rules for what follows from two terms being equal, whatever their value.
   static Source Rules();
 
-  bool IsTrue(egraph::ClassId canonical) const {
-    return (*this)[canonical].value == Constant(true);
-  }
+  bool IsTrue(egraph::ClassId canonical) const;
   // "1 = 2", once two different values have been made equal.
   const std::optional<std::string>& contradiction() const { return contradiction_; }
 
