@@ -45,7 +45,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The Sketchsat authors")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Optimizer for array programs, guided by sketches of their loops")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-  "Turns an array program and a sketch of the wanted loops into fast C or OpenCL.")
+  "Turns an array program and a sketch of the wanted loops into fast C, OpenCL or CUDA.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | clang")

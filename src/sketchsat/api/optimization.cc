@@ -33,13 +33,10 @@ absl::StatusOr<Schedule> ScheduleOf(std::span<const Source> sketches, const Prog
                              ParseSchedule(sketches, program, params, rules.Externs()));
   // It is not parsed, as the user may have something else called `auto`.
   if (options.choose_loops) {
-    schedule.stages.push_back({"auto",
-                               std::make_shared<SketchNode>(SketchNode{.is_auto = true}),
-                               {},
-                               {},
-                               {},
-                               "default",
-                               {}});
+    Stage& stage = schedule.stages.emplace_back();
+    stage.name = "auto";
+    stage.cost = "default";
+    stage.sketch = std::make_shared<SketchNode>(SketchNode{.is_auto = true});
   }
   return schedule;
 }

@@ -7,6 +7,7 @@
 namespace sketchsat::limits {
 
 inline constexpr int64_t kFileBytes = 4 << 20;
+inline constexpr size_t kMachineBytes = 4 << 10;
 inline constexpr uint32_t kNameLength = 255;
 inline constexpr size_t kParameters = 1000;
 inline constexpr size_t kNamesInScope = 4000;

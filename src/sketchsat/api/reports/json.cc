@@ -1,10 +1,12 @@
 // All the JSON of the reports, since its library is slow to compile.
 #include "nlohmann/json.hpp"
 
+#include "absl/strings/str_cat.h"
 #include "sketchsat/api/reports/record.h"
 #include "sketchsat/api/reports/tuning.h"
 #include "sketchsat/cost/machines.h"
 #include "sketchsat/lang/failure.h"
+#include "sketchsat/lang/limits.h"
 #include "sketchsat/runner.h"
 
 namespace sketchsat {
@@ -85,6 +87,9 @@ absl::StatusOr<Machine> ParseMachine(const Source& json) {
   const auto bad = [&](const std::string& why) {
     return absl::InvalidArgumentError("'" + json.name + "' describes no machine: " + why);
   };
+  if (json.text.size() > limits::kMachineBytes) {
+    return bad(absl::StrCat("it is over the limit of ", limits::kMachineBytes, " bytes"));
+  }
   Document fields;
   try {
     fields = Document::parse(json.text, /*cb=*/nullptr, /*allow_exceptions=*/true);
