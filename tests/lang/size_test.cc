@@ -38,6 +38,17 @@ TEST_F(SizeTest, HasOneNormalForm) {
   EXPECT_EQ(Min(Min(n, 4), 7), Min(4, n));
 }
 
+TEST_F(SizeTest, AnExtremumComparesOperandsWhoseQuotientsCancel) {
+  const Size half = ExactDiv(n + 1, 2);
+  const Size rest = Mod(i + 1, 4);
+  for (const auto& [less, more] : {std::pair{n - half, half}, {i - 4 * FloorDiv(i + 1, 4), rest}}) {
+    EXPECT_EQ(Min(less, more), less);
+    EXPECT_EQ(Min(more, less), less);
+    EXPECT_EQ(Max(less, more), more);
+    EXPECT_EQ(Max(more, less), more);
+  }
+}
+
 TEST_F(SizeTest, PrintsInTheLanguagesSpelling) {
   EXPECT_EQ((n + 2).ToString(), "n+2");
   EXPECT_EQ(CeilDiv(n + 4, 8).ToString(), "ceil((n+4)/8)");

@@ -229,11 +229,15 @@ Size SizeBuilder::Shifted(Size size, int64_t by) {
   return overflows || size.constant_ == INT64_MIN ? Overflow() : size;
 }
 
-bool SizeBuilder::DifferByConstant(const Size& a, const Size& b) {
-  if (a.overflowed() || b.overflowed()) return false;
-  if (!a.sum_ || !b.sum_) return a.sum_ == b.sum_;
-  if (a.sum_->hash != b.sum_->hash && !a.sum_->may_cancel && !b.sum_->may_cancel) return false;
-  return (a - b).constant().has_value();
+std::partial_ordering SizeBuilder::Compare(const Size& a, const Size& b) {
+  constexpr std::partial_ordering kUnordered = std::partial_ordering::unordered;
+  if (!a.sum_ && !b.sum_) return a.constant_ <=> b.constant_;
+  if (!a.sum_ || !b.sum_ || a.overflowed() || b.overflowed()) return kUnordered;
+  if (a.sum_->hash != b.sum_->hash && !a.sum_->may_cancel && !b.sum_->may_cancel) return kUnordered;
+  // The constant parts do not tell where quotients cancel: (n+1)/2 is one more than n-(n+1)/2.
+  const std::optional<int64_t> difference = (a - b).constant();
+  if (!difference) return kUnordered;
+  return *difference <=> 0;
 }
 
 Size Monomial::ToSize() const {

@@ -56,18 +56,22 @@ std::vector<Size> Branches(Kind kind, const Size& size) {
 }
 
 Size Extremum(Kind kind, std::span<const Size> operands) {
-  const auto better = [&](int64_t a, int64_t b) { return kind == Kind::kMin ? a < b : a > b; };
+  const auto better =
+      kind == Kind::kMin ? std::partial_ordering::less : std::partial_ordering::greater;
   if (operands.size() == 2 && operands[0].constant() && operands[1].constant()) {
-    return operands[better(operands[0].constant_part(), operands[1].constant_part()) ? 0 : 1];
+    return operands[SizeBuilder::Compare(operands[0], operands[1]) == better ? 0 : 1];
   }
   std::vector<Size> kept;
   for (const Size& operand : operands) {
     for (Size& branch : Branches(kind, operand)) {
-      const auto twin = std::ranges::find_if(
-          kept, [&](const Size& other) { return SizeBuilder::DifferByConstant(other, branch); });
+      std::partial_ordering order = std::partial_ordering::unordered;
+      const auto twin = std::ranges::find_if(kept, [&](const Size& other) {
+        order = SizeBuilder::Compare(branch, other);
+        return order != std::partial_ordering::unordered;
+      });
       if (twin == kept.end()) {
         kept.push_back(std::move(branch));
-      } else if (better(branch.constant_part(), twin->constant_part())) {
+      } else if (order == better) {
         *twin = std::move(branch);
       }
     }

@@ -30,7 +30,8 @@ class SizeBuilder {
   static Size Overflow();
   // `size` plus a number, which shares its monomials.
   static Size Shifted(Size size, int64_t by);
-  static bool DifferByConstant(const Size& a, const Size& b);
+  // Compares the values of sizes that differ by a constant. Any others are unordered.
+  static std::partial_ordering Compare(const Size& a, const Size& b);
 
  private:
   int64_t Times(int64_t a, int64_t b);
