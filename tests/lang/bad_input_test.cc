@@ -108,6 +108,7 @@ TEST(Errors, AnswerHabitsFromElsewhere) {
            {"ceil(x)", "-floor(-x)"},
            {"(xs :: f32[n])", "[m][n]f32"},
            {"(x :: float)", "write f32"},
+           {"(x :: half)", "f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64 and bool"},
        }) {
     EXPECT_THAT(Body(body), testing::AllOf(HasSubstr("p.rise:2:"), HasSubstr(fix))) << body;
   }

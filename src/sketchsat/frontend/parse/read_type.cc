@@ -29,7 +29,8 @@ Scalar ReadScalar(const Expr& expr) {
                                                                     {"long", "i64"},
                                                                     {"int64", "i64"},
                                                                     {"uint8", "u8"}});
-  std::string fix = "the scalar types are f32, f64, i8, i16, i32, i64, u8, u16, u32 and bool";
+  std::string fix =
+      "the scalar types are f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64 and bool";
   for (const auto& [habit, spelling] : kForeignTypes) {
     if (expr.text == habit) fix = "write " + std::string(spelling);
   }
