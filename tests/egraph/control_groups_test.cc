@@ -1,11 +1,11 @@
-#include "sketchsat/egraph/internal/control_groups.h"
-
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+
+#include "sketchsat/egraph/internal/memory.h"
 
 namespace sketchsat::egraph {
 namespace {
