@@ -16,7 +16,6 @@ struct PrintOptions {
   int width = 0;
   // What to call Size::Unknown(i), without the `?`.
   std::span<const std::string> size_names{};
-  std::span<const std::string> type_names{};
 };
 
 // A term or a pattern, which may be open. A free variable is `v` and its number.

@@ -340,7 +340,7 @@ std::optional<Size::Linear> Size::LinearIn(VarId var) const {
   if (!linear || linear->coefficient.Mentions(var) || linear->rest.Mentions(var)) {
     return std::nullopt;
   }
-  return Linear{std::move(linear->coefficient), std::move(linear->rest)};
+  return linear;
 }
 
 Size operator+(const Size& a, const Size& b) {

@@ -101,12 +101,9 @@ class Loader {
     return solved;
   }
 
-  // A literal that its context left open is an f32 or an i32.
   Type Solved(const Type& type, const Span& place) {
     if (type.is_scalar()) return type;
-    if (type.kind() == Type::Kind::kUnknown) {
-      return unifier().ClassOf(type) == TypeClass::kFloat ? Scalar::kF32 : Scalar::kI32;
-    }
+    if (type.kind() == Type::Kind::kUnknown) return unifier().DefaultOf(type);
     const Type first = Solved(type.first(), place);
     if (type.is_array()) {
       if (HasUnknown(type.length())) Solved(type.length(), place);

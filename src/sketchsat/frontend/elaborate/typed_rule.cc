@@ -224,10 +224,12 @@ class RuleTyper {
     }
     const size_t bound_sizes = typed.size_names.size();
     const size_t bound_types = typed.type_names.size();
+    const auto is_new_hole = [&](const Term& part) {
+      return part->op == Op::kHole &&
+             std::ranges::count(typed.holes, part->name, &Input::name) == 0;
+    };
     Walk(typed.left, [&](const Term& part) {
-      if (part->op == Op::kHole && std::ranges::count(typed.holes, part->name, &Input::name) == 0) {
-        typed.holes.push_back({part->name, part->type});
-      }
+      if (is_new_hole(part)) typed.holes.push_back({part->name, part->type});
       return true;
     });
 
@@ -237,8 +239,7 @@ class RuleTyper {
       DefaultLiterals(preterm, numbering);
       Term term = numbering.Finished(preterm);
       Walk(term, [&](const Term& part) {
-        if (part->op == Op::kHole &&
-            std::ranges::count(typed.holes, part->name, &Input::name) == 0) {
+        if (is_new_hole(part)) {
           Refuse(part->place, "'?" + part->name + "' is not bound by " + where,
                  "use only the variables that are matched");
         }
@@ -268,9 +269,7 @@ class RuleTyper {
     Finish(preterm, [&](Head& head, const Span& place) {
       const Type type = unifier().Outermost(head.type);
       if (head.op == Op::kLiteral && !type.is_scalar() && !numbering.Has(type)) {
-        unifier().Unify(type,
-                        unifier().ClassOf(type) == TypeClass::kFloat ? Scalar::kF32 : Scalar::kI32,
-                        place);
+        unifier().Unify(type, unifier().DefaultOf(type), place);
       }
     });
   }

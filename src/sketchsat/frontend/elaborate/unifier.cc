@@ -39,11 +39,6 @@ bool Occurs(int32_t id, const Size& size) {
 
 bool HasUnknown(const Size& size) { return HasAtom(size, Atom::Kind::kUnknown); }
 
-std::string Describe(TypeClass type_class) {
-  constexpr std::array kWords = {"data", "a scalar", "a number", "an integer", "a float"};
-  return kWords[static_cast<size_t>(type_class)];
-}
-
 Type Unifier::NewType(std::optional<TypeClass> type_class) {
   types_.push_back({type_class});
   return Type::Unknown(static_cast<int32_t>(types_.size()) - 1);
@@ -205,7 +200,10 @@ std::vector<Unifier::Equation> Unifier::Settle(std::vector<Need>* needs) {
 
 std::string Unifier::Describe(const Type& type) {
   const Type resolved = Resolve(type, {});
-  if (IsUnknown(resolved)) return elaborate::Describe(ClassOf(resolved).value_or(TypeClass::kData));
+  if (IsUnknown(resolved)) {
+    constexpr std::array kWords = {"data", "a scalar", "a number", "an integer", "a float"};
+    return kWords[static_cast<size_t>(ClassOf(resolved).value_or(TypeClass::kData))];
+  }
   return resolved
       .MapSizes([](const Size& size) { return HasUnknown(size) ? Size::Name("?") : size; })
       .ToString();

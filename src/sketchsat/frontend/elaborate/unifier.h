@@ -43,6 +43,10 @@ class Unifier {
   std::optional<TypeClass> ClassOf(const Type& unknown) const {
     return types_[unknown.unknown()].type_class;
   }
+  // The type of a literal that its context leaves open.
+  Scalar DefaultOf(const Type& unknown) const {
+    return ClassOf(unknown) == TypeClass::kFloat ? Scalar::kF32 : Scalar::kI32;
+  }
   const Span& PlaceOf(const Atom& unknown) const { return sizes_[unknown.id].place; }
 
   // Each makes it so and returns true, or returns false if it cannot be.
@@ -82,6 +86,5 @@ class Unifier {
 };
 
 bool HasUnknown(const Size& size);
-std::string Describe(TypeClass type_class);
 
 }  // namespace sketchsat::elaborate

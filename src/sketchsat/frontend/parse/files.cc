@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "sketchsat/frontend/parse/expressions.h"
 #include "sketchsat/frontend/parse/read_type.h"
 #include "sketchsat/frontend/syntax.h"
@@ -107,8 +108,7 @@ class FileParser {
   }
 
   // Calls `item` for each of a list in brackets, if one follows.
-  template <typename Item>
-  void InBrackets(std::string_view bracket, const Item& item) {
+  void InBrackets(std::string_view bracket, absl::FunctionRef<void()> item) {
     const Token& open = tokens_.Peek();
     if (!tokens_.Accept(bracket)) return;
     if (!tokens_.Peek().Is(")") && !tokens_.Peek().Is("]")) {
