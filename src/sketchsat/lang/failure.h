@@ -9,8 +9,8 @@
 #include "absl/status/statusor.h"
 #include "sketchsat/lang/source.h"
 
-// The front end's passes stop at the first error, deep in a recursion. They throw it, and each
-// public function turns it into a status with Catching: no Failure leaves the library.
+// Many passes stop at the first error, deep in a recursion. They throw it, and each public function
+// turns it into a status with Catching: no Failure leaves the library.
 namespace sketchsat {
 
 struct Failure : std::exception {

@@ -27,7 +27,7 @@ constexpr bool Commutes(Op op) { return op_table::Has(op, op_table::kCommutes); 
 // Whether it takes a slow function of C's library: sqrt, exp, log, sin, cos, tanh, erf or pow.
 constexpr bool IsLibraryCall(Op op) { return op_table::Has(op, op_table::kLibraryCall); }
 // Whether it is a view that keeps each element just once, so that it can rearrange a result on its
-// way to memory: zip, unzip, join, transpose or split.
+// way to memory: zip, unzip, join, transpose, split or concat.
 constexpr bool IsResultView(Op op) { return op_table::Has(op, op_table::kResultView); }
 // Whether a node with this op does no work of its own: it names, groups or selects data.
 constexpr bool MovesData(Op op) { return op_table::Has(op, op_table::kMovesData); }

@@ -8,7 +8,7 @@
 #include "sketchsat/lang/facts.h"
 #include "sketchsat/lang/term.h"
 
-// The paths by which a term in index form reads its data: see index_form.h.
+// The paths by which a term in index form reads its data: see schedule/index_form.h.
 namespace sketchsat {
 
 constexpr bool IsPathStep(Op op) { return op == Op::kAt || op == Op::kFst || op == Op::kSnd; }

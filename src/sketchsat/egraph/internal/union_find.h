@@ -39,8 +39,8 @@ class UnionFind {
     --sets_;
   }
 
-  // Points each id straight at its root, and returns the roots by id. One pass is
-  // enough, since a parent comes before its child.
+  // Points each id straight at its root, and returns the roots by id. One pass is enough, since a
+  // parent comes before its child.
   const Buffer<ClassId>& Flatten() {
     for (ClassId& parent : parents_) parent = parents_[parent];
     return parents_;

@@ -27,7 +27,7 @@ class Definitions {
   absl::flat_hash_map<std::string_view, const syntax::Def*> by_name_;
 };
 
-// Whether it is a primitive, a conversion, `true`, `false` or `inf`.
+// Whether it is a primitive, a conversion, `true`, `false`, `inf` or `endless`.
 bool IsPredefined(std::string_view name);
 // Whether programs were written before this name was predefined. Their own def of it still serves
 // the defs above it, and a rule's condition of that name is still a predicate.

@@ -15,8 +15,8 @@ struct Token {
   enum class Kind : uint8_t { kName, kNumber, kHole, kSymbol, kPath, kEnd };
 
   Kind kind = Kind::kEnd;
-  std::string_view
-      text;  // in ASCII, however it was written; of a hole or a path, without its marks
+  // A symbol is in ASCII, however it was written. A hole or a path is without its marks.
+  std::string_view text;
   uint32_t begin = 0;
   uint32_t end = 0;
 
