@@ -89,6 +89,12 @@ TEST(Satisfies, NamedArraysAndSequences) {
                   {"store { map n: e } ?"}, {"store { map n: u } ?"});
 }
 
+TEST(Satisfies, AFoldOnThreadsAfterTheNestsOfItsStart) {
+  ExpectSatisfies("fold(m |> as(mapPar), map(map(exp), a), \\i rows -> update(rows, i, xs))",
+                  kIndexed, {"{ map m: map n: ?; mapPar m: ? }"}, {"{ map 7: ?; mapPar m: ? }"});
+  ExpectSatisfies("mapPar(map(exp), a)", kBoth, {"mapPar m: ?"}, {"{ map n: ?; mapPar m: ? }"});
+}
+
 TEST(Extract, TakesTheCheapestTermOfTheSketch) {
   const Program inside = ProgramOf("map(\\x -> x + reduce(add, 0.0, xs), xs)");
   const Program outside = ProgramOf("let s = reduce(add, 0.0, xs) in map(\\x -> x + s, xs)");

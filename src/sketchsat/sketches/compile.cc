@@ -236,20 +236,21 @@ class Compiler {
   // The loop itself. `start` is what must hold of a reduction's initial value.
   Ref Loop(const SketchNode& sketch, Place place, Ref start) {
     const bool is_map = sketch.op == Op::kMap;
+    const bool may_map = is_map && start == any_;
     const auto test = [&sketch, in_order = is_map && place.lays_out](const Head& head) {
       return (!in_order || head.axis == 0) && LoopMatches(sketch, head);
     };
     std::vector<Ref> ways;
     // A fold whose steps run on threads is written as a map.
     const bool may_fold = (!is_map || sketch.loop.kind == LoopKind::kPar) && Has(Op::kFold);
-    if (may_fold || (is_map && (Has(Op::kGenerate) || Has(Op::kTiles)))) {
+    if (may_fold || (may_map && (Has(Op::kGenerate) || Has(Op::kTiles)))) {
       // A lambda contains whatever its body does.
       const Ref body = Within(*sketch.parts[0], place);
-      if (is_map && Has(Op::kGenerate)) ways.push_back(Node(Op::kGenerate, test, {body}));
-      if (is_map && Has(Op::kTiles)) ways.push_back(Node(Op::kTiles, test, {body}));
+      if (may_map && Has(Op::kGenerate)) ways.push_back(Node(Op::kGenerate, test, {body}));
+      if (may_map && Has(Op::kTiles)) ways.push_back(Node(Op::kTiles, test, {body}));
       if (may_fold) ways.push_back(Node(Op::kFold, test, {start, body}));
     }
-    if (point_free_) {
+    if (point_free_ && (may_map || !is_map)) {
       place.point_free = true;
       Ref body = Within(*sketch.parts[0], place);
       const bool may_be_view = is_map && sketch.loop.kind == LoopKind::kPlain && !place.lays_out;
@@ -339,9 +340,9 @@ class Compiler {
       std::vector<Ref> children;
       Deal(nests, nests.size(), fork.first, rooms, place, children, ways);
     }
-    // A reduction also runs after the nests that make its initial value.
+    // A fold, which may be one on threads, also runs after the nests that make its initial value.
     const SketchNode& last = *nests.back();
-    if (last.kind == Kind::kLoop && last.op == Op::kReduce) {
+    if (last.kind == Kind::kLoop && (last.op == Op::kReduce || last.loop.kind == LoopKind::kPar)) {
       ways.push_back(Loop(last, place, Sequence(nests.first(nests.size() - 1), place)));
     }
     const Ref sequence = Contains(Either(std::move(ways)));
