@@ -110,6 +110,7 @@ def test_a_machine_can_be_saved_and_changed(sketchsat):
     [
         ('{"cores": 2,', "line 1, column 13"),
         ("[]", "no JSON object"),
+        pytest.param("[" * 100_000, "over the limit of 4096 bytes", id="deep"),
         ('{"core": 2}', "did you mean 'cores'"),
         ('{"cores": 0}', "'cores' is from 1"),
         ('{"cores": 99999999999}', "'cores' is no whole number"),

@@ -182,6 +182,7 @@ TEST(Meaning, ReductionsFoldFromTheLeftAndUseTheStartOnce) {
 
 TEST(Meaning, IndicesAreIntegerArithmetic) {
   ExpectValues({
+      {"let k = u8(200) + 58 in (k, xs[k])", "2 3"},
       {"generate(4, \\i -> xs[3 - i])", "[4, 3, 2, 1]"},
       {"generate(6, \\i -> xs[i / 2] * 10 + xs[i % 3])", "[11, 12, 23, 21, 32, 33]"},
       {"generate(4, \\i -> xs[(i - 2) / 2 + 1])", "[1, 2, 2, 2]"},

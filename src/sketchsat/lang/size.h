@@ -74,7 +74,8 @@ class Size {
   // Likewise for a loop index, but nothing unless both parts are free of it altogether.
   std::optional<Linear> LinearIn(VarId var) const;
 
-  // In the language's spelling: `h+2`, `n/4`, `ceil(n/32)`, `floor(i/3)`, `i%3`, `min(4, n-4*i)`.
+  // In the language's spelling: `h+2`, `n/4`, `ceil(n/32)`, `floor(i/3)`, `mod(i, 3)`, `min(4,
+  // n-4*i)`.
   std::string ToString() const;
   // Likewise, with the text of each leaf from `leaf`.
   std::string ToString(absl::FunctionRef<std::string(const Atom&)> leaf) const;

@@ -166,6 +166,7 @@ class Elaborator {
   // sizes.cc
   std::optional<Size> AffineValue(const Preterm& preterm);
   Size SizeOf(const Preterm& preterm, Slash slash = Slash::kExact);
+  Size UnwrappedSizeOf(const Preterm& preterm, Slash slash);
   Size Quotient(const Preterm& preterm, Slash slash);
   Size Divisor(const Preterm& preterm, Slash slash = Slash::kExact);
   Size IndexOf(Value value, const Span& place);

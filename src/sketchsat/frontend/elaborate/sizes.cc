@@ -8,6 +8,7 @@
 
 #include "sketchsat/frontend/elaborate/elaborator.h"
 #include "sketchsat/frontend/parse/read_type.h"
+#include "sketchsat/lang/arithmetic.h"
 #include "sketchsat/lang/conditions.h"
 #include "sketchsat/lang/facts.h"
 #include "sketchsat/lang/failure.h"
@@ -61,7 +62,16 @@ Value Elaborator::SizeValue(const Size& size, const Span& place) {
   return {&preterm};
 }
 
+// A constant of a narrow type wraps, as its value does.
 Size Elaborator::SizeOf(const Preterm& preterm, Slash slash) {
+  const Size size = UnwrappedSizeOf(preterm, slash);
+  const std::optional<int64_t> value = size.constant();
+  const Type type = unifier_.Outermost(preterm.type);
+  if (!value || preterm.args.empty() || !type.is_scalar() || !IsInteger(type.scalar())) return size;
+  return Convert(Scalar::kI64, type.scalar(), {0, *value}).integer;
+}
+
+Size Elaborator::UnwrappedSizeOf(const Preterm& preterm, Slash slash) {
   const Level level(depth_, limits::kTermDepth, preterm.place, "levels in a size");
   Step(preterm.place);
   const auto arg = [&](size_t i) { return SizeOf(*preterm.args[i], slash); };
