@@ -292,6 +292,19 @@ TEST(LoopRules, ALoopLeavesABranchOnlyWithItsTest) {
   EXPECT_EQ(bound->body()->args[0]->op, Op::kGt) << PrintTerm(bound);
 }
 
+TEST(LoopRules, ALoopThatLeavesABranchStaysWithinItsSpan) {
+  const Program source = Indexed(
+      R"(generate(m, \i -> if i < n then fold(n |> upTo(i), 0, \j a -> a + x[i][j]) else 1))");
+  Fresh fresh(source.body);
+  const auto is_fold = [](const Node& x) { return x.op == Op::kFold; };
+  Program result = source;
+  result.body = Distribute(source.body, is_fold, fresh);
+  ASSERT_NE(result.body, nullptr);
+  const Size i = Size::Index(result.body->bound());
+  EXPECT_EQ(result.body->body()->args[0]->limit(), Min(i, Size::Name("n")));
+  EXPECT_EQ(InterpretsAlike(source, result, {{{"m", 5}, {"n", 2}}}), absl::OkStatus());
+}
+
 TEST(LoopRules, OnlyIndependentLoopsOfOneRangeAreFused) {
   const auto fuses = [](const std::string& body) {
     const Term term = Indexed(body).body;

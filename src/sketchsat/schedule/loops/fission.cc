@@ -9,6 +9,7 @@
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/chains.h"
 #include "sketchsat/schedule/index_form/slice.h"
+#include "sketchsat/schedule/loops/guard.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
 #include "sketchsat/schedule/loops/mirror.h"
 
@@ -40,12 +41,15 @@ bool SurelyPicks(const Node& node) { return node.op == Op::kPick && node.span().
 // `idle` is what it should then give, if anything in particular.
 Term Masked(const Term& term, const Term& test, const Term& idle, Fresh& fresh) {
   if (term->op == Op::kLiteral || term->op == Op::kVar) return term;
-  if (term->op == Op::kFold) {
-    const Term accumulator = MakeVar(term->accumulator(), term->type);
-    const Term steps = WithBody(term, Masked(term->body(), test, accumulator, fresh));
-    return WithArgs(term, {Masked(term->args[0], test, idle, fresh), steps->args[1]});
+  if (IsIndexLoop(term->op)) {
+    const bool fits =
+        IsEndless(term->span()) || Facts().ProvesLessEqual(term->limit(), term->span());
+    const Term loop = fits ? term : WithinSpan(term);
+    if (loop->op != Op::kFold) return WithBody(loop, Masked(loop->body(), test, nullptr, fresh));
+    const Term accumulator = MakeVar(loop->accumulator(), loop->type);
+    const Term steps = WithBody(loop, Masked(loop->body(), test, accumulator, fresh));
+    return WithArgs(loop, {Masked(loop->args[0], test, idle, fresh), steps->args[1]});
   }
-  if (IsIndexLoop(term->op)) return WithBody(term, Masked(term->body(), test, nullptr, fresh));
   if (SurelyPicks(*term)) {
     return MakePick(term->span(), Masked(term->args[0], test, nullptr, fresh), term->bound(),
                     Masked(term->body(), test, idle, fresh));

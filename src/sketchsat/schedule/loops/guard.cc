@@ -53,8 +53,7 @@ class Guard {
       return MakeOp(Op::kIf, {MakeOp(Op::kLt, {MakeSize(position_), MakeSize(limit_)}), term,
                               idle ? idle : ZeroOf(term->type, fresh_)});
     }
-    // Only the test may have kept the limit within the span.
-    Term loop = WithLimit(term, Min(term->limit(), term->span()));
+    Term loop = WithinSpan(term);
     if (folds) loop = WithArgs(loop, {Around(loop->args[0], idle), loop->args[1]});
     const Term part = folds  ? MakeVar(loop->accumulator(), loop->type)
                       : idle ? PartOf(idle, *loop, fresh_)
@@ -77,6 +76,8 @@ class Guard {
 Term PartOf(const Term& whole, const Node& map, Fresh& fresh) {
   return PartBelow(whole, map, 0, fresh);
 }
+
+Term WithinSpan(const Term& loop) { return WithLimit(loop, Min(loop->limit(), loop->span())); }
 
 Term BodyUpTo(const Node& loop, const Size& limit, Fresh& fresh) {
   const Term idle = loop.op == Op::kFold ? MakeVar(loop.accumulator(), loop.type) : nullptr;

@@ -8,6 +8,7 @@
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/dependences.h"
+#include "sketchsat/schedule/loops/guard.h"
 #include "sketchsat/schedule/loops/reshaping.h"
 
 namespace sketchsat::loops {
@@ -39,11 +40,8 @@ Term FoldFrom(const Term& step, VarId accumulator) {
   if (!skips_if_true && !IsVariable(step->args[2], accumulator)) return nullptr;
   Term fold = FoldFrom(step->args[skips_if_true ? 2 : 1], accumulator);
   if (!fold) return nullptr;
-  // Only the test may have kept the limit within the span.
-  Head head = *fold;
-  head.sizes[2] = Min(fold->limit(), fold->span());
   return OnlyIf(skips_if_true ? MakeOp(Op::kNot, {step->args[0]}) : step->args[0],
-                MakeTerm(std::move(head), fold->args, fold->place));
+                WithinSpan(fold));
 }
 
 // The promises of a reduction are about its steps as they were.
