@@ -12,6 +12,7 @@
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/calls/operands.h"
+#include "sketchsat/schedule/chains.h"
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/monoid.h"
 
@@ -183,7 +184,7 @@ class Matcher {
       return Missed(way, "the program has another index or size than its body");
     }
     Around inside = around;
-    inside.in_branch |= pattern->op == Op::kIf || pattern->op == Op::kAnd || pattern->op == Op::kOr;
+    inside.in_branch |= Branches(pattern->op);
     Ways ways = All(pattern->args, term->args, inside, {way});
     if (Commutes(pattern->op) && !IsLogical(pattern->op)) {
       Append(ways, All(pattern->args, {{term->args[1], term->args[0]}}, inside, {way}));

@@ -47,15 +47,6 @@ Term Labelled(const Term& value, const std::string& name, bool is_element = true
   return works && inner->name.empty() ? WithLabel(inner, name) : inner;
 }
 
-// Marks the loops of a copy as auxiliary, for one that only initialises an accumulator.
-Term AsAuxiliary(const Term& copy) {
-  Term start = MapArgs(copy, AsAuxiliary);
-  if (start->op != Op::kGenerate) return start;
-  Head head = *start;
-  head.loop.auxiliary = true;
-  return MakeTerm(std::move(head), start->args, start->place);
-}
-
 // Whether `step` is one primitive of the accumulator and the element.
 bool IsPrimitive(const Term& step) {
   return IsArithmetic(step->op) && step->args.size() == 2 && step->args[0]->op == Op::kVar &&

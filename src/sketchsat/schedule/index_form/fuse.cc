@@ -8,6 +8,7 @@
 #include "sketchsat/schedule/chains.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/schedule/index_form/slice.h"
+#include "sketchsat/schedule/loops/sharing.h"
 
 namespace sketchsat {
 namespace {
@@ -234,21 +235,15 @@ class Fuser {
   std::vector<VarId> updated_;  // the accumulators of the folds around that have updates
 };
 
-// From the inside out, as a let may be read only by one that nothing reads.
-Term WithoutUnreadLets(const Term& term) {
-  Term inner = MapArgs(term, WithoutUnreadLets);
-  return IsUnreadLet(*inner) ? inner->body() : inner;
-}
-
 Term FuseUnless(const Term& term, absl::FunctionRef<bool(const Node&)> is_kept) {
   const bool movable = Any(term, [&](const Node& node) {
     return node.op == Op::kLet && node.args[0]->op != Op::kStore;
   });
-  if (!movable) return WithoutUnreadLets(term);
+  if (!movable) return loops::DropUnreadLets(term);
   Fresh fresh(term);
   const Term unique = Substitute(term, {}, fresh);
   const Term fused = Fuser(is_kept, fresh).Fuse(unique);
-  return WithoutUnreadLets(SimplifyIndices(fused));
+  return loops::DropUnreadLets(SimplifyIndices(fused));
 }
 
 }  // namespace

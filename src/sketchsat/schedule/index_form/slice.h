@@ -59,6 +59,9 @@ Term AtMost(const Size& a, const Size& b);
 // A view of copies (see IsCopy) as the loops that copy it.
 Term ViewAsCopy(const Head& view, std::span<const Term> args, Fresh& fresh);
 
+// A copy (see IsCopy) with its loops made auxiliary.
+Term AsAuxiliary(const Term& copy);
+
 // Whether it makes a copy of copies. A concat does not, as each read of it would take a test.
 constexpr bool IsBoundByParts(Op op) {
   return op == Op::kPair || (IsView(op) && op != Op::kConcat);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form/slice.h"
 
 namespace sketchsat {
@@ -14,9 +15,8 @@ Term Padded(const Head& view, std::span<const Term> args, const Size& index, Fre
   if (view.op == Op::kPadClamp) {
     return Slice(args.back(), {Min(Max(index - left, 0), length - 1)}, fresh);
   }
-  const Term inside =
-      MakeOp(Op::kAnd, {MakeOp(Op::kLe, {MakeSize(left), MakeSize(index)}),
-                        MakeOp(Op::kLt, {MakeSize(index), MakeSize(left + length)})});
+  const Term inside = MakeOp(
+      Op::kAnd, {AtMost(left, index), MakeOp(Op::kLt, {MakeSize(index), MakeSize(left + length)})});
   return MakeOp(Op::kIf,
                 {inside, Slice(args.back(), {index - left}, fresh), Slice(args[0], {}, fresh)});
 }
@@ -54,6 +54,14 @@ Term PartByPart(std::span<const Term> copies, Fresh& fresh,
 Term Blank(const Size& length, Term model, Fresh& fresh) {
   return MakeLoop({.op = Op::kGenerate, .sizes = {length, 1, 0}, .loop = {.auxiliary = true}},
                   fresh(), std::move(model));
+}
+
+Term AsAuxiliary(const Term& copy) {
+  Term inner = MapArgs(copy, AsAuxiliary);
+  if (inner->op != Op::kGenerate) return inner;
+  Head head = *inner;
+  head.loop.auxiliary = true;
+  return MakeTerm(std::move(head), inner->args, inner->place);
 }
 
 Term ViewAsCopy(const Head& view, std::span<const Term> args, Fresh& fresh) {

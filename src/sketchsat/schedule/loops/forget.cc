@@ -10,6 +10,7 @@
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
+#include "sketchsat/schedule/loops/monoid.h"
 
 namespace sketchsat::loops {
 namespace {
@@ -55,11 +56,7 @@ bool DividesIndex(const Size& size, VarId var) {
 // The inverse of Split for a fold, where the steps need only the sum of the two indices.
 Term JoinFolds(const Term& outer, Fresh& fresh) {
   const Term& inner = outer->body();
-  if (inner->op != Op::kFold || inner->args[0]->op != Op::kVar ||
-      inner->args[0]->var != outer->accumulator() ||
-      Mentions(inner->args[1], outer->accumulator()) || inner->step().constant() != 1) {
-    return nullptr;
-  }
+  if (!HandsOn(inner, outer->accumulator()) || inner->step() != 1) return nullptr;
   const Size& tile = inner->span();
   Head head = *outer;
   head.loop.associative = outer->loop.associative && inner->loop.associative;

@@ -31,10 +31,10 @@ Term CommonScope(const Term& term, LoopId a, LoopId b) {
 }
 
 // Whether it only rearranges, by loops that sketches do not see.
-bool IsUnseenCopy(const Term& term) {
-  if (term->op == Op::kPair) return std::ranges::all_of(term->args, IsUnseenCopy);
+bool IsAuxiliaryCopy(const Term& term) {
+  if (term->op == Op::kPair) return std::ranges::all_of(term->args, IsAuxiliaryCopy);
   if (term->op != Op::kGenerate && term->op != Op::kTiles) return IsPath(term);
-  return term->loop.auxiliary && IsUnseenCopy(term->body());
+  return term->loop.auxiliary && IsAuxiliaryCopy(term->body());
 }
 
 // A term as a list of definitions, in which each of two loops has one to itself, and a result.
@@ -63,8 +63,8 @@ class Definitions {
         return NoFusion("they do not stand side by side, within the same loops and branches");
       SKETCHSAT_ASSIGN_OR_RETURN(args[i], Take(args[i]));
     }
-    if (IsView(term->op) && std::ranges::all_of(args, IsUnseenCopy))
-      return Unseen(ViewAsCopy(*term, args, fresh_));
+    if (IsView(term->op) && std::ranges::all_of(args, IsAuxiliaryCopy))
+      return AsAuxiliary(ViewAsCopy(*term, args, fresh_));
     if (!is_one) return WithArgs(term, std::move(args));
     entries.push_back({{.op = Op::kLet}, fresh_(), WithArgs(term, std::move(args))});
     return MakeVar(entries.back().var, term->type);
@@ -120,7 +120,7 @@ class Fusion {
       const auto is_read = [&](VarId var) { return Mentions(entry->value, var); };
       if (std::ranges::none_of(late, is_read)) {
         before_.push_back(*entry);
-      } else if (IsUnseenCopy(entry->value)) {
+      } else if (IsAuxiliaryCopy(entry->value)) {
         for (auto& later : std::span(entry + 1, all.entries.end())) Inline(*entry, later.value);
         for (Term* term : {&first_.value, &second_.value, &result_}) Inline(*entry, *term);
       } else {
@@ -254,7 +254,7 @@ class Fusion {
       const std::string name = own->type.HasArray() ? FirstName() : "";
       return MakeLoop(head, index, is_read ? MakeLet(own->var, first, body, name) : body);
     };
-    const auto copy_of = [&](const Term& path) { return Unseen(Copied(path)); };
+    const auto copy_of = [&](const Term& path) { return AsAuxiliary(Copied(path)); };
 
     if (is_read && a.sizes == b.sizes && !Mentions(Under(after_, result_), first_.var)) {
       std::tie(head.op, head.axis) = std::pair(b.op, b.axis);
@@ -333,7 +333,7 @@ class Fusion {
 
     const auto result_of = [&](const Term& loop, Op half) {
       const Term own = MakeOp(half, {MakeVar(both, pair)});
-      return loop->op == Op::kFold ? Unseen(Copied(own)) : Unstacked(*loop, own, fresh_);
+      return loop->op == Op::kFold ? AsAuxiliary(Copied(own)) : Unstacked(*loop, own, fresh_);
     };
     return Fused{
         MakeFold(head, MakeOp(Op::kPair, {a->args[0], b->args[0]}), index, state->var, step),
@@ -355,14 +355,6 @@ class Fusion {
 };
 
 }  // namespace
-
-Term Unseen(const Term& copy) {
-  Term inner = MapArgs(copy, Unseen);
-  if (inner->op != Op::kGenerate) return inner;
-  Head head = *inner;
-  head.loop.auxiliary = true;
-  return MakeTerm(std::move(head), inner->args, inner->place);
-}
 
 absl::StatusOr<Term> Fuse(LoopId first, LoopId second, const Whereabouts& where) {
   Fusion fusion(first, second, where);

@@ -95,7 +95,4 @@ Term Unstacked(const Head& map, const Term& steps, Fresh& fresh);
 // The fold that fills Stacked(map).
 absl::StatusOr<Term> AsFilling(const Term& map, Fresh& fresh);
 
-// A copy (see IsCopy) with its loops made auxiliary.
-Term Unseen(const Term& copy);
-
 }  // namespace sketchsat::loops

@@ -245,6 +245,7 @@ class Sharer {
 
 }  // namespace
 
+// From the inside out, as a let may be read only by one that nothing reads.
 Term DropUnreadLets(const Term& term) {
   Term inner = MapArgs(term, DropUnreadLets);
   return IsUnreadLet(*inner) ? inner->body() : inner;

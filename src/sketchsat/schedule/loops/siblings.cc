@@ -7,6 +7,7 @@
 
 #include "sketchsat/lang/reads.h"
 #include "sketchsat/lang/term_ops.h"
+#include "sketchsat/schedule/chains.h"
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
 
@@ -35,8 +36,7 @@ void FindFolds(const Term& term, std::vector<VarId>& bound, std::vector<Term>& f
   }
   if (BindsIndex(term->op) || term->op == Op::kStore) return;
   if (term->op == Op::kLambda) bound.push_back(term->var);
-  const bool is_lazy = term->op == Op::kIf || term->op == Op::kAnd || term->op == Op::kOr;
-  for (const Term& arg : std::span(term->args).first(is_lazy ? 1 : term->args.size())) {
+  for (const Term& arg : std::span(term->args).first(Branches(term->op) ? 1 : term->args.size())) {
     FindFolds(arg, bound, folds);
   }
   if (term->op == Op::kLambda) bound.pop_back();

@@ -251,7 +251,7 @@ class Stager {
     Term inside;
     const auto require = [&](const Size& a, const Size& b) {
       if (Facts().ProvesLessEqual(a, b)) return;
-      const Term test = MakeOp(Op::kLe, {MakeSize(a), MakeSize(b)});
+      const Term test = AtMost(a, b);
       inside = inside ? MakeOp(Op::kAnd, {inside, test}) : test;
     };
     for (size_t i = 0; i < offsets.size(); ++i) {

@@ -69,8 +69,8 @@ Term WithoutCopies(const Node& let, const Term& value, Fresh& fresh) {
     return lets.Around(MakeLetLike(let, let.bound(), core, let.body()));
   const std::vector<Term> halves = {MakeVar(fresh(), core->args[0]->type),
                                     MakeVar(fresh(), core->args[1]->type)};
-  const Term both =
-      core->op == Op::kPair ? WithArgs(core, halves) : Unseen(ViewAsCopy(*core, halves, fresh));
+  const Term both = core->op == Op::kPair ? WithArgs(core, halves)
+                                          : AsAuxiliary(ViewAsCopy(*core, halves, fresh));
   Term body = InlineReads(let.body(), let.bound(), both, fresh);
   for (const size_t i : {1, 0}) {
     const VarId var = halves[i]->var;

@@ -9,6 +9,7 @@
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/dependences.h"
 #include "sketchsat/schedule/loops/guard.h"
+#include "sketchsat/schedule/loops/monoid.h"
 #include "sketchsat/schedule/loops/reshaping.h"
 
 namespace sketchsat::loops {
@@ -22,11 +23,7 @@ Term OnlyIf(const Term& test, const Term& fold) {
 }
 
 Term FoldFrom(const Term& step, VarId accumulator) {
-  if (step->op == Op::kFold) {
-    const bool hands_on =
-        IsVariable(step->args[0], accumulator) && !Mentions(step->args[1], accumulator);
-    return hands_on ? step : nullptr;
-  }
+  if (HandsOn(step, accumulator)) return step;
   if ((step->op != Op::kIf && step->op != Op::kLet) || HasLoop(step->args[0]) ||
       Mentions(step->args[0], accumulator)) {
     return nullptr;
