@@ -20,6 +20,10 @@ namespace sketchsat::loops {
 // For a loop with a step of 1. The steps of a fold keep their order, and z is used once.
 Term Split(const Term& loop, const Size& tile, Pieces pieces, Fresh& fresh);
 
+// The limit of the inner piece in step `outer` of such a split: min(s, n - s*o), or s if it divides
+// n.
+Size LimitInTile(const Size& limit, const Size& tile, VarId outer);
+
 // map(n, i. e)        = concat(map(c, i. e), map(n - c, i. e[c + i]))
 // fold(n, z, i a. e)  = let t = fold(c, z, i a. e) in fold(n - c, t, i a. e[c + i])
 // For a loop over all of its span with a step of 1, and a c without indices for which the

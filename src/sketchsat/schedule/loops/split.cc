@@ -7,17 +7,21 @@
 
 namespace sketchsat::loops {
 
+Size LimitInTile(const Size& limit, const Size& tile, VarId outer) {
+  const bool even = DivideMonomials(limit, tile).remainder == 0;
+  return even ? tile : Min(tile, limit - tile * Size::Index(outer));
+}
+
 Term Split(const Term& loop, const Size& tile, Pieces pieces, Fresh& fresh) {
   if (loop->op == Op::kTiles || loop->step().constant() != 1) return nullptr;
   const VarId coarse = fresh();
   const VarId fine = fresh();
   const Size start = tile * Size::Index(coarse);
-  const bool even = DivideMonomials(loop->limit(), tile).remainder.constant() == 0;
 
   Head outer = *loop;
   Head inner = *loop;
   outer.sizes[1] = tile;
-  inner.sizes = {tile, 1, even ? tile : Min(tile, loop->limit() - start)};
+  inner.sizes = {tile, 1, LimitInTile(loop->limit(), tile, coarse)};
   SetId(outer.loop, pieces.outer);
   SetId(inner.loop, pieces.inner);
   // Vector lanes and unrolling suit the fine piece, and threads the coarse one.
@@ -45,12 +49,10 @@ Term GroupTiles(const Term& loop, int64_t count, Pieces pieces, Fresh& fresh) {
   const VarId coarse = fresh();
   const VarId fine = fresh();
   const Size group = loop->step() * count;
-  const bool even = DivideMonomials(loop->limit(), group).remainder.constant() == 0;
   Head outer = *loop;
   Head inner = *loop;
   outer.sizes[1] = group;
-  inner.sizes = {group, loop->step(),
-                 even ? group : Min(group, loop->limit() - group * Size::Index(coarse))};
+  inner.sizes = {group, loop->step(), LimitInTile(loop->limit(), group, coarse)};
   SetId(outer.loop, pieces.outer);
   inner.loop = {.auxiliary = loop->loop.auxiliary};
   SetId(inner.loop, pieces.inner);

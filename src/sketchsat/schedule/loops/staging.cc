@@ -7,6 +7,7 @@
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form/slice.h"
+#include "sketchsat/schedule/loops/loop_rules.h"
 
 namespace sketchsat::loops {
 namespace {
@@ -21,20 +22,6 @@ Facts FactsAt(const Read& read) {
 bool InSamePlace(const Read& a, const Read& b) { return a.loops == b.loops && a.tests == b.tests; }
 
 using Ends = Window::Ends;
-
-// An index without the min and max, or the remainder, that keep it within `length`.
-Size Unconfined(const Size& index, const Size& length, Ends ends) {
-  if (ends == Ends::kNone) return index;
-  if (ends == Ends::kWrapped) {
-    const Atom* atom = index.atom();
-    const bool wraps =
-        atom != nullptr && atom->kind == Atom::Kind::kMod && atom->operands[1] == length;
-    return wraps ? atom->operands[0] : index;
-  }
-  const Size within =
-      WithoutOperand(Atom::Kind::kMax, WithoutOperand(Atom::Kind::kMin, index, length - 1), 0);
-  return within == index ? index : Unconfined(within, length, ends);
-}
 
 // One index of one read.
 struct Access {
@@ -214,11 +201,10 @@ class Stager {
       nest.push_back(
           {{.op = op, .sizes = {spans[dimension], step, limits[dimension]}, .loop = loop},
            fresh_()});
-      const Size start = step * Size::Index(nest.back().second);
-      offsets[dimension] = offsets[dimension] + start;
+      const VarId index = nest.back().second;
+      offsets[dimension] = offsets[dimension] + step * Size::Index(index);
       spans[dimension] = step;
-      const bool even = DivideMonomials(limits[dimension], step).remainder.constant() == 0;
-      limits[dimension] = even ? step : Min(step, limits[dimension] - start);
+      limits[dimension] = LimitInTile(limits[dimension], step, index);
     }
     Term fill = Element(offsets);
     for (size_t i = nest.size(); i-- > 0;) fill = MakeLoop(nest[i].first, nest[i].second, fill);
@@ -328,6 +314,19 @@ Term Redirect(const Term& term, std::span<const Read>& reads, std::vector<const 
 }
 
 }  // namespace
+
+Size Unconfined(const Size& index, const Size& length, Window::Ends ends) {
+  if (ends == Ends::kNone) return index;
+  if (ends == Ends::kWrapped) {
+    const Atom* atom = index.atom();
+    const bool wraps =
+        atom != nullptr && atom->kind == Atom::Kind::kMod && atom->operands[1] == length;
+    return wraps ? atom->operands[0] : index;
+  }
+  const Size within =
+      WithoutOperand(Atom::Kind::kMax, WithoutOperand(Atom::Kind::kMin, index, length - 1), 0);
+  return within == index ? index : Unconfined(within, length, ends);
+}
 
 std::vector<std::vector<Window>> WindowsOf(std::span<const Read> reads) {
   std::vector<Facts> facts;

@@ -22,6 +22,9 @@ struct Window {
   enum class Ends : uint8_t { kNone, kClamped, kWrapped } ends = Ends::kNone;
 };
 
+// An index without the min and max, or the remainder, that keep it within `length`.
+Size Unconfined(const Size& index, const Size& length, Window::Ends ends);
+
 // For each dimension of the array that `reads` read, the windows that hold them, tightest first.
 // The reads are those of one term, in which their root is free.
 std::vector<std::vector<Window>> WindowsOf(std::span<const Read> reads);

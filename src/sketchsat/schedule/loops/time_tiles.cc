@@ -14,6 +14,7 @@
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/dependences.h"
 #include "sketchsat/schedule/loops/reshaping.h"
+#include "sketchsat/schedule/loops/staging.h"
 
 namespace sketchsat::loops {
 namespace {
@@ -38,24 +39,13 @@ struct TiledDimension {
   Size overlap() const { return reach.before + reach.after; }
 };
 
-Size Unclamped(const Size& index, const Size& length) {
-  const Size within =
-      WithoutOperand(Atom::Kind::kMax, WithoutOperand(Atom::Kind::kMin, index, length - 1), 0);
-  return within == index ? index : Unclamped(within, length);
-}
-
 // The shortest reach that numbers bound. An index is as good as any other with its remainder.
 std::optional<Reach> ConstantReach(const Size& index, const TiledDimension& dimension,
                                    const Constraints& there) {
   const Size& length = dimension.length();
-  std::vector<Size> alike = {index};
-  if (const Atom* atom = index.atom();
-      atom != nullptr && atom->kind == Atom::Kind::kMod && atom->operands[1] == length) {
-    alike[0] = atom->operands[0];
-  }
-  alike.insert(alike.end(), {alike[0] - length, alike[0] + length});
+  const Size unwrapped = Unconfined(index, length, Window::Ends::kWrapped);
   std::optional<Reach> best;
-  for (const Size& other : alike) {
+  for (const Size& other : {unwrapped, unwrapped - length, unwrapped + length}) {
     const Size offset = other - Size::Index(dimension.position);
     const std::optional<int64_t> after = there.Most(offset);
     const std::optional<int64_t> before = after ? there.Most(-offset) : std::nullopt;
@@ -82,11 +72,10 @@ std::optional<Reach> ReachBySizes(const Size& index, const TiledDimension& dimen
     EnterLoop(facts, *loop);
     inner.push_back(loop->bound());
   }
-  const Atom* atom = index.atom();
-  const bool wraps =
-      atom != nullptr && atom->kind == Atom::Kind::kMod && atom->operands[1] == dimension.length();
   const Size position = Size::Index(dimension.position);
-  const Size free = (wraps ? atom->operands[0] : Unclamped(index, dimension.length())) - position;
+  const bool wraps = Unconfined(index, dimension.length(), Window::Ends::kWrapped) != index;
+  const Window::Ends ends = wraps ? Window::Ends::kWrapped : Window::Ends::kClamped;
+  const Size free = Unconfined(index, dimension.length(), ends) - position;
   const auto bound_of = [&](const Size& offset) -> std::optional<Size> {
     for (const Size& bound : facts.UpperBounds(offset, inner)) {
       if (bound.last_index() < 0 && !IsEndless(bound)) return Facts().Simplify(Max(bound, 0));
@@ -115,7 +104,7 @@ class TimeTiler {
 
     Bindings lets(fresh_);
     const Term start = IsPath(fold_->args[0]) ? fold_->args[0] : lets.Add(fold_->args[0]);
-    const Term first = Window(start, {}, nullptr);
+    const Term first = FirstWindow(start, {}, nullptr);
     const Term state = MakeVar(fresh_(), first->type);
     Head steps = *fold_;
     steps.loop = {.kind = fold_->loop.kind, .origin = fold_->loop.origin};
@@ -243,7 +232,7 @@ class TimeTiler {
   }
 
   // A copy of the part of `whole` that a tile depends on, below these indices.
-  Term Window(const Term& whole, std::vector<Size> indices, Term test) {
+  Term FirstWindow(const Term& whole, std::vector<Size> indices, Term test) {
     if (indices.size() == rank_) return OrZero(test, MakeAt(whole, indices));
     const TiledDimension* x = TiledAt(indices.size());
     Head head = WholeLoop(Op::kGenerate, MakeAt(whole, indices)->type.length());
@@ -251,7 +240,8 @@ class TimeTiler {
     if (x != nullptr) head.sizes = Range(*x, 0);
     const VarId index = fresh_();
     indices.push_back(x != nullptr ? Position(*x, 0, index, test) : Size::Index(index));
-    return MakeLoop(std::move(head), index, Window(whole, std::move(indices), std::move(test)));
+    return MakeLoop(std::move(head), index,
+                    FirstWindow(whole, std::move(indices), std::move(test)));
   }
 
   Term Step(const Term& state) {

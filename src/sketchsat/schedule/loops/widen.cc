@@ -74,8 +74,7 @@ Term WidenLanes(const Term& tiles, int vector_bytes) {
   coarse.op = Op::kTiles;
   coarse.sizes = {span, wider, limit};
   Head fine = *lanes;
-  const bool is_even = DivideMonomials(limit, wider).remainder == 0;
-  fine.sizes = {wider, 1, is_even ? wider : Min(wider, limit - tile * wider)};
+  fine.sizes = {wider, 1, LimitInTile(limit, wider, outer->bound())};
   return MakeLoop(std::move(coarse), outer->bound(),
                   MakeLoop(std::move(fine), lanes->bound(), body));
 }
