@@ -1,4 +1,4 @@
-// Fission and its inverse: the rewrites that clear the way between two loops.
+// The rewrites that clear the way between two loops, or move an array out of one or into it.
 
 #include <algorithm>
 #include <utility>
