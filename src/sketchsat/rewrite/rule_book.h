@@ -61,7 +61,7 @@ class RuleBook {
 
   bool IsUsersName(const std::string& name) const;
   std::vector<RuleInstance> UserRules() const;
-  // They are no text rules, and so are not among those.
+  // The user's externs. They are no text rules, so UserRules leaves them out.
   std::span<const ExternRef> Externs() const;
   // The rules of a rule or a rule set. An unknown name, or the wrong number of sizes, is an error
   // at `place`.

@@ -40,8 +40,8 @@ Term AtLets(const Term& term, Rewrite rewrite) {
   return inner->op == Op::kLet ? rewrite(inner) : inner;
 }
 
-// The let, or the arithmetic, of whose value `part` is the last step. Null if there is none.
-Term LetAround(const Term& term, const Term& part) {
+// The let whose body is `part`, or the arithmetic that has it as an operand. Null if there is none.
+Term StepAround(const Term& term, const Term& part) {
   Term around;
   Walk(term, [&](const Term& node) {
     if (node->op == Op::kLet ? node->body() == part
@@ -199,7 +199,7 @@ class Mover {
     if (!found) return Obstacle("there is no such loop");
     absl::StatusOr<Term> call = calls::Call(found, move.callee, fresh_, move.pending);
     const absl::Status nearest = call.status();
-    while (!call.ok() && (found = LetAround(term_, found))) {
+    while (!call.ok() && (found = StepAround(term_, found))) {
       call = calls::Call(found, move.callee, fresh_, move.pending);
     }
     if (!call.ok()) return nearest;

@@ -17,7 +17,7 @@ bool SameForm(const Head& pattern, const Head& head);
 // A rule in De Bruijn form: its sides and the arguments of its premises, as one list of parts.
 class RulePattern {
  public:
-  using Ref = uint32_t;  // a position in parts()
+  using Ref = uint32_t;  // a position in the list of parts
   static constexpr int32_t kNone = -1;
 
   struct Part {

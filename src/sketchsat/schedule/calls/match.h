@@ -18,7 +18,7 @@ struct Miss {
 // The arguments of a kCall after its loops.
 struct Match {
   std::vector<Term> arguments;
-  int copies = 0;  // the operands that have to be made for the call
+  int copies = 0;  // 1 for each accumulator or literal to be laid out, 2 for each other copy
 };
 
 // Matches the extern's pattern against all of `plain`, which is in the form of plain.h. Unless it

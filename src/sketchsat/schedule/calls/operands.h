@@ -17,7 +17,7 @@ struct Operand {
   Term At(std::span<const Size> indices, Fresh& fresh) const;
   // Whether its rows lie in memory as an extern needs them, if they are this long.
   bool IsInRows(const Size& row) const;
-  // What is wrong with it if not: "the elements of a row of `b` lie n apart".
+  // What is wrong with it if not: "`b` has a stride of n along them".
   std::string WhyNotInRows() const;
 };
 

@@ -55,7 +55,7 @@ struct Dependence {
   bool later_writes = false;
   std::vector<std::optional<int64_t>> distance{};  // for each direction, if a short one will do
 
-  // "a step reads what another has written to `a`, at the distance (1, -1)"
+  // "a step reads an element of `a` that an earlier one writes, at the distance (1, -1)"
   std::string Text(const std::string& array) const;
 };
 

@@ -42,7 +42,7 @@ Term GroupTiles(const Term& loop, int64_t count, Pieces pieces, Fresh& fresh);
 // w. The same holds for the join of a map over such lanes.
 Term WidenLanes(const Term& tiles, int vector_bytes);
 
-// The same loop, run in the way that `how` says. A fold can only be sequential or unrolled.
+// The same loop, run in the way that `how` says. A fold can only be plain or unrolled.
 Term Lower(const Term& loop, const LoopInfo& how);
 
 // map(i. map(j. e)) = map(j. map(i. e)), with the axes changed to keep the layout.
@@ -82,8 +82,8 @@ Term PartialResults(const Term& fold, Fresh& fresh);
 //   let parts = map(i. e) in scan°(z, i a. a + parts[i])
 // and of its coarsest, whose steps are blocks,
 //   let own = map(o. the scan of block o alone) in
-//   let before = scan°(z, o a. a + the last of block o-1) in map°(o. map°(i. before[o] +
-//   own[o][i]))
+//   let before = scan°(z, o a. a + the last of block o-1) in
+//   map°(o. map°(i. before[o] + own[o][i]))
 Term PartialScans(const Term& scan, Fresh& fresh);
 
 using NodeTest = absl::FunctionRef<bool(const Node&)>;

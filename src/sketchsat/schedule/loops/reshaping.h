@@ -57,8 +57,8 @@ absl::StatusOr<Term> UpdateInParallel(const Term& fold, const Whereabouts& where
 // fold(T, z, k a. tiles(n by s, o. map(s, i. e)))
 //   = tiles(n by s, o. let w = fold(T, the window of z, k b. map(s + (l+h)*T, i. e')) in map°(w))
 // If e has o and i only as x = s*o + i, and reads `a` only between x - l and x + h, maybe around
-// the array's ends. The window is the tile and all that its T steps depend on. Each step computes l
-// + h fewer elements than the last, and e' reads the window where e read `a`. The same holds for
+// the array's ends. The window is the tile and all that its T steps depend on. Each step computes
+// l + h fewer elements than the last, and e' reads the window where e read `a`. The same holds for
 // the tiles of several dimensions at once. Some l or h must be above 0.
 absl::StatusOr<Term> OverlapTiles(const Term& fold, const Whereabouts& where);
 
