@@ -243,28 +243,27 @@ TEST(LoopRules, AFoldSinksOnlyIfElementsReadThemselves) {
   EXPECT_EQ(AtRoot(SinkFold, fold + "n - 1 - i" + rest), nullptr);
 }
 
+Term SplitAndSwapFolds(const Term& fold, Fresh& fresh) {
+  return SwapFolds(Split(fold, 4, {}, fresh), fresh);
+}
+
 TEST(LoopRules, OnlyPromisedReductionsAreRegrouped) {
-  const auto split_and_swap = [](const Term& term, Fresh& fresh) {
-    return SwapFolds(Split(term, 4, {}, fresh), fresh);
-  };
   const std::string last = R"(join(x) |> reduce(\a b -> b, 0))";
-  EXPECT_NE(AtRoot(split_and_swap, R"(join(x) |> reduce(\a b -> if b < a then b else a, 0))"),
+  EXPECT_NE(AtRoot(SplitAndSwapFolds, R"(join(x) |> reduce(\a b -> if b < a then b else a, 0))"),
             nullptr);
-  EXPECT_EQ(AtRoot(split_and_swap, "join(x) |> reduceSeq(add, 0)"), nullptr);
-  EXPECT_EQ(AtRoot(split_and_swap, last), nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, "join(x) |> reduceSeq(add, 0)"), nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, last), nullptr);
   EXPECT_NE(AtRoot(PartialResults, last), nullptr);
   EXPECT_EQ(AtRoot(PartialResults, "join(x) |> reduceSeq(add, 0)"), nullptr);
 }
 
 TEST(LoopRules, AnOperatorCommutesOnlyIfThatIsPromised) {
-  const auto split_and_swap = [](const Term& term, Fresh& fresh) {
-    return SwapFolds(Split(term, 4, {}, fresh), fresh);
-  };
-  EXPECT_EQ(AtRoot(split_and_swap, R"(join(x) |> reduce(\a b -> a + b + a * b, 0))"), nullptr);
-  EXPECT_NE(AtRoot(split_and_swap, R"(join(x) |> reduce(commutative(\a b -> a + b + a * b), 0))"),
-            nullptr);
-  EXPECT_EQ(AtRoot(split_and_swap, "join(x) |> reduceSeq(commutative(add), 0)"), nullptr);
-  EXPECT_EQ(AtRoot(split_and_swap, "join(x) |> scan(commutative(add), 0)"), nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, R"(join(x) |> reduce(\a b -> a + b + a * b, 0))"), nullptr);
+  EXPECT_NE(
+      AtRoot(SplitAndSwapFolds, R"(join(x) |> reduce(commutative(\a b -> a + b + a * b), 0))"),
+      nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, "join(x) |> reduceSeq(commutative(add), 0)"), nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, "join(x) |> scan(commutative(add), 0)"), nullptr);
 }
 
 TEST(LoopRules, ReductionsMergeOnlyOverANeutralStart) {

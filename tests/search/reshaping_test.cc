@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <set>
 #include <string>
 #include <vector>
@@ -317,10 +316,8 @@ Move RandomReshaping(Moving& p, Dice& dice) {
 TEST(Reshaping, InAnyOrderKeepsTheMeaning) {
   const std::vector<std::string> bodies = {kGrid,  kOrderedSums, kAhead,  kBicg,    kThree,
                                            kChain, kSeidel,      kJacobi, kScanned, kTriangle};
-  const char* const wanted = std::getenv("SKETCHSAT_SEEDS");
-  const int seeds = wanted != nullptr ? std::atoi(wanted) : 150;
   std::set<std::string> outcomes;
-  for (int seed = 0; seed < seeds; ++seed) {
+  for (int seed = 0; seed < Setting("SKETCHSAT_SEEDS", 150); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Dice dice(seed);
     Moving p(bodies[seed % bodies.size()]);
