@@ -20,8 +20,7 @@ namespace sketchsat::loops {
 // For a loop with a step of 1. The steps of a fold keep their order, and z is used once.
 Term Split(const Term& loop, const Size& tile, Pieces pieces, Fresh& fresh);
 
-// The limit of the inner piece in step `outer` of such a split: min(s, n - s*o), or s if it divides
-// n.
+// The inner limit of such a split: min(s, n - s*o), or just s if that divides n.
 Size LimitInTile(const Size& limit, const Size& tile, VarId outer);
 
 // map(n, i. e)        = concat(map(c, i. e), map(n - c, i. e[c + i]))
