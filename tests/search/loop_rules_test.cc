@@ -243,28 +243,27 @@ TEST(LoopRules, AFoldSinksOnlyIfElementsReadThemselves) {
   EXPECT_EQ(AtRoot(SinkFold, fold + "n - 1 - i" + rest), nullptr);
 }
 
+Term SplitAndSwapFolds(const Term& fold, Fresh& fresh) {
+  return SwapFolds(Split(fold, 4, {}, fresh), fresh);
+}
+
 TEST(LoopRules, OnlyPromisedReductionsAreRegrouped) {
-  const auto split_and_swap = [](const Term& term, Fresh& fresh) {
-    return SwapFolds(Split(term, 4, {}, fresh), fresh);
-  };
   const std::string last = R"(join(x) |> reduce(\a b -> b, 0))";
-  EXPECT_NE(AtRoot(split_and_swap, R"(join(x) |> reduce(\a b -> if b < a then b else a, 0))"),
+  EXPECT_NE(AtRoot(SplitAndSwapFolds, R"(join(x) |> reduce(\a b -> if b < a then b else a, 0))"),
             nullptr);
-  EXPECT_EQ(AtRoot(split_and_swap, "join(x) |> reduceSeq(add, 0)"), nullptr);
-  EXPECT_EQ(AtRoot(split_and_swap, last), nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, "join(x) |> reduceSeq(add, 0)"), nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, last), nullptr);
   EXPECT_NE(AtRoot(PartialResults, last), nullptr);
   EXPECT_EQ(AtRoot(PartialResults, "join(x) |> reduceSeq(add, 0)"), nullptr);
 }
 
 TEST(LoopRules, AnOperatorCommutesOnlyIfThatIsPromised) {
-  const auto split_and_swap = [](const Term& term, Fresh& fresh) {
-    return SwapFolds(Split(term, 4, {}, fresh), fresh);
-  };
-  EXPECT_EQ(AtRoot(split_and_swap, R"(join(x) |> reduce(\a b -> a + b + a * b, 0))"), nullptr);
-  EXPECT_NE(AtRoot(split_and_swap, R"(join(x) |> reduce(commutative(\a b -> a + b + a * b), 0))"),
-            nullptr);
-  EXPECT_EQ(AtRoot(split_and_swap, "join(x) |> reduceSeq(commutative(add), 0)"), nullptr);
-  EXPECT_EQ(AtRoot(split_and_swap, "join(x) |> scan(commutative(add), 0)"), nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, R"(join(x) |> reduce(\a b -> a + b + a * b, 0))"), nullptr);
+  EXPECT_NE(
+      AtRoot(SplitAndSwapFolds, R"(join(x) |> reduce(commutative(\a b -> a + b + a * b), 0))"),
+      nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, "join(x) |> reduceSeq(commutative(add), 0)"), nullptr);
+  EXPECT_EQ(AtRoot(SplitAndSwapFolds, "join(x) |> scan(commutative(add), 0)"), nullptr);
 }
 
 TEST(LoopRules, ReductionsMergeOnlyOverANeutralStart) {
@@ -290,6 +289,19 @@ TEST(LoopRules, ALoopLeavesABranchOnlyWithItsTest) {
       distribute, R"(x |> map(\r -> if reduce(max, 0, r) > 1 then reduce(add, 0, r) else 0))");
   ASSERT_NE(bound, nullptr);
   EXPECT_EQ(bound->body()->args[0]->op, Op::kGt) << PrintTerm(bound);
+}
+
+TEST(LoopRules, ALoopThatLeavesABranchStaysWithinItsSpan) {
+  const Program source = Indexed(
+      R"(generate(m, \i -> if i < n then fold(n |> upTo(i), 0, \j a -> a + x[i][j]) else 1))");
+  Fresh fresh(source.body);
+  const auto is_fold = [](const Node& x) { return x.op == Op::kFold; };
+  Program result = source;
+  result.body = Distribute(source.body, is_fold, fresh);
+  ASSERT_NE(result.body, nullptr);
+  const Size i = Size::Index(result.body->bound());
+  EXPECT_EQ(result.body->body()->args[0]->limit(), Min(i, Size::Name("n")));
+  EXPECT_EQ(InterpretsAlike(source, result, {{{"m", 5}, {"n", 2}}}), absl::OkStatus());
 }
 
 TEST(LoopRules, OnlyIndependentLoopsOfOneRangeAreFused) {

@@ -20,6 +20,9 @@ namespace sketchsat::loops {
 // For a loop with a step of 1. The steps of a fold keep their order, and z is used once.
 Term Split(const Term& loop, const Size& tile, Pieces pieces, Fresh& fresh);
 
+// The inner limit of such a split: min(s, n - s*o), or just s if that divides n.
+Size LimitInTile(const Size& limit, const Size& tile, VarId outer);
+
 // map(n, i. e)        = concat(map(c, i. e), map(n - c, i. e[c + i]))
 // fold(n, z, i a. e)  = let t = fold(c, z, i a. e) in fold(n - c, t, i a. e[c + i])
 // For a loop over all of its span with a step of 1, and a c without indices for which the
@@ -38,7 +41,7 @@ Term GroupTiles(const Term& loop, int64_t count, Pieces pieces, Fresh& fresh);
 // w. The same holds for the join of a map over such lanes.
 Term WidenLanes(const Term& tiles, int vector_bytes);
 
-// The same loop, run in the way that `how` says. A fold can only be sequential or unrolled.
+// The same loop, run in the way that `how` says. A fold can only be plain or unrolled.
 Term Lower(const Term& loop, const LoopInfo& how);
 
 // map(i. map(j. e)) = map(j. map(i. e)), with the axes changed to keep the layout.
@@ -78,8 +81,8 @@ Term PartialResults(const Term& fold, Fresh& fresh);
 //   let parts = map(i. e) in scan°(z, i a. a + parts[i])
 // and of its coarsest, whose steps are blocks,
 //   let own = map(o. the scan of block o alone) in
-//   let before = scan°(z, o a. a + the last of block o-1) in map°(o. map°(i. before[o] +
-//   own[o][i]))
+//   let before = scan°(z, o a. a + the last of block o-1) in
+//   map°(o. map°(i. before[o] + own[o][i]))
 Term PartialScans(const Term& scan, Fresh& fresh);
 
 using NodeTest = absl::FunctionRef<bool(const Node&)>;

@@ -8,6 +8,8 @@
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/dependences.h"
+#include "sketchsat/schedule/loops/guard.h"
+#include "sketchsat/schedule/loops/monoid.h"
 #include "sketchsat/schedule/loops/reshaping.h"
 
 namespace sketchsat::loops {
@@ -21,11 +23,7 @@ Term OnlyIf(const Term& test, const Term& fold) {
 }
 
 Term FoldFrom(const Term& step, VarId accumulator) {
-  if (step->op == Op::kFold) {
-    const bool hands_on =
-        IsVariable(step->args[0], accumulator) && !Mentions(step->args[1], accumulator);
-    return hands_on ? step : nullptr;
-  }
+  if (HandsOn(step, accumulator)) return step;
   if ((step->op != Op::kIf && step->op != Op::kLet) || HasLoop(step->args[0]) ||
       Mentions(step->args[0], accumulator)) {
     return nullptr;
@@ -39,11 +37,8 @@ Term FoldFrom(const Term& step, VarId accumulator) {
   if (!skips_if_true && !IsVariable(step->args[2], accumulator)) return nullptr;
   Term fold = FoldFrom(step->args[skips_if_true ? 2 : 1], accumulator);
   if (!fold) return nullptr;
-  // Only the test may have kept the limit within the span.
-  Head head = *fold;
-  head.sizes[2] = Min(fold->limit(), fold->span());
   return OnlyIf(skips_if_true ? MakeOp(Op::kNot, {step->args[0]}) : step->args[0],
-                MakeTerm(std::move(head), fold->args, fold->place));
+                WithinSpan(fold));
 }
 
 // The promises of a reduction are about its steps as they were.
@@ -52,44 +47,7 @@ Head WithoutPromises(Head fold) {
   return fold;
 }
 
-// The name of what `var` stands for, if its binder is in `term`.
-std::string NameOfVariable(const Term& whole, VarId var, const Node& user) {
-  std::string name;
-  Walk(whole, [&](const Term& x) {
-    const bool binds =
-        (x->op == Op::kLet && x->bound() == var) || (x->op == Op::kFold && x->accumulator() == var);
-    if (binds && Any(x->body(), [&](const Node& part) { return &part == &user; }))
-      name = x->op == Op::kFold ? NameOfResult(whole, *x)
-             : x->name.empty()  ? ""
-                                : "`" + x->name + "`";
-    return name.empty();
-  });
-  return name;
-}
-
 }  // namespace
-
-std::string NameOfResult(const Term& whole, const Node& loop) {
-  std::string name;
-  Walk(whole, [&](const Term& let) {
-    if (let->op != Op::kLet || let->name.empty()) return true;
-    const Node* value = let->args[0].get();
-    while (value != &loop && (value->op == Op::kLet || value->op == Op::kStore))
-      value = value->args[0].get();
-    if (value == &loop) name = let->name;
-    return true;
-  });
-  if (name.empty() && loop.op == Op::kFold) {
-    const Node& start = *RootOf(loop.args[0]);
-    name = loop.args[1]->args[0]->name;
-    if (name.empty() && start.op == Op::kInput) name = start.name;
-    if (name.empty() && start.op == Op::kVar) {
-      if (std::string outer = NameOfVariable(whole, start.var, loop); !outer.empty()) return outer;
-    }
-  }
-  if (!name.empty()) return absl::StrCat("`", name, "`");
-  return loop.op == Op::kFold ? "the accumulator" : "the result";
-}
 
 Term InnerFold(const Node& outer) {
   return outer.op == Op::kFold ? FoldFrom(outer.body(), outer.accumulator()) : nullptr;
