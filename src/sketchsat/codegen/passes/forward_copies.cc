@@ -38,7 +38,8 @@ bool Forward(Block& block, size_t at, const Function& function) {
   const BufferRef to = copy->buffer;
   const std::span<Stmt> all(block);
   const size_t start = std::ranges::find(all, from, &Stmt::buffer) - all.begin();
-  if (start > at) return false;
+  // An array from outside the block has elements that the block did not make.
+  if (start > at || !all[start].is(Stmt::Kind::kDeclare)) return false;
   size_t last = at;
   for (size_t i = at + 1; i < all.size(); ++i) {
     ForEachAccess(all.subspan(i, 1), [&](const Access& x) { last = x.buffer == from ? i : last; });
