@@ -89,7 +89,7 @@ class RunOptimizer {
     ReplaceBuffers(part_.body, as_result);
     SKETCHSAT_RETURN_IF_ERROR(optimize_(part_));
     ReplaceBuffers(part_.body, as_it_was);
-    std::ranges::move(part_.body, std::back_inserter(out));
+    Append(out, std::exchange(part_.body, {}));
     part_.arguments = buffers;
     return absl::OkStatus();
   }

@@ -89,6 +89,10 @@ Stmt If(Expr condition, Block body, Block otherwise) {
           .otherwise = std::move(otherwise)};
 }
 
+void Append(Block& block, Block more) {
+  for (Stmt& stmt : more) block.push_back(std::move(stmt));
+}
+
 void Enter(Facts& facts, const Loop& loop) {
   facts.EnterLoop(loop.var, loop.end);
   if (loop.begin.constant() != 0) facts.Assume(Size::Index(loop.var) - loop.begin);

@@ -173,6 +173,7 @@ Stmt Store(BufferRef buffer, std::vector<Size> indices, Expr value);
 Stmt For(Loop loop, Block body);
 Stmt Pick(VarId var, const Size& length, Expr index, Block body);
 Stmt If(Expr condition, Block body, Block otherwise = {});
+void Append(Block& block, Block more);
 
 struct Function {
   Signature signature;

@@ -1,7 +1,6 @@
 #include "sketchsat/codegen/lower/body.h"
 
 #include <algorithm>
-#include <iterator>
 #include <string>
 #include <utility>
 
@@ -189,7 +188,7 @@ void Lowering::Copy(const Type& type, const Place& from, const Place& to) {
   }
 }
 
-void Lowering::EmitAll(Block block) { std::ranges::move(block, std::back_inserter(*block_)); }
+void Lowering::EmitAll(Block block) { Append(*block_, std::move(block)); }
 
 void LowerBody(const Term& term, Function& function) { Lowering(term, function); }
 

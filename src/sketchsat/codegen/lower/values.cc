@@ -1,7 +1,6 @@
 // Lowers what is read or computed: names, tables and scalars.
 
 #include <algorithm>
-#include <iterator>
 #include <string>
 #include <utility>
 
@@ -170,8 +169,8 @@ Lowering::Values Lowering::EvaluateIf(const Node& term) {
   Block otherwise = Collect([&] { no = Evaluate(term.args[2]); });
   --branches_;
   if (IsHarmless(then) && IsHarmless(otherwise)) {
-    for (Stmt& stmt : then) Emit(std::move(stmt));
-    for (Stmt& stmt : otherwise) Emit(std::move(stmt));
+    EmitAll(std::move(then));
+    EmitAll(std::move(otherwise));
     if (yes.size() > 1 && !AsNonNegative(condition)) condition = Name(condition, "");
     for (size_t i = 0; i < yes.size(); ++i) {
       yes[i] = CutIfTall(Operation(Op::kIf, yes[i]->type, {condition, yes[i], no[i]}));

@@ -22,8 +22,7 @@ std::vector<Stmt*> RegisterTileOf(Stmt& fold) {
   std::vector<Stmt*> nest = {&fold};
   while (!nest.back()->is_loop(LoopKind::kVec)) {
     Block& body = nest.back()->body;
-    const auto inner = std::ranges::find_if(
-        body, [](const Stmt& stmt) { return !stmt.is(Stmt::Kind::kDeclare) || !stmt.value; });
+    const auto inner = std::ranges::find_if_not(body, &Stmt::names_value);
     if (body.end() - inner != 1 || !inner->is(Stmt::Kind::kLoop)) return {};
     nest.push_back(&*inner);
   }
@@ -75,7 +74,7 @@ class Padding {
   void Visit(Block& block) {
     for (Stmt& stmt : std::exchange(block, {})) {
       if (const std::vector<Stmt*> nest = RegisterTileOf(stmt); IsPartial(nest)) {
-        for (Stmt& padded : PadTile(stmt, nest)) block.push_back(std::move(padded));
+        Append(block, PadTile(stmt, nest));
         continue;
       }
       Pad(stmt);

@@ -76,7 +76,7 @@ class Rotation {
     }
     Substitute(fill, var_, first);
     if (lanes_ != nullptr) fill = {For(*lanes_, std::move(fill))};
-    start.insert(start.end(), fill.begin(), fill.end());
+    Append(start, std::move(fill));
     return start;
   }
 
@@ -235,11 +235,11 @@ void RotateIn(Block& block, const Function& function) {
     RotateIn(stmt.otherwise, function);
     std::optional<Block> rotated =
         stmt.is(Stmt::Kind::kLoop) ? Rotated(stmt, function) : std::nullopt;
-    if (!rotated) {
+    if (rotated) {
+      Append(block, *std::move(rotated));
+    } else {
       block.push_back(std::move(stmt));
-      continue;
     }
-    for (Stmt& part : *rotated) block.push_back(std::move(part));
   }
 }
 

@@ -316,7 +316,7 @@ class Separation {
       } else {
         Simplify(block, facts_);
       }
-      for (Stmt& piece : block) out.push_back(std::move(piece));
+      Append(out, std::move(block));
     };
     add(loop.begin, Min(first, loop.end), {});
     add(first, last, wishes);

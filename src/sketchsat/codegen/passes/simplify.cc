@@ -1,4 +1,3 @@
-#include <iterator>
 #include <numeric>
 #include <utility>
 
@@ -65,11 +64,6 @@ Expr Simplified(const Expr& expr, Facts& facts) {
     args.push_back(Simplified(expr->args[i], facts));
   }
   return args == expr->args ? expr : Operation(expr->op, expr->type, std::move(args));
-}
-
-void Append(Block& block, Block more) {
-  block.insert(block.end(), std::make_move_iterator(more.begin()),
-               std::make_move_iterator(more.end()));
 }
 
 // Moves what it can of a guard around the loop's whole body into its bounds. Returns the conditions

@@ -29,7 +29,7 @@ void Sink(Block& block, int widest, VarId& next_var) {
       continue;
     }
     const Size width = stmt.loop.trips;
-    for (Stmt& part : Distribute(std::move(stmt), width)) block.push_back(std::move(part));
+    Append(block, Distribute(std::move(stmt), width));
   }
 }
 

@@ -81,7 +81,7 @@ bool Merge(Stmt& step, Stmt& next) {
   });
   if (depends) return false;
   MapSizes(*other, [&](const Size& size) { return Renamed(size, renamed); });
-  for (Stmt& stmt : *other) inner->push_back(std::move(stmt));
+  Append(*inner, std::move(*other));
   return true;
 }
 

@@ -176,7 +176,7 @@ bool Interleave(Stmt& first, const Stmt& second) {
       shares |= a.buffer == b.buffer && a.indices == b.indices;
     });
   });
-  if (shares) first.body.insert(first.body.end(), shifted.begin(), shifted.end());
+  if (shares) Append(first.body, std::move(shifted));
   return shares;
 }
 
@@ -193,7 +193,7 @@ class RangeSplitter {
   void Visit(Block& block, int cuts) {
     for (Stmt& stmt : std::exchange(block, {})) {
       if (stmt.is(Stmt::Kind::kLoop) && stmt.loop.info.kind <= LoopKind::kSeq) {
-        for (Stmt& part : Split(std::move(stmt), cuts)) block.push_back(std::move(part));
+        Append(block, Split(std::move(stmt), cuts));
         continue;
       }
       VisitInside(stmt, {}, cuts);

@@ -40,7 +40,7 @@ Block StepInLanes(const Stmt& fold) {
   const Stmt& vector = fold.body.back();
   if (!vector.is_loop(LoopKind::kVec) || vector.loop.end.Mentions(fold.loop.var)) return {};
   Block step(fold.body.begin(), fold.body.end() - 1);
-  step.insert(step.end(), vector.body.begin(), vector.body.end());
+  Append(step, vector.body);
   const Stmt& store = step.back();
   if (!std::ranges::all_of(step.begin(), step.end() - 1, &Stmt::names_value) ||
       !store.is(Stmt::Kind::kStore) || !Commutes(store.value->op) || IsLogical(store.value->op) ||
@@ -90,7 +90,7 @@ class FoldTurner {
       return false;
     }
     fold.body.pop_back();
-    for (Stmt& stmt : std::exchange(rows.body, {})) fold.body.push_back(std::move(stmt));
+    Append(fold.body, std::exchange(rows.body, {}));
     if (!Turn(std::move(fold), rows.body)) return false;
     rows.loop.info.kind = LoopKind::kPlain;
     out.push_back(std::move(rows));
@@ -159,7 +159,7 @@ class FoldTurner {
     Substitute(last, across.var, first + lane);
     body.push_back(For(results, std::move(last)));
     if (side < lanes) body = {For(groups, std::move(body))};
-    out.insert(out.end(), body.begin(), body.end());
+    Append(out, std::move(body));
     return true;
   }
 

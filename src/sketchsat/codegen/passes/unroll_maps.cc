@@ -42,9 +42,9 @@ void UnrollIn(Block& block) {
     for (int64_t step = 0; step < stmt.loop.end.constant_part(); ++step) {
       Block copy = Clone(model);
       Substitute(copy, stmt.loop.var, step);
-      for (Stmt& simple : copy) body->push_back(std::move(simple));
+      Append(*body, std::move(copy));
     }
-    for (Stmt& inner : stmt.body) block.push_back(std::move(inner));
+    Append(block, std::move(stmt.body));
   }
 }
 
