@@ -68,9 +68,8 @@ class MaskedAccesses {
     if (expr->buffer && masked && MayLeave(*expr->buffer, expr->indices)) return true;
     for (size_t i = 0; i < expr->args.size(); ++i) {
       const Expr& arg = expr->args[i];
-      if (IsLazy(*expr, i)
-              ? MayStrayUnder(expr->args[0], i == 1 && expr->op != Op::kOr, arg, masked)
-              : MayStray(arg, masked)) {
+      if (IsLazy(*expr, i) ? MayStrayUnder(expr->args[0], TestValueFor(*expr, i), arg, masked)
+                           : MayStray(arg, masked)) {
         return true;
       }
     }

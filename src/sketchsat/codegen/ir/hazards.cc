@@ -60,7 +60,7 @@ class HazardFinder {
   void Visit(const Expr& expr) {
     for (size_t i = 0; i < expr->args.size(); ++i) {
       const bool lazy = IsLazy(*expr, i);
-      if (lazy) path_.push_back({nullptr, expr->args[0], i == 1 && expr->op != Op::kOr});
+      if (lazy) path_.push_back({nullptr, expr->args[0], TestValueFor(*expr, i)});
       Visit(expr->args[i]);
       if (lazy) path_.pop_back();
     }

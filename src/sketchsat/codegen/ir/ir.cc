@@ -155,6 +155,13 @@ bool Mentions(const Expr& expr, VarId var) {
   return AnyNode(expr, [&](const ExprNode& node) { return Mentions(node.indices, var); });
 }
 
+bool UsesIndex(std::span<const Stmt> block, VarId var) {
+  return AnyStmt(block, [&](const Stmt& stmt) {
+    return Mentions(stmt.indices, var) || (stmt.value && Mentions(stmt.value, var)) ||
+           stmt.loop.begin.Mentions(var) || stmt.loop.end.Mentions(var);
+  });
+}
+
 Expr MapArgs(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> change) {
   std::vector<Expr> args;
   args.reserve(expr->args.size());

@@ -105,6 +105,10 @@ Expr NonNegative(std::span<const Size> sizes);
 std::optional<std::vector<Size>> AsNonNegative(const Expr& condition);
 // Whether that argument is evaluated only if the first has a certain value.
 bool IsLazy(const ExprNode& node, size_t arg);
+// That value, for an argument that IsLazy.
+inline bool TestValueFor(const ExprNode& node, size_t arg) {
+  return arg == 1 && node.op != Op::kOr;
+}
 bool Equal(const Expr& a, const Expr& b);
 
 // A map in which equal expressions are one key.
@@ -220,6 +224,8 @@ void ForEachOwnAccess(const Stmt& stmt, absl::FunctionRef<void(const Access&)> v
 
 bool Mentions(std::span<const Size> sizes, VarId var);
 bool Mentions(const Expr& expr, VarId var);
+// Whether an index, a size or a loop bound in the block mentions `var`.
+bool UsesIndex(std::span<const Stmt> block, VarId var);
 
 // `expr` with `change` applied to each argument, and folded again.
 Expr MapArgs(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> change);

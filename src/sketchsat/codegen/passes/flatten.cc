@@ -19,12 +19,7 @@ std::optional<Stmt> Flatten(const Stmt& tiles, const Facts& facts) {
     if (lanes != width) end = Min(end, start + lanes);
   }
   Substitute(flat.body, loop.var, Size::Index(loop.var) - start);
-  bool by_tile = end.Mentions(outer.var);
-  MapSizes(flat.body, [&](const Size& size) {
-    by_tile |= size.Mentions(outer.var);
-    return size;
-  });
-  if (by_tile) return std::nullopt;
+  if (end.Mentions(outer.var) || UsesIndex(flat.body, outer.var)) return std::nullopt;
   loop.begin = width * outer.begin;
   loop.end = facts.Simplify(end);
   loop.trips = width * outer.trips;

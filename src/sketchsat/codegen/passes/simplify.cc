@@ -60,7 +60,7 @@ Expr Simplified(const Expr& expr, Facts& facts) {
   std::vector<Expr> args;
   for (size_t i = 0; i < expr->args.size(); ++i) {
     const Facts::Scope scope(facts);
-    if (IsLazy(*expr, i)) Assume(facts, args[0], i == 1 && expr->op != Op::kOr);
+    if (IsLazy(*expr, i)) Assume(facts, args[0], TestValueFor(*expr, i));
     args.push_back(Simplified(expr->args[i], facts));
   }
   return args == expr->args ? expr : Operation(expr->op, expr->type, std::move(args));
@@ -167,12 +167,7 @@ void SimplifyPick(Stmt stmt, Facts& facts, Block& out) {
   const Facts::Scope scope(facts);
   Enter(facts, stmt.loop);
   Simplify(stmt.body, facts);
-  bool is_used = false;
-  MapSizes(stmt.body, [&](const Size& size) {
-    is_used |= size.Mentions(stmt.loop.var);
-    return size;
-  });
-  if (is_used) {
+  if (UsesIndex(stmt.body, stmt.loop.var)) {
     out.push_back(std::move(stmt));
   } else {
     Append(out, std::move(stmt.body));
