@@ -4,6 +4,7 @@
 #include "sketchsat/codegen/c/print_c.h"
 #include "sketchsat/codegen/gpu/header.h"
 #include "sketchsat/codegen/ir/strides.h"
+#include "sketchsat/codegen/lower/folds.h"
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/frontend/loop_notation.h"
@@ -43,9 +44,7 @@ absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& 
 absl::StatusOr<std::string> EmitHeader(const Program& program, const CodegenOptions& options,
                                        Gpu gpu) {
   SKETCHSAT_ASSIGN_OR_RETURN(const Signature signature, SignatureOf(program, options));
-  const bool on_device = gpu != Gpu::kNone || Any(program.body, [](const Node& x) {
-                           return x.loop.kind >= LoopKind::kGlobal;
-                         });
+  const bool on_device = gpu != Gpu::kNone || ir::HasDeviceLoop(program.body);
   return ir::PrintHeader(signature, on_device ? ir::gpu::DeviceDeclarations(signature, gpu) : "");
 }
 

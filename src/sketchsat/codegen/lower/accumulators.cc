@@ -40,7 +40,7 @@ bool IsTrimmed(const Place& place) {
 // values.
 bool CopiesInto(const Block& block, const Place& place) {
   const auto stores = [&](const Stmt& x) {
-    return x.is(Stmt::Kind::kStore) && std::ranges::count(place, x.buffer, &Cell::buffer) > 0;
+    return x.is(Stmt::Kind::kStore) && LiesIn(place, x.buffer);
   };
   return AnyStmt(block,
                  [&](const Stmt& x) { return x.loop.info.auxiliary && AnyStmt(x.body, stores); });
@@ -164,9 +164,7 @@ void Lowering::BindOver(const Node& let, const std::vector<bool>& taken) {
 }
 
 bool Lowering::ReadsFrom(const Term& term, const Place& place) const {
-  const auto is_there = [&](const Cell& x) {
-    return std::ranges::count(place, x.buffer, &Cell::buffer) > 0;
-  };
+  const auto is_there = [&](const Cell& x) { return LiesIn(place, x.buffer); };
   return std::ranges::any_of(variables_, [&](const auto& variable) {
     return std::ranges::any_of(variable.second.place, is_there) && Mentions(term, variable.first);
   });
@@ -258,9 +256,7 @@ std::optional<Place> Lowering::FoldAside(const Term& fold) {
       HasLocalAccumulator(*fold) || HasDeviceLoop(fold)) {
     return std::nullopt;
   }
-  Place anywhere;
-  for (Leaf& leaf : Leaves(fold->type))
-    anywhere.push_back(WholeBuffer(MakeBuffer({.shape = std::move(leaf.shape)}), fresh_));
+  const Place anywhere = Elsewhere(fold->type, fresh_);
   const StepPlan plan = PlanStep(fold->body(), fold->accumulator(), anywhere, {}, fresh_);
   if (std::ranges::max(plan.updates) != Update::kIntoCopy) return std::nullopt;
   return FoldByTurns(*fold, plan.updates, plan, anywhere);

@@ -91,8 +91,7 @@ void Lowering::WriteCall(const Term& call, const Place& place) {
     for (const Read& read : FindReads(operand, [](const Term& /*path*/) { return true; })) {
       const Term& root = RootOf(read.path);
       const auto variable = root->op == Op::kVar ? variables_.find(root->var) : variables_.end();
-      overlaps |= variable != variables_.end() &&
-                  std::ranges::count(variable->second.place, place[0].buffer, &Cell::buffer) > 0;
+      overlaps |= variable != variables_.end() && LiesIn(variable->second.place, place[0].buffer);
     }
   }
 

@@ -1,5 +1,6 @@
 #include "sketchsat/codegen/lower/place.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "sketchsat/lang/leaves.h"
@@ -42,6 +43,18 @@ Cell WholeBuffer(BufferRef buffer, Fresh& fresh) {
     cell.indices.push_back(Size::Index(cell.open.back()));
   }
   return cell;
+}
+
+Place Elsewhere(const Type& type, Fresh& fresh) {
+  Place place;
+  for (Leaf& leaf : Leaves(type)) {
+    place.push_back(WholeBuffer(MakeBuffer({.shape = std::move(leaf.shape)}), fresh));
+  }
+  return place;
+}
+
+bool LiesIn(const Place& place, const BufferRef& buffer) {
+  return std::ranges::count(place, buffer, &Cell::buffer) > 0;
 }
 
 Place At(Place place, int axis, const Size& index) {

@@ -28,6 +28,10 @@ struct Cell {
 using Place = std::vector<Cell>;
 
 Cell WholeBuffer(BufferRef buffer, Fresh& fresh);
+// A place for a value of this type that is apart from all others. It serves only to plan with.
+Place Elsewhere(const Type& type, Fresh& fresh);
+// Whether a cell of the place lies in this buffer.
+bool LiesIn(const Place& place, const BufferRef& buffer);
 // The place with dimension `axis` fixed at `index`.
 Place At(Place place, int axis, const Size& index);
 // The place of one side of a pair, of this type, that lies below any number of dimensions.

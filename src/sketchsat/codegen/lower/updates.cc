@@ -255,8 +255,7 @@ class UpdateAnalysis {
     if (variable == nullptr || variable->is_watched == context.repeats) return false;
     return std::ranges::all_of(Follow(base), [&](const Cell& cell) {
       const auto holds_it = [&](const Cell& x) { return Contains(x, cell, std::equal_to<>()); };
-      return std::ranges::any_of(place, holds_it) &&
-             std::ranges::count(taken, cell.buffer, &Cell::buffer) == 0;
+      return std::ranges::any_of(place, holds_it) && !LiesIn(taken, cell.buffer);
     });
   }
 
@@ -267,7 +266,7 @@ class UpdateAnalysis {
     if (may_overwrite_ && value->type.HasArray() && HasUpdateBesideScans(value)) {
       for (const Term& base : BasesOf(value)) {
         taken.push_back(CanOverwrite(base, place, home, context));
-        std::ranges::move(taken.back() ? Follow(base) : Elsewhere(base->type),
+        std::ranges::move(taken.back() ? Follow(base) : Elsewhere(base->type, fresh_),
                           std::back_inserter(home));
       }
     }
@@ -284,13 +283,6 @@ class UpdateAnalysis {
     }
     Declare(let.bound(), {std::move(home), changes_.size(), !context.repeats});
     Write(let.body(), place, after);
-  }
-
-  Place Elsewhere(const Type& type) {
-    Place place;
-    for (Leaf& leaf : Leaves(type))
-      place.push_back(WholeBuffer(MakeBuffer({.shape = std::move(leaf.shape)}), fresh_));
-    return place;
   }
 
   static bool Exists(const Touch& read, std::span<const Node* const> loops) {

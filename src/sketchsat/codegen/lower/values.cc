@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/lower/folds.h"
 #include "sketchsat/codegen/lower/lowering.h"
 #include "sketchsat/codegen/lower/terms.h"
@@ -214,23 +215,15 @@ Lowering::Values Lowering::EvaluatePick(const Node& pick) {
 
 Expr Lowering::EvaluateByHalves(const Node& fold) {
   const Node& body = *fold.body();
-  const auto combine = [&](Expr a, Expr b) {
-    return Operation(body.op, body.type.scalar(), {std::move(a), std::move(b)});
-  };
-  const Expr start = Evaluate(fold.args[0])[0];
+  Expr start = Evaluate(fold.args[0])[0];
   Values parts;
   for (int64_t step = 0; step < fold.count().constant_part(); ++step) {
     unrolled_.emplace_back(fold.bound(), step);
     parts.push_back(Evaluate(body.args[1])[0]);
     unrolled_.pop_back();
   }
-  while (parts.size() > 1) {
-    const size_t kept = (parts.size() + 1) / 2;
-    for (size_t i = kept; i < parts.size(); ++i)
-      parts[i - kept] = combine(parts[i - kept], parts[i]);
-    parts.resize(kept);
-  }
-  return parts.empty() ? start : combine(start, parts[0]);
+  if (parts.empty()) return start;
+  return Operation(body.op, start->type, {start, CombinedByHalves(body.op, std::move(parts))});
 }
 
 Lowering::Values Lowering::EvaluateUnrolled(const Node& fold) {
