@@ -56,7 +56,7 @@ constexpr Form kForms[][2] = {
 
 // Defines the form's function, after those that it calls.
 void UseForm(const Form& form, Helpers& helpers) {
-  helpers.Use("quotient_i64", [] { return std::string(kInvert); });
+  helpers.Use("quotient_i64", kInvert);
   for (const auto& forms : kForms) {
     for (const Form& other : forms) {
       if (other.name == form.calls) UseForm(other, helpers);

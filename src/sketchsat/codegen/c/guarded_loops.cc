@@ -10,6 +10,14 @@ namespace {
 // Compilers unroll loops of so few steps completely, and may then vectorize the loop around them.
 constexpr int64_t kMostTripsUnrolledUnasked = 16;
 
+constexpr absl::string_view kKeepScalar =
+    R"(// Keeps a loop's tests from becoming masks, under which gcc may touch memory past an array.
+#ifdef __clang__
+#define keep_scalar() (void)0  // clang keeps to its masks
+#else
+#define keep_scalar() __asm__ __volatile__("" :)
+#endif)";
+
 bool IsLikelyUnrolled(const Loop& loop) {
   if (loop.info.kind == LoopKind::kUnroll) return true;
   const Size most = loop.end.constant() ? loop.end - loop.begin : loop.trips;
@@ -129,15 +137,6 @@ absl::flat_hash_set<const Stmt*> FindGuardedLoops(const Function& function) {
   return found;
 }
 
-std::string UseKeepScalar(Helpers& helpers) {
-  return helpers.Use("keep_scalar", [] {
-    return R"(// Keeps a loop's tests from becoming masks, under which gcc may touch memory past an array.
-#ifdef __clang__
-#define keep_scalar() (void)0  // clang keeps to its masks
-#else
-#define keep_scalar() __asm__ __volatile__("" :)
-#endif)";
-  });
-}
+std::string UseKeepScalar(Helpers& helpers) { return helpers.Use("keep_scalar", kKeepScalar); }
 
 }  // namespace sketchsat::ir

@@ -145,7 +145,7 @@ class CPrinter : public Printer {
       return vectors_.streams.writes.contains(stmt.buffer);
     };
     if (!AnyStmt(block, streams)) return;
-    Line(helpers().Use("finish_streams", [] { return std::string(kFinishStreams); }) + "();");
+    Line(helpers().Use("finish_streams", kFinishStreams) + "();");
   }
 
   void Allocate() {
@@ -184,7 +184,7 @@ class CPrinter : public Printer {
                          buffer.role == Buffer::Role::kAccumulator &&
                          allocation == heap_.allocation_of.end();
     if (!buffer.shape.empty() && !cleared) {
-      helpers().Use("uninitialized", [] { return std::string(kPartlyFilled); });
+      helpers().Use("uninitialized", kPartlyFilled);
     }
     if (buffer.shape.empty()) {
       Printer::PrintDeclare(stmt);

@@ -176,9 +176,8 @@ class Region {
       for (const Size& trips : work.trips)
         absl::StrAppend(&terms.back(), " * ", printer_.Index(trips).In(Code::kPrefix));
     }
-    return absl::StrCat(
-        terms.empty() ? "0" : absl::StrJoin(terms, plus),
-        " >= ", printer_.helpers().Use("PARALLEL_WORK", [] { return std::string(kParallelWork); }));
+    return absl::StrCat(terms.empty() ? "0" : absl::StrJoin(terms, plus),
+                        " >= ", printer_.helpers().Use("PARALLEL_WORK", kParallelWork));
   }
 
   void Divide(const Stmt& loop) {
@@ -224,8 +223,7 @@ class Region {
     }
     if (!waits) return;
     publish_(run);
-    const std::string wait =
-        printer_.helpers().Use("wait_for_threads", [] { return std::string(kWaitForThreads); });
+    const std::string wait = printer_.helpers().Use("wait_for_threads", kWaitForThreads);
     printer_.Line(Call(wait, {threaded_}).text + ";");
   }
 
@@ -238,9 +236,7 @@ class Region {
 
 }  // namespace
 
-void UseThreads(Helpers& helpers) {
-  helpers.Use("omp.h", [] { return std::string(kThreads); });
-}
+void UseThreads(Helpers& helpers) { helpers.Use("omp.h", kThreads); }
 
 bool StartsThreads(const Stmt& loop, const Heap& heap) {
   return IsParallel(loop) ||

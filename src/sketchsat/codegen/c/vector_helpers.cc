@@ -28,9 +28,7 @@ absl::string_view TextOf(absl::string_view operation) {
 
 }  // namespace
 
-void UseVectorBytes(Helpers& helpers) {
-  helpers.Use("VECTOR_BYTES", [] { return std::string(vector_texts::kVectorBytes); });
-}
+void UseVectorBytes(Helpers& helpers) { helpers.Use("VECTOR_BYTES", vector_texts::kVectorBytes); }
 
 std::string VectorHelpers::Lanes() {
   const std::string name = absl::StrCat("LANES", most_);
@@ -67,7 +65,7 @@ std::string VectorHelpers::Placeholder(absl::string_view name, Scalar scalar) {
   const auto* shared =
       std::ranges::find(vector_texts::kShared, name, &vector_texts::Shared::placeholder);
   if (shared != std::end(vector_texts::kShared)) {
-    return helpers_.Use(shared->name, [&] { return shared->definition; });
+    return helpers_.Use(shared->name, shared->definition);
   }
   if (name == "KEEPSCALAR") return UseKeepScalar(helpers_);
   if (name == "AHEAD") return absl::StrCat(kAnyMachine.prefetch_bytes / 2);

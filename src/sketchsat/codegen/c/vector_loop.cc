@@ -17,6 +17,9 @@ namespace {
 
 constexpr int64_t kMostUnrolledVectors = 32;
 
+constexpr absl::string_view kPrefetchAhead =
+    "#define prefetch_ahead(p, bytes) __builtin_prefetch((void *)((uintptr_t)(p) + (bytes)))";
+
 int Widest(const Expr& expr, const Lanes& lanes) {
   if (!lanes.Varies(expr)) return 1;
   int widest = ScalarBytes(expr->type);
@@ -110,10 +113,7 @@ class VectorLoop {
   }
 
   void PrintPrefetch(const Prefetch& prefetch) {
-    const std::string name = printer_.helpers().Use("prefetch_ahead", [] {
-      return "#define prefetch_ahead(p, bytes) __builtin_prefetch((void *)((uintptr_t)(p) + "
-             "(bytes)))";
-    });
+    const std::string name = printer_.helpers().Use("prefetch_ahead", kPrefetchAhead);
     const std::string address = Address(prefetch.buffer, prefetch.indices);
     printer_.Line(Call(name, {address, absl::StrCat(prefetch.bytes)}).text + ";");
   }

@@ -73,8 +73,6 @@ std::string UseHalfFunction(Helpers& helpers, Scalar from, Scalar to) {
   });
 }
 
-std::string UseSticky(Helpers& helpers) {
-  return helpers.Use("sticky_f64", [] { return kSticky; });
-}
+std::string UseSticky(Helpers& helpers) { return helpers.Use("sticky_f64", kSticky); }
 
 }  // namespace sketchsat::ir

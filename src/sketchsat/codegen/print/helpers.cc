@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -55,10 +56,9 @@ constexpr Definition kOnUnsigned[] = {
     {"rem", "$T $N($T a, $T b) { return b == 0 ? 0 : ($T)(a % b); }"},
 };
 
-template <size_t N>
-absl::string_view Find(const Definition (&definitions)[N], absl::string_view name) {
+absl::string_view Find(std::span<const Definition> definitions, absl::string_view name) {
   const auto found = std::ranges::find(definitions, name, &Definition::name);
-  return found == std::end(definitions) ? "" : found->text;
+  return found == definitions.end() ? "" : found->text;
 }
 
 std::string RealLiteral(Scalar type, double value) {
@@ -98,7 +98,7 @@ Range RangeOf(Scalar type, Scalar from) {
           RealLiteral(from, Convert(type, Scalar::kF64, Greatest(type)).real + 1)};
 }
 
-std::string Helpers::Use(const std::string& name, const std::function<std::string()>& define) {
+std::string Helpers::Use(const std::string& name, absl::FunctionRef<std::string()> define) {
   if (defined_.insert(name).second) {
     const std::string definition = define();
     // Definitions of one line stand together.
@@ -107,6 +107,10 @@ std::string Helpers::Use(const std::string& name, const std::function<std::strin
     absl::StrAppend(&text_, definition, tall ? "\n\n" : "\n");
   }
   return name;
+}
+
+std::string Helpers::Use(const std::string& name, absl::string_view definition) {
+  return Use(name, [&] { return std::string(definition); });
 }
 
 std::string Helpers::OnSizes(const std::string& name) {

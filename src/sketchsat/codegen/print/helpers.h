@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
-#include <set>
 #include <string>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "sketchsat/lang/type.h"
 
@@ -21,7 +21,9 @@ std::string CLiteral(Scalar type, double real, int64_t integer);
 class Helpers {
  public:
   // Returns `name`. The first time, it appends what `define` gives, which may use other helpers.
-  std::string Use(const std::string& name, const std::function<std::string()>& define);
+  std::string Use(const std::string& name, absl::FunctionRef<std::string()> define);
+  // The same for a definition that is always this text.
+  std::string Use(const std::string& name, absl::string_view definition);
 
   bool IsDefined(const std::string& name) const { return defined_.contains(name); }
 
@@ -41,7 +43,7 @@ class Helpers {
   const std::string& text() const { return text_; }
 
  private:
-  std::set<std::string, std::less<>> defined_;
+  absl::flat_hash_set<std::string> defined_;
   std::string text_;
 };
 
