@@ -7,6 +7,7 @@
 #include "sketchsat/codegen/lower/folds.h"
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
+#include "sketchsat/codegen/print/prototype.h"
 #include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/status_macros.h"

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/codegen/codegen.h"
-#include "sketchsat/codegen/print/printer.h"
+#include "sketchsat/codegen/print/prototype.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/status_macros.h"
 

@@ -5,8 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/codegen/c/heap.h"
-#include "sketchsat/codegen/c/print_c.h"
 #include "sketchsat/codegen/ir/strides.h"
+#include "sketchsat/codegen/print/prototype.h"
 
 namespace sketchsat::ir {
 namespace {

@@ -1,5 +1,7 @@
 #include "sketchsat/codegen/print/code.h"
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -40,6 +42,32 @@ Code Choice(const Code& condition, const Code& yes, const Code& no) {
 
 Code Call(absl::string_view function, std::initializer_list<absl::string_view> args) {
   return {absl::StrCat(function, "(", absl::StrJoin(args, ", "), ")")};
+}
+
+std::string CommaSeparated(std::string text, std::span<const std::string> items,
+                           absl::string_view indent) {
+  size_t line = 0;
+  for (const std::string& item : items) {
+    const bool first = &item == items.data();
+    if (!first && text.size() - line + item.size() + 5 > kColumns) {
+      line = text.size() + 2;
+      absl::StrAppend(&text, ",\n", indent, item);
+    } else {
+      absl::StrAppend(&text, first ? "" : ", ", item);
+    }
+  }
+  return text;
+}
+
+std::string Parenthesized(const std::string& head, std::span<const std::string> items) {
+  return CommaSeparated(head + "(", items,
+                        std::string(std::min<size_t>(head.size() + 1, 32), ' ')) +
+         ")";
+}
+
+std::string Paragraph(std::string text) {
+  if (!text.empty() && !text.ends_with("\n\n")) text += '\n';
+  return text;
 }
 
 }  // namespace sketchsat::ir

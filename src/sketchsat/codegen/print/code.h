@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -26,5 +28,16 @@ Code Prefix(absl::string_view symbol, const Code& x);
 Code Cast(absl::string_view type, const Code& x);
 Code Choice(const Code& condition, const Code& yes, const Code& no);
 Code Call(absl::string_view function, std::initializer_list<absl::string_view> args);
+
+// The width that lines of generated code keep to, where they can.
+inline constexpr size_t kColumns = 100;
+
+// `text` and then the items, going on in a new line after `indent` where one is full.
+std::string CommaSeparated(std::string text, std::span<const std::string> items,
+                           absl::string_view indent);
+// `head(a, b, c)`, over as many lines as it needs.
+std::string Parenthesized(const std::string& head, std::span<const std::string> items);
+// `text` and an empty line, unless it is empty.
+std::string Paragraph(std::string text);
 
 }  // namespace sketchsat::ir

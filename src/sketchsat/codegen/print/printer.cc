@@ -13,23 +13,6 @@
 namespace sketchsat::ir {
 namespace {
 
-constexpr size_t kColumns = 100;
-
-// `items` with commas between them, going on in a new line after `indent` where one is full.
-std::string Fill(std::string text, std::span<const std::string> items, absl::string_view indent) {
-  size_t line = 0;
-  for (const std::string& item : items) {
-    const bool first = &item == items.data();
-    if (!first && text.size() - line + item.size() + 5 > kColumns) {
-      line = text.size() + 2;
-      absl::StrAppend(&text, ",\n", indent, item);
-    } else {
-      absl::StrAppend(&text, first ? "" : ", ", item);
-    }
-  }
-  return text;
-}
-
 // The space within `room` characters at which a line breaks best: after a comma or an operator, in
 // as few brackets as can be, and late. 0 if there is none.
 size_t BestBreak(absl::string_view text, size_t room) {
@@ -52,58 +35,11 @@ size_t BestBreak(absl::string_view text, size_t room) {
 
 }  // namespace
 
-std::vector<std::string> NameArguments(const Signature& signature, NameTable& names) {
-  const std::vector<Argument>& arguments = signature.arguments;
-  std::vector<std::string> result(arguments.size());
-  // The user's names come first, so that it is `out` that gives way.
-  for (const bool results : {false, true}) {
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      const Argument& argument = arguments[i];
-      if (argument.role == Argument::Role::kStride) continue;
-      if ((argument.role == Argument::Role::kResult) != results) continue;
-      const size_t next = i + 1 + signature.StridesOf(i).size();
-      const bool several =
-          argument.index > 0 || (next < arguments.size() && arguments[next].index > 0);
-      result[i] =
-          names.Add(several ? absl::StrCat(argument.source, argument.index) : argument.source);
-    }
-  }
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const size_t strides = signature.StridesOf(i).size();
-    for (size_t d = 0; d < strides; ++d) {
-      result[i + 1 + d] = names.Add(result[i] + "_stride" + (strides > 1 ? absl::StrCat(d) : ""));
-    }
-  }
-  return result;
-}
-
-std::string Prototype(const Signature& signature, std::span<const std::string> names,
-                      absl::string_view qualifier, absl::string_view result) {
-  std::vector<std::string> parameters;
-  for (const Argument& argument : signature.arguments) {
-    const bool constant = argument.by_pointer() && argument.role == Argument::Role::kInput;
-    const absl::string_view own = signature.MayAlias(parameters.size()) ? "" : qualifier;
-    parameters.push_back(absl::StrCat(constant ? "const " : "", CType(argument.leaf.scalar),
-                                      argument.by_pointer() ? absl::StrCat(" *", own) : " ",
-                                      names[parameters.size()]));
-  }
-  return Parenthesized(absl::StrCat(result, " ", signature.name), parameters);
-}
-
-std::string Parenthesized(const std::string& head, std::span<const std::string> items) {
-  return Fill(head + "(", items, std::string(std::min<size_t>(head.size() + 1, 32), ' ')) + ")";
-}
-
 Expr IncrementOf(const Stmt& store) {
   const Expr& value = store.value;
   const bool adds = value->op == Op::kAdd && IsFloat(value->type) &&
                     Equal(value->args[0], Load(store.buffer, store.indices));
   return adds ? value->args[1] : nullptr;
-}
-
-std::string Paragraph(std::string text) {
-  if (!text.empty() && !text.ends_with("\n\n")) text += '\n';
-  return text;
 }
 
 Printer::Printer(const Function& function, bool (*reserved)(absl::string_view))
@@ -202,7 +138,7 @@ std::string Printer::Tables(absl::string_view qualifiers) const {
       elements.push_back(CLiteral(x->type, x->real, x->integer));
     const std::string head = absl::StrCat(qualifiers, " ", CType(table->scalar), " ",
                                           buffers_.at(table), "[", elements.size(), "] = {");
-    absl::StrAppend(&text, Fill(head, elements, "    "), "};\n");
+    absl::StrAppend(&text, CommaSeparated(head, elements, "    "), "};\n");
   }
   return text;
 }

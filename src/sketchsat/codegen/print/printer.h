@@ -14,22 +14,13 @@
 #include "sketchsat/codegen/names.h"
 #include "sketchsat/codegen/print/code.h"
 #include "sketchsat/codegen/print/helpers.h"
+#include "sketchsat/codegen/print/prototype.h"
 
 namespace sketchsat::ir {
 
 // The most copies of a statement that the compiler is asked to make by unrolling.
 inline constexpr int64_t kMostCopies = 256;
 
-// The identifier of each argument of the function.
-std::vector<std::string> NameArguments(const Signature& signature, NameTable& names);
-// `int f(float *out, int64_t n, const float *a)`, its pointers followed by `qualifier`, but for
-// those that may be equal.
-std::string Prototype(const Signature& signature, std::span<const std::string> names,
-                      absl::string_view qualifier = "", absl::string_view result = "int");
-// `head(a, b, c)`, over as many lines as it needs.
-std::string Parenthesized(const std::string& head, std::span<const std::string> items);
-// `text` and an empty line, unless it is empty.
-std::string Paragraph(std::string text);
 // What a store adds to a float, if it can be written with `+=`; else null.
 Expr IncrementOf(const Stmt& store);
 
