@@ -30,7 +30,7 @@ struct CodegenOptions {
 // cannot be passed as the options say.
 absl::StatusOr<Signature> SignatureOf(const Program& program, const CodegenOptions& options = {});
 
-// A self-contained C11 file that defines the function. Fails if the program has OpenCL loops.
+// A self-contained C11 file that defines the function. Fails if the program has loops for a GPU.
 // Compile it with `-O3 -march=native -fopenmp` and link it with `-lm`.
 absl::StatusOr<std::string> EmitC(const Program& program, const CodegenOptions& options = {});
 

@@ -390,6 +390,12 @@ class VectorLoop {
     return Apply("add", cast.type, {splat(cast.args[0]), steps.text});
   }
 
+  // The scalar as a lane holds it.
+  Code OneLane(const Expr& expr) {
+    const Code value = printer_.Value(expr);
+    return expr->type == Scalar::kBool ? Choice(value, {"-1"}, {"0"}) : value;
+  }
+
   Code ByLane(const Expr& expr) {
     if (std::optional<Code> found = LookUp(*expr)) return *std::move(found);
     if (std::optional<Code> counted = CountLanes(*expr)) return *std::move(counted);
@@ -401,10 +407,7 @@ class VectorLoop {
     printer_.Line(absl::StrCat(Type(expr->type), " ", name, " = {0};"));
     const bool guarded = AnyNode(expr, [](const ExprNode& node) { return IsLazy(node, 1); });
     ForEachLane(guarded, [&](const std::string& lane) {
-      const Code value = printer_.Value(expr);
-      const bool truth = expr->type == Scalar::kBool;
-      return absl::StrCat(name, "[", lane,
-                          "] = ", (truth ? Choice(value, {"-1"}, {"0"}) : value).text, ";");
+      return absl::StrCat(name, "[", lane, "] = ", OneLane(expr).text, ";");
     });
     return {name};
   }
@@ -499,11 +502,7 @@ class VectorLoop {
   }
 
   Code Vector(const Expr& expr) {
-    if (!lanes_.Varies(expr)) {
-      const Code value = printer_.Value(expr);
-      const bool truth = expr->type == Scalar::kBool;
-      return Apply("splat", expr->type, {(truth ? Choice(value, {"-1"}, {"0"}) : value).text});
-    }
+    if (!lanes_.Varies(expr)) return Apply("splat", expr->type, {OneLane(expr).text});
     if (lanes_.IsByLane(expr)) return ByLane(expr);
     if (expr->op == Op::kAt) return LoadVector(*expr);
     if (expr->op == Op::kIf) return Select(*expr);

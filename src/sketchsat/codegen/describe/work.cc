@@ -265,7 +265,7 @@ class WorkCounter {
 
   void Widen(Scalar type) { work_.widest_bytes = std::max(work_.widest_bytes, ScalarBytes(type)); }
 
-  // By how much `size` grows in a step of `var`. Notes in `access` if it does not do so evenly.
+  // By how much `size` grows in a step along `axis`. Notes in `access` if it does not do so evenly.
   double Slope(const Size& size, int axis, cost::Access& access) const {
     double slope = 0;
     for (const Monomial& monomial : size.monomials()) {

@@ -172,13 +172,10 @@ class Verifier {
         CheckDeclaration(stmt);
         break;
       case Stmt::Kind::kStore:
-        CheckAccess(*stmt.buffer, stmt.indices);
-        Require(!stmt.buffer->read_only(), *stmt.buffer, "is written, but is read-only");
-        CheckValueOf(stmt);
-        break;
       case Stmt::Kind::kCall:
         CheckAccess(*stmt.buffer, stmt.indices);
         Require(!stmt.buffer->read_only(), *stmt.buffer, "is written, but is read-only");
+        if (stmt.is(Stmt::Kind::kStore)) return CheckValueOf(stmt);
         for (const Expr& argument : stmt.value->args) CheckExpr(argument);
         break;
       case Stmt::Kind::kPick:

@@ -13,7 +13,7 @@ namespace sketchsat::ir {
 namespace {
 
 constexpr int64_t kLocalAccumulatorBytes = kAnyMachine.local_array_bytes;
-// The work-items of an OpenCL group each keep a part of theirs.
+// The work-items of a GPU's group each keep a part of theirs.
 constexpr int64_t kGroupAccumulatorBytes = 1 << 20;
 // Bounds on the steps, and on the nodes of the term, that unrolling may give. The wider bound is
 // for folds that ask for it.
@@ -77,8 +77,8 @@ Term FirstUpdate(const Node& fold) {
   return fold.loop.scans ? nullptr : first;
 }
 
-bool HasDeviceLoop(const Term& step) {
-  return Any(step, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
+bool HasDeviceLoop(const Term& term) {
+  return Any(term, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
 }
 
 bool StartsFragments(const Node& fold) {

@@ -14,8 +14,8 @@ bool UpdatesParts(const Node& fold);
 // The first of those, unless it is a scan; else null.
 Term FirstUpdate(const Node& fold);
 
-// Whether a step has a loop that OpenCL deals out.
-bool HasDeviceLoop(const Term& step);
+// Whether the term has a loop that a GPU deals out.
+bool HasDeviceLoop(const Term& term);
 
 // Whether the fold starts sums in tensor cores. They stay there only if nothing else reads its
 // accumulator.

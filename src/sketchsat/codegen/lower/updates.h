@@ -28,6 +28,9 @@ using Takeovers = absl::flat_hash_map<const Node*, std::vector<bool>>;
 //   let total = sum(a) in generate(n, \i -> a[i] / total)
 //   generate(n, \i -> if i == step then a[i] + a[i - 1] else a[i])
 //   let b = update(a, i, a[j]) in update(b, j, b[0] + b[i])
+//
+// The plan decides which buffers there are, so it is made of the term. ir/hazards.h asks the like
+// of two buffers in loops that exist.
 struct StepPlan {
   Term step;                    // the one that was given, or it with some values computed aside
   std::vector<Update> updates;  // of each leaf

@@ -49,7 +49,7 @@ class Touched {
     ForEachAccess({&stmt, 1}, [&](const Access& x) { is_written_[x.buffer.get()] |= x.writes; });
   }
 
-  // Whether it has to stay after them.
+  // Whether they have to run before `stmt`.
   bool MustPrecede(const Stmt& stmt) const {
     bool must = false;
     ForEachAccess({&stmt, 1}, [&](const Access& access) {

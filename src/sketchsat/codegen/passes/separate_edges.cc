@@ -192,7 +192,7 @@ class Separation {
     }
   }
 
-  void VisitBody(Stmt& stmt, Block& body) {
+  void VisitBody(const Stmt& stmt, Block& body) {
     loops_.push_back(stmt.loop.var);
     Visit(body);
     loops_.pop_back();

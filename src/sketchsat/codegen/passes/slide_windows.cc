@@ -89,20 +89,20 @@ bool Merge(Stmt& step, Stmt& next) {
 class WindowFinder {
  public:
   WindowFinder(const Stmt& nest, const Buffer& buffer) : row_(nest.loop.var), buffer_(buffer) {
-    SlideIn(nest.body);
+    Visit(nest.body);
   }
 
   std::optional<Window> window() const { return failed_ ? std::nullopt : window_; }
 
  private:
-  void SlideIn(const Block& block) {
+  void Visit(const Block& block) {
     for (const Stmt& stmt : block) {
       ForEachOwnAccess(stmt, [&](const Access& access) {
         if (access.buffer.get() == &buffer_) Add(access.indices[0]);
       });
       if (stmt.is(Stmt::Kind::kLoop)) inner_.push_back(&stmt.loop);
-      SlideIn(stmt.body);
-      SlideIn(stmt.otherwise);
+      Visit(stmt.body);
+      Visit(stmt.otherwise);
       if (stmt.is(Stmt::Kind::kLoop)) inner_.pop_back();
     }
   }
