@@ -89,6 +89,10 @@ Stmt If(Expr condition, Block body, Block otherwise) {
           .otherwise = std::move(otherwise)};
 }
 
+void Append(Block& block, Block more) {
+  for (Stmt& stmt : more) block.push_back(std::move(stmt));
+}
+
 void Enter(Facts& facts, const Loop& loop) {
   facts.EnterLoop(loop.var, loop.end);
   if (loop.begin.constant() != 0) facts.Assume(Size::Index(loop.var) - loop.begin);
@@ -149,6 +153,13 @@ bool Mentions(std::span<const Size> sizes, VarId var) {
 
 bool Mentions(const Expr& expr, VarId var) {
   return AnyNode(expr, [&](const ExprNode& node) { return Mentions(node.indices, var); });
+}
+
+bool UsesIndex(std::span<const Stmt> block, VarId var) {
+  return AnyStmt(block, [&](const Stmt& stmt) {
+    return Mentions(stmt.indices, var) || (stmt.value && Mentions(stmt.value, var)) ||
+           stmt.loop.begin.Mentions(var) || stmt.loop.end.Mentions(var);
+  });
 }
 
 Expr MapArgs(const Expr& expr, absl::FunctionRef<Expr(const Expr&)> change) {

@@ -1,10 +1,10 @@
 // Lowers what is read or computed: names, tables and scalars.
 
 #include <algorithm>
-#include <iterator>
 #include <string>
 #include <utility>
 
+#include "sketchsat/codegen/ir/lanes.h"
 #include "sketchsat/codegen/lower/folds.h"
 #include "sketchsat/codegen/lower/lowering.h"
 #include "sketchsat/codegen/lower/terms.h"
@@ -170,8 +170,8 @@ Lowering::Values Lowering::EvaluateIf(const Node& term) {
   Block otherwise = Collect([&] { no = Evaluate(term.args[2]); });
   --branches_;
   if (IsHarmless(then) && IsHarmless(otherwise)) {
-    for (Stmt& stmt : then) Emit(std::move(stmt));
-    for (Stmt& stmt : otherwise) Emit(std::move(stmt));
+    EmitAll(std::move(then));
+    EmitAll(std::move(otherwise));
     if (yes.size() > 1 && !AsNonNegative(condition)) condition = Name(condition, "");
     for (size_t i = 0; i < yes.size(); ++i) {
       yes[i] = CutIfTall(Operation(Op::kIf, yes[i]->type, {condition, yes[i], no[i]}));
@@ -215,23 +215,15 @@ Lowering::Values Lowering::EvaluatePick(const Node& pick) {
 
 Expr Lowering::EvaluateByHalves(const Node& fold) {
   const Node& body = *fold.body();
-  const auto combine = [&](Expr a, Expr b) {
-    return Operation(body.op, body.type.scalar(), {std::move(a), std::move(b)});
-  };
-  const Expr start = Evaluate(fold.args[0])[0];
+  Expr start = Evaluate(fold.args[0])[0];
   Values parts;
   for (int64_t step = 0; step < fold.count().constant_part(); ++step) {
     unrolled_.emplace_back(fold.bound(), step);
     parts.push_back(Evaluate(body.args[1])[0]);
     unrolled_.pop_back();
   }
-  while (parts.size() > 1) {
-    const size_t kept = (parts.size() + 1) / 2;
-    for (size_t i = kept; i < parts.size(); ++i)
-      parts[i - kept] = combine(parts[i - kept], parts[i]);
-    parts.resize(kept);
-  }
-  return parts.empty() ? start : combine(start, parts[0]);
+  if (parts.empty()) return start;
+  return Operation(body.op, start->type, {start, CombinedByHalves(body.op, std::move(parts))});
 }
 
 Lowering::Values Lowering::EvaluateUnrolled(const Node& fold) {
