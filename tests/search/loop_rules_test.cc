@@ -304,6 +304,17 @@ TEST(LoopRules, ALoopThatLeavesABranchStaysWithinItsSpan) {
   EXPECT_EQ(InterpretsAlike(source, result, {{{"m", 5}, {"n", 2}}}), absl::OkStatus());
 }
 
+TEST(LoopRules, ALoopThatLeavesAnEmptyLoopStaysWithinItsSpan) {
+  const Term body =
+      Indexed(R"(generate(n, \i -> fold(n |> upTo(min(n, 1)), 0, \j a -> a + i32(i * j))))").body;
+  // As SimplifyIndices leaves it, which knows that the map around it has a step.
+  Head fold = *body->body();
+  fold.sizes[2] = 1;
+  const Term simplified = WithBody(body, MakeTerm(fold, body->body()->args));
+  Fresh fresh(simplified);
+  EXPECT_EQ(LiftFold(simplified, fresh)->limit(), Min(1, Size::Name("n")));
+}
+
 TEST(LoopRules, OnlyIndependentLoopsOfOneRangeAreFused) {
   const auto fuses = [](const std::string& body) {
     const Term term = Indexed(body).body;

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "sketchsat/lang/facts.h"
 #include "sketchsat/lang/reads.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/index_form/slice.h"
 #include "sketchsat/schedule/loops/guard.h"
@@ -36,6 +38,13 @@ Term WithoutIdentity(const Term& nest) {
   return same ? root : nest;
 }
 
+// For a loop that leaves another: that the other ran at all may have kept its limit in its span.
+Term Freed(const Term& loop) {
+  const bool fits = loop->limit().last_index() >= 0 || IsEndless(loop->span()) ||
+                    Facts().ProvesLessEqual(loop->limit(), loop->span());
+  return fits ? loop : WithinSpan(loop);
+}
+
 }  // namespace
 
 bool HasVisibleLoop(const Term& term) {
@@ -44,7 +53,7 @@ bool HasVisibleLoop(const Term& term) {
 
 Term SwapMaps(const Term& outer) {
   if (!IsMap(outer) || !IsMap(outer->body())) return nullptr;
-  const Term& inner = outer->body();
+  const Term inner = Freed(outer->body());
   if (inner->limit().Mentions(outer->bound())) return nullptr;
   if (outer->op == Op::kTiles && outer->axis == inner->axis) return nullptr;
   Head first = *inner;
@@ -57,7 +66,7 @@ Term SwapMaps(const Term& outer) {
 
 Term LiftFold(const Term& map, Fresh& fresh) {
   if (!IsMap(map) || map->body()->op != Op::kFold) return nullptr;
-  const Term& fold = map->body();
+  const Term fold = Freed(map->body());
   if (fold->limit().Mentions(map->bound())) return nullptr;
   const Term all = MakeVar(fresh(), map->type);
   const Term step = InlineReads(fold->body(), fold->accumulator(), PartOf(all, *map, fresh), fresh);

@@ -52,7 +52,8 @@ Term SwapMaps(const Term& outer);
 // The fold's limit must not mention i.
 Term LiftFold(const Term& map, Fresh& fresh);
 
-// The reverse, if each element of a step reads only the same element of the accumulator.
+// The reverse, if each element of a step reads only the same element of the accumulator. What
+// a step leaves unspecified is so in the fold's result, even if there are no steps.
 Term SinkFold(const Term& fold, Fresh& fresh);
 
 // map(i. fold(upTo l, z, k a. e)) = map(i. fold(upTo L, z, k a. if k < l then e else a))
