@@ -5,6 +5,7 @@
 
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/sketches/parse.h"
 #include "sketchsat/sketches/parse/names.h"
 #include "sketchsat/sketches/strategy.h"
@@ -17,6 +18,11 @@ using Meaning = SketchNames::Meaning;
 std::string Stem(const std::string& path) {
   const std::string file = path.substr(path.rfind('/') + 1);
   return file.substr(0, file.rfind('.'));
+}
+
+void NeedPositive(const Size& size, const SizeValues& params, const Span& place) {
+  if (size.constant() || !IsTileSize(size) || ValueOf(size, params).value_or(0) >= 1) return;
+  Fail(place, "with these values of the params, " + size.ToString() + " is no positive number");
 }
 
 class ScheduleReader {
@@ -63,6 +69,13 @@ class ScheduleReader {
   Schedule Finish(std::span<const Source> sources, const SizeValues& overrides) {
     if (schedule_.stages.empty() && !sources.empty()) NoSketchIn(sources.back());
     for (const auto& [name, value] : overrides) Override(name, value);
+    const SizeValues params = schedule_.ParamValues();
+    for (const Stage& stage : schedule_.stages) {
+      CheckTripCounts(stage.sketch, params);
+      for (const RuleUse& use : stage.rules) {
+        for (const Size& size : use.sizes) NeedPositive(size, params, use.place);
+      }
+    }
     return std::move(schedule_);
   }
 
@@ -144,6 +157,20 @@ class ScheduleReader {
 };
 
 }  // namespace
+
+void CheckTripCounts(const Sketch& sketch, const SizeValues& params) {
+  ForEachPart(*sketch, [&](const SketchNode& loop) {
+    if (loop.kind != SketchNode::Kind::kLoop) return;
+    for (const std::optional<Size>& size : {loop.divisor, loop.dividend, loop.sizes[0]}) {
+      if (!size) continue;
+      AnyAtom(*size, [&](const Atom& atom) {
+        if (atom.kind == Atom::Kind::kCeil) NeedPositive(atom.operands[1], params, loop.place);
+        return false;
+      });
+      NeedPositive(*size, params, loop.place);
+    }
+  });
+}
 
 absl::StatusOr<Schedule> ParseSchedule(std::span<const Source> files, const Program& program,
                                        const SizeValues& overrides,
