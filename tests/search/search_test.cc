@@ -124,6 +124,12 @@ TEST(Search, TakesTheCheaperOfTwoAlternativesThatItReaches) {
             LoopsIn(inlined));
 }
 
+TEST(Search, ReachesAnAlternativeAfterOneWhoseStoreFails) {
+  const std::string recomputed = "map m: map p: reduceSeq n: reduceSeq k: ?";
+  ExpectReached(kTwoProducts, {"(store { map k+1: map n: b } map m: ?) | " + recomputed},
+                recomputed);
+}
+
 TEST(Search, TriesManyAlternativesAndSaysWhenTheyAreTooMany) {
   const std::string program = "def f[n](x: [n]f32) = map(abs, x)";
   std::string hopeless;

@@ -131,11 +131,11 @@ class Planner {
       context_.obstacle = as_written;
     }
     if (is_done()) return;
-    if (context_.obstacle.phase == Obstacle::Phase::kStores) {
-      WithoutCopies(draft, wanted);
-    } else {
+    // The obstacle says which of these could help, unless it may be that of another alternative.
+    const bool is_about_stores = context_.obstacle.phase == Obstacle::Phase::kStores;
+    if (is_about_stores || has_alternatives_) WithoutCopies(draft, wanted);
+    if (!is_done() && (!is_about_stores || has_alternatives_))
       From(draft, wanted, Others::kRecomputed);
-    }
     if (!is_done() && !wanted.parts.empty()) From(draft, wanted, Others::kCut);
     if (!is_done()) ReshapeInAnyWay(as_given, wanted);
     if (!is_done() && draft.term() != as_given.term()) {
