@@ -151,6 +151,14 @@ TEST(Search, UsesTheValuesOfParamsOnlyIfItMust) {
   }
 }
 
+TEST(Search, GivesRulesTheValuesOfParamsOnceAStageHasUsedThem) {
+  const Program program = LoadProgram({"matmul.rise", Example(kMatmul)}).value();
+  const Source file = {"s", R"(param t = 8
+    stage a = map n/t: map m: reduceSeq k: map 8: ?
+    stage b using splitLoop(t) = map m/t: map t: ?)"};
+  EXPECT_EQ(Search(program, ParseSchedule({&file, 1}, program).value()).status, absl::OkStatus());
+}
+
 TEST(Search, ReportsTheNestsOnItsWay) {
   const Program program = LoadProgram({"matmul.rise", Example(kMatmul)}).value();
   const Source file = {"s", "map m: map n/8: reduceSeq k: map 8: ?"};

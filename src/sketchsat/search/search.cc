@@ -14,7 +14,6 @@
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/failure.h"
 #include "sketchsat/search/gpu_warnings.h"
-#include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/stage.h"
 #include "sketchsat/search/strategies/words.h"
 #include "sketchsat/search/warnings.h"
@@ -53,9 +52,7 @@ class Searcher {
     const double start = state_.budget.elapsed_seconds();
     // No rule or move reaches into a call, so each stage makes its own.
     if (last_stage_) now_.program.body = WithoutCalls(now_.program.body);
-    Stage with_values = written;
-    with_values.sketch = planner::WithValues(written.sketch, state_.params);
-    with_values.uses_values = true;
+    const Stage with_values = StageWithValues(written, state_.params);
     // What `auto` chooses is good only for the values that the params have.
     if (HasAuto(*written.sketch) && general_in_params_ && !state_.params.empty()) {
       general_in_params_ = false;

@@ -3,6 +3,7 @@
 
 #include "sketchsat/search/stage.h"
 
+#include "sketchsat/lang/size_ops.h"
 #include "sketchsat/search/nests.h"
 #include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/saturate/planned.h"
@@ -13,6 +14,15 @@ namespace sketchsat {
 
 bool IsPlanned(const Stage& stage) {
   return !stage.strategy && stage.rules.empty() && planner::IsLoopSketch(stage.sketch);
+}
+
+Stage StageWithValues(Stage stage, const SizeValues& params) {
+  stage.sketch = planner::WithValues(stage.sketch, params);
+  for (RuleUse& use : stage.rules) {
+    for (Size& size : use.sizes) size = WithValues(size, params);
+  }
+  stage.uses_values = true;
+  return stage;
 }
 
 std::optional<Handover> RunStage(StageContext& context) {

@@ -10,6 +10,9 @@ namespace sketchsat {
 // `using`.
 bool IsPlanned(const Stage& stage);
 
+// The stage with these values in place of its params.
+Stage StageWithValues(Stage stage, const SizeValues& params);
+
 // The program that the stage ends with. If there is none, the context's obstacle says why.
 std::optional<Handover> RunStage(StageContext& context);
 

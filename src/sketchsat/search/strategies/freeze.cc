@@ -15,7 +15,6 @@
 #include "sketchsat/schedule/fit.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/schedule/loops/loop_rules.h"
-#include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/stage.h"
 #include "sketchsat/search/strategies/retrace.h"
 #include "sketchsat/search/strategies/spell.h"
@@ -240,10 +239,7 @@ absl::StatusOr<std::string> Freeze(const Program& program, Schedule schedule,
   if (found.status.ok() && !found.general_in_params) {
     // The steps hold only for these values, so they have numbers in place of params.
     const SizeValues values = schedule.ParamValues();
-    for (Stage& stage : schedule.stages) {
-      stage.sketch = planner::WithValues(stage.sketch, values);
-      stage.uses_values = true;
-    }
+    for (Stage& stage : schedule.stages) stage = StageWithValues(stage, values);
     found = Search(program, schedule, options);
     schedule.params.clear();
   }
