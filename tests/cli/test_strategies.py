@@ -215,6 +215,7 @@ def test_a_rule_of_the_users_matches_in_index_form(sketchsat):
         ("parallel(i) = map m: mapVec n: ?", 1, "2:26", "does not have this part"),
         ("reach(map 3: map 5: map 7: map 9: ?)", 1, "2:12", "trip counts"),
         ("id <+ try(mapFussion)", 2, "2:22", "did you mean 'mapFusion'"),
+        ("id <+ repeatNTimes(2, mapFussion)", 2, "2:34", "did you mean 'mapFusion'"),
         ("split(i)", 2, "2:12", "does not take 1 argument"),
         ("try(splitJoin)", 2, "2:16", "needs a size"),
         ("split(i, q)", 2, "2:21", "unknown size"),

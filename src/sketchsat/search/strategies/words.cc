@@ -28,7 +28,7 @@ constexpr auto kBuiltins = std::to_array<BuiltinRow>({
     {"id", "", ""},
     {"fail", "", ""},
     {"repeat", "s", "(s)"},
-    {"repeatNTimes", "--", "(3, s)"},
+    {"repeatNTimes", "-s", "(3, s)"},
     {"not", "s", "(s)"},
     {"ifThenElse", "sss", "(test, s, t)"},
     {"one", "s", "(s)"},
