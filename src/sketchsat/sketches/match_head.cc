@@ -60,11 +60,6 @@ bool LoopMatches(const SketchNode& sketch, const Head& head) {
             : SequentialAsPlain(head.loop.kind) != SequentialAsPlain(wanted.kind)) {
     return false;
   }
-  if (sketch.sizes.size() == 3 &&
-      !(IsIndexLoop(head.op) && SizeMatches(sketch.sizes[1], head.span()) &&
-        SizeMatches(sketch.sizes[2], head.step()))) {
-    return false;
-  }
   if (sketch.sizes.empty() || !sketch.sizes[0]) return true;
   if (IsIndexLoop(head.op)) return SameCount(*sketch.sizes[0], head.trips());
   return SameCount(*sketch.sizes[0], head.op == Op::kMap ? head.type.length() : head.sizes[0]);

@@ -6,8 +6,8 @@
 
 namespace sketchsat {
 
-// Beyond what a user can write, a kLoop with a LoopId matches only loops of that id, and one
-// with the sizes [trips, span, step] only index loops of that span and step.
+// Beyond what a user can write, a kLoop with a LoopId matches only loops of that id.
+
 struct SketchOptions {
   bool index_loops_only = false;  // whether loop notation passes over kMap and kReduce
   egraph::Budget* budget = nullptr;
