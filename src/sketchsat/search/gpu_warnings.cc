@@ -8,7 +8,6 @@
 #include "absl/strings/str_format.h"
 #include "sketchsat/codegen/gpu/timing.h"
 #include "sketchsat/lang/failure.h"
-#include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat {
 namespace {
@@ -106,8 +105,7 @@ std::string FixFor(const WarpAccess& access, const KernelRun& run, const LoopTab
 
 std::vector<std::string> GpuWarningsFor(SearchState& search, const Stage& stage,
                                         const Handover& result) {
-  const auto is_for_gpu = [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; };
-  if (!Any(result.program.body, is_for_gpu)) return {};
+  if (!HasGpuLoop(result.program.body)) return {};
   const std::vector<KernelRun> runs =
       ir::gpu::DescribeKernels(Specialize(result.program, search.params), search.options.gpu,
                                search.sizes)
@@ -123,14 +121,9 @@ std::vector<std::string> GpuWarningsFor(SearchState& search, const Stage& stage,
     std::ranges::stable_sort(accesses, std::greater(), WasteOf);
     for (const WarpAccess& access : accesses) {
       if (!IsWasteful(access) || WasteOf(access) < kShareOfFaults * WasteOf(accesses[0])) break;
-      const auto part = result.parts.find(IdOf(access.lanes));
-      // What `auto` has written is not in the user's file.
-      if (part == result.parts.end() ||
-          (result.written && part->second->place.source != stage.sketch->place.source))
-        continue;
-      if (!warned.insert(part->second.get()).second) continue;
-      warnings.push_back(
-          Warning(part->second->place, CauseOf(access), FixFor(access, run, search.loops)));
+      const SketchNode* part = result.UsersPart(IdOf(access.lanes), stage);
+      if (part == nullptr || !warned.insert(part).second) continue;
+      warnings.push_back(Warning(part->place, CauseOf(access), FixFor(access, run, search.loops)));
     }
   }
   return warnings;

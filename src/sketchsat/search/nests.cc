@@ -19,16 +19,6 @@ constexpr double kFaster = 0.97;
 // Of two programs, the one that does more work must be predicted to be much faster.
 constexpr double kMuchFaster = 0.8;
 
-void CountMoves(const planner::Draft& draft, egraph::RunReport& run) {
-  for (const std::string_view rule : draft.Moves()) {
-    auto entry = std::ranges::find(run.rules, rule, &egraph::RuleReport::name);
-    if (entry == run.rules.end()) entry = run.rules.insert(entry, {std::string(rule)});
-    ++entry->matches;
-    ++entry->applications;
-    ++run.applications;
-  }
-}
-
 }  // namespace
 
 void Nests::PlanSource(const Program& source) {
@@ -59,7 +49,7 @@ bool Nests::Plan(const Program& program, const Term& before_stages, const Term& 
   // Without guides the planner saturates, and those runs count their own time.
   const auto uncounted = [&] { return budget.elapsed_seconds() - context_.report.runs.seconds; };
   const double start = uncounted();
-  egraph::RunReport run;
+  std::vector<std::string_view> moves;
   bool reached = false;
   const Sketch& sketch = context_.stage.sketch;
   for (planner::Planned& planned :
@@ -67,17 +57,12 @@ bool Nests::Plan(const Program& program, const Term& before_stages, const Term& 
                         : planner::PlanNests(context_, program, before_stages, sketch)) {
     const planner::Draft& draft = planned.draft;
     context_.Join(program.body, draft.term(), draft.Derivation());
-    CountMoves(draft, run);
+    std::ranges::copy(draft.Moves(), std::back_inserter(moves));
     reached |= planned.satisfies;
     const TermId term = graph.pool().FromTerm(draft.term());
     nests_.push_back({std::move(planned), program, unscheduled, term});
   }
-  graph.egraph().Rebuild();
-  // To the statistics, the plans of one program are one iteration.
-  run.seconds = run.phases.apply = uncounted() - start;
-  run.nodes = graph.egraph().node_count();
-  run.classes = graph.egraph().class_count();
-  run.iterations = {{run.nodes, run.classes, run.applications, run.phases}};
+  const egraph::RunReport run = context_.AsOneIteration(moves, uncounted() - start);
   context_.Record(run);
   if (run.nodes > budget.limits().nodes) context_.Stop(egraph::StopReason::kNodeLimit);
   return reached;

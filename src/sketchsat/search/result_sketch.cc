@@ -26,6 +26,10 @@ bool MentionsParam(const Term& term, const std::string& name) {
 
 }  // namespace
 
+bool HasGpuLoop(const Term& term) {
+  return Any(term, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
+}
+
 WrittenSketch WholeSketch(ResultLoops result, const Program& source, std::vector<Param> params,
                           const std::optional<Machine>& machine) {
   if (result.written) return *std::move(result.written);
@@ -40,9 +44,7 @@ WrittenSketch WholeSketch(ResultLoops result, const Program& source, std::vector
   const Term fixed = Specialize(result.program, values).body;
   const int bytes = machine.value_or(Machine()).vector_bytes;
   const Term fitted = FitToVectors(fixed, bytes, result.table);
-  const bool is_on_device =
-      Any(body, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
-  if (is_on_device || NestText(fitted) == NestText(fixed))
+  if (HasGpuLoop(body) || NestText(fitted) == NestText(fixed))
     return {std::move(params), text_of(body)};
   if (machine) return {{}, text_of(fitted)};
   const std::string comment =
@@ -54,8 +56,7 @@ WrittenSketch WholeSketch(ResultLoops result, const Program& source, std::vector
 
 Program FittedProgram(const Program& result, const SizeValues& params, const Machine& machine) {
   Program program = Specialize(result, params);
-  if (Any(program.body, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; }))
-    return program;
+  if (HasGpuLoop(program.body)) return program;
   LoopTable table;
   const Term body = WithIdentifiedLoops(ImportLoopIds(program.body, table), table);
   const Term fitted = FitToVectors(body, machine.vector_bytes, table);

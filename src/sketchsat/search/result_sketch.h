@@ -16,6 +16,9 @@ struct ResultLoops {
   std::optional<WrittenSketch> written{};
 };
 
+// Whether it has a loop that only a GPU runs.
+bool HasGpuLoop(const Term& term);
+
 // The whole sketch of the result, with these params. Its tiles are fitted to the machine if there
 // is one; if not, a comment shows what the C does on wide vectors.
 WrittenSketch WholeSketch(ResultLoops result, const Program& source, std::vector<Param> params,

@@ -79,7 +79,7 @@ class Searcher {
   void Assess(SearchResult& result) {
     if (!last_stage_ || (!IsPlanned(*last_stage_) && !now_.has_loops)) return;
     Catching([&] {
-      const InterruptScope scope([&] { return CheckBudget(); });
+      const InterruptScope scope([&] { return CheckBudget(state_.budget); });
       result.warnings = GpuWarningsFor(state_, *last_stage_, now_);
       const Term& body = now_.program.body;
       const std::optional<Prediction> prediction = Predict(
@@ -96,7 +96,7 @@ class Searcher {
   void Finish(SearchResult& result) {
     // Only the source knows where each update was written.
     Catching([&] {
-      const InterruptScope scope([&] { return CheckBudget(); });
+      const InterruptScope scope([&] { return CheckBudget(state_.budget); });
       std::ranges::move(CopyWarnings(state_.source), std::back_inserter(result.warnings));
       return true;
     }).IgnoreError();
@@ -109,15 +109,11 @@ class Searcher {
   }
 
  private:
-  absl::Status CheckBudget() {
-    return state_.budget.Check() ? absl::AbortedError("a limit was reached") : absl::OkStatus();
-  }
-
   absl::Status Attempt(const Handover& from, const Stage& stage, StageReport& report) {
     report.stop = StopReason::kImpossible;
     std::optional<StageContext> context;
     absl::StatusOr<std::optional<Handover>> next = Catching([&] {
-      const InterruptScope scope([&] { return CheckBudget(); });
+      const InterruptScope scope([&] { return CheckBudget(state_.budget); });
       std::optional<Handover> result = RunStage(context.emplace(state_, from, stage, report));
       if (result) VerifyStep(result->program.body, "extraction", /*in_index_form=*/false);
       return result;

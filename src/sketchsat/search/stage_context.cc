@@ -23,6 +23,13 @@ TermCost CostOfStage(const Stage& stage, const SearchState& search) {
 
 }  // namespace
 
+const SketchNode* Handover::UsersPart(LoopId loop, const Stage& stage) const {
+  const auto found = parts.find(loop);
+  if (found == parts.end()) return nullptr;
+  const SketchNode* part = found->second.get();
+  return written && part->place.source != stage.sketch->place.source ? nullptr : part;
+}
+
 StageContext::StageContext(SearchState& search, const Handover& from, const Stage& stage,
                            StageReport& report)
     : search(search),
@@ -90,6 +97,24 @@ void StageContext::Stop(egraph::StopReason limit) {
   throw Failure(absl::AbortedError("a limit was reached"));
 }
 
+egraph::RunReport StageContext::AsOneIteration(std::span<const std::string_view> rules,
+                                               double seconds) {
+  egraph::RunReport run;
+  for (const std::string_view rule : rules) {
+    auto entry = std::ranges::find(run.rules, rule, &egraph::RuleReport::name);
+    if (entry == run.rules.end()) entry = run.rules.insert(entry, {std::string(rule)});
+    ++entry->matches;
+    ++entry->applications;
+  }
+  graph.egraph().Rebuild();
+  run.seconds = run.phases.apply = seconds;
+  run.nodes = graph.egraph().node_count();
+  run.classes = graph.egraph().class_count();
+  run.applications = rules.size();
+  run.iterations = {{run.nodes, run.classes, run.applications, run.phases}};
+  return run;
+}
+
 void StageContext::NoteCap(std::string what, bool warning) {
   if (std::ranges::count(report.caps, what) > 0) return;
   if (warning) report.notes.push_back(what);
@@ -115,6 +140,10 @@ void StageContext::Close() {
   report.enodes = graph.egraph().node_count();
   report.eclasses = graph.egraph().class_count();
   report.Dump(graph, search.options.dump_nodes);
+}
+
+absl::Status CheckBudget(egraph::Budget& budget) {
+  return budget.Check() ? absl::AbortedError("a limit was reached") : absl::OkStatus();
 }
 
 void VerifyStep(const Term& term, std::string_view after, bool in_index_form) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -22,6 +25,10 @@ struct Handover {
   std::map<LoopId, Sketch> parts{};
   std::optional<WrittenSketch> written{};
   bool has_loops = false;  // whether a strategy has given it loops
+
+  // The part of the stage's sketch that a loop was made for. Null if there is none, or if `auto`
+  // wrote it, as it is then not in the user's file.
+  const SketchNode* UsersPart(LoopId loop, const Stage& stage) const;
 };
 
 // What the stages of one search share.
@@ -55,6 +62,9 @@ class StageContext {
   // Adds a run to the report. One that the budget cut short ends the stage.
   void Record(const egraph::RunReport& run);
   [[noreturn]] void Stop(egraph::StopReason limit);
+  // The report of rules that were applied outside the e-graph, one name for each time. To the
+  // statistics they are one iteration, which ends with a rebuilt e-graph.
+  egraph::RunReport AsOneIteration(std::span<const std::string_view> rules, double seconds = 0);
 
   // Notes that a cap has left something untried. A `warning` is about the user's own alternatives.
   void NoteCap(std::string what, bool warning = false);
@@ -82,6 +92,9 @@ class StageContext {
   std::vector<std::vector<RewriteStep>> joins_;
   std::vector<Term> joined_from_;
 };
+
+// For an InterruptScope: Aborted once the budget has run out.
+absl::Status CheckBudget(egraph::Budget& budget);
 
 // Fails unless the term passes the verifier, if that is switched on. `after` is what made the term.
 void VerifyStep(const Term& term, std::string_view after, bool in_index_form = true);

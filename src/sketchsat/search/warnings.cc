@@ -66,13 +66,7 @@ class Critic {
 
  private:
   const SketchNode* PartFor(const cost::Axis& axis) const {
-    const auto found = result_.parts.find(IdOf(axis.info));
-    // What `auto` has written is not in the user's file.
-    if (found == result_.parts.end() ||
-        found->second->place.source != stage_.sketch->place.source) {
-      return result_.written || found == result_.parts.end() ? nullptr : found->second.get();
-    }
-    return found->second.get();
+    return result_.UsersPart(IdOf(axis.info), stage_);
   }
 
   // The sketch's outermost loop of this kind among those that the nest stands in.

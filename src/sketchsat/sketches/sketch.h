@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -68,10 +69,14 @@ inline void ForEachPart(const SketchNode& sketch,
   for (const Sketch& part : sketch.parts) ForEachPart(*part, visit);
 }
 
+// Whether the sketch or one of its parts passes `test`.
+inline bool AnyPart(const SketchNode& sketch, absl::FunctionRef<bool(const SketchNode&)> test) {
+  return test(sketch) ||
+         std::ranges::any_of(sketch.parts, [&](const Sketch& x) { return AnyPart(*x, test); });
+}
+
 inline bool HasAuto(const SketchNode& sketch) {
-  bool has_auto = false;
-  ForEachPart(sketch, [&](const SketchNode& part) { has_auto |= part.is_auto; });
-  return has_auto;
+  return AnyPart(sketch, [](const SketchNode& part) { return part.is_auto; });
 }
 
 // The externs that it names, each once.

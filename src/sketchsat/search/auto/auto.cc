@@ -125,12 +125,10 @@ planner::Planned Completed(StageContext& context, const Program& program, const 
 
 // A program that has loops for a GPU keeps them, unless the sketch speaks of loops itself.
 bool IsForGpu(const StageContext& context, const Program& program) {
-  const auto is_on_gpu = [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; };
-  if (context.stage.sketch->is_auto && Any(program.body, is_on_gpu)) return false;
-  bool is_for_gpu = context.search.options.gpu != Gpu::kNone;
-  ForEachPart(*context.stage.sketch,
-              [&](const SketchNode& part) { is_for_gpu |= part.loop.kind >= LoopKind::kGlobal; });
-  return is_for_gpu;
+  const SketchNode& sketch = *context.stage.sketch;
+  if (sketch.is_auto && HasGpuLoop(program.body)) return false;
+  return context.search.options.gpu != Gpu::kNone ||
+         AnyPart(sketch, [](const SketchNode& x) { return x.loop.kind >= LoopKind::kGlobal; });
 }
 
 std::optional<double> SecondsOnGpu(SearchState& search, Program program, const Term& body) {

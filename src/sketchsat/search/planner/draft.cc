@@ -49,14 +49,12 @@ bool Draft::IsReserved(const Node& let) const {
 }
 
 bool Draft::IsCopied(const Node& root) const {
-  bool is_copied = false;
-  ForEachPart(*goal_, [&](const SketchNode& part) {
-    const SketchNode* leaf = &part;
-    if (part.kind != SketchNode::Kind::kStore) return;
-    while (!leaf->parts.empty()) leaf = leaf->parts[0].get();
-    is_copied |= root.op == Op::kInput && leaf->name == root.name;
-  });
-  return is_copied;
+  return root.op == Op::kInput && AnyPart(*goal_, [&](const SketchNode& part) {
+           if (part.kind != SketchNode::Kind::kStore) return false;
+           const SketchNode* leaf = &part;
+           while (!leaf->parts.empty()) leaf = leaf->parts[0].get();
+           return leaf->name == root.name;
+         });
 }
 
 void Draft::Assign(LoopId loop, Sketch part) {

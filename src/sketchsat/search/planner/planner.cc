@@ -65,12 +65,10 @@ Names ReturnedAndTiled(const Term& term, const WantedNest& nest) {
 }
 
 bool NeedsPlan(const SketchNode& goal) {
-  bool needs = false;
-  ForEachPart(goal, [&](const SketchNode& part) {
-    needs |= (part.is_auto && &part != &goal) ||
-             (part.kind == SketchNode::Kind::kLoop && !part.name.empty());
+  return AnyPart(goal, [&](const SketchNode& part) {
+    return (part.is_auto && &part != &goal) ||
+           (part.kind == SketchNode::Kind::kLoop && !part.name.empty());
   });
-  return needs;
 }
 
 bool FoldsArray(const Node& x) { return x.op == Op::kFold && x.type.is_array() && !x.loop.scans; }

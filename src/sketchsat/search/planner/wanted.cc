@@ -12,11 +12,6 @@ namespace {
 
 using Kind = SketchNode::Kind;
 
-bool AnyPart(const Sketch& sketch, absl::FunctionRef<bool(const SketchNode&)> test) {
-  return test(*sketch) ||
-         std::ranges::any_of(sketch->parts, [&](const Sketch& x) { return AnyPart(x, test); });
-}
-
 // The array whose elements a producer's leaf stands for, if it says.
 void NameArray(const Sketch& producer, WantedStore& store) {
   Sketch leaf = producer;
@@ -125,14 +120,14 @@ WantedNest WithProducers(const WantedNest& nest) {
 }
 
 bool HasLoopNotation(const Sketch& sketch) {
-  return AnyPart(sketch, [](const SketchNode& node) {
+  return AnyPart(*sketch, [](const SketchNode& node) {
     return node.kind == Kind::kLoop || node.kind == Kind::kStore || node.kind == Kind::kInline;
   });
 }
 
 bool IsLoopSketch(const Sketch& sketch) {
   return (HasLoopNotation(sketch) || HasAuto(*sketch) || !ExternsIn(*sketch).empty()) &&
-         !AnyPart(sketch, [](const SketchNode& node) {
+         !AnyPart(*sketch, [](const SketchNode& node) {
            return node.kind == Kind::kNode &&
                   (IsLoop(node.op) || IsView(node.op) || node.op == Op::kStore) &&
                   node.op != Op::kAt;

@@ -81,7 +81,7 @@ class Freezer {
         wanted_(AsCompiled(found.program)) {}
 
   std::optional<std::string> Run() {
-    const InterruptScope scope([&] { return Within(budget_); });
+    const InterruptScope scope([&] { return CheckBudget(budget_); });
     const std::vector<Stage>& stages = schedule_.stages;
     for (size_t searched = 0; searched <= stages.size(); ++searched) {
       if (searched > 0 && stages[searched - 1].strategy) break;
@@ -97,15 +97,11 @@ class Freezer {
       return absl::StrCat(Text(searched, *steps), absl::StrReplaceAll(loops, {{"\n", "\n# "}}),
                           "\n");
     }
-    if (const absl::Status status = Within(budget_); !status.ok()) throw Failure(status);
+    if (const absl::Status status = CheckBudget(budget_); !status.ok()) throw Failure(status);
     return std::nullopt;
   }
 
  private:
-  static absl::Status Within(egraph::Budget& budget) {
-    return budget.Check() ? absl::AbortedError("a limit was reached") : absl::OkStatus();
-  }
-
   // With this share of the time that is left.
   egraph::Limits LimitsLeft(double share) const {
     egraph::Limits limits = options_.limits;
@@ -150,7 +146,7 @@ class Freezer {
     // Time must be left to check a file in which more stages stay searches.
     state_.budget = egraph::Budget(LimitsLeft(0.5));
     absl::StatusOr<std::optional<Retraced>> retraced = Catching([&] {
-      const InterruptScope scope([&] { return Within(state_.budget); });
+      const InterruptScope scope([&] { return CheckBudget(state_.budget); });
       return Retrace(runner, state_.loops, std::move(start), derivation, rules);
     });
     if (!retraced.ok() && !absl::IsAborted(retraced.status())) throw Failure(retraced.status());

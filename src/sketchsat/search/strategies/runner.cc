@@ -348,24 +348,13 @@ Runner::State Runner::Commit(const State& state, Change change) {
 }
 
 void Runner::Report(const Reached& reached) {
-  egraph::RunReport run;
+  std::vector<std::string_view> rules;
   log_.resize(reached.entries);
   for (Entry& entry : log_) {
     std::ranges::move(entry.derivation, std::back_inserter(context_.report.derivation));
-    for (const std::string& rule : entry.rules) {
-      auto counted = std::ranges::find(run.rules, rule, &egraph::RuleReport::name);
-      if (counted == run.rules.end()) counted = run.rules.insert(counted, {rule});
-      ++counted->matches;
-      ++counted->applications;
-      ++run.applications;
-    }
+    rules.insert(rules.end(), entry.rules.begin(), entry.rules.end());
   }
-  // To the statistics, all the steps are one iteration.
-  context_.graph.egraph().Rebuild();
-  run.nodes = context_.graph.egraph().node_count();
-  run.classes = context_.graph.egraph().class_count();
-  run.iterations = {{run.nodes, run.classes, run.applications, run.phases}};
-  context_.report.Add(run);
+  context_.report.Add(context_.AsOneIteration(rules));
 }
 
 Outcome Runner::Refused(Weight weight, const Argument& step, const State& state,
