@@ -110,6 +110,14 @@ LoopId FindStore(const Draft& draft, const WantedStore& store, const Anchor& anc
   return last;
 }
 
+bool HoistFromFill(Draft& draft, const Term& fill) {
+  const auto has_loops = [](const Node& x) { return x.op == Op::kLet && HasLoop(x.args[0]); };
+  if (!fill || !Any(fill, has_loops)) return false;
+  draft.Try(moves::SimplifyIndices{});
+  draft.Try(moves::HoistFromStores{});
+  return true;
+}
+
 std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const Anchor& anchor,
                                  moves::Inline::Where where, Obstacle& obstacle) {
   if (!store.copies() && !PlaceIntermediates(draft, store, anchor, where, obstacle))
@@ -129,12 +137,7 @@ std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const A
     return std::nullopt;
   }
   const Term fill = FindLoop(draft.term(), first);
-  const bool hoists =
-      fill && Any(fill, [](const Node& x) { return x.op == Op::kLet && HasLoop(x.args[0]); });
-  if (hoists) {
-    draft.Try(moves::SimplifyIndices{});
-    draft.Try(moves::HoistFromStores{});
-  }
+  const bool hoists = HoistFromFill(draft, fill);
   // Mostly the array's loops have just moved into the buffer, and the rest needs no new look.
   const bool has_only_moved = fill && !hoists && where == moves::Inline::Where::kInItsBuffers &&
                               !store.converted &&

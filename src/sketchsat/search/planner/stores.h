@@ -19,6 +19,10 @@ void HoistDefinition(Draft& draft, const WantedStore& store, const Plan& plan);
 LoopId FindStore(const Draft& draft, const WantedStore& store, const Anchor& anchor,
                  std::span<const LoopId> taken);
 
+// If `fill`, the first loop of a new buffer or null, holds lets that have loops, moves those out as
+// far as they can go. Says whether it holds any.
+bool HoistFromFill(Draft& draft, const Term& fill);
+
 // Stages the array at the anchor and, if the program computes it, computes it there and wherever
 // else `where` says. Gives the first loop of the buffer.
 std::optional<LoopId> PlaceStore(Draft& draft, const WantedStore& store, const Anchor& anchor,

@@ -11,12 +11,14 @@
 #include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/lang/verify.h"
+#include "sketchsat/rewrite/saturation.h"
 #include "sketchsat/rewrite/text/open_lets.h"
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/schedule/loops/reshaping.h"
 #include "sketchsat/schedule/loops/sharing.h"
 #include "sketchsat/search/planner/arrange.h"
 #include "sketchsat/search/planner/layout.h"
+#include "sketchsat/search/planner/stores.h"
 #include "sketchsat/search/saturate/programs.h"
 #include "sketchsat/search/saturate/spellings.h"
 #include "sketchsat/search/strategies/arguments.h"
@@ -156,11 +158,8 @@ class MoveMaker {
     Make(move, Code(array) + " cannot be stored here:");
     if (!move.array.is_copied() && !draft_.Try(moves::Inline{array, where}))
       Refuse("computing " + Code(array) + " here would pass the limit on a program's size");
-    const Term fill = move.loops.empty() ? nullptr : FindLoop(term(), IdOf(move.loops[0].loop));
-    if (fill && Any(fill, [](const Node& x) { return x.op == Op::kLet && HasLoop(x.args[0]); })) {
-      draft_.Try(moves::SimplifyIndices{});
-      draft_.Try(moves::HoistFromStores{});
-    }
+    if (!move.loops.empty())
+      planner::HoistFromFill(draft_, FindLoop(term(), IdOf(move.loops[0].loop)));
   }
 
   void Inline() {
@@ -276,11 +275,8 @@ class MoveMaker {
   void RevealLoops() { Take(IdentifyLoops(term(), table_, /*reveal=*/true), "revealLoops"); }
 
   void OpenArrays() {
-    StageContext& context = draft_.context();
-    std::vector<RuleInstance> rules = context.search.book.UserRules();
-    std::erase_if(rules, [](const RuleInstance& x) {
-      return std::ssize(x.sizes) < x.rule->typed.parameters;
-    });
+    const std::vector<RuleInstance> rules =
+        ChooseSizes(draft_.context().search.book.UserRules(), /*sizes=*/{});
     Take(OpenLets(term(), IndexRules(rules)).term, "inlineArray");
   }
   void ShareArrays() {

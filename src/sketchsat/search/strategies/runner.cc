@@ -11,6 +11,7 @@
 #include "sketchsat/lang/interrupt.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/primitives.h"
+#include "sketchsat/rewrite/saturation.h"
 #include "sketchsat/search/stage.h"
 
 namespace sketchsat::strategies {
@@ -282,15 +283,13 @@ Outcome Runner::ApplyRule(const Argument& step, const State& state) {
       rule = rules_.emplace(key, RuleStep(*std::move(native))).first;
   }
   if (rule == rules_.end()) {
-    absl::StatusOr<std::vector<RuleInstance>> found =
+    const absl::StatusOr<std::vector<RuleInstance>> found =
         step.is_in_library() ? book.Library(name) : book.Find(name, sizes, step.place());
     if (!found.ok()) throw Failure(found.status());
-    std::erase_if(*found, [](const RuleInstance& x) {
-      return std::ssize(x.sizes) < x.rule->typed.parameters;
-    });
-    if (found->empty())
+    const std::vector<RuleInstance> sized = ChooseSizes(*found, /*sizes=*/{});
+    if (sized.empty())
       Fail(step.place(), Quoted(name) + " needs a size", "give it one, as in " + name + "(32)");
-    rule = rules_.emplace(key, RuleStep(*found)).first;
+    rule = rules_.emplace(key, RuleStep(sized)).first;
   }
   if (std::optional<Change> change = rule->second.Apply(context_, state->subject, path_))
     return {Commit(state, *std::move(change))};
