@@ -12,6 +12,7 @@
 //   choices.h      scores tiles, orders, lanes, copies and threads by the thousand (band.h);
 //   band_text.h    spells the best ones as parts of a sketch.
 //   gpu/           takes the place of the last three for a GPU.
+//   reshaped.h     adds placements whose loops have other steps, and calls.h sketches with externs.
 namespace sketchsat::autoloops {
 
 // Like planner::PlanNests for the stage's sketch, which has `auto` in it. It gives one nest for

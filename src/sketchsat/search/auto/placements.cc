@@ -91,6 +91,13 @@ bool GiveEachNestItsOwn(Draft& draft, std::vector<LoopId> maps) {
   }
 }
 
+// The program that `asked` started from, as it was before any stage shaped its loops.
+Draft UnshapedStart(const Draft& asked, const Term& unscheduled) {
+  Draft start(asked.context(), asked.start(), asked.goal());
+  if (unscheduled) start.Take(ToUnfusedIndexForm(LabelLoops(unscheduled, start.loops())), {});
+  return start;
+}
+
 // The same moves as the planner makes for a sketch that names these arrays.
 std::optional<Draft> WithArraysPlaced(Draft draft, const ArrayPlaces& arrays) {
   std::vector<std::string> named = arrays.kept;
@@ -140,8 +147,7 @@ class PlacementFinder {
 
   // Says whether it is the best so far.
   bool Offer(Placement placement) {
-    --tries_;
-    tries_ = std::max<int64_t>(tries_, 0);
+    if (tries_ > 0) --tries_;
     std::vector<Proposal> proposals = Propose(placement);
     if (proposals.empty()) return false;
     const double seconds = proposals[0].seconds;
@@ -163,7 +169,7 @@ class PlacementFinder {
   }
 
   void PlaceArrays() {
-    if (unscheduled_) start_.Take(ToUnfusedIndexForm(LabelLoops(unscheduled_, start_.loops())), {});
+    start_ = UnshapedStart(start_, unscheduled_);
     OfferArrays({});
     if (!best_) return;
     if (planner::IsScheduled(start_.term())) {
@@ -306,8 +312,7 @@ std::vector<Placement> GpuPlacements(const Draft& asked, const Term& unscheduled
   constexpr size_t kMostInlined = 3;
   const Program& source = asked.context().search.source;
   if (!asked.goal()->is_auto) return {{asked, ParamNames(source), /*has_fixed_loops=*/true}};
-  Draft start(asked.context(), asked.start(), asked.goal());
-  if (unscheduled) start.Take(ToUnfusedIndexForm(LabelLoops(unscheduled, start.loops())), {});
+  Draft start = UnshapedStart(asked, unscheduled);
   const auto is_for_cpu = [](const Node& x) {
     return x.op == Op::kTiles || x.loop.kind > LoopKind::kUnroll;
   };
@@ -339,9 +344,9 @@ std::vector<Placement> GpuPlacements(const Draft& asked, const Term& unscheduled
 Placement PlacementForCalls(const Draft& asked, const Term& unscheduled) {
   const Program& source = asked.context().search.source;
   if (!asked.goal()->is_auto) return {asked, ParamNames(source), /*has_fixed_loops=*/true};
-  Placement placement = {Draft(asked.context(), asked.start(), asked.goal()), ParamNames(source)};
+  Placement placement = {UnshapedStart(asked, unscheduled), ParamNames(source)};
   Draft& draft = placement.draft;
-  if (unscheduled) draft.Take(ToUnfusedIndexForm(LabelLoops(unscheduled, draft.loops())), {});
+
   const auto is_repeated = [](const Read& read) {
     return std::ranges::any_of(read.loops, [&](const Node* loop) {
       return !loop->trips().constant() && !Mentions(read.path, loop->bound());

@@ -98,10 +98,12 @@ class Proposer {
     const LoopKind kind = loop.node->loop.kind;
     Decision stays = {{&loop}, setting};
     stays.inside.may_have_threads &= kind < LoopKind::kPar;
-    if (placement_.IsFixed(loop) || !setting.is_open || kind > LoopKind::kSeq || IsWindows(loop)) {
-      if (placement_.IsFixed(loop)) stays.inside.fixed_loop = IdOf(*loop.node);
-      stays.inside.is_open =
-          placement_.IsFixed(loop) ? placement_.Opens(loop.node) : setting.is_open;
+    const bool is_fixed = placement_.IsFixed(loop);
+    if (is_fixed || !setting.is_open || kind > LoopKind::kSeq || IsWindows(loop)) {
+      if (is_fixed) {
+        stays.inside.fixed_loop = IdOf(*loop.node);
+        stays.inside.is_open = placement_.Opens(loop.node);
+      }
       stays.inside.is_open &= kind != LoopKind::kVec;
       stays.gain = Gain(loop.parts[0], stays.inside);
       return stays;

@@ -78,8 +78,7 @@ class SharedLoops {
                  absl::StrCat("the nests can share their loops only as in `",
                               NestText(draft.term()), "`"),
                  "where one nest reads what earlier steps of another have made, they share a "
-                 "`reduceSeq`, "
-                 "which is longer by any shift");
+                 "`reduceSeq`, which is longer by any shift");
       }
     }
     return fused;

@@ -203,8 +203,7 @@ std::vector<Draft> PeelLoops(const Draft& draft, const WantedNest& wanted) {
     const std::vector<Chain> chains = from.ChainsIn(from.term());
     if (next > 0 && chains.size() >= CountChains(wanted)) {
       std::vector<Draft> drafts = RealizeQuietly(from, wanted);
-      const auto is_in_order = [](const Draft& x) { return HasSketch(x); };
-      if (std::ranges::any_of(drafts, is_in_order)) return drafts;
+      if (std::ranges::any_of(drafts, HasSketch)) return drafts;
       continue;
     }
     for (const Chain& chain : chains) {
