@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "sketchsat/lang/size_ops.h"
 
 namespace sketchsat::autoloops {
 namespace {
@@ -16,7 +15,6 @@ namespace {
 using Level = GpuRoom::Level;
 
 constexpr int kGpuDimensions = 3;
-constexpr int64_t kLanesOfWarp = 32;
 constexpr int64_t kItemsOfGroup = 256;
 constexpr int64_t kWarpsWithRows = 4;  // in a group whose warps each have a row
 constexpr int64_t kItemVector = 4;
@@ -36,51 +34,6 @@ constexpr GroupTile kGroupTiles[] = {{128, 128, 8, 8, 8}, {64, 64, 16, 4, 4}, {3
 // The same, with the tile of a warp.
 constexpr GroupTile kTensorTiles[] = {{128, 128, 32, 64, 64}, {64, 64, 32, 32, 32}};
 constexpr int64_t kHalvesInVector = 8;
-
-// Writes the loops of one shape, from the outermost on.
-class ShapeWriter {
- public:
-  explicit ShapeWriter(const GpuBand& band) : band_(band) {}
-
-  std::string Whole(int axis) const { return TripsText(*band_.loops[axis]->node); }
-  template <typename Tile>
-  std::string Tiles(int axis, const Tile& tile) const {
-    return absl::StrCat(OperandText(RoundedUp(band_.loops[axis]->node->trips())), "/", tile);
-  }
-  std::string Param(ParamNames& params, int axis, const char* role, int64_t value) const {
-    return params.Add(band_.table->SourceName(IdOf(*band_.loops[axis]->node)), role, value,
-                      {std::max<int64_t>(value / 2, 1), value, 2 * value});
-  }
-
-  template <typename... Parts>
-  void Add(int axis, const Parts&... text) {
-    heads_.push_back({Outline::Kind::kLoop, absl::StrCat(text...), {}, band_.loops[axis]->node});
-  }
-  void Keep(int axis) { Add(axis, band_.loops[axis]->text); }
-  void AddLocalStore(Outline producer) {
-    heads_.push_back({Outline::Kind::kStore, "store local", {std::move(producer)}});
-  }
-
-  // The team takes `trips`, a piece of the axis, in turns.
-  void AddTeam(int axis, const std::string& turns, Team team) {
-    Add(axis, band_.band.axes[axis].is_fold ? "reduceSeq " : "map ", turns);
-    if (!team.has_warps) return Add(axis, "mapLocal(0) ", team.items);
-    if (team.items > kLanesOfWarp) Add(axis, "mapWarp ", team.items, "/", kLanesOfWarp);
-    Add(axis, "mapLane ", kLanesOfWarp);
-  }
-
-  Outline Around(Outline body) && {
-    for (size_t i = heads_.size(); i-- > 0;) {
-      heads_[i].parts.push_back(std::move(body));
-      body = std::move(heads_[i]);
-    }
-    return body;
-  }
-
- private:
-  const GpuBand& band_;
-  std::vector<Outline> heads_;
-};
 
 // In elements.
 double StrideOf(const Band::Member& member, const cost::Access& access, int axis) {
@@ -131,48 +84,18 @@ class ShapeFinder {
   }
 
  private:
-  // The band and its axes by kind, for a shape to keep.
-  struct Axes {
-    const GpuBand& whole;
-    std::vector<int> maps;
-    std::vector<int> folds;
-
-    // Writes the maps that are not `others`: the longest over the free dimensions, then the rest.
-    void AddMaps(ShapeWriter& writer, const char* keyword, std::vector<int> dimensions,
-                 const std::vector<int>& others = {}) const {
-      std::vector<int> left = maps;
-      std::erase_if(left, [&](int axis) { return std::ranges::count(others, axis) > 0; });
-      std::vector<int> longest = left;
-      std::reverse(longest.begin(), longest.end());
-      std::ranges::stable_sort(longest, std::greater(),
-                               [&](int axis) { return whole.band.axes[axis].length; });
-      for (const int axis : left) {
-        const size_t rank = std::ranges::find(longest, axis) - longest.begin();
-        if (rank >= dimensions.size()) {
-          writer.Keep(axis);
-        } else {
-          writer.Add(axis, keyword, "(", dimensions[rank], ") ", writer.Whole(axis));
-        }
-      }
-    }
-    void AddFolds(ShapeWriter& writer, int but = -1) const {
-      for (const int axis : folds) {
-        if (axis != but) writer.Keep(axis);
-      }
-    }
-  };
-  using Write = std::function<void(const Axes&, ShapeWriter&, ParamNames&)>;
+  using Write = std::function<void(ShapeWriter&, ParamNames&)>;
 
   bool IsCloser(int a, int b) const { return ScatterAlong(band_, a) < ScatterAlong(band_, b); }
   double LengthOf(int axis) const { return band_.axes[axis].length; }
 
   void Offer(Team team, Write write) {
-    shapes_.push_back({team, [axes = Axes{whole_, maps_, folds_}, write = std::move(write)](
-                                 Outline below, ParamNames& params) {
-                         ShapeWriter writer(axes.whole);
-                         write(axes, writer, params);
-                         return std::move(writer).Around(std::move(below));
-                       }});
+    shapes_.push_back(
+        {team, [&whole = whole_, write = std::move(write)](Outline below, ParamNames& params) {
+           ShapeWriter writer(whole);
+           write(writer, params);
+           return std::move(writer).Around(std::move(below));
+         }});
   }
 
   void OfferForDevice() {
@@ -195,12 +118,11 @@ class ShapeFinder {
   void OfferForGroup() {
     OfferProducts();
     if (!maps_.empty()) {
-      Offer({},
-            [x = by_scatter_[0]](const Axes& axes, ShapeWriter& writer, ParamNames& /*params*/) {
-              axes.AddMaps(writer, "mapLocal", {1, 2}, {x});
-              writer.Add(x, "mapLocal(0) ", writer.Whole(x));
-              axes.AddFolds(writer);
-            });
+      Offer({}, [x = by_scatter_[0]](ShapeWriter& writer, ParamNames& /*params*/) {
+        writer.AddMaps("mapLocal", {1, 2}, {x});
+        writer.Add(x, "mapLocal(0) ", writer.Whole(x));
+        writer.AddFolds();
+      });
     }
     OfferTeam({kItemsOfGroup, true});
     OfferTeam({kItemsOfGroup / 2, false});
@@ -222,15 +144,15 @@ class ShapeFinder {
     if (free.empty()) return;
     const std::string lanes = absl::StrCat("mapGlobal(", free[0], ") ");
     free.erase(free.begin());
-    Offer({}, [=](const Axes& axes, ShapeWriter& writer, ParamNames& /*params*/) {
-      axes.AddMaps(writer, "mapGlobal", free, {x});
+    Offer({}, [=](ShapeWriter& writer, ParamNames& /*params*/) {
+      writer.AddMaps("mapGlobal", free, {x});
       writer.Add(x, lanes, writer.Whole(x));
-      axes.AddFolds(writer);
+      writer.AddFolds();
     });
     if (band_.has_loops_below || x != by_scatter_[0]) return;
     if (folds_.empty() && LengthOf(x) >= kItemVector * kLanesOfWarp && IsDenseAlong(x)) {
-      Offer({}, [=](const Axes& axes, ShapeWriter& writer, ParamNames& /*params*/) {
-        axes.AddMaps(writer, "mapGlobal", free, {x});
+      Offer({}, [=](ShapeWriter& writer, ParamNames& /*params*/) {
+        writer.AddMaps("mapGlobal", free, {x});
         writer.Add(x, lanes, writer.Tiles(x, kItemVector));
         writer.Add(x, "mapVec ", kItemVector);
       });
@@ -239,12 +161,12 @@ class ShapeFinder {
       if (y == x || folds_.empty() || free.empty() || LengthOf(y) < 2 * kItemRows ||
           !SharesOperand(y))
         continue;
-      Offer({}, [=](const Axes& axes, ShapeWriter& writer, ParamNames& params) {
+      Offer({}, [=](ShapeWriter& writer, ParamNames& params) {
         const std::string rows = writer.Param(params, y, "unroll", 2 * kItemRows);
-        axes.AddMaps(writer, "mapGlobal", {free.begin() + 1, free.end()}, {x, y});
+        writer.AddMaps("mapGlobal", {free.begin() + 1, free.end()}, {x, y});
         writer.Add(y, "mapGlobal(", free[0], ") ", writer.Tiles(y, rows));
         writer.Add(x, lanes, writer.Whole(x));
-        axes.AddFolds(writer);
+        writer.AddFolds();
         writer.Add(y, "mapUnroll ", rows);
       });
     }
@@ -277,8 +199,8 @@ class ShapeFinder {
     for (const Team team :
          {Team{kLanesOfWarp, true}, Team{kItemsOfGroup, true}, Team{kItemsOfGroup / 2, false}}) {
       Offer(fold < 0 ? team : Team(),
-            [=, last = maps_.back()](const Axes& axes, ShapeWriter& writer, ParamNames& params) {
-              axes.AddMaps(writer, "mapWorkGroup", {1, 2}, {last});
+            [=, last = maps_.back()](ShapeWriter& writer, ParamNames& params) {
+              writer.AddMaps("mapWorkGroup", {1, 2}, {last});
               if (team.items == kLanesOfWarp) {
                 const std::string warps = writer.Param(params, last, "warps", kWarpsWithRows);
                 writer.Add(last, "mapWorkGroup(0) ", writer.Tiles(last, warps));
@@ -286,7 +208,7 @@ class ShapeFinder {
               } else {
                 writer.Add(last, "mapWorkGroup(0) ", writer.Whole(last));
               }
-              axes.AddFolds(writer, fold);
+              writer.AddFolds(fold);
               if (fold >= 0) writer.AddTeam(fold, writer.Tiles(fold, team.items), team);
             });
     }
@@ -294,11 +216,11 @@ class ShapeFinder {
 
   // Where the maps are too short to fill a GPU, the rows of a group hold partial results.
   void OfferSplitColumns(int x, int fold) {
-    Offer({}, [=](const Axes& axes, ShapeWriter& writer, ParamNames& params) {
+    Offer({}, [=](ShapeWriter& writer, ParamNames& params) {
       const std::string rows = writer.Param(params, fold, "shares", kLanesOfWarp / 2);
-      axes.AddMaps(writer, "mapWorkGroup", {1, 2}, {x});
+      writer.AddMaps("mapWorkGroup", {1, 2}, {x});
       writer.Add(x, "mapWorkGroup(0) ", writer.Tiles(x, kLanesOfWarp));
-      axes.AddFolds(writer, fold);
+      writer.AddFolds(fold);
       writer.Add(fold, "reduceSeq ", writer.Tiles(fold, rows));
       writer.Add(fold, "mapLocal(1) ", rows);
       writer.Add(x, "mapLocal(0) ", kLanesOfWarp);
@@ -318,10 +240,10 @@ class ShapeFinder {
       const int fold = *lane_fold_;
       const int64_t steps = std::max(PowerOfTwoFrom(LengthOf(first) / kGroupShares),
                                      fold == first ? 2 * team.items : 2);
-      Offer({}, [=](const Axes& axes, ShapeWriter& writer, ParamNames& params) {
+      Offer({}, [=, folds = folds_](ShapeWriter& writer, ParamNames& params) {
         const std::string share = writer.Param(params, first, "tile", steps);
         writer.Add(first, "mapWorkGroup(0) ", writer.Tiles(first, share));
-        for (const int axis : axes.folds) {
+        for (const int axis : folds) {
           if (axis == fold) continue;
           axis == first ? writer.Add(axis, "reduceSeq ", share) : writer.Keep(axis);
         }
@@ -331,26 +253,17 @@ class ShapeFinder {
             team);
       });
     }
-    Offer({}, [=, steps = PowerOfTwoFrom(std::sqrt(LengthOf(first)))](
-                  const Axes& axes, ShapeWriter& writer, ParamNames& params) {
+    const bool scans = whole_.loops[first]->node->loop.scans;
+    Offer({}, [=, steps = PowerOfTwoFrom(std::sqrt(LengthOf(first)))](ShapeWriter& writer,
+                                                                      ParamNames& params) {
       const std::string share = writer.Param(params, first, "tile", std::max<int64_t>(steps, 2));
       writer.Add(first, "mapGlobal(0) ", writer.Tiles(first, share));
-      writer.Add(first, axes.whole.loops[first]->node->loop.scans ? "scanSeq " : "reduceSeq ",
-                 share);
-      axes.AddFolds(writer, first);
+      writer.Add(first, scans ? "scanSeq " : "reduceSeq ", share);
+      writer.AddFolds(first);
     });
   }
 
-  // An array of which a group can keep a tile, along two of the band's axes.
-  struct LocalTile {
-    std::string leaf;
-    int first = 0;
-    int second = 0;
-    bool lies_along_first = false;
-    int element_bytes = 0;
-  };
-
-  // Those that move along both these axes, and not along the third.
+  // The operands that move along both these axes, and not along the third.
   std::vector<LocalTile> TilesAlong(int first, int second, int third = -1) const {
     std::vector<LocalTile> tiles;
     for (const Band::Operand& operand : band_.operands) {
@@ -364,24 +277,6 @@ class ShapeFinder {
                        access.element_bytes});
     }
     return tiles;
-  }
-
-  // Dimension 0 runs along the array's rows, by vectors if they have more than one lane.
-  static void AddFill(const GpuBand& band, ShapeWriter& writer, const LocalTile& tile,
-                      const std::string& first, const std::string& second, int64_t lanes) {
-    ShapeWriter fill(band);
-    for (const int axis : {tile.first, tile.second}) {
-      const std::string& side = axis == tile.first ? first : second;
-      if ((axis == tile.first) != tile.lies_along_first) {
-        fill.Add(axis, "mapLocal(1) ", side);
-      } else if (lanes == 1) {
-        fill.Add(axis, "mapLocal(0) ", side);
-      } else {
-        fill.Add(axis, "mapLocal(0) ", side, "/", lanes);
-        fill.Add(axis, "mapVec ", lanes);
-      }
-    }
-    writer.AddLocalStore(std::move(fill).Around({.text = tile.leaf}));
   }
 
   // Two maps around a fold, each of which reads again what the other moves through.
@@ -410,22 +305,21 @@ class ShapeFinder {
       std::tie(tile.rows, tile.columns) = std::pair(band_.axes[y].constant, band_.axes[x].constant);
     if (operands.empty() || tile.rows < 2 * tile.item_rows || tile.columns < 2 * tile.item_columns)
       return;
-    Offer({}, [=](const Axes& axes, ShapeWriter& writer, ParamNames& params) {
+    Offer({}, [=](ShapeWriter& writer, ParamNames& params) {
       const std::string rows =
           in_group ? absl::StrCat(tile.rows) : writer.Param(params, y, "tile", tile.rows);
       const std::string columns =
           in_group ? absl::StrCat(tile.columns) : writer.Param(params, x, "tile", tile.columns);
       const std::string steps = writer.Param(params, fold, "tile", tile.steps);
-      axes.AddMaps(writer, "mapWorkGroup", in_group ? std::vector<int>() : std::vector{2}, {x, y});
+      writer.AddMaps("mapWorkGroup", in_group ? std::vector<int>() : std::vector{2}, {x, y});
       if (!in_group) {
         writer.Add(y, "mapWorkGroup(1) ", writer.Tiles(y, rows));
         writer.Add(x, "mapWorkGroup(0) ", writer.Tiles(x, columns));
       }
-      axes.AddFolds(writer, fold);
+      writer.AddFolds(fold);
       writer.Add(fold, "reduceSeq ", writer.Tiles(fold, steps));
       for (const LocalTile& operand : operands) {
-        AddFill(axes.whole, writer, operand, steps, operand.second == y ? rows : columns,
-                kItemVector);
+        writer.AddFill(operand, steps, operand.second == y ? rows : columns, kItemVector);
       }
       writer.Add(y, "mapLocal(1) ", rows, "/", tile.item_rows);
       writer.Add(x, "mapLocal(0) ", columns, "/", tile.item_columns);
@@ -444,23 +338,22 @@ class ShapeFinder {
     if (whole_.gpu != Gpu::kCuda || room_.level != Level::kDevice || left.size() != 1 ||
         right.size() != 1 || left[0].element_bytes != 2 || right[0].element_bytes != 2)
       return;
-    Offer({}, [=](const Axes& axes, ShapeWriter& writer, ParamNames& params) {
+    Offer({}, [=](ShapeWriter& writer, ParamNames& params) {
       const std::string rows = writer.Param(params, y, "tile", tile.rows);
       const std::string columns = writer.Param(params, x, "tile", tile.columns);
       const std::string steps = writer.Param(params, fold, "tile", tile.steps);
-      axes.AddMaps(writer, "mapWorkGroup", {2}, {x, y});
+      writer.AddMaps("mapWorkGroup", {2}, {x, y});
       writer.Add(y, "mapWorkGroup(1) ", writer.Tiles(y, rows));
       writer.Add(x, "mapWorkGroup(0) ", writer.Tiles(x, columns));
-      axes.AddFolds(writer, fold);
+      writer.AddFolds(fold);
       writer.Add(fold, "reduceSeq ", writer.Tiles(fold, steps));
       // Fragments can be loaded either way round, so a tile lies as its array does.
       for (const LocalTile& operand : {left[0], right[0]}) {
         const std::string& side = operand.second == y ? rows : columns;
         if (operand.lies_along_first) {
-          AddFill(axes.whole, writer, {operand.leaf, operand.second, fold}, side, steps,
-                  kHalvesInVector);
+          writer.AddFill({operand.leaf, operand.second, fold}, side, steps, kHalvesInVector);
         } else {
-          AddFill(axes.whole, writer, operand, steps, side, kHalvesInVector);
+          writer.AddFill(operand, steps, side, kHalvesInVector);
         }
       }
       writer.Add(y, "mapWarp ", rows, "/", tile.item_rows);
@@ -482,13 +375,12 @@ class ShapeFinder {
       std::vector<LocalTile> operands = y == x ? std::vector<LocalTile>() : TilesAlong(x, y);
       std::erase_if(operands, [](const LocalTile& tile) { return tile.lies_along_first; });
       if (operands.empty()) continue;
-      Offer({}, [=](const Axes& axes, ShapeWriter& writer, ParamNames& /*params*/) {
+      Offer({}, [=](ShapeWriter& writer, ParamNames& /*params*/) {
         const std::string side = absl::StrCat(kLanesOfWarp);
-        axes.AddMaps(writer, "mapWorkGroup", {2}, {x, y});
+        writer.AddMaps("mapWorkGroup", {2}, {x, y});
         writer.Add(y, "mapWorkGroup(1) ", writer.Tiles(y, side));
         writer.Add(x, "mapWorkGroup(0) ", writer.Tiles(x, side));
-        for (const LocalTile& operand : operands)
-          AddFill(axes.whole, writer, operand, side, side, 1);
+        for (const LocalTile& operand : operands) writer.AddFill(operand, side, side, 1);
         writer.Add(y, "mapLocal(1) ", side, "/", kItemRows);
         writer.Add(x, "mapLocal(0) ", side);
         writer.Add(y, "mapUnroll ", kItemRows);

@@ -3,10 +3,9 @@
 #include <bitset>
 #include <cstdint>
 #include <functional>
-#include <span>
 #include <vector>
 
-#include "sketchsat/search/auto/band_text.h"
+#include "sketchsat/search/auto/gpu/shape_writer.h"
 
 namespace sketchsat::autoloops {
 
@@ -20,20 +19,6 @@ struct GpuRoom {
   };
   Level level = Level::kDevice;
   std::bitset<3> taken{};  // the dimensions of mapGlobal loops
-};
-
-// A band, and what it takes to write it.
-struct GpuBand {
-  Band band;
-  std::vector<const Outline*> loops;
-  const LoopTable* table = nullptr;
-  Gpu gpu = Gpu::kOpenCl;
-};
-
-// How many work-items go through the loops below a band together.
-struct Team {
-  int64_t items = 1;
-  bool has_warps = false;  // if not, they are a mapLocal
 };
 
 // A way to run a band.
