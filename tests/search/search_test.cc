@@ -124,6 +124,12 @@ TEST(Search, TakesTheCheaperOfTwoAlternativesThatItReaches) {
             LoopsIn(inlined));
 }
 
+TEST(Search, ReachesAnAlternativeAfterOneWhoseStoreFails) {
+  const std::string recomputed = "map m: map p: reduceSeq n: reduceSeq k: ?";
+  ExpectReached(kTwoProducts, {"(store { map k+1: map n: b } map m: ?) | " + recomputed},
+                recomputed);
+}
+
 TEST(Search, TriesManyAlternativesAndSaysWhenTheyAreTooMany) {
   const std::string program = "def f[n](x: [n]f32) = map(abs, x)";
   std::string hopeless;
@@ -143,6 +149,14 @@ TEST(Search, UsesTheValuesOfParamsOnlyIfItMust) {
     EXPECT_EQ(result.status, absl::OkStatus());
     EXPECT_EQ(result.general_in_params, lanes == "t");
   }
+}
+
+TEST(Search, GivesRulesTheValuesOfParamsOnceAStageHasUsedThem) {
+  const Program program = LoadProgram({"matmul.rise", Example(kMatmul)}).value();
+  const Source file = {"s", R"(param t = 8
+    stage a = map n/t: map m: reduceSeq k: map 8: ?
+    stage b using splitLoop(t) = map m/t: map t: ?)"};
+  EXPECT_EQ(Search(program, ParseSchedule({&file, 1}, program).value()).status, absl::OkStatus());
 }
 
 TEST(Search, ReportsTheNestsOnItsWay) {

@@ -14,7 +14,6 @@
 #include "sketchsat/schedule/index_form.h"
 #include "sketchsat/search/failure.h"
 #include "sketchsat/search/gpu_warnings.h"
-#include "sketchsat/search/planner/wanted.h"
 #include "sketchsat/search/stage.h"
 #include "sketchsat/search/strategies/words.h"
 #include "sketchsat/search/warnings.h"
@@ -53,9 +52,7 @@ class Searcher {
     const double start = state_.budget.elapsed_seconds();
     // No rule or move reaches into a call, so each stage makes its own.
     if (last_stage_) now_.program.body = WithoutCalls(now_.program.body);
-    Stage with_values = written;
-    with_values.sketch = planner::WithValues(written.sketch, state_.params);
-    with_values.uses_values = true;
+    const Stage with_values = StageWithValues(written, state_.params);
     // What `auto` chooses is good only for the values that the params have.
     if (HasAuto(*written.sketch) && general_in_params_ && !state_.params.empty()) {
       general_in_params_ = false;
@@ -82,7 +79,7 @@ class Searcher {
   void Assess(SearchResult& result) {
     if (!last_stage_ || (!IsPlanned(*last_stage_) && !now_.has_loops)) return;
     Catching([&] {
-      const InterruptScope scope([&] { return CheckBudget(); });
+      const InterruptScope scope([&] { return CheckBudget(state_.budget); });
       result.warnings = GpuWarningsFor(state_, *last_stage_, now_);
       const Term& body = now_.program.body;
       const std::optional<Prediction> prediction = Predict(
@@ -99,7 +96,7 @@ class Searcher {
   void Finish(SearchResult& result) {
     // Only the source knows where each update was written.
     Catching([&] {
-      const InterruptScope scope([&] { return CheckBudget(); });
+      const InterruptScope scope([&] { return CheckBudget(state_.budget); });
       std::ranges::move(CopyWarnings(state_.source), std::back_inserter(result.warnings));
       return true;
     }).IgnoreError();
@@ -112,15 +109,11 @@ class Searcher {
   }
 
  private:
-  absl::Status CheckBudget() {
-    return state_.budget.Check() ? absl::AbortedError("a limit was reached") : absl::OkStatus();
-  }
-
   absl::Status Attempt(const Handover& from, const Stage& stage, StageReport& report) {
     report.stop = StopReason::kImpossible;
     std::optional<StageContext> context;
     absl::StatusOr<std::optional<Handover>> next = Catching([&] {
-      const InterruptScope scope([&] { return CheckBudget(); });
+      const InterruptScope scope([&] { return CheckBudget(state_.budget); });
       std::optional<Handover> result = RunStage(context.emplace(state_, from, stage, report));
       if (result) VerifyStep(result->program.body, "extraction", /*in_index_form=*/false);
       return result;
