@@ -239,8 +239,11 @@ void Run(const Function& function, std::span<const Operand> operands, size_t res
     for (const Operand& input : operands.subspan(results)) {
       if (input.is_copied) Copy(input.array.layout(), input.copy.layout());
     }
-    device&& function.device ? CheckReturned(function.device->Run(addresses, *device))
-                             : function.call(addresses);
+    if (device && function.device) {
+      CheckReturned(function.device->Run(addresses, *device));
+    } else {
+      function.call(addresses);
+    }
     for (const Operand& result : operands.first(results)) {
       if (result.is_copied) Copy(result.copy.layout(), result.array.layout());
     }

@@ -51,11 +51,7 @@ class _Plan:
                 leaves.append(function(*[fetch(leaves) for fetch in operands]))
         except ArithmeticError:  # a trace will raise it where the function may catch it
             return False
-        return (
-            all(abs(fetch(leaves)) <= limit for fetch, limit in self._limits)
-            if self._limits
-            else True
-        )
+        return not self._limits or all(abs(fetch(leaves)) <= most for fetch, most in self._limits)
 
     def run(self, leaves: Sequence[Any]) -> Any:
         if self._writes and not self._may_write(leaves):

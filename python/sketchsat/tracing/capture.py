@@ -430,10 +430,9 @@ class Capture:
                 self._watched(lambda: sum(map(len, heirs)), kind.__name__)
 
             def visit(base: type, key: str) -> None:
+                # A pure package's method gets no copy, but it reads the attributes too.
                 if function := _function_of(vars(base)[key]):
-                    self._names |= _reach(
-                        function.__code__
-                    ).names  # a pure package's method reads them too
+                    self._names |= _reach(function.__code__).names
                 setattr(subclass, key, self._watched(lambda: vars(base).get(key), key))
 
             self._visit_members(kind, visit)

@@ -98,7 +98,7 @@ def is_test(ufunc: np.ufunc) -> bool:
 
 def arithmetic(dtype: DType, rule: str | Callable[..., Code], *nodes: Node) -> Node:
     """Like `mapped`, but rounds a result that is to be an `f16`."""
-    exact = functools.partial(operation, rule) if isinstance(rule, str) else rule
+    exact = _spelled(rule) if isinstance(rule, str) else rule
     if dtype == F16:
         return mapped(dtype, lambda *xs: converted(exact(*xs), F32, F16), *nodes)
     return mapped(dtype, exact, *nodes)
@@ -166,7 +166,7 @@ def _compare(ufunc: np.ufunc, operands: Sequence[Operand]) -> Node:
         if not np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
             return uniform(outcome, arrays[0].shape)
     else:
-        dtype = np.promote_types(np.promote_types(arrays[0].dtype, arrays[1].dtype), BOOL)
+        dtype = np.promote_types(arrays[0].dtype, arrays[1].dtype)
         dtype = np.dtype("u1") if dtype == BOOL else dtype
     if dtype.kind != "f":
         return mapped(BOOL, relation, *(node_of(operand, dtype) for operand in operands))

@@ -244,11 +244,10 @@ class Writer:
         if not 0 < len(uses) <= (1 if node.reduced else _MOST_COPIES):
             return False
         for scope, place in uses:
+            if not scope.visits_once(place) or not _is_wieldy(place):
+                return False
             # The loops of a reduction can be tiled only if they stand clear of tests and quotients.
-            is_tangled = scope.guarded or any(map(scope.divides_an_index, place))
-            if not (scope.visits_once(place) and _is_wieldy(place)) or (
-                node.reduced and is_tangled
-            ):
+            if node.reduced and (scope.guarded or any(map(scope.divides_an_index, place))):
                 return False
         pairs = itertools.combinations(uses, 2)
         return all(scope is other and scope.keeps_apart(a, b) for (scope, a), (other, b) in pairs)
