@@ -8,7 +8,6 @@ import html
 import inspect
 import pkgutil
 import types
-import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, overload
 
@@ -16,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchsat._core import Error
-from sketchsat._kernel import Kernel, SketchWarning, compile
+from sketchsat._kernel import Kernel, compile, warn
 from sketchsat.tracing.capture import describe, describe_arguments
 from sketchsat.tracing.graph import CURRENT
 from sketchsat.tracing.recording import Recording, record
@@ -138,11 +137,7 @@ class Jitted:
             self._plans.clear()
         self._plans.pop(key, None)
         if unwatched := recording.capture.unwatched:
-            warnings.warn(
-                f"{recording.name} is traced at every call, since `{unwatched}` may change unseen",
-                SketchWarning,
-                stacklevel=3,
-            )
+            warn(f"{recording.name} is traced at every call, since `{unwatched}` may change unseen")
         elif recording.is_repeatable:
             self._plans[_with_floats(key, leaves) if recording.trace.reads_floats else key] = plan
         # The recording lives until the next collection of garbage, and the arrays should not.

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import html
+import sys
 import warnings
 from typing import Any
 
@@ -12,6 +13,14 @@ from sketchsat._request import Request, TargetName, Text, Texts, Values
 
 class SketchWarning(UserWarning):
     """A sketch will run badly, or the search has left something untried."""
+
+
+def warn(message: str) -> None:
+    """At the line of the user's that has called this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("sketchsat."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SketchWarning, stacklevel=level)
 
 
 class Kernel(_core.Caller):
@@ -123,5 +132,5 @@ def compile(
         )
     )
     for warning in kernel._found.warnings:
-        warnings.warn(warning, SketchWarning, stacklevel=2)
+        warn(warning)
     return kernel

@@ -144,6 +144,13 @@ def test_a_sketch_names_the_functions_variables():
         sketchsat.jit(sketch="reduceSeq x_0: ?")(lambda x: x + 1)(data(3))
 
 
+def test_a_warning_is_at_the_call():
+    jitted = sketchsat.jit(lambda x: x + 1, sketch="map x_0/8: map x_1: mapVec 8: ?")
+    with pytest.warns(sketchsat.SketchWarning, match="one element at a time") as caught:
+        jitted(data(9, 9))
+    assert {warning.filename for warning in caught} == {__file__}
+
+
 def test_any_name_will_do():
     def gamma(sum, f32, i, out, größe, _):
         let = sum * f32

@@ -5,12 +5,11 @@ import dataclasses
 import math
 import time
 import uuid
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 from sketchsat import _core
-from sketchsat._kernel import SketchWarning
+from sketchsat._kernel import warn
 from sketchsat._request import (
     Request,
     Source,
@@ -147,8 +146,7 @@ class _Tuner:
         if not rankings:
             raise _core.Error(f"no worker timed anything: {self._failure!r}") from self._failure
         if self._failure:
-            message = f"tuning has ended early, with what it had: {self._failure!r}"
-            warnings.warn(message, SketchWarning, stacklevel=3)
+            warn(f"tuning has ended early, with what it had: {self._failure!r}")
         tuning = Tuning(rankings)
         if all(trials[0].error for trials in rankings.values()):
             tuning.best(next(iter(rankings)))  # which raises the cause
