@@ -147,13 +147,14 @@ class Jitted:
 
     def _compile(self, recording: Recording) -> tuple[Kernel, Program]:
         """The optimizer may fail to show that an index is in bounds, or need more than is so."""
-        errors = []
-        for program in recording.programs():
+        errors: dict[str, Error] = {}
+        for program in recording.programs(self._options.get("sketch") not in (None, "auto")):
             try:
-                return self._kernel(program, recording.is_large), program
+                if program.text not in errors:
+                    return self._kernel(program, recording.is_large), program
             except Error as error:
-                errors.append(error)
-        raise errors[0]
+                errors[program.text] = error
+        raise next(iter(errors.values()))
 
     def _kernel(self, program: Program, is_large: bool) -> Kernel:
         if program.text not in self._kernels:

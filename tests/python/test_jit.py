@@ -167,6 +167,15 @@ def test_a_large_call_fixes_its_short_inner_axes():
     agrees(jitted, data(40000, 4))
 
 
+@pytest.mark.parametrize("first, second", [((40000, 9), (40000, 3)), ((40000, 3), (5, 3))])
+def test_a_saved_sketch_serves_calls_that_fix_other_axes(first, second):
+    chosen = sketchsat.jit(lambda x: x.sum(-1))
+    chosen(data(*first))
+    pinned = sketchsat.jit(chosen.__wrapped__, sketch=chosen.sketch)
+    agrees(pinned, data(*second))
+    assert pinned.program == chosen.program
+
+
 def test_sizes_that_python_reads_give_a_kernel_each():
     @interpreted
     def rows(x):

@@ -115,8 +115,6 @@ class Recording:
         self.is_large = any(
             math.prod(plain(x.shape + x.reduced)) >= _LARGE_WORK for x in self.trace.nodes
         )
-        if self.is_large:
-            self._fix_short_axes()
 
     def _builder(self, value: Any) -> Builder:
         kind = type(value)
@@ -172,14 +170,21 @@ class Recording:
                 if type(extent) is Size and extent <= _SHORT_AXIS:
                     self.trace.equate(extent, int(extent))
 
-    def programs(self) -> Iterator[writer.Program]:
-        """Spellings that leave ever less to prove: as it is, clamped, and for just these sizes."""
-        write = functools.partial(
-            writer.write, self.trace, self.name, self._arguments, self.results
-        )
-        yield write(clamped=False)
-        yield write(clamped=True)
-        self.trace.sizes = {name: index(name.value) for name in self.trace.sizes}
+    def programs(self, for_a_sketch: bool) -> Iterator[writer.Program]:
+        """Spellings that leave ever less to prove: as it is, clamped, and for just these sizes.
+
+        A sketch may have been saved from a call that treated the short axes in the other way.
+        """
+        trace = self.trace
+        write = functools.partial(writer.write, trace, self.name, self._arguments, self.results)
+        sizes, equations = trace.sizes, trace.equations
+        for is_fixed in (self.is_large, not self.is_large) if for_a_sketch else (self.is_large,):
+            trace.sizes, trace.equations = sizes.copy(), equations.copy()
+            if is_fixed:
+                self._fix_short_axes()
+            yield write(clamped=False)
+            yield write(clamped=True)
+        trace.sizes = {name: index(name.value) for name in trace.sizes}
         yield write(clamped=True)
 
 
