@@ -28,9 +28,19 @@ class Source(NamedTuple):
     def of(given: Text, role: str) -> "Source":
         """A file if it is a path, or one line that ends as a file's name does; else the text."""
         if isinstance(given, str) and ("\n" in given or not given.endswith(_SUFFIXES)):
+            if re.fullmatch(r"[\w-]*[./][\w./-]*", given) and os.path.isfile(given):
+                raise Error(
+                    f"the {role} '{given}' is taken for a text, since it ends in none of "
+                    f"{', '.join(_SUFFIXES)}\nhelp: give a pathlib.Path"
+                )
             return Source(f"<{role}>".encode(), given.encode(errors="replace"))
         if not isinstance(given, str | os.PathLike):
-            raise Error(f"the {role} must be a text or a path, not {type(given).__name__}")
+            message = f"the {role} must be a text or a path, not {type(given).__name__}"
+            if hasattr(type(given), role):  # as a kernel has, and the result of tuning
+                message += f"\nhelp: give its .{role}"
+            elif callable(given) and role == "program":
+                message += "\nhelp: sketchsat.jit compiles a NumPy function"
+            raise Error(message)
         try:
             with Path(given).open("rb") as file:
                 text = file.read(_MOST_BYTES + 1)
