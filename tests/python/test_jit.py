@@ -167,12 +167,13 @@ def test_a_large_call_fixes_its_short_inner_axes():
     agrees(jitted, data(40000, 4))
 
 
+@pytest.mark.filterwarnings("ignore::sketchsat.SketchWarning")
 @pytest.mark.parametrize("first, second", [((40000, 9), (40000, 3)), ((40000, 3), (5, 3))])
 def test_a_saved_sketch_serves_calls_that_fix_other_axes(first, second):
-    chosen = sketchsat.jit(lambda x: x.sum(-1))
-    chosen(data(*first))
+    chosen = sketchsat.jit(lambda x, taps: np.correlate(x, taps))
+    chosen(*map(data, first))
     pinned = sketchsat.jit(chosen.__wrapped__, sketch=chosen.sketch)
-    agrees(pinned, data(*second))
+    agrees(pinned, *map(data, second))
     assert pinned.program == chosen.program
 
 
