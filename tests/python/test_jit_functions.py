@@ -150,6 +150,29 @@ def test_functions(text):
     agrees(interpreted(function), data(3, 4), data(4))
 
 
+@pytest.mark.parametrize("jit", [interpreted, sketchsat.jit])
+def test_sums_by_index(jit):
+    @jit
+    def tally(sums, small, points, ids):
+        np.add.at(sums, ids, points)
+        np.add.at(small, ids.reshape(2, -1) - 1, 100)
+        np.add.at(sums.T, [0, -1, 0], 0.5)
+        return sums * 2, np.bincount(ids, minlength=len(sums)), np.bincount(ids, points[:, 0], 9)
+
+    for count, rows in [(40, 5), (6, 7), (0, 3)]:
+        ids = np.arange(count) ** 2 % rows
+        agrees(tally, data(rows, 3), np.ones(rows, "u1"), data(count, 3), ids)
+
+
+def test_a_count_past_minlength_is_left_to_numpy():
+    counts = interpreted(lambda ids: np.bincount(ids, minlength=3))
+    agrees(counts, np.array([0, 7, 2], "u1"))
+    with pytest.raises(ValueError, match="negative"):
+        counts(np.array([0, -1]))
+    with pytest.raises(sketchsat.TraceError, match="give it a minlength"):
+        interpreted(lambda ids: np.bincount(ids))(np.arange(3))
+
+
 def test_a_long_sum_is_as_accurate_as_numpys():
     x = np.full(2**22, 0.1, "f4")
     same(sketchsat.jit(lambda x: (x.sum(), x.mean()))(x), (x[0] * np.float32(2**22), x[0]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sketchsat.tracing import views
-from sketchsat.tracing.code import Code, operation
+from sketchsat.tracing.code import Code, call, operation
 from sketchsat.tracing.graph import Kind, Node, Place, Shape, hollow, refuse
 from sketchsat.tracing.operands import (
     BOOL,
@@ -83,6 +84,28 @@ class Subscript:
             return scope.look_up(source, [place[axis] for axis in range(source.ndim)])
 
         return Node(Kind.COMPUTED, shape, source.dtype, element)
+
+    def added(self, base: Node, values: Node) -> Node:
+        """The base with each of the values, of its type, added at its index."""
+        if list(self.arrays) != [0] or not self._is_whole:
+            refuse("add.at with anything but one array of indices", "add at those of a flat array")
+        ids, row = self._positions(0, base.shape[0]), base.shape[1:]
+        shape, count = (*ids.shape, *row), math.prod(ids.shape)
+        if broadcast(shape, values.shape) != shape:
+            raise ValueError("array is not broadcastable to correct shape")
+        if 0 in shape:
+            return base
+        keys = views.reshaped(ids.shape, (count,)).of(ids)
+        rows = views.reshaped(shape, (count, *row)).of(views.spread(values.shape, shape).of(values))
+
+        def whole(scope: Scope, at: Place) -> Code:
+            def array(node: Node) -> Code:
+                return scope.loops_over("generate", node.shape, lambda s, i: s.read(node, i))
+
+            plus = Code("elementwise(" * len(row) + "add" + ")" * len(row))
+            return call("reduceByIndex", plus, array(base), array(keys), array(rows))
+
+        return Node(Kind.TABLE, base.shape, base.dtype, whole)
 
     def _positions(self, axis: int, extent: int) -> Node:
         ids, length = node_of(self.arrays[axis], I64), node_of(extent, I64)

@@ -14,7 +14,8 @@ WORDS = frozenset(_DEFINITIONS) | frozenset(
         r"\w+",
         """def let in if then else true false inf bool f16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64
         add mul min max abs floor round sqrt pow exp log sin cos tanh erf size mod require
-        out generate scan lookup shiftLeft shiftRight bitAnd bitOr bitXor bitNot""",
+        out generate scan lookup reduceByIndex
+        shiftLeft shiftRight bitAnd bitOr bitXor bitNot""",
     )
 )
 

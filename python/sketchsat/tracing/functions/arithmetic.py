@@ -11,9 +11,10 @@ from sketchsat._subscripts import parse
 from sketchsat.tracing import reductions, ufuncs
 from sketchsat.tracing.array import Tracer, computed, node, operand, traced, written
 from sketchsat.tracing.floats import Float
-from sketchsat.tracing.functions import shapes
+from sketchsat.tracing.functions import creation, shapes
 from sketchsat.tracing.functions.common import axes_of, axis_of, implements
 from sketchsat.tracing.graph import Node, current, hollow, refuse, supported
+from sketchsat.tracing.indexing import integer
 from sketchsat.tracing.operands import (
     BOOL,
     F16,
@@ -227,6 +228,33 @@ def _running(ufunc: np.ufunc, a: Any, axis: Any = None, dtype: Any = None) -> Tr
 
 implements(np.cumsum)(functools.partial(_running, np.add))
 implements(np.cumprod)(functools.partial(_running, np.multiply))
+
+
+@implements("at")
+def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None) -> None:
+    if ufunc is not np.add:
+        refuse(f"{ufunc.__name__}.at")
+    target, values = traced(a), node(b)
+    # NumPy converts each sum back, which for other types differs from converting the values.
+    kinds = target.dtype.kind + np.promote_types(target.dtype, values.dtype).kind
+    if target.dtype not in (F32, F64) and not set(kinds) <= {"i", "u"}:
+        refuse(f"add.at of {values.dtype} to {target.dtype}")
+    written(target._subscript(indices).added(target._node, node_of(values, target.dtype)), a)
+
+
+@implements(np.bincount)
+def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Tracer:
+    ids, amounts, length = traced(x), traced(1 if weights is None else weights), integer(minlength)
+    models = [np.zeros([min(n, 1) for n in part._shape], part.dtype) for part in (ids, amounts)]
+    dtype = np.bincount(models[0], None if weights is None else models[1], min(length, 1)).dtype
+    if weights is not None and amounts._shape != ids._shape:
+        raise ValueError("The weights and list don't have the same length.")
+    if not length:
+        refuse("numpy.bincount whose data decides the size of the result", "give it a minlength")
+    ids, counts = ids.astype(np.int64), creation.full(length, 0, dtype)
+    leave_to_numpy(node(np.less(ids, 0)))
+    at(np.add, counts, ids, amounts.astype(dtype))
+    return counts
 
 
 @implements(np.diff)
