@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from sketchsat._core import Error
 from sketchsat._kernel import Kernel, compile, warn
+from sketchsat._request import words_in
 from sketchsat.tracing.capture import describe, describe_arguments
 from sketchsat.tracing.graph import CURRENT
 from sketchsat.tracing.recording import Recording, record
@@ -145,10 +146,14 @@ class Jitted:
         recording.trace.leaves.clear()
         return plan, leaves
 
+    @functools.cached_property
+    def _sketch_words(self) -> set[str]:
+        return words_in(self._options.get("sketch")) - {"auto"}
+
     def _compile(self, recording: Recording) -> tuple[Kernel, Program]:
         """The optimizer may fail to show that an index is in bounds, or need more than is so."""
         errors: dict[str, Error] = {}
-        for program in recording.programs(self._options.get("sketch") not in (None, "auto")):
+        for program in recording.programs(self._sketch_words):
             try:
                 if program.text not in errors:
                     return self._kernel(program, recording.is_large), program

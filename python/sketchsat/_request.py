@@ -147,6 +147,11 @@ def whole_numbers(values: Values, role: str) -> dict[str, int]:
     return {str(name): whole_number(n, f"{role}[{name!r}]") for name, n in (values or {}).items()}
 
 
+def words_in(sketch: Texts) -> set[str]:
+    texts = (Source.of(each, "sketch").decoded() for each in _listed(sketch))
+    return set(re.findall(r"\w+", " ".join(texts)))
+
+
 def _listed(texts: Texts) -> list[Text]:
     if texts is None:
         return []

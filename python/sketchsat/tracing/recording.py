@@ -6,7 +6,7 @@ import contextlib
 import functools
 import inspect
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -163,25 +163,28 @@ class Recording:
             node = mapped(node.dtype, lambda x: x, node)
         self.results.append(node)
 
-    def _fix_short_axes(self) -> None:
+    def _fix_short_axes(self, spared: Set[str]) -> None:
         """Such as the channels of a pixel or the side of a filter, which can then be unrolled."""
         for node in self.trace.nodes:
             for extent in node.reduced + (node.shape[-1:] if node.kind is Kind.INPUT else ()):
                 if type(extent) is Size and extent <= _SHORT_AXIS:
-                    self.trace.equate(extent, int(extent))
+                    names = self.trace.resolve(extent).names()
+                    if not any(name.text in spared for name in names):
+                        self.trace.equate(extent, int(extent))
 
-    def programs(self, for_a_sketch: bool) -> Iterator[writer.Program]:
+    def programs(self, sketch_words: Set[str]) -> Iterator[writer.Program]:
         """Spellings that leave ever less to prove: as it is, clamped, and for just these sizes.
 
-        A sketch may have been saved from a call that treated the short axes in the other way.
+        A size that the user's sketch names stays a name. The sketch may have been saved from a
+        large call, so a small one tries the numbers that it would have had too.
         """
         trace = self.trace
         write = functools.partial(writer.write, trace, self.name, self._arguments, self.results)
-        sizes, equations = trace.sizes, trace.equations
-        for is_fixed in (self.is_large, not self.is_large) if for_a_sketch else (self.is_large,):
-            trace.sizes, trace.equations = sizes.copy(), equations.copy()
-            if is_fixed:
-                self._fix_short_axes()
+        if not self.is_large:
+            yield write(clamped=False)
+            yield write(clamped=True)
+        if self.is_large or sketch_words:
+            self._fix_short_axes(spared=sketch_words)
             yield write(clamped=False)
             yield write(clamped=True)
         trace.sizes = {name: index(name.value) for name in trace.sizes}
