@@ -8,7 +8,6 @@ import html
 import inspect
 import pkgutil
 import types
-import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, overload
 
@@ -16,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchsat._core import Error
-from sketchsat._kernel import Kernel, SketchWarning, compile
+from sketchsat._kernel import Kernel, compile, warn
+from sketchsat._request import words_in
 from sketchsat.tracing.capture import describe, describe_arguments
 from sketchsat.tracing.graph import CURRENT
 from sketchsat.tracing.recording import Recording, record
@@ -51,11 +51,7 @@ class _Plan:
                 leaves.append(function(*[fetch(leaves) for fetch in operands]))
         except ArithmeticError:  # a trace will raise it where the function may catch it
             return False
-        return (
-            all(abs(fetch(leaves)) <= limit for fetch, limit in self._limits)
-            if self._limits
-            else True
-        )
+        return not self._limits or all(abs(fetch(leaves)) <= most for fetch, most in self._limits)
 
     def run(self, leaves: Sequence[Any]) -> Any:
         if self._writes and not self._may_write(leaves):
@@ -142,11 +138,7 @@ class Jitted:
             self._plans.clear()
         self._plans.pop(key, None)
         if unwatched := recording.capture.unwatched:
-            warnings.warn(
-                f"{recording.name} is traced at every call, since `{unwatched}` may change unseen",
-                SketchWarning,
-                stacklevel=3,
-            )
+            warn(f"{recording.name} is traced at every call, since `{unwatched}` may change unseen")
         elif recording.is_repeatable:
             self._plans[_with_floats(key, leaves) if recording.trace.reads_floats else key] = plan
         # The recording lives until the next collection of garbage, and the arrays should not.
@@ -154,15 +146,20 @@ class Jitted:
         recording.trace.leaves.clear()
         return plan, leaves
 
+    @functools.cached_property
+    def _sketch_words(self) -> set[str]:
+        return words_in(self._options.get("sketch")) - {"auto"}
+
     def _compile(self, recording: Recording) -> tuple[Kernel, Program]:
         """The optimizer may fail to show that an index is in bounds, or need more than is so."""
-        errors = []
-        for program in recording.programs():
+        errors: dict[str, Error] = {}
+        for program in recording.programs(self._sketch_words):
             try:
-                return self._kernel(program, recording.is_large), program
+                if program.text not in errors:
+                    return self._kernel(program, recording.is_large), program
             except Error as error:
-                errors.append(error)
-        raise errors[0]
+                errors[program.text] = error
+        raise next(iter(errors.values()))
 
     def _kernel(self, program: Program, is_large: bool) -> Kernel:
         if program.text not in self._kernels:

@@ -144,6 +144,13 @@ def test_a_sketch_names_the_functions_variables():
         sketchsat.jit(sketch="reduceSeq x_0: ?")(lambda x: x + 1)(data(3))
 
 
+def test_a_warning_is_at_the_call():
+    jitted = sketchsat.jit(lambda x: x + 1, sketch="map x_0/8: map x_1: mapVec 8: ?")
+    with pytest.warns(sketchsat.SketchWarning, match="one element at a time") as caught:
+        jitted(data(9, 9))
+    assert {warning.filename for warning in caught} == {__file__}
+
+
 def test_any_name_will_do():
     def gamma(sum, f32, i, out, größe, _):
         let = sum * f32
@@ -158,6 +165,16 @@ def test_a_large_call_fixes_its_short_inner_axes():
     agrees(jitted, data(40000, 3))
     assert "[x_0][3]f32" in jitted.program
     agrees(jitted, data(40000, 4))
+
+
+@pytest.mark.filterwarnings("ignore::sketchsat.SketchWarning")
+@pytest.mark.parametrize("first, second", [((40000, 9), (40000, 3)), ((40000, 3), (5, 3))])
+def test_a_saved_sketch_serves_calls_that_fix_other_axes(first, second):
+    chosen = sketchsat.jit(lambda x, taps: np.correlate(x, taps))
+    chosen(*map(data, first))
+    pinned = sketchsat.jit(chosen.__wrapped__, sketch=chosen.sketch)
+    agrees(pinned, *map(data, second))
+    assert pinned.program == chosen.program
 
 
 def test_sizes_that_python_reads_give_a_kernel_each():
