@@ -5,7 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "sketchsat/codegen/cuda/print.h"
-#include "sketchsat/codegen/gpu/host_printer.h"
+#include "sketchsat/codegen/names.h"
 
 namespace sketchsat::ir::cuda {
 namespace {
@@ -39,8 +39,8 @@ bool IsReserved(absl::string_view name) {
 
 bool IsTakenOnHost(absl::string_view name) {
   return Listed(kDeclared, name) || Listed(kDeclared, absl::StripSuffix(name, "f")) ||
-         Listed(kTypes, WithoutNumber(name)) || gpu::IsDeclaredOnHost(name) ||
-         absl::StartsWith(name, "cuda") || absl::StartsWith(name, "CU");
+         Listed(kTypes, WithoutNumber(name)) || absl::StartsWith(name, "cuda") ||
+         absl::StartsWith(name, "CU");
 }
 
 }  // namespace sketchsat::ir::cuda

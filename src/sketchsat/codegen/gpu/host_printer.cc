@@ -6,17 +6,6 @@
 #include "sketchsat/codegen/ir/strides.h"
 
 namespace sketchsat::ir::gpu {
-namespace {
-
-constexpr absl::string_view kDeclared =
-    " asctime clearerr ctermid ctime difftime dprintf dysize fdopen feof ferror fgetc fgetpos fgets"
-    " fileno flockfile freopen fseek fsetpos ftell getc getchar getdelim getline gets getw gmtime"
-    " localtime mktime nanosleep pclose perror popen putw rewind setbuf setvbuf strerror strsep"
-    " tempnam timegm timezone daylight tmpfile tmpnam tzname tzset ungetc ";
-
-}  // namespace
-
-bool IsDeclaredOnHost(absl::string_view name) { return Listed(kDeclared, name); }
 
 std::string HostPrinter::DenseArray(size_t argument) {
   if (signature().StridesOf(argument).empty()) return argument_names()[argument];

@@ -9,10 +9,6 @@
 
 namespace sketchsat::ir::gpu {
 
-// Whether host code's own headers, <stdio.h> and <pthread.h>, declare a name that a generated
-// function might otherwise have.
-bool IsDeclaredOnHost(absl::string_view name);
-
 // What the host code of OpenCL and of CUDA has in common: the steps around the launches, and the
 // dense copies of arrays with strides. Either keeps its first failure in `call.status`.
 class HostPrinter : public Printer {

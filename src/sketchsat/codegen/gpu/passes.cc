@@ -106,7 +106,7 @@ absl::StatusOr<Plan> MakePlan(Function function, Gpu gpu) {
                                                  {"RemoveDeadCode", RemoveDeadCode},
                                                  {"HoistSafeLoads", HoistSafeLoads}}));
 
-  Plan plan{std::move(function), gpu};
+  Plan plan{std::move(function)};
   SKETCHSAT_RETURN_IF_ERROR(SplitIntoKernels(plan));
   for (Kernel& kernel : plan.kernels) {
     SKETCHSAT_RETURN_IF_ERROR(Complete(kernel, gpu, plan.function));

@@ -135,7 +135,6 @@ struct Step {
 
 struct Plan {
   Function function;
-  Gpu gpu = Gpu::kOpenCl;
   std::vector<BufferRef> buffers{};  // in global memory, to carry values between kernels
   std::vector<Kernel> kernels{};     // at least one
   std::vector<Step> steps{};

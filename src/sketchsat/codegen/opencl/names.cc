@@ -7,7 +7,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "sketchsat/codegen/gpu/host_printer.h"
 #include "sketchsat/codegen/names.h"
 #include "sketchsat/codegen/print/helpers.h"
 
@@ -58,7 +57,7 @@ bool IsReserved(absl::string_view name) {
 }
 
 bool IsTakenOnHost(absl::string_view name) {
-  return IsOfApi(name) || gpu::IsDeclaredOnHost(name) || absl::StartsWith(name, "OCL_");
+  return IsOfApi(name) || absl::StartsWith(name, "OCL_");
 }
 
 std::string TypeName(Scalar scalar, int lanes) {
