@@ -19,14 +19,6 @@ class HostPrinter : public gpu::HostPrinter {
   // The function on the caller's stream and device pointers.
   std::string Enqueue() {
     const Scope scope(*this);
-    std::vector<std::string> parameters = {"cudaStream_t stream"};
-    for (size_t i = 0; i < argument_names().size(); ++i) {
-      const Argument& argument = signature().arguments[i];
-      if (argument.role == Argument::Role::kStride) continue;
-      const bool constant = argument.by_pointer() && argument.role == Argument::Role::kInput;
-      parameters.push_back(absl::StrCat(constant ? "const " : "", CType(argument.leaf.scalar),
-                                        argument.by_pointer() ? " *" : " ", argument_names()[i]));
-    }
     const std::string body = Capture([&] {
       PrintChecks();
       narrow_ = gpu::IndicesFit(plan(), *this);
@@ -43,8 +35,9 @@ class HostPrinter : public gpu::HostPrinter {
     return absl::StrCat(
         "// Like ", signature().name,
         ", for dense arrays on the current device. It enqueues its work, and does not wait.\n",
-        Parenthesized("extern \"C\" int " + signature().name + "_enqueue", parameters), " {\n",
-        UnusedArguments(), body, "}\n");
+        gpu::EnqueuePrototype(signature(), argument_names(), "cudaStream_t stream", /*memory=*/"",
+                              "extern \"C\" int"),
+        " {\n", UnusedArguments(), body, "}\n");
   }
 
   // The function on the host's arrays.

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "sketchsat/codegen/gpu/host_printer.h"
 #include "sketchsat/codegen/names.h"
 #include "sketchsat/codegen/print/printer.h"
 
@@ -10,26 +11,20 @@ namespace sketchsat::ir::gpu {
 namespace {
 
 std::string EnqueueDeclaration(const Signature& signature, Gpu gpu) {
-  const bool cuda = gpu == Gpu::kCuda;
   NameTable table;
   const std::vector<std::string> names = NameArguments(signature, table);
-  std::vector<std::string> parameters = {cuda ? "struct CUstream_st *" + table.Add("stream")
-                                              : "struct _cl_command_queue *" + table.Add("queue")};
-  for (size_t i = 0; i < names.size(); ++i) {
-    const Argument& argument = signature.arguments[i];
-    if (argument.role == Argument::Role::kStride) continue;
-    const absl::string_view type = CType(argument.leaf.scalar);
-    const char* constant = argument.role == Argument::Role::kInput ? "const " : "";
-    parameters.push_back(!argument.by_pointer() ? absl::StrCat(type, " ", names[i])
-                         : cuda                 ? absl::StrCat(constant, type, " *", names[i])
-                                                : "struct _cl_mem *" + names[i]);
+  if (gpu == Gpu::kCuda) {
+    return absl::StrCat(
+        "// The same on a cudaStream_t and dense arrays on the device. It does not wait.\n"
+        "struct CUstream_st;\n",
+        EnqueuePrototype(signature, names, "struct CUstream_st *" + table.Add("stream")), ";\n");
   }
   return absl::StrCat(
-      cuda ? "// The same on a cudaStream_t and dense arrays on the device."
-           : "// The same on a cl_command_queue and a cl_mem for each dense array.",
-      " It does not wait.\n",
-      cuda ? "struct CUstream_st;\n" : "struct _cl_command_queue;\nstruct _cl_mem;\n",
-      Parenthesized("int " + signature.name + "_enqueue", parameters), ";\n");
+      "// The same on a cl_command_queue and a cl_mem for each dense array. It does not wait.\n"
+      "struct _cl_command_queue;\nstruct _cl_mem;\n",
+      EnqueuePrototype(signature, names, "struct _cl_command_queue *" + table.Add("queue"),
+                       "struct _cl_mem *"),
+      ";\n");
 }
 
 }  // namespace

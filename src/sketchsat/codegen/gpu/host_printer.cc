@@ -7,6 +7,22 @@
 
 namespace sketchsat::ir::gpu {
 
+std::string EnqueuePrototype(const Signature& signature, std::span<const std::string> names,
+                             const std::string& queue, absl::string_view memory,
+                             absl::string_view result) {
+  std::vector<std::string> parameters = {queue};
+  for (size_t i = 0; i < names.size(); ++i) {
+    const Argument& argument = signature.arguments[i];
+    if (argument.role == Argument::Role::kStride) continue;
+    const absl::string_view type = CType(argument.leaf.scalar);
+    const char* constant = argument.role == Argument::Role::kInput ? "const " : "";
+    parameters.push_back(!argument.by_pointer() ? absl::StrCat(type, " ", names[i])
+                         : memory.empty()       ? absl::StrCat(constant, type, " *", names[i])
+                                                : absl::StrCat(memory, names[i]));
+  }
+  return Parenthesized(absl::StrCat(result, " ", signature.name, "_enqueue"), parameters);
+}
+
 std::string HostPrinter::DenseArray(size_t argument) {
   if (signature().StridesOf(argument).empty()) return argument_names()[argument];
   BufferRef& dense = dense_[argument];
@@ -42,11 +58,7 @@ void HostPrinter::PrintSteps(const std::vector<Step>& steps) {
       if (!step.otherwise.empty()) Braces("else", [&] { PrintSteps(step.otherwise); });
     } else {
       const Scope scope(*this);
-      const Loop& loop = step.head.loop;
-      const std::string var = NameIndex(loop);
-      Braces(absl::StrCat("for (int64_t ", var, " = ", Index(loop.begin).text, "; ",
-                          Infix({var}, "<", Index(loop.end)).text, "; ", var, "++)"),
-             [&] { PrintSteps(step.body); });
+      Braces(LoopHead(step.head.loop), [&] { PrintSteps(step.body); });
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,12 @@
 #include "sketchsat/codegen/print/printer.h"
 
 namespace sketchsat::ir::gpu {
+
+// `int NAME_enqueue(queue, ...)`, with all the arguments but the strides. An array has the type
+// `memory`, or is a plain pointer if that is empty.
+std::string EnqueuePrototype(const Signature& signature, std::span<const std::string> names,
+                             const std::string& queue, absl::string_view memory = "",
+                             absl::string_view result = "int");
 
 // What the host code of OpenCL and of CUDA has in common: the steps around the launches, and the
 // dense copies of arrays with strides. Either keeps its first failure in `call.status`.

@@ -10,7 +10,6 @@
 #include "sketchsat/codegen/c/print_c.h"
 #include "sketchsat/codegen/gpu/host_printer.h"
 #include "sketchsat/codegen/gpu/index_width.h"
-#include "sketchsat/codegen/opencl/host_support.h"
 #include "sketchsat/codegen/opencl/names.h"
 #include "sketchsat/codegen/opencl/print.h"
 #include "sketchsat/codegen/print/printer.h"
@@ -30,20 +29,11 @@ constexpr absl::string_view kHostArray =
 
 class HostPrinter : public gpu::HostPrinter {
  public:
-  explicit HostPrinter(const gpu::Plan& plan)
-      : gpu::HostPrinter(plan, IsReserved), enqueue_(signature().name + "_enqueue") {}
+  explicit HostPrinter(const gpu::Plan& plan) : gpu::HostPrinter(plan, IsReserved) {}
 
   // The function on the caller's queue and buffers.
   std::string Enqueue() {
     const Scope scope(*this);
-    std::vector<std::string> parameters = {"cl_command_queue queue"};
-    for (size_t i = 0; i < argument_names().size(); ++i) {
-      const Argument& argument = signature().arguments[i];
-      if (argument.role == Argument::Role::kStride) continue;
-      parameters.push_back(
-          absl::StrCat(argument.by_pointer() ? "cl_mem" : CType(argument.leaf.scalar), " ",
-                       argument_names()[i]));
-    }
     const std::string body = Capture([&] {
       PrintChecks();
       PrintBegin("queue");
@@ -55,10 +45,11 @@ class HostPrinter : public gpu::HostPrinter {
       PrintSteps(plan().steps);
       Line("return ocl_end(&call);");
     });
-    return absl::StrCat("// Like ", signature().name,
-                        ", for data that is on the device. It only enqueues the kernels.\n",
-                        Parenthesized("int " + enqueue_, parameters), " {\n", UnusedArguments(),
-                        body, "}\n");
+    return absl::StrCat(
+        "// Like ", signature().name,
+        ", for data that is on the device. It only enqueues the kernels.\n",
+        gpu::EnqueuePrototype(signature(), argument_names(), "cl_command_queue queue", "cl_mem "),
+        " {\n", UnusedArguments(), body, "}\n");
   }
 
   // The function on the host's arrays.
@@ -82,7 +73,9 @@ class HostPrinter : public gpu::HostPrinter {
                           Bytes(*function().arguments[i]).text, ", ", input ? dense : "NULL",
                           ");"));
       }
-      Append(Parenthesized("  if (call.status == 0) call.status = " + enqueue_, handed) + ";\n");
+      Append(Parenthesized("  if (call.status == 0) call.status = " + signature().name + "_enqueue",
+                           handed) +
+             ";\n");
       for (size_t i = 0; i < argument_names().size(); ++i) {
         if (signature().arguments[i].role != Argument::Role::kResult) continue;
         Line(absl::StrCat("ocl_read(&call, ", DenseArray(i), ", ", memories[i], ", ",
@@ -142,8 +135,6 @@ class HostPrinter : public gpu::HostPrinter {
     }
     Line("   " + line);
   }
-
-  std::string enqueue_;
 };
 
 // The kernels' text, and what the support code has to know of them.

@@ -1,4 +1,4 @@
-#include "sketchsat/codegen/opencl/host_support.h"
+#include "sketchsat/codegen/opencl/print.h"
 
 namespace sketchsat::ir::opencl {
 
