@@ -23,19 +23,15 @@ class KernelPrinter : public gpu::KernelPrinter {
  public:
   explicit KernelPrinter(const gpu::Plan& plan) : gpu::KernelPrinter(plan, IsReserved) {}
 
-  std::string Text(size_t number) {
-    SetKernel(number);
+ private:
+  std::string Definition() override {
     shared_ = LayOut(kernel());
-    const Scope scope(*this);
     std::vector<std::string> parameters;
     const std::string body = Capture([&] {
       parameters = Parameters("", "__restrict__");
       for (const gpu::Storage& array : kernel().arrays) {
-        if (array.space != Space::kMemory) continue;
-        const std::string& hint = array.buffer->name;
-        const std::string& name = workspaces_[array.buffer] =
-            AddName(hint.empty() ? "workspace" : hint + "_all");
-        parameters.push_back(Pointer(array) + name);
+        if (array.space == Space::kMemory)
+          parameters.push_back(Pointer(array) + NameWorkspace(array));
       }
       Print(kernel().body);
     });
@@ -44,7 +40,6 @@ class KernelPrinter : public gpu::KernelPrinter {
                         ")\n", Parenthesized(kernel().name, parameters), " {\n", body, "}\n");
   }
 
- private:
   int64_t Threads() const { return kernel().items[0] * kernel().items[1] * kernel().items[2]; }
 
   bool HasFixedGroups() const override { return true; }
@@ -68,11 +63,12 @@ class KernelPrinter : public gpu::KernelPrinter {
     return absl::StrCat(CType(array.buffer->scalar), " *");
   }
 
-  // Which copy of a workspace is this thread's. The grids of one launch take turns with them.
-  Code OwnWorkspace(const gpu::Storage& array) {
-    const Code block{"((int64_t)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x",
-                     Code::kSum};
-    if (kernel().has_groups) return CopyNumber(block, array);
+  // Counts the blocks of a grid, or its threads if it has no groups. The grids of one launch take
+  // turns with a workspace.
+  Code PlaceInGrid() const {
+    Code block{"((int64_t)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x",
+               Code::kSum};
+    if (kernel().has_groups) return block;
     return Infix(Infix(block, "*", {absl::StrCat(Threads())}), "+", {"threadIdx.x"});
   }
 
@@ -89,17 +85,11 @@ class KernelPrinter : public gpu::KernelPrinter {
       if (!fragment.empty()) text.replace(0, text.find(' '), fragment);
       return Line(text + ";");
     }
-    Code start;
-    Code copy;
-    if (array->space == Space::kLocal) {
-      const Size& offset = shared_.offsets.at(buffer);
-      start = Cast(Pointer(*array), Plus({"cuda_shared"}, offset));
-      copy = CopyNumber({}, *array);
-    } else {
-      start = {workspaces_.at(buffer)};
-      copy = OwnWorkspace(*array);
-    }
-    if (!copy.text.empty()) start = Infix(start, "+", Infix(copy, "*", Index(buffer->length())));
+    const Code start =
+        array->space == Space::kLocal
+            ? OwnCopy(Cast(Pointer(*array), Plus({"cuda_shared"}, shared_.offsets.at(buffer))), {},
+                      *array)
+            : OwnCopy({WorkspaceOf(*array)}, PlaceInGrid(), *array);
     Line(absl::StrCat(Pointer(*array), "const ", NameBuffer(buffer), " = ", start.text, ";"));
   }
 
@@ -146,7 +136,6 @@ class KernelPrinter : public gpu::KernelPrinter {
 
   bool has_aligned_vectors_ = false;  // whether a test around the place has shown that
   SharedMemory shared_;
-  absl::flat_hash_map<BufferRef, std::string> workspaces_;
 };
 
 }  // namespace
@@ -170,10 +159,7 @@ SharedMemory LayOut(const gpu::Kernel& kernel) {
 
 absl::StatusOr<std::string> PrintKernels(const gpu::Plan& plan) {
   KernelPrinter printer(plan);
-  std::string kernels;
-  for (size_t i = 0; i < plan.kernels.size(); ++i) {
-    absl::StrAppend(&kernels, i == 0 ? "" : "\n", printer.Text(i));
-  }
+  const std::string kernels = printer.Kernels();
   SKETCHSAT_RETURN_IF_ERROR(printer.status());
   const std::string helpers =
       absl::StrReplaceAll(printer.helpers().text(), {{"static inline ", "__device__ inline "}});

@@ -17,6 +17,15 @@ constexpr int64_t kMostTurnsUnrolled = 16;
 
 }  // namespace
 
+std::string KernelPrinter::Kernels() {
+  std::string text;
+  for (number_ = 0; number_ < plan_.kernels.size(); ++number_) {
+    const Scope scope(*this);
+    absl::StrAppend(&text, number_ == 0 ? "" : "\n", Definition());
+  }
+  return text;
+}
+
 Code KernelPrinter::Element(const BufferRef& buffer, std::span<const Size> indices) {
   if (indices.empty() && std::ranges::count(plan_.buffers, buffer) != 0) {
     return Prefix("*", {NameOf(buffer)});
@@ -69,12 +78,18 @@ std::vector<std::string> KernelPrinter::Parameters(absl::string_view global,
   return parameters;
 }
 
-Code KernelPrinter::CopyNumber(Code number, const Storage& array) {
+std::string KernelPrinter::NameWorkspace(const Storage& array) {
+  const std::string& hint = array.buffer->name;
+  return workspaces_[array.buffer] = AddName(hint.empty() ? "workspace" : hint + "_all");
+}
+
+Code KernelPrinter::OwnCopy(const Code& start, Code number, const Storage& array) {
   for (int axis = kAxes; axis-- > kDimensions;) {
     if (!kernel().CopyAxes(array)[axis]) continue;
     number = number.text.empty() ? Id(axis) : Infix(Infix(number, "*", Items(axis)), "+", Id(axis));
   }
-  return number;
+  if (number.text.empty()) return start;
+  return Infix(start, "+", Infix(number, "*", Index(array.buffer->length())));
 }
 
 void KernelPrinter::PrintLoop(const Stmt& stmt) {
@@ -137,9 +152,10 @@ void KernelPrinter::PrintTurns(const Stmt& stmt, int axis) {
     return step(Id(axis));
   }
   const Scope scope(*this);
-  const char* along = kWarpAxes[axis] ? "warp" : kLaneAxes[axis] ? "lane" : "";
-  const std::string turn = turns_[axis] = AddName(
-      std::string("turn_") + (*along != 0 ? along : std::string(1, "xyz"[DimensionOf(axis)])));
+  const std::string along = kWarpAxes[axis]   ? "warp"
+                            : kLaneAxes[axis] ? "lane"
+                                              : std::string(1, "xyz"[DimensionOf(axis)]);
+  const std::string turn = turns_[axis] = AddName("turn_" + along);
   const bool unrolls = count && *count <= kMostTurnsUnrolled && *count * copies_ <= kMostCopies;
   const int64_t outer = copies_;
   if (unrolls) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "sketchsat/codegen/gpu/plan.h"
 #include "sketchsat/codegen/print/printer.h"
 
@@ -14,12 +15,17 @@ namespace sketchsat::ir::gpu {
 // unrolled loops, and arrays of which each work-item has a part.
 class KernelPrinter : public Printer {
  public:
+  // The definitions of all the plan's kernels.
+  std::string Kernels();
+
   Code Element(const BufferRef& buffer, std::span<const Size> indices) override;
 
  protected:
   KernelPrinter(const Plan& plan, bool (*reserved)(absl::string_view))
       : Printer(plan.function, reserved), plan_(plan) {}
 
+  // That of the kernel in hand.
+  virtual std::string Definition() = 0;
   // The work-item's place along an axis, and how many there are along a local one.
   virtual Code Id(int axis) = 0;
   virtual Code Items(int axis) = 0;
@@ -34,10 +40,15 @@ class KernelPrinter : public Printer {
   std::vector<std::string> Parameters(absl::string_view global, absl::string_view restrict);
   // The dimensions that a private array has for the turns of a work-item: `[2][4]`.
   std::string TurnsOf(const Storage& array);
-  // `number`, which may be empty, refined by this work-item's place among the array's copies.
-  Code CopyNumber(Code number, const Storage& array);
+  // Names the parameter that points to all the copies of an array.
+  std::string NameWorkspace(const Storage& array);
+  const std::string& WorkspaceOf(const Storage& array) const {
+    return workspaces_.at(array.buffer);
+  }
+  // Where this work-item's copy of an array starts, if all the copies do at `start`. `number` says
+  // which group's they are, or which work-item's if there are no groups. It may be empty.
+  Code OwnCopy(const Code& start, Code number, const Storage& array);
 
-  void SetKernel(size_t number) { number_ = number; }
   size_t number() const { return number_; }
   const Kernel& kernel() const { return plan_.kernels[number_]; }
   // How many times the code in hand is to be copied by unrolling.
@@ -54,6 +65,7 @@ class KernelPrinter : public Printer {
   size_t number_ = 0;
   std::array<std::string, kAxes> turns_;  // the counters of the local loops entered
   int64_t copies_ = 1;
+  absl::flat_hash_map<BufferRef, std::string> workspaces_;
 };
 
 }  // namespace sketchsat::ir::gpu

@@ -38,9 +38,8 @@ class KernelPrinter : public gpu::KernelPrinter {
  public:
   explicit KernelPrinter(const gpu::Plan& plan) : gpu::KernelPrinter(plan, IsReserved) {}
 
-  std::string Text(size_t number) {
-    SetKernel(number);
-    const Scope scope(*this);
+ private:
+  std::string Definition() override {
     std::vector<std::string> parameters;
     const std::string body = Capture([&] {
       parameters = AllParameters();
@@ -51,7 +50,6 @@ class KernelPrinter : public gpu::KernelPrinter {
                         body, "}\n");
   }
 
- private:
   bool HasFixedGroups() const override { return false; }
 
   // The work-items of the axis's dimension that its level and the outer ones have among them.
@@ -81,11 +79,7 @@ class KernelPrinter : public gpu::KernelPrinter {
   std::vector<std::string> AllParameters() {
     std::vector<std::string> parameters = Parameters("global ", "restrict");
     for (const gpu::Storage& array : kernel().arrays) {
-      if (!kernel().IsWorkspace(array)) continue;
-      const std::string& hint = array.buffer->name;
-      const std::string& name = workspaces_[array.buffer] =
-          AddName(hint.empty() ? "workspace" : hint + "_all");
-      parameters.push_back(Pointer(array) + name);
+      if (kernel().IsWorkspace(array)) parameters.push_back(Pointer(array) + NameWorkspace(array));
     }
     return parameters;
   }
@@ -152,8 +146,8 @@ class KernelPrinter : public gpu::KernelPrinter {
     const char* each = array.space == Space::kLocal ? ""
                        : kernel().has_groups        ? " for each work-group"
                                                     : " for each work-item";
-    return absl::StrCat("// ", workspaces_.at(array.buffer), " is room for ", length.text,
-                        " elements", each, ".\n");
+    return absl::StrCat("// ", WorkspaceOf(array), " is room for ", length.text, " elements", each,
+                        ".\n");
   }
 
   // `float tile[64];`, aligned for the vectors that access it.
@@ -164,15 +158,16 @@ class KernelPrinter : public gpu::KernelPrinter {
     return absl::StrCat(Declarator(buffer, outer), lanes > 1 ? aligned : "", ";");
   }
 
-  // Which copy of a workspace is this work-item's; empty if there is just one.
-  Code OwnCopy(const gpu::Storage& array) {
+  // Counts the groups of a launch, or its work-items if it has no groups. Empty if there is just
+  // one.
+  Code PlaceInLaunch() {
     Code number;
     for (int d = gpu::kDimensions; d-- > 0;) {
-      if (array.space != Space::kMemory || !kernel().axes[d]) continue;
+      if (!kernel().axes[d]) continue;
       const Code count = Query(kernel().has_groups ? "num_groups" : "global_size", d);
       number = number.text.empty() ? Id(d) : Infix(Infix(number, "*", count), "+", Id(d));
     }
-    return CopyNumber(number, array);
+    return number;
   }
 
   void PrintDeclare(const Stmt& stmt) override {
@@ -182,10 +177,8 @@ class KernelPrinter : public gpu::KernelPrinter {
     } else if (array->space == Space::kPrivate) {
       Line(Declaration(stmt.buffer, TurnsOf(*array)));
     } else if (kernel().IsWorkspace(*array)) {
-      Code start{workspaces_.at(stmt.buffer)};
-      if (const Code copy = OwnCopy(*array); !copy.text.empty()) {
-        start = Infix(start, "+", Infix(copy, "*", Index(stmt.buffer->length())));
-      }
+      const Code place = array->space == Space::kMemory ? PlaceInLaunch() : Code();
+      const Code start = OwnCopy({WorkspaceOf(*array)}, place, *array);
       Line(absl::StrCat(Pointer(*array), NameBuffer(stmt.buffer), " = ", start.text, ";"));
     }
   }
@@ -244,7 +237,6 @@ class KernelPrinter : public gpu::KernelPrinter {
     return UseHalfFunction(helpers(), from, to, 1);
   }
 
-  absl::flat_hash_map<BufferRef, std::string> workspaces_;
   const Stmt* never_full_ = nullptr;  // a mapVec that is the `else` of a test for just that
 };
 
@@ -261,10 +253,7 @@ std::string IndexMacro(const gpu::Plan& plan, Printer& printer) {
 
 absl::StatusOr<std::string> PrintKernels(const gpu::Plan& plan) {
   KernelPrinter printer(plan);
-  std::string kernels;
-  for (size_t i = 0; i < plan.kernels.size(); ++i) {
-    absl::StrAppend(&kernels, i == 0 ? "" : "\n", printer.Text(i));
-  }
+  const std::string kernels = printer.Kernels();
   SKETCHSAT_RETURN_IF_ERROR(printer.status());
   const std::string code = WithOpenClTypes(absl::StrCat(
       Paragraph(printer.helpers().text()), Paragraph(printer.Tables("constant")), kernels));
