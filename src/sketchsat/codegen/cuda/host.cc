@@ -110,7 +110,7 @@ class HostPrinter : public gpu::HostPrinter {
 
   void PrintLaunch(size_t number) override {
     const gpu::Kernel& kernel = plan().kernels[number];
-    const int64_t threads = kernel.items[0] * kernel.items[1] * kernel.items[2];
+    const int64_t threads = gpu::Volume(kernel.items);
     std::vector<Size> blocks(kernel.range.begin(), kernel.range.end());
     for (int d = 0; d < gpu::kDimensions && !kernel.has_groups; ++d) {
       blocks[d] = CeilDiv(blocks[d], kernel.items[d]);
@@ -127,8 +127,8 @@ class HostPrinter : public gpu::HostPrinter {
       std::vector<std::string> arguments = ArgumentsOf(kernel);
       for (const gpu::Storage& array : kernel.arrays) {
         if (!kernel.IsWorkspace(array)) continue;
-        Code bytes = Times(Bytes(*array.buffer),
-                           kernel.has_groups ? kernel.ItemsAlong(kernel.CopyAxes(array)) : threads);
+        Code bytes =
+            Times(Bytes(*array.buffer), kernel.has_groups ? kernel.CopiesInGroup(array) : threads);
         if (is_global(array)) {
           for (const Size& side : blocks)
             bytes = side == 1 ? bytes : Infix(bytes, "*", Index(side));

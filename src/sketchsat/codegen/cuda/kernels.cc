@@ -40,7 +40,7 @@ class KernelPrinter : public gpu::KernelPrinter {
                         ")\n", Parenthesized(kernel().name, parameters), " {\n", body, "}\n");
   }
 
-  int64_t Threads() const { return kernel().items[0] * kernel().items[1] * kernel().items[2]; }
+  int64_t Threads() const { return gpu::Volume(kernel().items); }
 
   bool HasFixedGroups() const override { return true; }
   Code Items(int axis) override { return {absl::StrCat(kernel().ItemsAlong(axis))}; }
@@ -148,8 +148,8 @@ SharedMemory LayOut(const gpu::Kernel& kernel) {
       if (array.space != Space::kLocal || array.buffer->bytes().has_value() != fixed) continue;
       memory.offsets[array.buffer] = array.offset ? Size(*array.offset) : end;
       if (array.offset) continue;
-      const Size bytes = array.buffer->length() * ScalarBytes(array.buffer->scalar) *
-                         kernel.ItemsAlong(kernel.CopyAxes(array));
+      const Size bytes =
+          array.buffer->length() * ScalarBytes(array.buffer->scalar) * kernel.CopiesInGroup(array);
       end = end + kSharedAlignment * CeilDiv(bytes, kSharedAlignment);
     }
     if (fixed) memory.fixed_bytes = end.constant().value_or(std::numeric_limits<int64_t>::max());

@@ -13,16 +13,11 @@ constexpr int64_t kMostItems = 1024;
 constexpr int64_t kUsualItems = 256;
 constexpr int64_t kRowItems = 64;
 
-int64_t Product(const std::array<int64_t, kDimensions>& items) {
-  return items[0] * items[1] * items[2];
-}
-
 // Doubles the items, each up to its bound, until the group has `wanted`. Dimension 0 comes first,
 // since the work-items of a warp lie along it.
-void Grow(std::array<int64_t, kDimensions>& items, const std::array<int64_t, kDimensions>& bounds,
-          int64_t wanted) {
+void Grow(Sides& items, const Sides& bounds, int64_t wanted) {
   const auto grow = [&](int d, int64_t bound) {
-    while (items[d] < bound && 2 * Product(items) <= wanted) items[d] *= 2;
+    while (items[d] < bound && 2 * Volume(items) <= wanted) items[d] *= 2;
   };
   grow(0, std::min(bounds[0], kRowItems));
   for (const int d : {1, 2, 0}) grow(d, bounds[d]);
@@ -51,12 +46,12 @@ absl::Status ChooseGroup(Kernel& kernel) {
                 "use mapWorkGroup here, or give the mapLocal another dimension"));
   });
 
-  std::array<int64_t, kDimensions>& items = kernel.items;
+  Sides& items = kernel.items;
   if (kernel.has_warps) {
-    items = {kWarpLanes, Product(kernel.warps), 1};
+    items = {kWarpLanes, Volume(kernel.warps), 1};
     return status;
   }
-  std::array<int64_t, kDimensions> bounds{};
+  Sides bounds{};
   for (int d = 0; d < kDimensions; ++d) {
     const Stmt* loop = MainLoop(kernel.body, kernel.has_groups ? LocalAxis(d) : d);
     if (loop == nullptr) continue;
@@ -68,10 +63,7 @@ absl::Status ChooseGroup(Kernel& kernel) {
     }
   }
   Grow(items, bounds, AsksForPrivateMemory(kernel.body) ? kRowItems : kUsualItems);
-  while (Product(items) > kMostItems) {
-    int64_t& most = *std::ranges::max_element(items);
-    most = (most + 1) / 2;
-  }
+  Shrink(items, kMostItems);
   return status;
 }
 

@@ -40,8 +40,7 @@ class Placer {
   explicit Placer(Kernel& kernel)
       : kernel_(kernel),
         position_(kernel.facts),
-        private_left_(std::min(
-            kItemBytes, kGroupBytes / (kernel.items[0] * kernel.items[1] * kernel.items[2]))) {
+        private_left_(std::min(kItemBytes, kGroupBytes / Volume(kernel.items))) {
     Visit(kernel.body);
   }
   const absl::Status& status() const { return status_; }
@@ -76,7 +75,7 @@ class Placer {
     }
     Storage array{scope[0].buffer, asked.space, kernel_.axes & kLocalAxes & ~position_.bound()};
     if (asked.tile == Buffer::Tile::kStage) array.shared &= kLaneAxes;
-    const int64_t copies = kernel_.ItemsAlong(kernel_.CopyAxes(array));
+    const int64_t copies = kernel_.CopiesInGroup(array);
     const int64_t bytes = copies * std::min(array.buffer->bytes().value_or(kItemBytes), kItemBytes);
     if (asked.role != Buffer::Role::kStored && asked.tile == Buffer::Tile::kNone &&
         array.shared.any() && (kernel_.has_warps || kernel_.CopyAxes(array).none()) &&

@@ -20,6 +20,13 @@ int Depth(const Block& block) {
 
 }  // namespace
 
+void Shrink(Sides& sides, int64_t most) {
+  while (Volume(sides) > most) {
+    int64_t& longest = *std::ranges::max_element(sides);
+    longest = (longest + 1) / 2;
+  }
+}
+
 int AxisOf(const Stmt& stmt) {
   const LoopInfo& info = stmt.loop.info;
   if (!stmt.is(Stmt::Kind::kLoop) || !SpreadsOverDevice(info.kind) || IsByWholeWarp(stmt))
@@ -84,12 +91,6 @@ int64_t Kernel::ItemsAlong(int axis) const {
   return (kWarpAxes[axis] ? warps : kLaneAxes[axis] ? lanes : items)[axis % kDimensions];
 }
 
-int64_t Kernel::ItemsAlong(Axes some) const {
-  int64_t count = 1;
-  for (int axis = kDimensions; axis < kAxes; ++axis) count *= some[axis] ? ItemsAlong(axis) : 1;
-  return count;
-}
-
 int64_t Kernel::StrideAlong(int axis) const {
   int64_t stride = 1;
   for (int d = 0; d < DimensionOf(axis); ++d) stride *= items[d];
@@ -107,6 +108,13 @@ Axes Kernel::SharedAxes(const BufferRef& buffer) const {
   if (buffer->read_only()) return {};
   if (const Storage* array = StorageOf(buffer)) return array->shared;
   return std::ranges::count(buffers, buffer) != 0 ? axes : Axes();
+}
+
+int64_t Kernel::CopiesInGroup(const Storage& array) const {
+  const Axes copied = CopyAxes(array);
+  int64_t count = 1;
+  for (int axis = kDimensions; axis < kAxes; ++axis) count *= copied[axis] ? ItemsAlong(axis) : 1;
+  return count;
 }
 
 bool Kernel::IsWorkspace(const Storage& array) const {

@@ -33,6 +33,12 @@ constexpr int DimensionOf(int axis) {
   return axis >= WarpAxis(0) ? 1 : axis >= LaneAxis(0) ? 0 : axis % kDimensions;
 }
 
+// How many work-items there are in each dimension, or how many lanes or warps at each level.
+using Sides = std::array<int64_t, kDimensions>;
+constexpr int64_t Volume(const Sides& sides) { return sides[0] * sides[1] * sides[2]; }
+// Halves the longest side until the volume is at most `most`.
+void Shrink(Sides& sides, int64_t most);
+
 constexpr int64_t kWarpLanes = 32;
 constexpr int64_t kTileSide = 16;  // for tensor cores
 
@@ -99,17 +105,16 @@ struct Kernel {
   bool has_vectors = false;
   bool fences_global = false;  // whether its barriers order global memory as well as local
   // The work-items that a group should have. A device that allows fewer gives each more turns.
-  std::array<int64_t, kDimensions> items{1, 1, 1};
+  Sides items{1, 1, 1};
   // If it has mapWarp or mapLane loops, how the first two of those are shared among their levels.
   bool has_warps = false;
-  std::array<int64_t, kDimensions> lanes{1, 1, 1};
-  std::array<int64_t, kDimensions> warps{1, 1, 1};
+  Sides lanes{1, 1, 1};
+  Sides warps{1, 1, 1};
   // How far the loops of each group axis reach.
   std::array<Size, kDimensions> range{1, 1, 1};
 
-  // How many work-items a group has along a local axis, and along several.
+  // How many work-items a group has along a local axis.
   int64_t ItemsAlong(int axis) const;
-  int64_t ItemsAlong(Axes some) const;
   // How far apart neighbours along a local axis are, when a group's work-items are counted through.
   int64_t StrideAlong(int axis) const;
 
@@ -118,6 +123,7 @@ struct Kernel {
   Axes SharedAxes(const BufferRef& buffer) const;
   // The local axes along which an array has a copy for each work-item.
   Axes CopyAxes(const Storage& array) const { return axes & kLocalAxes & ~array.shared; }
+  int64_t CopiesInGroup(const Storage& array) const;
   // Whether the host has to provide the array, since the kernel's text cannot say how large it is.
   bool IsWorkspace(const Storage& array) const;
 };

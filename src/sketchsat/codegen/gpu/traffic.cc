@@ -44,7 +44,7 @@ class WarpFollower {
   // round.
   WarpFollower(const Kernel& kernel, const SizeValues& sizes, const Buffer* only, bool starts_late)
       : kernel_(kernel), sizes_(sizes), only_(only), starts_late_(starts_late) {
-    const int64_t items = kernel.items[0] * kernel.items[1] * kernel.items[2];
+    const int64_t items = Volume(kernel.items);
     for (int lane = 0; lane < std::min<int64_t>(items, kFollowedLanes); ++lane) active_.set(lane);
     traffic_.warps = Whole(static_cast<double>(items) / kFollowedLanes);
     for (const Loop& loop : kernel.host_loops) indices_[loop.var].fill(At(loop.end, 0) / 2);
@@ -58,8 +58,7 @@ class WarpFollower {
     }
     for (const Storage& array : kernel.arrays) {
       if (array.space == Space::kMemory) {
-        const int64_t copies =
-            kernel.has_groups ? kernel.ItemsAlong(kernel.CopyAxes(array)) : items;
+        const int64_t copies = kernel.has_groups ? kernel.CopiesInGroup(array) : items;
         traffic_.bytes += traffic_.groups * static_cast<double>(copies) *
                           static_cast<double>(At(array.buffer->length(), 0)) *
                           ScalarBytes(array.buffer->scalar);

@@ -48,7 +48,7 @@ std::vector<Size> MainNest(const Block& body, int axis) {
 }
 
 // Inner loops get their lanes first, as neighbouring lanes should touch neighbouring elements.
-void ShareLanes(std::span<const Size> nest, std::array<int64_t, kDimensions>& lanes) {
+void ShareLanes(std::span<const Size> nest, Sides& lanes) {
   int64_t left = kWarpLanes;
   for (size_t level = nest.size(); level-- > 1;) {
     const int64_t trips = std::clamp<int64_t>(nest[level].constant().value_or(left), 1, left);
@@ -58,14 +58,11 @@ void ShareLanes(std::span<const Size> nest, std::array<int64_t, kDimensions>& la
   lanes[0] = left;
 }
 
-void ShareWarps(std::span<const Size> nest, std::array<int64_t, kDimensions>& warps) {
+void ShareWarps(std::span<const Size> nest, Sides& warps) {
   for (size_t level = 0; level < nest.size(); ++level) {
     warps[level] = std::clamp<int64_t>(nest[level].constant().value_or(kUsualWarps), 1, kMostWarps);
   }
-  while (warps[0] * warps[1] * warps[2] > kMostWarps) {
-    int64_t& most = *std::ranges::max_element(warps);
-    most = (most + 1) / 2;
-  }
+  Shrink(warps, kMostWarps);
 }
 
 // Rewrites the loops of a kernel, keeping the steps that they take.

@@ -97,7 +97,7 @@ class FillSpreader {
       steps *= trips;
       turns *= RoundedUpQuotient(trips, kernel_.items[loop->loop.info.dimension]);
     }
-    const int64_t items = kernel_.items[0] * kernel_.items[1] * kernel_.items[2];
+    const int64_t items = Volume(kernel_.items);
     const int64_t fewer = RoundedUpQuotient(steps, items);
     if (fewer >= turns) return;
 

@@ -121,7 +121,7 @@ class Doubler {
     for (const Storage& array : kernel.arrays) {
       if (array.space != Space::kLocal || !kernel.IsWorkspace(array)) continue;
       bytes_left_ -= std::min(array.buffer->bytes().value_or(kCudaSharedBytes), kCudaSharedBytes) *
-                     kernel.ItemsAlong(kernel.CopyAxes(array));
+                     kernel.CopiesInGroup(array);
     }
     Visit(kernel.body, /*repeats=*/false);
     for (const auto& [array, step] : doubled_) {
