@@ -21,9 +21,6 @@ static inline bool cuda_loadable(const uint16_t *tile, int64_t stride) {
 
 bool HoldsFragments(const BufferRef& buffer) { return buffer && buffer->tile > Tile::kStage; }
 
-// The store of a nest. Values that it names may stand before it.
-const Stmt& StoreOf(const Stmt& nest) { return nest.body[0].body.back(); }
-
 // The address of the first element that a nest accesses, and the leading dimension.
 std::pair<std::string, std::string> TileAt(const Stmt& nest, const BufferRef& array,
                                            std::vector<Size> indices, Tile tile, Printer& printer) {
@@ -52,7 +49,7 @@ std::string FragmentType(const Buffer& buffer) {
 std::string AlignmentTest(const Block& block, Printer& printer) {
   for (const Stmt& nest : block) {
     if (!nest.is_loop(LoopKind::kFragment)) continue;
-    const Stmt& store = StoreOf(nest);
+    const Stmt& store = gpu::StoreOfTile(nest);
     const ExprNode& load = *store.value;
     if (store.buffer->scalar != Scalar::kF16 || load.buffer->tile == Tile::kStage) continue;
     const auto [first, stride] =
@@ -66,7 +63,7 @@ std::string AlignmentTest(const Block& block, Printer& printer) {
 void PrintTileOperation(const Stmt& nest, Printer& printer) {
   const Block& body = nest.body[0].body;
   printer.Print(std::span(body).first(body.size() - 1));
-  const Stmt& store = StoreOf(nest);
+  const Stmt& store = gpu::StoreOfTile(nest);
   const Expr& value = store.value;
   const Tile tile = store.buffer->tile;
   const auto call = [&](const char* function, std::initializer_list<absl::string_view> arguments) {

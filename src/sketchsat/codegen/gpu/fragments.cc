@@ -76,12 +76,7 @@ class FragmentFinder {
     const auto moves = [&](const Stmt& x) {
       return x.binds_index() && Mentions(access.indices, x.loop.var);
     };
-    const auto looks_up = [&](const Stmt& x) {
-      return x.value && AnyNode(x.value, [&](const ExprNode& node) {
-               return node.op == Op::kLookup && node.buffer == access.buffer;
-             });
-    };
-    if (AnyStmt(nest.body, moves) || AnyStmt(nest.body, looks_up)) return std::nullopt;
+    if (AnyStmt(nest.body, moves) || LooksUp(nest.body, access.buffer)) return std::nullopt;
     TileAccess tile;
     for (const size_t side : {0, 1}) {
       const Loop& loop = side == 0 ? nest.rows : nest.columns;

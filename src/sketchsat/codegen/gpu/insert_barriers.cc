@@ -102,11 +102,8 @@ class Races {
   }
 
   static Touches Reused(const Stmt& loop, Touches touches) {
-    std::erase_if(touches, [&](const Touch& touch) {
-      return !AnyStmt(loop.body, [&](const Stmt& stmt) {
-        return stmt.is(Stmt::Kind::kDeclare) && stmt.buffer == touch.buffer;
-      });
-    });
+    const absl::flat_hash_set<BufferRef> own = DeclaredIn(loop.body);
+    std::erase_if(touches, [&](const Touch& touch) { return !own.contains(touch.buffer); });
     return touches;
   }
 

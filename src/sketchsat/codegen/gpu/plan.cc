@@ -79,6 +79,19 @@ bool ReadsData(const Expr& expr) {
   return AnyNode(expr, [](const ExprNode& node) { return node.buffer != nullptr; });
 }
 
+bool LooksUp(std::span<const Stmt> block, const BufferRef& array) {
+  const auto looks_up = [&](const ExprNode& x) { return x.op == Op::kLookup && x.buffer == array; };
+  return AnyStmt(block, [&](const Stmt& x) { return x.value && AnyNode(x.value, looks_up); });
+}
+
+absl::flat_hash_set<BufferRef> DeclaredIn(std::span<const Stmt> block) {
+  absl::flat_hash_set<BufferRef> declared;
+  ForEachStmt(block, [&](const Stmt& stmt) {
+    if (stmt.is(Stmt::Kind::kDeclare)) declared.insert(stmt.buffer);
+  });
+  return declared;
+}
+
 absl::flat_hash_set<BufferRef> ChangedIn(std::span<const Stmt> block) {
   absl::flat_hash_set<BufferRef> changed;
   ForEachStmt(block, [&](const Stmt& stmt) {

@@ -66,6 +66,8 @@ inline bool IsByWholeWarp(const Stmt& stmt) {
   return IsShuffle(stmt) || stmt.is_loop(LoopKind::kFragment);
 }
 
+// That store. Values that it names may stand before it.
+inline const Stmt& StoreOfTile(const Stmt& nest) { return nest.body[0].body.back(); }
 // Whether it has a barrier of the whole group.
 bool HasBarrier(std::span<const Stmt> block);
 // Whether it has that, or anything else that all the lanes of a warp must reach.
@@ -73,6 +75,9 @@ bool LanesMeet(std::span<const Stmt> block);
 // Whether the work-items along a loop's axis meet in it, so that all must go through all its turns.
 bool StepsMeet(const Stmt& loop);
 bool ReadsData(const Expr& expr);
+// Whether the block reads the array at indices that are data.
+bool LooksUp(std::span<const Stmt> block, const BufferRef& array);
+absl::flat_hash_set<BufferRef> DeclaredIn(std::span<const Stmt> block);
 // The buffers that a block declares or writes.
 absl::flat_hash_set<BufferRef> ChangedIn(std::span<const Stmt> block);
 

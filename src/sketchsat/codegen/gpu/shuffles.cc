@@ -11,8 +11,6 @@
 namespace sketchsat::ir::gpu {
 namespace {
 
-bool IsLoopOfLanes(const Stmt& stmt) { return stmt.is_loop(LoopKind::kLane) && !IsShuffle(stmt); }
-
 // Rewrites the reads of one array. The loops of lanes that write it are the only ones between its
 // declaration and those writes, and each step of them has its own elements.
 class ArrayInLanes {
@@ -53,7 +51,7 @@ class ArrayInLanes {
       ForEachOwnAccess(stmt, [&](const Access& access) {
         holds = holds && (access.buffer != array_ || test(access, loop, depth));
       });
-      const bool lanes = IsLoopOfLanes(stmt);
+      const bool lanes = IsSpreadOver(stmt, LoopKind::kLane);
       position_.Inside(stmt, [&] {
         holds =
             holds && AllAccesses(stmt.body, lanes ? &stmt : loop, depth + (lanes ? 1 : 0), test);
@@ -173,7 +171,7 @@ void ShuffleIn(Block& block, std::span<const int64_t> levels, Position& position
         stmt.buffer->space != Space::kLocal && stmt.buffer->tile == Buffer::Tile::kNone) {
       arrays.push_back(stmt.buffer);
     }
-    const auto inner = levels.subspan(IsLoopOfLanes(stmt) ? 1 : 0);
+    const auto inner = levels.subspan(IsSpreadOver(stmt, LoopKind::kLane) ? 1 : 0);
     position.Inside(stmt, [&] { ShuffleIn(stmt.body, inner, position, next_var); });
     ShuffleIn(stmt.otherwise, levels, position, next_var);
   }

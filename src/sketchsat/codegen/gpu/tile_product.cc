@@ -62,10 +62,9 @@ class ProductMatcher {
   }
 
   Expr WithoutNames(const Expr& expr) const {
-    return ReplaceLoads(expr, [&](const ExprNode& load) {
-      const auto found = named_.find(load.buffer);
-      return found == named_.end() ? nullptr : found->second;
-    });
+    if (expr->op != Op::kAt) return MapArgs(expr, [&](const Expr& x) { return WithoutNames(x); });
+    const auto found = named_.find(expr->buffer);
+    return found == named_.end() ? expr : found->second;
   }
 
   void WriteOutNames(Block& block) const {
@@ -157,14 +156,6 @@ bool IsAlignedTile(const Expr& element, VarId slow, VarId fast) {
   };
   return pitch >= kTileSide && pitch % (kTileSide / 2) == 0 && is_aligned(down->rest) &&
          is_aligned(element->buffer->length());
-}
-
-Expr ReplaceLoads(const Expr& expr, absl::FunctionRef<Expr(const ExprNode&)> replace) {
-  if (expr->op != Op::kAt) {
-    return MapArgs(expr, [&](const Expr& arg) { return ReplaceLoads(arg, replace); });
-  }
-  const Expr replaced = replace(*expr);
-  return replaced ? replaced : expr;
 }
 
 std::optional<TileNest> AsTileNest(const Stmt& stmt) {

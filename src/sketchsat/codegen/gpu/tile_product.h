@@ -38,7 +38,4 @@ absl::StatusOr<TileProduct> AsTileProduct(const Stmt& stmt);
 // memory. `fast` is the index along which it has to be contiguous.
 bool IsAlignedTile(const Expr& element, VarId slow, VarId fast);
 
-// `expr` with each load for which `replace` gives an expression replaced.
-Expr ReplaceLoads(const Expr& expr, absl::FunctionRef<Expr(const ExprNode&)> replace);
-
 }  // namespace sketchsat::ir::gpu

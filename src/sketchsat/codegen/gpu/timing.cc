@@ -66,7 +66,7 @@ double SecondsOf(const KernelRun& run) {
   // A kernel may touch only a little of its arrays.
   double fetched = 0;
   for (const WarpAccess& access : run.traffic.accesses)
-    fetched += 32 * run.traffic.groups * access.count * access.sectors;
+    fetched += kSectorBytes * run.traffic.groups * access.count * access.sectors;
   const double memory = std::min(run.traffic.bytes, fetched) / kMemoryBytesPerSecond;
   const double busy = BusySeconds(run.traffic);
   return run.launches *

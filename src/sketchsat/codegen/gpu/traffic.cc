@@ -16,7 +16,6 @@ namespace {
 constexpr int kFollowedLanes = 32;
 constexpr int64_t kBanks = 32;
 constexpr int64_t kBankBytes = 4;
-constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kCacheLineBytes = 128;
 constexpr int64_t kWidestLoadBytes = 16;
 constexpr int64_t kAssumedSize = 1024;
@@ -165,7 +164,7 @@ class WarpFollower {
 
   // A warp loads a tile as if each lane took half a row. Says whether it has to wait for that.
   bool VisitTileOperation(const Stmt& nest) {
-    const Stmt& store = nest.body[0].body.back();
+    const Stmt& store = StoreOfTile(nest);
     const bool multiplies = store.value->op == Op::kAdd;
     if (multiplies) traffic_.instructions += Count(kTileProductSlots);
     const Buffer::Tile tile = store.buffer->tile;

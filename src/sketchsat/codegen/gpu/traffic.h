@@ -9,6 +9,9 @@
 // loop. Padding, `auto` and the warnings all go by this.
 namespace sketchsat::ir::gpu {
 
+// What a GPU fetches from global memory at the least.
+inline constexpr int64_t kSectorBytes = 32;
+
 // A load or a store in global or local memory, as warps make it.
 struct WarpAccess {
   BufferRef buffer;
@@ -17,7 +20,7 @@ struct WarpAccess {
   double count = 0;  // by all the warps of a group
   // Each takes a pass for each cache line that it touches, or each word in its busiest bank.
   double passes = 1;
-  // The sectors of 32 bytes that it needs from beyond the nearest cache.
+  // The sectors that it needs from beyond the nearest cache.
   double sectors = 0;
   // The same if its elements lay side by side.
   double least_passes = 1;

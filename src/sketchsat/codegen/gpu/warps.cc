@@ -15,10 +15,6 @@ constexpr int64_t kMostWarps = 32;
 // For a loop whose trips are no constant.
 constexpr int64_t kUsualWarps = 4;
 
-bool IsSpreadOver(const Stmt& stmt, LoopKind kind) {
-  return stmt.is_loop(kind) && !IsShuffle(stmt);
-}
-
 bool HasLoopOver(const Block& block, LoopKind kind) {
   return AnyStmt(block, [&](const Stmt& x) { return IsSpreadOver(x, kind); });
 }

@@ -28,6 +28,11 @@ void UseFragments(Kernel& kernel);
 //                                                out = own
 void UseShuffles(Kernel& kernel, VarId& next_var);
 
+// Whether it is a loop of this kind that deals its steps out, which a shuffle does not.
+inline bool IsSpreadOver(const Stmt& stmt, LoopKind kind) {
+  return stmt.is_loop(kind) && !IsShuffle(stmt);
+}
+
 // An auxiliary loop of lanes, which has no level yet.
 Stmt ForLanes(VarId var, const Size& end, const Size& trips, Block body);
 

@@ -25,14 +25,6 @@ bool HasShortTrips(const Loop& loop) {
 
 int64_t RoundedUpQuotient(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-absl::flat_hash_set<BufferRef> DeclaredIn(std::span<const Stmt> block) {
-  absl::flat_hash_set<BufferRef> declared;
-  ForEachStmt(block, [&](const Stmt& stmt) {
-    if (stmt.is(Stmt::Kind::kDeclare)) declared.insert(stmt.buffer);
-  });
-  return declared;
-}
-
 // Whether all that the nest does is to fill local tiles, from what the kernel never changes.
 bool FillsTiles(const Stmt& nest, const absl::flat_hash_set<BufferRef>& changed) {
   const absl::flat_hash_set<BufferRef> own = DeclaredIn({&nest, 1});

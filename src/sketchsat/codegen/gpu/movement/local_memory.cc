@@ -94,11 +94,6 @@ bool KeepsTilesAligned(const Kernel& kernel, size_t array) {
   });
 }
 
-bool IsLookedUp(const Kernel& kernel, const BufferRef& array) {
-  const auto looks_up = [&](const ExprNode& x) { return x.op == Op::kLookup && x.buffer == array; };
-  return AnyStmt(kernel.body, [&](const Stmt& x) { return x.value && AnyNode(x.value, looks_up); });
-}
-
 // Whether some device would have room for the first but not for the second.
 bool CrossesDeviceLimit(int64_t before, int64_t after) {
   constexpr int64_t kLimits[] = {kOpenClLocalBytes, 48 << 10, kCudaSharedBytes};
@@ -237,11 +232,8 @@ void ShareMemoryIn(Kernel& kernel, Block& block, bool repeats) {
   if (tenancies.size() < 2) return;
   if (Stmt& only = block[tenancies[0].first];
       std::ranges::all_of(tenancies, [&](const Tenancy& x) { return &block[x.last] == &only; })) {
-    const auto is_inside = [&](const Tenancy& x) {
-      return AnyStmt(only.body, [&](const Stmt& y) {
-        return y.is(Stmt::Kind::kDeclare) && y.buffer == x.array->buffer;
-      });
-    };
+    const absl::flat_hash_set<BufferRef> own = DeclaredIn(only.body);
+    const auto is_inside = [&](const Tenancy& x) { return own.contains(x.array->buffer); };
     if (only.is(Stmt::Kind::kLoop) && AxisOf(only) < kDimensions &&
         std::ranges::all_of(tenancies, is_inside)) {
       ShareMemoryIn(kernel, only.body, repeats || Repeats(only));
@@ -280,7 +272,7 @@ void ShareMemoryIn(Kernel& kernel, Block& block, bool repeats) {
 void PadLocalArrays(Kernel& kernel) {
   for (size_t array = 0; array < kernel.arrays.size(); ++array) {
     const BufferRef buffer = kernel.arrays[array].buffer;
-    if (!IsFixedLocal(kernel, kernel.arrays[array]) || IsLookedUp(kernel, buffer) ||
+    if (!IsFixedLocal(kernel, kernel.arrays[array]) || LooksUp(kernel.body, buffer) ||
         buffer->tile != Buffer::Tile::kNone)
       continue;
     auto [passes, least] = PassesOf(kernel, array);

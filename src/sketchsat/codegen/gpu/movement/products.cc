@@ -112,7 +112,7 @@ class FragmentHoister {
     if (fragment->tile <= Buffer::Tile::kSums || !fragment->shape.empty() ||
         !load.is_loop(LoopKind::kFragment))
       return false;
-    const Stmt& store = load.body[0].body.back();
+    const Stmt& store = StoreOfTile(load);
     const Expr& source = store.value;
     if (store.buffer != fragment || Mentions(source, loop_.loop.var) ||
         written_.contains(source->buffer))

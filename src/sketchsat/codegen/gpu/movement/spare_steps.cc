@@ -94,9 +94,8 @@ class SpareSteps {
   }
 
   bool HasHarmlessSpareSteps(const Stmt& stmt) {
-    absl::flat_hash_set<BufferRef> own;
+    const absl::flat_hash_set<BufferRef> own = DeclaredIn(stmt.body);
     const bool does_harm = AnyStmt(stmt.body, [&](const Stmt& x) {
-      if (x.is(Stmt::Kind::kDeclare)) own.insert(x.buffer);
       return ActsOnData(x) ||
              (x.is(Stmt::Kind::kStore) && !own.contains(x.buffer) && !used_.contains(x.buffer));
     });
