@@ -196,6 +196,12 @@ def test_host_code_is_clean_c11(sketchsat, compiler):
     subprocess.run([compiler, *flags, "-c", "host.c"], check=True)
 
 
+def test_an_argument_does_not_hide_the_function_that_enqueues(sketchsat):
+    Path("f.rise").write_text("def f[n](f_enqueue: [n]f32) = f_enqueue |> mapGlobal(0)(abs)")
+    sketchsat("opt f.rise --emit opencl-host -o host.c")
+    subprocess.run(["gcc", "-fsyntax-only", "host.c"], check=True)
+
+
 def test_devices_are_chosen_by_number_or_name(sketchsat):
     assert "(Portable Computing Language), the default" in sketchsat("devices").stdout
     assert "GFLOP/s" in sketchsat(f"{RUN} --device PoCL --check --bench").stdout

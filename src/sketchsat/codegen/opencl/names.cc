@@ -52,6 +52,8 @@ absl::string_view InOpenCl(absl::string_view word) {
 
 bool IsReserved(absl::string_view name) {
   if (IsChangedName(name)) return false;
+  // The host code calls NAME_enqueue, which an argument must not hide.
+  if (absl::EndsWith(name, "_enqueue")) return true;
   return Listed(kWords, name) || IsTypeName(name) || MayBeMacro(name) || IsOfApi(name) ||
          std::ranges::any_of(kStarts, [&](auto start) { return absl::StartsWith(name, start); });
 }
