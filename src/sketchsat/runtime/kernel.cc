@@ -1,62 +1,19 @@
 #include "sketchsat/runtime/kernel.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <map>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/runtime/harness.h"
 #include "sketchsat/runtime/row_layout.h"
 
 namespace sketchsat {
 namespace {
-
-absl::string_view ValueOfVariable(const char* name) {
-  return absl::NullSafeStringView(std::getenv(name));
-}
-
-struct Toolchain {
-  const char* file;
-  const char* compiler;
-  const char* advice;
-};
-
-const Toolchain& ToolchainOf(Language language) {
-  static constexpr Toolchain kToolchains[] = {
-      {"kernel.c", "C",
-       "Running code takes a C compiler: install gcc or clang, or name one in $CC."},
-      {"kernel.cc", "C++",
-       "Emulating CUDA takes a C++ compiler: install g++ or clang, or name one in $CXX."},
-      {"kernel.cu", "CUDA",
-       "Running CUDA code takes the CUDA toolkit: put its nvcc on the path, or name it in $NVCC."}};
-  return kToolchains[static_cast<size_t>(language)];
-}
-
-bool IsInstalled(const std::string& program) {
-  if (program.starts_with('/')) return access(program.c_str(), X_OK) == 0;
-  for (const absl::string_view folder :
-       absl::StrSplit(ValueOfVariable("PATH"), ':', absl::SkipEmpty())) {
-    if (access(absl::StrCat(folder, "/", program).c_str(), X_OK) == 0) return true;
-  }
-  return false;
-}
-
-// The start of what a process printed, to follow a message.
-std::string Quote(const ProcessResult& result) {
-  constexpr size_t kBytes = 4000;
-  const absl::string_view text = absl::StripTrailingAsciiWhitespace(result.output);
-  return text.empty() ? "" : absl::StrCat(":\n", text.substr(0, kBytes));
-}
 
 absl::Status StrayWrite() {
   return absl::FailedPreconditionError("the generated code wrote outside its result");
@@ -68,8 +25,8 @@ absl::Status Diagnose(const ProcessResult& result) {
     return absl::ResourceExhaustedError("the generated code was killed, likely for lack of memory");
   }
   if (result.signal != 0) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the generated code crashed (", strsignal(result.signal), ")", Quote(result)));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the generated code crashed (", strsignal(result.signal), ")", QuoteOutput(result)));
   }
   switch (result.exit_status - kHarnessReturned) {
     case kReturnBadSizes:
@@ -78,14 +35,14 @@ absl::Status Diagnose(const ProcessResult& result) {
       return absl::ResourceExhaustedError("the generated code ran out of memory");
     case kReturnDevice:
       // As for want of local memory, which other tile sizes may not meet.
-      return absl::ResourceExhaustedError("the device failed" + Quote(result));
+      return absl::ResourceExhaustedError("the device failed" + QuoteOutput(result));
     case kHarnessStrayWrite - kHarnessReturned:
       return StrayWrite();
     case kHarnessFileError - kHarnessReturned:
-      return absl::ResourceExhaustedError("cannot hand back the results" + Quote(result));
+      return absl::ResourceExhaustedError("cannot hand back the results" + QuoteOutput(result));
     default:
       return absl::FailedPreconditionError(absl::StrCat("the generated code failed with status ",
-                                                        result.exit_status, Quote(result)));
+                                                        result.exit_status, QuoteOutput(result)));
   }
 }
 
@@ -139,50 +96,11 @@ absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Mac
   return code;
 }
 
-std::vector<std::string> DefaultCompiler() {
-  return CompilerCommand("CC", {"cc", "gcc", "clang"}, {"-O3", "-march=native", "-fopenmp"},
-                         "CFLAGS");
-}
-
-std::vector<std::string> CompilerCommand(const char* variable,
-                                         const std::vector<std::string>& programs,
-                                         const std::vector<std::string>& flags,
-                                         const char* more_flags) {
-  std::vector<std::string> command = ShellWords(ValueOfVariable(variable));
-  if (command.empty()) {
-    const auto installed = std::ranges::find_if(programs, IsInstalled);
-    command.push_back(installed == programs.end() ? programs[0] : *installed);
-  }
-  command.insert(command.end(), flags.begin(), flags.end());
-  for (std::string& flag : ShellWords(ValueOfVariable(more_flags)))
-    command.push_back(std::move(flag));
-  return command;
-}
-
-std::vector<std::string> DefaultLibraries() {
-  std::vector<std::string> libraries = ShellWords(ValueOfVariable("LDLIBS"));
-  libraries.emplace_back("-lm");
-  return libraries;
-}
-
-absl::Status RunCompiler(const std::vector<std::string>& command, Language language,
-                         const TemporaryFolder& folder, ProcessOptions options) {
-  const Toolchain& tools = ToolchainOf(language);
-  options.environment.push_back("TMPDIR=" + folder.path());
-  const absl::StatusOr<ProcessResult> result = RunProcess(command, options);
-  if (absl::IsUnavailable(result.status())) {
-    return absl::UnavailableError(absl::StrCat(result.status().message(), "\n", tools.advice));
-  }
-  if (!result.ok() || result->ok()) return result.status();
-  return absl::UnavailableError(absl::StrCat("the ", tools.compiler, " compiler '", command[0],
-                                             kCompilerFailed, Quote(*result)));
-}
-
 absl::StatusOr<CompiledKernel> CompiledKernel::Compile(const KernelCode& code,
                                                        std::vector<std::string> compiler,
                                                        ProcessOptions options) {
   SKETCHSAT_ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
-  const std::string file = folder / ToolchainOf(code.language).file;
+  const std::string file = folder / SourceFileName(code.language);
   SKETCHSAT_RETURN_IF_ERROR(WriteFile(file, code.text + Harness(code.signature)));
   for (const Source& header : code.headers) {
     SKETCHSAT_RETURN_IF_ERROR(WriteFile(folder / header.name, header.text));

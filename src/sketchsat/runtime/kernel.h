@@ -8,6 +8,7 @@
 #include "sketchsat/codegen/codegen.h"
 #include "sketchsat/interpret/interpreter.h"
 #include "sketchsat/machine.h"
+#include "sketchsat/runtime/compiler.h"
 #include "sketchsat/runtime/files.h"
 #include "sketchsat/runtime/process.h"
 
@@ -15,8 +16,6 @@ namespace sketchsat {
 
 // What generated functions are called when they are run here, so that any entry's name will do.
 inline constexpr char kKernelName[] = "sketchsat_kernel";
-
-enum class Language : uint8_t { kC, kCpp, kCuda };
 
 // Text that defines a function with this signature. If it defines the macro SKETCHSAT_SECONDS,
 // that expression, rather than the clock, says how long the last call took.
@@ -31,27 +30,6 @@ struct KernelCode {
 // The C back end's code for a program that holds no params. See CodegenOptions::machine.
 absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Machine>& machine = {},
                                  const Passing& passing = {});
-
-// The compiler and its flags: `$CC -O3 -march=native -fopenmp $CFLAGS`, where $CC is by default the
-// first of cc, gcc and clang that is installed. Quotes and backslashes in the two work as in a
-// shell.
-std::vector<std::string> DefaultCompiler();
-
-// What it links with: `$LDLIBS -lm`, whose words are read in the same way.
-std::vector<std::string> DefaultLibraries();
-// What the error says, after the compiler's name, if it ran and refused the code.
-inline constexpr char kCompilerFailed[] = "' failed";
-
-// `$variable flags $more_flags`, where the variable is by default the first of `programs` that is
-// installed.
-std::vector<std::string> CompilerCommand(const char* variable,
-                                         const std::vector<std::string>& programs,
-                                         const std::vector<std::string>& flags,
-                                         const char* more_flags);
-
-// Unavailable if the compiler is missing or fails. What it leaves goes away with the folder.
-absl::Status RunCompiler(const std::vector<std::string>& command, Language language,
-                         const TemporaryFolder& folder, ProcessOptions options);
 
 struct CallOptions {
   // Call it again and again for about this long, to time it, on arrays that start a page. With 0 it

@@ -11,7 +11,9 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
@@ -101,6 +103,17 @@ bool ConsumeQuoted(absl::string_view& text, std::string& word) {
 }
 
 }  // namespace
+
+std::string QuoteOutput(const ProcessResult& result) {
+  constexpr size_t kBytes = 4000;
+  const absl::string_view text = absl::StripTrailingAsciiWhitespace(result.output);
+  return text.empty() ? "" : absl::StrCat(":\n", text.substr(0, kBytes));
+}
+
+std::string VariableOr(const char* name, std::string otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : std::move(otherwise);
+}
 
 std::vector<std::string> ShellWords(absl::string_view text) {
   std::vector<std::string> words;

@@ -24,10 +24,16 @@ struct ProcessResult {
   bool ok() const { return exit_status == 0 && signal == 0; }
 };
 
+// The start of what a process printed, to follow a message.
+std::string QuoteOutput(const ProcessResult& result);
+
 // Runs a program to its end, with no shell between and nothing on its input. It is Unavailable if
 // it cannot start. On a time-out or a cancellation it is killed with all that it started.
 absl::StatusOr<ProcessResult> RunProcess(const std::vector<std::string>& command,
                                          const ProcessOptions& options = {});
+
+// The value of a variable of the environment, unless it is unset or empty.
+std::string VariableOr(const char* name, std::string otherwise = "");
 
 // The words of `text`, with quotes and backslashes taken as a shell takes them. Nothing is
 // expanded, unlike with wordexp, and a quote that is never closed is a character like any other.

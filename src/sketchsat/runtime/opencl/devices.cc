@@ -22,11 +22,6 @@ constexpr char kPocl[] = "Portable Computing Language";
 constexpr char kInstallDriver[] =
     "\nInstall your GPU's OpenCL driver, or PoCL for the CPU (`apt install pocl-opencl-icd`).";
 
-std::string VariableOr(const char* name, std::string otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : std::move(otherwise);
-}
-
 // The libraries that OpenCL's loader tries. It skips those that do not load, and says nothing.
 std::vector<std::string> InstalledDrivers() {
   namespace fs = std::filesystem;
@@ -110,7 +105,7 @@ std::string Identity(const Device& device) {
 
 absl::StatusOr<size_t> ChooseDevice(const DeviceList& list, std::string wanted) {
   const std::vector<Device>& devices = list.devices;
-  if (wanted.empty()) wanted = VariableOr(kVariable, "");
+  if (wanted.empty()) wanted = VariableOr(kVariable);
   const auto gpu = std::ranges::find(devices, "GPU", &Device::kind);
   if (wanted.empty() && gpu != devices.end()) return gpu - devices.begin();
   size_t number = 0;
