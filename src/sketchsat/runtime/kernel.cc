@@ -87,13 +87,18 @@ absl::Status ReadInto(const std::string& path, void* data, size_t size) {
 
 }  // namespace
 
+absl::StatusOr<KernelCode> WithFunction(KernelCode code, Emitter& emit, const Program& program,
+                                        CodegenOptions options) {
+  options.name = kKernelName;
+  SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, options));
+  SKETCHSAT_ASSIGN_OR_RETURN(const std::string text, emit(program, options));
+  code.text += text;
+  return code;
+}
+
 absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Machine>& machine,
                                  const Passing& passing) {
-  const CodegenOptions options{.name = kKernelName, .machine = machine, .passing = passing};
-  KernelCode code;
-  SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, options));
-  SKETCHSAT_ASSIGN_OR_RETURN(code.text, EmitC(program, options));
-  return code;
+  return WithFunction({}, EmitC, program, {.machine = machine, .passing = passing});
 }
 
 absl::StatusOr<CompiledKernel> CompiledKernel::Compile(const KernelCode& code,

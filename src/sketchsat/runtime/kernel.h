@@ -20,12 +20,17 @@ inline constexpr char kKernelName[] = "sketchsat_kernel";
 // Text that defines a function with this signature. If it defines the macro SKETCHSAT_SECONDS,
 // that expression, rather than the clock, says how long the last call took.
 struct KernelCode {
-  Signature signature;
-  std::string text;
+  Signature signature{};
+  std::string text{};
   std::vector<std::string> libraries{};  // "-lOpenCL"
   Language language = Language::kC;
   std::vector<Source> headers{};  // that it includes, and that are not installed
 };
+
+// `code` with what `emit` writes for the program after its text, and with that signature.
+using Emitter = absl::StatusOr<std::string>(const Program&, const CodegenOptions&);
+absl::StatusOr<KernelCode> WithFunction(KernelCode code, Emitter& emit, const Program& program,
+                                        CodegenOptions options);
 
 // The C back end's code for a program that holds no params. See CodegenOptions::machine.
 absl::StatusOr<KernelCode> CCode(const Program& program, const std::optional<Machine>& machine = {},

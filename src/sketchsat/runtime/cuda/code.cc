@@ -57,15 +57,6 @@ int main() {
 }
 )c";
 
-absl::StatusOr<KernelCode> WithCudaFile(KernelCode code, const Program& program,
-                                        const Passing& passing) {
-  const CodegenOptions options{.name = kKernelName, .passing = passing};
-  SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, options));
-  SKETCHSAT_ASSIGN_OR_RETURN(const std::string file, EmitCuda(program, options));
-  code.text += file;
-  return code;
-}
-
 std::vector<std::string> Nvcc(const std::vector<std::string>& flags) {
   return CompilerCommand("NVCC", {"nvcc", "/usr/local/cuda/bin/nvcc"}, flags, "NVCCFLAGS");
 }
@@ -73,17 +64,14 @@ std::vector<std::string> Nvcc(const std::vector<std::string>& flags) {
 }  // namespace
 
 absl::StatusOr<KernelCode> CudaCode(const Program& program, const Passing& passing) {
-  return WithCudaFile({.signature = {}, .text = kCudaTiming, .language = Language::kCuda}, program,
-                      passing);
+  return WithFunction({.text = kCudaTiming, .language = Language::kCuda}, EmitCuda, program,
+                      {.passing = passing});
 }
 
 absl::StatusOr<KernelCode> CudaOnCpuCode(const Program& program, const Passing& passing) {
-  return WithCudaFile({.signature = {},
-                       .text = "",
-                       .libraries = {"-pthread"},
-                       .language = Language::kCpp,
-                       .headers = EmulatorHeaders()},
-                      program, passing);
+  return WithFunction(
+      {.libraries = {"-pthread"}, .language = Language::kCpp, .headers = EmulatorHeaders()},
+      EmitCuda, program, {.passing = passing});
 }
 
 std::vector<std::string> CudaCompiler() { return Nvcc({"-O3", "-arch=native"}); }

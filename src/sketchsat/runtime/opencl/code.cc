@@ -1,7 +1,6 @@
 #include "sketchsat/runtime/opencl/code.h"
 
 #include "sketchsat/codegen/opencl/opencl.h"
-#include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat {
 namespace {
@@ -44,12 +43,8 @@ static double ocl_take_seconds(void) {
 }  // namespace
 
 absl::StatusOr<KernelCode> OpenClCode(const Program& program, const Passing& passing) {
-  const CodegenOptions options{.name = kKernelName, .passing = passing};
-  KernelCode code{.signature = {}, .text = kProfiling, .libraries = {"-lOpenCL", "-pthread"}};
-  SKETCHSAT_ASSIGN_OR_RETURN(code.signature, SignatureOf(program, options));
-  SKETCHSAT_ASSIGN_OR_RETURN(const std::string host, EmitOpenClHost(program, options));
-  code.text += host;
-  return code;
+  return WithFunction({.text = kProfiling, .libraries = {"-lOpenCL", "-pthread"}}, EmitOpenClHost,
+                      program, {.passing = passing});
 }
 
 }  // namespace sketchsat
