@@ -3,11 +3,12 @@
 
 #include <array>
 
+#include "sketchsat/cost/any_machine.h"
 #include "sketchsat/cost/nest.h"
 
 namespace sketchsat::cost {
 
-inline constexpr double kLineBytes = 64;
+inline constexpr double kLineBytes = kAnyMachine.cache_line_bytes;
 
 // For each axis, through how many of its steps some loops run.
 using Reach = std::array<double, kMostAxes>;

@@ -1,5 +1,5 @@
 // Loops as the time model sees them: plain numbers, with no terms and no symbolic sizes.
-// codegen/describe.h makes them of a program, and `auto` rearranges them by the thousand.
+// codegen/describe/ makes them of a program, and `auto` rearranges them by the thousand.
 #pragma once
 
 #include <cstdint>

@@ -19,7 +19,7 @@ constexpr double kOverlappingStarts = 0.35;
 constexpr double kUnhiddenStarts = 0.5;
 // Other programs have a share of the last cache too.
 constexpr double kOwnShareOfL3 = 0.5;
-// It follows this many stretches at once.
+// The prefetcher follows this many stretches at once.
 constexpr double kStreams = 24;
 // A line that is written is also sent back.
 constexpr double kWriteFactor = 1.5;

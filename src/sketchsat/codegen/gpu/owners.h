@@ -31,7 +31,7 @@ struct Owner {
 Size IndexInPart(const Owner& owner, const Size& index, VarId step);
 Size ExtentOfPart(const Owner& owner, const Size& extent);
 
-// A place in a function, as a pass walks it: what is known there, and the OpenCL loops around it.
+// A place in a function, as a pass walks it: what is known there, and the GPU loops around it.
 class Position {
  public:
   explicit Position(Facts facts) : facts_(std::move(facts)) {}

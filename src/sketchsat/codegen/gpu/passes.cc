@@ -25,7 +25,7 @@ void RunOn(Block& block, const Facts& facts, VarId& next_var, void (*pass)(Funct
   next_var = part.next_var;
 }
 
-// Gives full tiles their own code within a work-item, so that no OpenCL loop is written twice.
+// Gives full tiles their own code within a work-item, so that no GPU loop is written twice.
 void SeparateInnerEdges(Block& block, Position& position, VarId& next_var) {
   for (Stmt& stmt : std::exchange(block, {})) {
     if (stmt.is_loop(LoopKind::kFragment)) {

@@ -12,7 +12,7 @@ absl::StatusOr<Plan> MakePlan(Function function, Gpu gpu);
 // machine: work-groups, then either mapLocal, or else warps and then their lanes or tensor cores.
 absl::Status CheckNest(const Block& body);
 
-// Moves the function's body into kernels: one for each nest of OpenCL loops, and one of a single
+// Moves the function's body into kernels: one for each nest of GPU loops, and one of a single
 // work-item for each stretch between them. Folds around such nests run on the host.
 absl::Status SplitIntoKernels(Plan& plan);
 
@@ -39,7 +39,7 @@ absl::Status InsertBarriers(Kernel& kernel, Gpu gpu);
 void DeriveRange(Kernel& kernel);
 
 // Moves all conditions, such as those of partial tiles, from around barriers to the statements
-// between them. An OpenCL loop that holds a barrier no longer needs to test its index.
+// between them. A GPU loop that holds a barrier no longer needs to test its index.
 void ExposeBarriers(Kernel& kernel);
 
 }  // namespace sketchsat::ir::gpu

@@ -111,7 +111,7 @@ struct Kernel {
   bool fences_global = false;  // whether its barriers order global memory as well as local
   // The work-items that a group should have. A device that allows fewer gives each more turns.
   Sides items{1, 1, 1};
-  // If it has mapWarp or mapLane loops, how the first two of those are shared among their levels.
+  // If it has mapWarp or mapLane loops, how items[0] and items[1] are shared among their levels.
   bool has_warps = false;
   Sides lanes{1, 1, 1};
   Sides warps{1, 1, 1};

@@ -12,7 +12,7 @@ namespace {
 
 bool Spreads(const Stmt& stmt) { return AxesOf({&stmt, 1}).any(); }
 
-// Whether one launch can run the statement: an OpenCL loop, or maps around just one.
+// Whether one launch can run the statement: a GPU loop, or maps around just one.
 bool IsOneNest(const Stmt& stmt) {
   if (AxisOf(stmt) >= 0) return true;
   if (!stmt.binds_index() || stmt.loop.ordered || stmt.body.empty()) return false;
