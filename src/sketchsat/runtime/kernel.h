@@ -27,8 +27,9 @@ struct KernelCode {
   std::vector<Source> headers{};  // that it includes, and that are not installed
 };
 
-// `code` with what `emit` writes for the program after its text, and with that signature.
 using Emitter = absl::StatusOr<std::string>(const Program&, const CodegenOptions&);
+
+// `code` with the function that `emit` writes after its text, and with that function's signature.
 absl::StatusOr<KernelCode> WithFunction(KernelCode code, Emitter& emit, const Program& program,
                                         CodegenOptions options);
 
