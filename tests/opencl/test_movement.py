@@ -152,4 +152,6 @@ def test_cmake_builds_a_cuda_kernel(root, build):
 )
 def test_the_sketches_of_the_benchmark_are_right(sketchsat, program, sketch, sizes):
     run = f"run {program} examples/cuda/{sketch}.sketch --target cuda-cpu --size {sizes} --check"
-    assert "check: ok" in sketchsat(run).stdout
+    # A GPU faults on a vector that is not aligned, which the CPU mostly forgives.
+    strict = {"CXXFLAGS": "-O0 -fsanitize=alignment -fno-sanitize-recover=all"}
+    assert "check: ok" in sketchsat(run, env=strict).stdout
