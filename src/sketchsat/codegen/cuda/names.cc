@@ -5,7 +5,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "sketchsat/codegen/cuda/print.h"
-#include "sketchsat/codegen/names.h"
 
 namespace sketchsat::ir::cuda {
 namespace {
