@@ -19,14 +19,6 @@ class HostPrinter : public gpu::HostPrinter {
   // The function on the caller's stream and device pointers.
   std::string Enqueue() {
     const Scope scope(*this);
-    std::vector<std::string> parameters = {"cudaStream_t stream"};
-    for (size_t i = 0; i < argument_names().size(); ++i) {
-      const Argument& argument = signature().arguments[i];
-      if (argument.role == Argument::Role::kStride) continue;
-      const bool constant = argument.by_pointer() && argument.role == Argument::Role::kInput;
-      parameters.push_back(absl::StrCat(constant ? "const " : "", CType(argument.leaf.scalar),
-                                        argument.by_pointer() ? " *" : " ", argument_names()[i]));
-    }
     const std::string body = Capture([&] {
       PrintChecks();
       narrow_ = gpu::IndicesFit(plan(), *this);
@@ -43,8 +35,9 @@ class HostPrinter : public gpu::HostPrinter {
     return absl::StrCat(
         "// Like ", signature().name,
         ", for dense arrays on the current device. It enqueues its work, and does not wait.\n",
-        Parenthesized("extern \"C\" int " + signature().name + "_enqueue", parameters), " {\n",
-        UnusedArguments(), body, "}\n");
+        gpu::EnqueuePrototype(signature(), argument_names(), "cudaStream_t stream", /*memory=*/"",
+                              "extern \"C\" int"),
+        " {\n", UnusedArguments(), body, "}\n");
   }
 
   // The function on the host's arrays.
@@ -117,7 +110,7 @@ class HostPrinter : public gpu::HostPrinter {
 
   void PrintLaunch(size_t number) override {
     const gpu::Kernel& kernel = plan().kernels[number];
-    const int64_t threads = kernel.items[0] * kernel.items[1] * kernel.items[2];
+    const int64_t threads = gpu::Volume(kernel.items);
     std::vector<Size> blocks(kernel.range.begin(), kernel.range.end());
     for (int d = 0; d < gpu::kDimensions && !kernel.has_groups; ++d) {
       blocks[d] = CeilDiv(blocks[d], kernel.items[d]);
@@ -134,8 +127,8 @@ class HostPrinter : public gpu::HostPrinter {
       std::vector<std::string> arguments = ArgumentsOf(kernel);
       for (const gpu::Storage& array : kernel.arrays) {
         if (!kernel.IsWorkspace(array)) continue;
-        Code bytes = Times(Bytes(*array.buffer),
-                           kernel.has_groups ? kernel.ItemsAlong(kernel.CopyAxes(array)) : threads);
+        Code bytes =
+            Times(Bytes(*array.buffer), kernel.has_groups ? kernel.CopiesInGroup(array) : threads);
         if (is_global(array)) {
           for (const Size& side : blocks)
             bytes = side == 1 ? bytes : Infix(bytes, "*", Index(side));

@@ -6,17 +6,22 @@
 #include "sketchsat/codegen/ir/strides.h"
 
 namespace sketchsat::ir::gpu {
-namespace {
 
-constexpr absl::string_view kDeclared =
-    " asctime clearerr ctermid ctime difftime dprintf dysize fdopen feof ferror fgetc fgetpos fgets"
-    " fileno flockfile freopen fseek fsetpos ftell getc getchar getdelim getline gets getw gmtime"
-    " localtime mktime nanosleep pclose perror popen putw rewind setbuf setvbuf strerror strsep"
-    " tempnam timegm timezone daylight tmpfile tmpnam tzname tzset ungetc ";
-
-}  // namespace
-
-bool IsDeclaredOnHost(absl::string_view name) { return Listed(kDeclared, name); }
+std::string EnqueuePrototype(const Signature& signature, std::span<const std::string> names,
+                             const std::string& queue, absl::string_view memory,
+                             absl::string_view result) {
+  std::vector<std::string> parameters = {queue};
+  for (size_t i = 0; i < names.size(); ++i) {
+    const Argument& argument = signature.arguments[i];
+    if (argument.role == Argument::Role::kStride) continue;
+    const absl::string_view type = CType(argument.leaf.scalar);
+    const char* constant = argument.role == Argument::Role::kInput ? "const " : "";
+    parameters.push_back(!argument.by_pointer() ? absl::StrCat(type, " ", names[i])
+                         : memory.empty()       ? absl::StrCat(constant, type, " *", names[i])
+                                                : absl::StrCat(memory, names[i]));
+  }
+  return Parenthesized(absl::StrCat(result, " ", signature.name, "_enqueue"), parameters);
+}
 
 std::string HostPrinter::DenseArray(size_t argument) {
   if (signature().StridesOf(argument).empty()) return argument_names()[argument];
@@ -53,11 +58,7 @@ void HostPrinter::PrintSteps(const std::vector<Step>& steps) {
       if (!step.otherwise.empty()) Braces("else", [&] { PrintSteps(step.otherwise); });
     } else {
       const Scope scope(*this);
-      const Loop& loop = step.head.loop;
-      const std::string var = NameIndex(loop);
-      Braces(absl::StrCat("for (int64_t ", var, " = ", Index(loop.begin).text, "; ",
-                          Infix({var}, "<", Index(loop.end)).text, "; ", var, "++)"),
-             [&] { PrintSteps(step.body); });
+      Braces(LoopHead(step.head.loop), [&] { PrintSteps(step.body); });
     }
   }
 }

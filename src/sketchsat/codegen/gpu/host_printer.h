@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,9 +10,11 @@
 
 namespace sketchsat::ir::gpu {
 
-// Whether host code's own headers, <stdio.h> and <pthread.h>, declare a name that a generated
-// function might otherwise have.
-bool IsDeclaredOnHost(absl::string_view name);
+// `int NAME_enqueue(queue, ...)`, with all the arguments but the strides. An array has the type
+// `memory`, or is a plain pointer if that is empty.
+std::string EnqueuePrototype(const Signature& signature, std::span<const std::string> names,
+                             const std::string& queue, absl::string_view memory = "",
+                             absl::string_view result = "int");
 
 // What the host code of OpenCL and of CUDA has in common: the steps around the launches, and the
 // dense copies of arrays with strides. Either keeps its first failure in `call.status`.

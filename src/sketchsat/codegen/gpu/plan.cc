@@ -20,6 +20,13 @@ int Depth(const Block& block) {
 
 }  // namespace
 
+void Shrink(Sides& sides, int64_t most) {
+  while (Volume(sides) > most) {
+    int64_t& longest = *std::ranges::max_element(sides);
+    longest = (longest + 1) / 2;
+  }
+}
+
 int AxisOf(const Stmt& stmt) {
   const LoopInfo& info = stmt.loop.info;
   if (!stmt.is(Stmt::Kind::kLoop) || !SpreadsOverDevice(info.kind) || IsByWholeWarp(stmt))
@@ -72,6 +79,19 @@ bool ReadsData(const Expr& expr) {
   return AnyNode(expr, [](const ExprNode& node) { return node.buffer != nullptr; });
 }
 
+bool LooksUp(std::span<const Stmt> block, const BufferRef& array) {
+  const auto looks_up = [&](const ExprNode& x) { return x.op == Op::kLookup && x.buffer == array; };
+  return AnyStmt(block, [&](const Stmt& x) { return x.value && AnyNode(x.value, looks_up); });
+}
+
+absl::flat_hash_set<BufferRef> DeclaredIn(std::span<const Stmt> block) {
+  absl::flat_hash_set<BufferRef> declared;
+  ForEachStmt(block, [&](const Stmt& stmt) {
+    if (stmt.is(Stmt::Kind::kDeclare)) declared.insert(stmt.buffer);
+  });
+  return declared;
+}
+
 absl::flat_hash_set<BufferRef> ChangedIn(std::span<const Stmt> block) {
   absl::flat_hash_set<BufferRef> changed;
   ForEachStmt(block, [&](const Stmt& stmt) {
@@ -82,12 +102,6 @@ absl::flat_hash_set<BufferRef> ChangedIn(std::span<const Stmt> block) {
 
 int64_t Kernel::ItemsAlong(int axis) const {
   return (kWarpAxes[axis] ? warps : kLaneAxes[axis] ? lanes : items)[axis % kDimensions];
-}
-
-int64_t Kernel::ItemsAlong(Axes some) const {
-  int64_t count = 1;
-  for (int axis = kDimensions; axis < kAxes; ++axis) count *= some[axis] ? ItemsAlong(axis) : 1;
-  return count;
 }
 
 int64_t Kernel::StrideAlong(int axis) const {
@@ -107,6 +121,13 @@ Axes Kernel::SharedAxes(const BufferRef& buffer) const {
   if (buffer->read_only()) return {};
   if (const Storage* array = StorageOf(buffer)) return array->shared;
   return std::ranges::count(buffers, buffer) != 0 ? axes : Axes();
+}
+
+int64_t Kernel::CopiesInGroup(const Storage& array) const {
+  const Axes copied = CopyAxes(array);
+  int64_t count = 1;
+  for (int axis = kDimensions; axis < kAxes; ++axis) count *= copied[axis] ? ItemsAlong(axis) : 1;
+  return count;
 }
 
 bool Kernel::IsWorkspace(const Storage& array) const {

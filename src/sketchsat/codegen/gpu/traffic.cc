@@ -16,7 +16,6 @@ namespace {
 constexpr int kFollowedLanes = 32;
 constexpr int64_t kBanks = 32;
 constexpr int64_t kBankBytes = 4;
-constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kCacheLineBytes = 128;
 constexpr int64_t kWidestLoadBytes = 16;
 constexpr int64_t kAssumedSize = 1024;
@@ -44,7 +43,7 @@ class WarpFollower {
   // round.
   WarpFollower(const Kernel& kernel, const SizeValues& sizes, const Buffer* only, bool starts_late)
       : kernel_(kernel), sizes_(sizes), only_(only), starts_late_(starts_late) {
-    const int64_t items = kernel.items[0] * kernel.items[1] * kernel.items[2];
+    const int64_t items = Volume(kernel.items);
     for (int lane = 0; lane < std::min<int64_t>(items, kFollowedLanes); ++lane) active_.set(lane);
     traffic_.warps = Whole(static_cast<double>(items) / kFollowedLanes);
     for (const Loop& loop : kernel.host_loops) indices_[loop.var].fill(At(loop.end, 0) / 2);
@@ -58,8 +57,7 @@ class WarpFollower {
     }
     for (const Storage& array : kernel.arrays) {
       if (array.space == Space::kMemory) {
-        const int64_t copies =
-            kernel.has_groups ? kernel.ItemsAlong(kernel.CopyAxes(array)) : items;
+        const int64_t copies = kernel.has_groups ? kernel.CopiesInGroup(array) : items;
         traffic_.bytes += traffic_.groups * static_cast<double>(copies) *
                           static_cast<double>(At(array.buffer->length(), 0)) *
                           ScalarBytes(array.buffer->scalar);
@@ -166,7 +164,7 @@ class WarpFollower {
 
   // A warp loads a tile as if each lane took half a row. Says whether it has to wait for that.
   bool VisitTileOperation(const Stmt& nest) {
-    const Stmt& store = nest.body[0].body.back();
+    const Stmt& store = StoreOfTile(nest);
     const bool multiplies = store.value->op == Op::kAdd;
     if (multiplies) traffic_.instructions += Count(kTileProductSlots);
     const Buffer::Tile tile = store.buffer->tile;

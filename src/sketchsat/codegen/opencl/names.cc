@@ -7,7 +7,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "sketchsat/codegen/gpu/host_printer.h"
 #include "sketchsat/codegen/names.h"
 #include "sketchsat/codegen/print/helpers.h"
 
@@ -53,12 +52,14 @@ absl::string_view InOpenCl(absl::string_view word) {
 
 bool IsReserved(absl::string_view name) {
   if (IsChangedName(name)) return false;
+  // The host code calls NAME_enqueue, which an argument must not hide.
+  if (absl::EndsWith(name, "_enqueue")) return true;
   return Listed(kWords, name) || IsTypeName(name) || MayBeMacro(name) || IsOfApi(name) ||
          std::ranges::any_of(kStarts, [&](auto start) { return absl::StartsWith(name, start); });
 }
 
 bool IsTakenOnHost(absl::string_view name) {
-  return IsOfApi(name) || gpu::IsDeclaredOnHost(name) || absl::StartsWith(name, "OCL_");
+  return IsOfApi(name) || absl::StartsWith(name, "OCL_");
 }
 
 std::string TypeName(Scalar scalar, int lanes) {
