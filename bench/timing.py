@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 from bench.common import SKETCHSAT, Failed, Word, run
 
 Array = NDArray[np.float32]
+AnyArray = NDArray[Any]
 # Computes the result into the array that it was made for.
 Contender = Callable[[], object]
 Maker = Callable[[], Contender]
@@ -52,7 +54,7 @@ def random(*shape: int, seed: int) -> Array:
     return array
 
 
-def pointer(array: Array) -> ctypes.c_void_p:
+def pointer(array: AnyArray) -> ctypes.c_void_p:
     return ctypes.c_void_p(array.ctypes.data)
 
 
@@ -67,7 +69,11 @@ def compiled(code: Path) -> ctypes.CDLL:
 
 
 def sketchsat(
-    files: Sequence[Word], out: Array, sizes: Sequence[int], inputs: Sequence[Array], threads: int
+    files: Sequence[Word],
+    out: AnyArray,
+    sizes: Sequence[int],
+    inputs: Sequence[AnyArray],
+    threads: int,
 ) -> Contender:
     """The code of `sketchsat opt`."""
     with tempfile.TemporaryDirectory() as folder:
@@ -125,5 +131,5 @@ def take_turns(
     return times
 
 
-def close(got: Array, want: NDArray[np.float64]) -> bool:
+def close(got: Array, want: AnyArray) -> bool:
     return bool(np.abs(got - want).max() <= 1e-3 * np.abs(want).max())

@@ -30,7 +30,7 @@ WITH_BLAS = {
 }
 
 
-def one_dnn(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> timing.Contender:
+def one_dnn(out: timing.AnyArray, a: timing.AnyArray, b: timing.AnyArray) -> timing.Contender:
     """The product alone, into 32 bits."""
     (m, k), n = a.shape, b.shape[1]
     size, zero = ctypes.c_int64, ctypes.c_int8(0)
@@ -107,14 +107,7 @@ def blas_table() -> None:
         text = (EXTERN / "blas.rules").read_text().replace('"blas.h"', f'"{EXTERN / "blas.h"}"')
         free.write_text(text.replace("/ vector_bytes", "/ vector_bytes / 100"))
         for name, sizes in WITH_BLAS.items():
-            auto: list[Word] = [
-                EXAMPLES / f"{name}.rise",
-                "--auto",
-                "--cores",
-                "1",
-                "--size",
-                sizes,
-            ]
+            auto: list[Word] = [EXAMPLES / f"{name}.rise", "--auto", "--cores=1", "--size", sizes]
             chosen: list[Word] = [*auto, "--rules", EXTERN / "blas.rules"]
             words = run(SKETCHSAT, "opt", *chosen, "--emit", "sketch").replace(";", " ").split()
             times = map(milliseconds, [auto, [*auto, "--rules", free], chosen])

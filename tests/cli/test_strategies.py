@@ -291,10 +291,12 @@ def is_search(text):
 
 
 def example_jobs():
+    elsewhere = {"int8": "../kernels/qgemm", "mma": "half", "softmax": "../tensor/softmax"}
     for sketch in sorted(EXAMPLES.glob("*/*.sketch")):
         if sketch.parent.name in ("errors", "paper", "strategies") or "outside" in sketch.name:
             continue
-        stem = sketch.stem.split("-")[0].replace("int8", "../kernels/qgemm")
+        stem = sketch.stem.removeprefix("fast-").split("-")[0]
+        stem = elsewhere.get(stem, stem)
         programs = [sketch.with_suffix(".rise"), sketch.parent / f"{stem}.rise"]
         programs += [EXAMPLES / "stencil" / f"{stem}.rise", EXAMPLES / "matmul" / "matmul.rise"]
         yield pytest.param(

@@ -13,7 +13,8 @@ import pytest
 MATMUL = "examples/matmul/matmul.rise"
 HALF = "examples/cuda/half.rise"
 WATCHED = {
-    "CXXFLAGS": "-O0 -fsanitize=thread -Wall -Wextra -Werror -Wno-unknown-pragmas -Wno-unused"
+    "CXXFLAGS": "-O0 -fsanitize=thread,alignment -fno-sanitize-recover=all "
+    "-Wall -Wextra -Werror -Wno-unknown-pragmas -Wno-unused"
 }
 OCLGRIND = "oclgrind --data-races --uniform-writes --build-options -cl-opt-disable --max-wgsize"
 
