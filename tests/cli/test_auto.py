@@ -125,6 +125,12 @@ def test_a_bad_machine_is_refused(sketchsat, text, cause):
     assert cause in error
 
 
+def test_auto_says_when_it_replaces_the_loops_of_a_sketch(sketchsat):
+    told = sketchsat(f"opt {MATMUL} - --auto", input="stage mine = map n: map m: ?").stderr
+    assert "`auto` has replaced the loops of stage 'mine'" in told
+    assert not sketchsat(f"opt {MATMUL} -", input="map n/64: auto").stderr
+
+
 def test_small_sizes_get_a_warning_unless_they_are_only_tried_out(sketchsat):
     job = f"{MATMUL} - --size m=4,n=4,k=4"
     assert "too little to do" in sketchsat(f"opt {job}", input="mapPar m: ?").stderr

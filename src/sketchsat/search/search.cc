@@ -127,6 +127,10 @@ class Searcher {
       report.reached = obstacle.closest ? obstacle.closest : from.program.body;
       return StageFailure(stage, report, obstacle, state_.budget.limits());
     }
+    if ((*next)->written && stage.sketch->is_auto && last_stage_ && IsPlanned(*last_stage_)) {
+      report.notes.push_back("`auto` has replaced the loops of stage '" + last_stage_->name +
+                             "'; within that sketch, it would keep the loops around it");
+    }
     now_ = **std::move(next);
     last_stage_ = stage;
     report.found = true;
