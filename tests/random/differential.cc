@@ -12,6 +12,7 @@
 #include "sketchsat/frontend/load.h"
 #include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/lang/conditions.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/rewrite/saturation.h"
 #include "sketchsat/rewrite/text/open_lets.h"
@@ -82,7 +83,7 @@ bool TryRules(const Program& program, Oracle oracle, Choices& choices, bool comp
   rewritten.conditions = *conditions;
   oracle.KeepSizesOf(rewritten);
   const bool for_opencl = Any(body, [](const Node& node) {
-    return node.loop.kind >= LoopKind::kGlobal || node.space != Space::kMemory;
+    return SpreadsOverDevice(node.loop.kind) || node.space != Space::kMemory;
   });
   try {
     if (for_opencl) {

@@ -10,6 +10,7 @@
 #include "sketchsat/codegen/print/prototype.h"
 #include "sketchsat/frontend/loop_notation.h"
 #include "sketchsat/lang/failure.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/schedule/fit.h"
@@ -21,7 +22,7 @@ namespace {
 absl::Status RefuseDeviceLoops(const ir::Function& function) {
   absl::Status status;
   ir::ForEachStmt(function.body, [&](const ir::Stmt& stmt) {
-    if (!status.ok() || stmt.loop.info.kind < LoopKind::kGlobal) return;
+    if (!status.ok() || !SpreadsOverDevice(stmt.loop.info.kind)) return;
     status = ErrorAt(stmt.place, "the loops of a GPU do not run in plain C",
                      "generate OpenCL or CUDA instead");
   });

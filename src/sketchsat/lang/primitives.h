@@ -29,6 +29,8 @@ constexpr bool IsLibraryCall(Op op) { return op_table::Has(op, op_table::kLibrar
 // Whether it is a view that keeps each element just once, so that it can rearrange a result on its
 // way to memory: zip, unzip, join, transpose, split or concat.
 constexpr bool IsResultView(Op op) { return op_table::Has(op, op_table::kResultView); }
+// Whether it is one of the loops that only a GPU has.
+constexpr bool SpreadsOverDevice(LoopKind kind) { return kind >= LoopKind::kGlobal; }
 // Whether a node with this op does no work of its own: it names, groups or selects data.
 constexpr bool MovesData(Op op) { return op_table::Has(op, op_table::kMovesData); }
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/size_ops.h"
 #include "sketchsat/schedule/fit.h"
 #include "sketchsat/schedule/index_form.h"
@@ -27,7 +28,7 @@ bool MentionsParam(const Term& term, const std::string& name) {
 }  // namespace
 
 bool HasGpuLoop(const Term& term) {
-  return Any(term, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
+  return Any(term, [](const Node& x) { return SpreadsOverDevice(x.loop.kind); });
 }
 
 WrittenSketch WholeSketch(ResultLoops result, const Program& source, std::vector<Param> params,

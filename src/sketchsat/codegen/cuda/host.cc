@@ -3,10 +3,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "sketchsat/codegen/c/print_c.h"
 #include "sketchsat/codegen/cuda/print.h"
 #include "sketchsat/codegen/gpu/host_printer.h"
 #include "sketchsat/codegen/gpu/index_width.h"
+#include "sketchsat/codegen/print/prototype.h"
 #include "sketchsat/lang/status_macros.h"
 
 namespace sketchsat::ir::cuda {

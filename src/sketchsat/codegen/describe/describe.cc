@@ -10,6 +10,7 @@
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/passes/passes.h"
 #include "sketchsat/cost/traffic.h"
+#include "sketchsat/lang/primitives.h"
 
 namespace sketchsat {
 namespace ir {
@@ -162,7 +163,7 @@ absl::flat_hash_set<BufferRef> FutureLineBuffers(Function function) {
 std::optional<std::vector<cost::Nest>> DescribeNests(const Program& program,
                                                      const SizeValues& sizes, LoopsAs loops) {
   absl::StatusOr<ir::Function> function = ir::Lower(program, {.name = "described"});
-  const auto is_on_device = [](const ir::Stmt& x) { return x.loop.info.kind >= LoopKind::kGlobal; };
+  const auto is_on_device = [](const ir::Stmt& x) { return SpreadsOverDevice(x.loop.info.kind); };
   if (!function.ok()) return std::nullopt;
   if (loops == LoopsAs::kGenerated && ir::AnyStmt(function->body, is_on_device))
     return std::nullopt;

@@ -10,6 +10,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "sketchsat/codegen/ir/ir.h"
+#include "sketchsat/lang/primitives.h"
 
 // A function as a device runs it: kernels, and the steps by which the host launches them.
 namespace sketchsat::ir::gpu {
@@ -41,9 +42,6 @@ void Shrink(Sides& sides, int64_t most);
 
 constexpr int64_t kWarpLanes = 32;
 constexpr int64_t kTileSide = 16;  // for tensor cores
-
-// Whether it is one of the loops that only a GPU has.
-constexpr bool SpreadsOverDevice(LoopKind kind) { return kind >= LoopKind::kGlobal; }
 
 // The axis over which a loop spreads its steps; -1 for any other statement.
 int AxisOf(const Stmt& stmt);

@@ -78,7 +78,7 @@ Term FirstUpdate(const Node& fold) {
 }
 
 bool HasDeviceLoop(const Term& term) {
-  return Any(term, [](const Node& x) { return x.loop.kind >= LoopKind::kGlobal; });
+  return Any(term, [](const Node& x) { return SpreadsOverDevice(x.loop.kind); });
 }
 
 bool StartsFragments(const Node& fold) {

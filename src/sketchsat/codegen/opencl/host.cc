@@ -7,12 +7,12 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "sketchsat/codegen/c/print_c.h"
 #include "sketchsat/codegen/gpu/host_printer.h"
 #include "sketchsat/codegen/gpu/index_width.h"
 #include "sketchsat/codegen/opencl/names.h"
 #include "sketchsat/codegen/opencl/print.h"
 #include "sketchsat/codegen/print/printer.h"
+#include "sketchsat/codegen/print/prototype.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/status_macros.h"
 

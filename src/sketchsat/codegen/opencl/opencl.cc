@@ -5,14 +5,14 @@
 #include "sketchsat/codegen/gpu/passes.h"
 #include "sketchsat/codegen/lower/lower.h"
 #include "sketchsat/codegen/opencl/print.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/status_macros.h"
 #include "sketchsat/lang/term_ops.h"
 
 namespace sketchsat {
 
 bool UsesOpenCl(const Program& program) {
-  return Any(program.body,
-             [](const Node& node) { return ir::gpu::SpreadsOverDevice(node.loop.kind); });
+  return Any(program.body, [](const Node& node) { return SpreadsOverDevice(node.loop.kind); });
 }
 
 absl::StatusOr<std::string> EmitOpenCl(const Program& program, const CodegenOptions& options) {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "sketchsat/codegen/gpu/timing.h"
+#include "sketchsat/lang/primitives.h"
 #include "sketchsat/lang/term_ops.h"
 #include "sketchsat/search/auto/calls.h"
 #include "sketchsat/search/auto/gpu/nests.h"
@@ -128,7 +129,7 @@ bool IsForGpu(const StageContext& context, const Program& program) {
   const SketchNode& sketch = *context.stage.sketch;
   if (sketch.is_auto && HasGpuLoop(program.body)) return false;
   return context.search.options.gpu != Gpu::kNone ||
-         AnyPart(sketch, [](const SketchNode& x) { return x.loop.kind >= LoopKind::kGlobal; });
+         AnyPart(sketch, [](const SketchNode& x) { return SpreadsOverDevice(x.loop.kind); });
 }
 
 std::optional<double> SecondsOnGpu(SearchState& search, Program program, const Term& body) {
