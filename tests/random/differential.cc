@@ -20,6 +20,7 @@
 #include "sketchsat/search/saturate/spellings.h"
 #include "sketchsat/search/search.h"
 #include "sketchsat/sketches/parse.h"
+#include "sketchsat/sketches/satisfy.h"
 #include "tests/random/oracle.h"
 #include "tests/random/random_program.h"
 #include "tests/random/random_step.h"
