@@ -72,7 +72,8 @@ def test_it_does_what_the_command_line_does(api, sketchsat, options):
     done = sketchsat(f"opt {MATMUL} a.sketch", *flags)
     status, texts = api.run(api.job(MATMUL, ["a.sketch"], options=options))
     assert (status, texts["error"]) == (OK, "")
-    assert (texts["code"], texts["warnings"]) == (done.stdout, done.stderr)
+    assert texts["code"] == done.stdout
+    assert texts["warnings"] == done.stderr.replace("sketchsat: ", "")
     assert json.loads(texts["statistics"])["found"]
 
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "sketchsat/frontend/load.h"
 #include "sketchsat/frontend/loop_notation.h"
@@ -106,7 +107,8 @@ std::optional<Program> Searched(const Program& program, const std::vector<Source
   if (!schedule.ok()) return std::nullopt;
   const SearchResult result =
       Search(program, *schedule, {.limits = {.seconds = 2, .nodes = 20'000}});
-  if (absl::IsNotFound(result.status)) {
+  // A drawn step may name one loop twice.
+  if (absl::IsNotFound(result.status) || absl::StrContains(result.status.message(), "twice")) {
     announce("# not reached: " + result.status.ToString() + "\n");
     return std::nullopt;
   }
@@ -137,7 +139,8 @@ bool TrySketches(const Program& program, const Oracle& oracle, Choices& choices,
 // Adds steps to a strategy, and keeps those that succeed.
 bool TryMoves(const Program& program, const Oracle& oracle, Choices& choices, bool compiles,
               absl::FunctionRef<void(const std::string&)> announce) {
-  const auto below = [&](size_t count) { return static_cast<size_t>(choices.Below(count)); };
+  std::mt19937 random(choices.Below(256) * 256 + choices.Below(256));
+  const auto below = [&](size_t count) { return random() % count; };
   std::string stage = "stage s by id";
   std::optional<Program> last;
   StepNames names = NamesAfter(program, stage);

@@ -53,7 +53,7 @@ TEST(RandomStrategies, KeepTheMeaningOrFail) {
                                          {{"t", 1}, {"m", 0}, {"n", 1}},
                                          {{"t", 2}, {"m", 2}, {"n", 0}}};
   const int first = Setting("SKETCHSAT_FIRST", 0);
-  const int count = Setting("SKETCHSAT_STRATEGIES", 80);
+  const int count = Setting("SKETCHSAT_STRATEGIES", 150);
   std::set<std::string> made;
   int refused = 0;
   for (int seed = first; seed < first + count; ++seed) {
