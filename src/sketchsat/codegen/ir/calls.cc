@@ -116,12 +116,13 @@ Signature SignatureOfExtern(const Extern& callee) {
 
 Stmt CallOf(ExternRef callee, std::vector<Expr> arguments, std::span<const Expr> last_elements) {
   const Expr result = arguments[0];
+  const Span place = callee->place;
   arguments.insert(arguments.end(), last_elements.begin(), last_elements.end());
   return {.kind = Stmt::Kind::kCall,
           .buffer = result->buffer,
           .indices = result->indices,
           .value = Operation(Op::kCall, result->type, std::move(arguments)),
-          .place = callee->place,
+          .place = place,
           .callee = std::move(callee)};
 }
 

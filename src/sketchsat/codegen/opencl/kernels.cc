@@ -224,7 +224,7 @@ class KernelPrinter : public gpu::KernelPrinter {
     if (lasts && stmt.loop.trips.constant_part() * copies() <= kMostLanesUnrolled) {
       PrintUnrolled(stmt);
     } else {
-      Printer::PrintLoop(stmt);
+      gpu::KernelPrinter::PrintLoop(stmt);
     }
   }
 

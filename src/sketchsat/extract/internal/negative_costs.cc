@@ -108,8 +108,9 @@ class Sweeper {
 bool SettleNegativeCosts(const DagProblem& problem, Picks& picks) {
   if (std::ranges::none_of(problem.costs, [](double cost) { return cost < 0; })) return true;
   std::optional<Picks> settled = Sweeper(problem, picks).Settle();
-  if (settled) picks = *std::move(settled);
-  return settled.has_value();
+  if (!settled) return false;
+  picks = *std::move(settled);
+  return true;
 }
 
 }  // namespace sketchsat::egraph
