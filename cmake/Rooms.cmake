@@ -62,6 +62,19 @@ function(sketchsat_room room)
   target_link_libraries(sketchsat_${room} PUBLIC ${ARGN})
 endfunction()
 
+# Sets `variable` to C++ initializers of a Source for each of the files, below the current folder.
+# A change to one configures the build again.
+function(sketchsat_embed variable)
+  set(sources "")
+  foreach(file IN LISTS ARGN)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    get_filename_component(name ${file} NAME)
+    string(APPEND sources "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set(${variable} "${sources}" PARENT_SCOPE)
+endfunction()
+
 # Links the optimizer into a shared library, which exports none of it.
 function(sketchsat_link_into_shared target)
   target_link_options(${target} PRIVATE -Wl,--as-needed -Wl,--exclude-libs,ALL)

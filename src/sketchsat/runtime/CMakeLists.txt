@@ -13,12 +13,7 @@ add_custom_command(OUTPUT lister.cc DEPENDS sketchsat_lister ${embed} VERBATIM
 target_sources(sketchsat_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/lister.cc)
 
 # So are the headers that let CUDA code run on the CPU.
-set(emulator_headers "")
-foreach(name cuda_runtime.h cuda_fp16.h mma.h)
-  set(path ${CMAKE_CURRENT_SOURCE_DIR}/cuda/emulator/${name})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-  file(READ ${path} text)
-  string(APPEND emulator_headers "      {\"${name}\", R\"header(${text})header\"},\n")
-endforeach()
+sketchsat_embed(emulator_headers
+  cuda/emulator/cuda_runtime.h cuda/emulator/cuda_fp16.h cuda/emulator/mma.h)
 configure_file(cuda/emulator.cc.in emulator.cc @ONLY)
 target_sources(sketchsat_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/emulator.cc)
