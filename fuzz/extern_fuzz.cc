@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "fuzz/fuzzer.h"
+#include "fuzz/load_rules.h"
 #include "fuzz/mutate_tokens.h"
 #include "fuzz/subject.h"
-#include "sketchsat/rewrite/rule_book.h"
 
 namespace sketchsat {
 
@@ -13,13 +13,8 @@ void Fuzz(const std::string& bytes) {
   static const std::vector<Subject> kSubjects = {
       Subject(kMatmul), Subject(R"(def f[m, n](a: [n][m+1]f32, x: [n]f32, y: [m]f32) =
           generate(m, \i -> y[i] + 2.0 * sum(n, \j -> x[j] * a[j][i + 1])))")};
-  const std::vector<Source> files = {{"fuzz.rules", bytes}};
-  const absl::StatusOr<RuleBook> book = RuleBook::Load(
-      files, {}, [](const std::string&, const std::string&) { return std::string(); });
-  if (!book.ok()) {
-    const std::string message(book.status().message());
-    return Require(message.find(".rules:") != std::string::npos, message);
-  }
+  const std::optional<RuleBook> book = LoadFuzzedRules(bytes);
+  if (!book) return;
   if (book->Externs().empty()) return;
   const std::string& name = book->Externs().front()->name();
   for (const Subject& subject : kSubjects) {
