@@ -108,7 +108,8 @@ std::optional<Program> Searched(const Program& program, const std::vector<Source
   const SearchResult result =
       Search(program, *schedule, {.limits = {.seconds = 2, .nodes = 20'000}});
   // A drawn step may name one loop twice.
-  if (absl::IsNotFound(result.status) || absl::StrContains(result.status.message(), "twice")) {
+  if (absl::IsNotFound(result.status) ||
+      absl::StrContains(result.status.message(), "is named twice")) {
     announce("# not reached: " + result.status.ToString() + "\n");
     return std::nullopt;
   }
