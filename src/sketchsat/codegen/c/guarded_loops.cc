@@ -1,6 +1,9 @@
 #include "sketchsat/codegen/c/guarded_loops.h"
 
 #include <algorithm>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include "sketchsat/codegen/ir/lanes.h"
 
@@ -11,9 +14,9 @@ namespace {
 constexpr int64_t kMostTripsUnrolledUnasked = 16;
 
 constexpr absl::string_view kKeepScalar =
-    R"(// Keeps a loop's tests from becoming masks, under which gcc may touch memory past an array.
+    R"(// Keeps gcc from vectorizing a loop, where its vectors might touch memory past an array.
 #ifdef __clang__
-#define keep_scalar() (void)0  // clang keeps to its masks
+#define keep_scalar() (void)0
 #else
 #define keep_scalar() __asm__ __volatile__("" :)
 #endif)";
@@ -45,6 +48,74 @@ bool GathersNarrowElements(const Stmt& loop) {
   return std::ranges::any_of(
       loop.body, [&](const Stmt& stmt) { return stmt.value && AnyNode(stmt.value, is_narrow); });
 }
+
+// gcc 12 may give the stores of one step the lanes of a vector. If the steps read short rows, it
+// then fills whole vectors with those, and so reads rows past the last.
+class StrayRows {
+ public:
+  explicit StrayRows(const Stmt& loop) {
+    absl::flat_hash_set<const Buffer*> local;
+    ForEachStmt(loop.body, [&](const Stmt& stmt) {
+      if (stmt.is(Stmt::Kind::kLoop)) unrolled_.push_back(&stmt.loop);
+      if (stmt.is(Stmt::Kind::kDeclare)) local.insert(stmt.buffer.get());
+    });
+    const Lanes lanes(loop);
+    ForEachAccess(loop.body, [&](const Access& access) {
+      const std::optional<Size> stride = lanes.Stride(*access.buffer, access.indices);
+      if (!stride || local.contains(access.buffer.get())) return;
+      if (*stride == 1 || *stride == -1 || (*stride == 0 && !access.writes)) return;
+      (access.writes ? stores_ : reads_)
+          .push_back({access.buffer.get(), access.buffer->Offset(access.indices), *stride});
+    });
+  }
+
+  bool MayBeRead() const {
+    if (stores_.empty() || (stores_.size() == 1 && !HasNeighbour(stores_[0], stores_)))
+      return false;
+    return std::ranges::any_of(reads_, [&](const Walk& read) {
+      const std::optional<int64_t> stride = read.stride.constant();
+      return stride ? *stride < 0 || !FillsVectors(read) : HasNeighbour(read, reads_);
+    });
+  }
+
+ private:
+  // An access whose elements in successive steps are not next to each other.
+  struct Walk {
+    const Buffer* buffer;
+    Size offset;
+    Size stride;
+  };
+
+  // How far the access moves with each step of an inner loop; 0 if that is not a constant.
+  static int64_t StepAlong(const Walk& walk, const Loop& inner) {
+    const std::optional<Size::Linear> linear = walk.offset.LinearIn(inner.var);
+    // Unrolled, a clamp or a quotient may well turn into constants.
+    return linear ? linear->coefficient.constant().value_or(0) : 1;
+  }
+
+  bool HasNeighbour(const Walk& walk, std::span<const Walk> others) const {
+    const auto moves_along_row = [&](const Loop* inner) { return StepAlong(walk, *inner) != 0; };
+    const auto is_beside = [&](const Walk& other) {
+      return other.buffer == walk.buffer &&
+             (other.offset - walk.offset).constant().value_or(0) != 0;
+    };
+    return std::ranges::any_of(unrolled_, moves_along_row) ||
+           std::ranges::any_of(others, is_beside);
+  }
+
+  // gcc counts right for rows that are read whole, or that are as long as those stored.
+  bool FillsVectors(const Walk& read) const {
+    const auto reads_whole = [&](const Loop* inner) {
+      return StepAlong(read, *inner) == 1 && inner->end - inner->begin == read.stride;
+    };
+    const auto is_as_long = [&](const Walk& store) { return store.stride == read.stride; };
+    return std::ranges::any_of(unrolled_, reads_whole) || std::ranges::all_of(stores_, is_as_long);
+  }
+
+  std::vector<const Loop*> unrolled_;
+  std::vector<Walk> reads_;
+  std::vector<Walk> stores_;
+};
 
 // Looks in the body of one loop for an access that is under a mask, and out of bounds without it.
 class MaskedAccesses {
@@ -119,7 +190,7 @@ void FindGuardedIn(const Block& block, Facts& facts, absl::flat_hash_set<const S
       const Facts::Scope scope(facts);
       Enter(facts, stmt.loop);
       if (stmt.is(Stmt::Kind::kLoop) && MayBeVectorized(stmt) &&
-          (GathersNarrowElements(stmt) ||
+          (GathersNarrowElements(stmt) || StrayRows(stmt).MayBeRead() ||
            MaskedAccesses(stmt.loop.var, facts).MayStray(stmt.body, false))) {
         found.insert(&stmt);
       }
