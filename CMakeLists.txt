@@ -23,6 +23,7 @@ endif()
 
 include(cmake/Rooms.cmake)
 find_package(absl REQUIRED)
+find_package(Iconv REQUIRED)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/StaticAbseil.cmake)
 else()

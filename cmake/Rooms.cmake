@@ -43,7 +43,16 @@ function(sketchsat_optimize_less target how)
   set(HOT $<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions>)
   set(WARM -O1 $<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions-called-once>)
   set(COLD -Og)
-  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${${how}}>")
+  set(options "$<$<CONFIG:Release>:${${how}}>")
+  target_compile_options(${target} PRIVATE "${options}")
+  # Compilers refuse a header that was precompiled at another level.
+  if(NOT how STREQUAL HOT)
+    if(NOT TARGET sketchsat_headers_${how})
+      sketchsat_precompile(sketchsat_headers_${how})
+      target_compile_options(sketchsat_headers_${how} PRIVATE "${options}")
+    endif()
+    target_precompile_headers(${target} REUSE_FROM sketchsat_headers_${how})
+  endif()
 endfunction()
 
 # Makes the library sketchsat_<room> of the sources below the current folder. The other arguments
@@ -86,7 +95,8 @@ function(sketchsat_link_into_shared target)
   find_package(TBB REQUIRED)
   list(REVERSE sketchsat_rooms)
   list(TRANSFORM sketchsat_rooms REPLACE ".+" "$<TARGET_FILE:sketchsat_\\0>" OUTPUT_VARIABLE files)
-  target_link_libraries(${target} PRIVATE ${files} ${sketchsat_shared_abseil} TBB::tbb)
+  target_link_libraries(${target} PRIVATE
+    ${files} ${sketchsat_shared_abseil} TBB::tbb ${Iconv_LIBRARIES})
   target_include_directories(${target} PRIVATE
     $<TARGET_PROPERTY:sketchsat_api,INTERFACE_INCLUDE_DIRECTORIES>)
   add_dependencies(${target} sketchsat_api)

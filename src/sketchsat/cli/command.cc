@@ -4,9 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "CLI/App.hpp"
-#include "CLI/Config.hpp"
-#include "CLI/Formatter.hpp"
+#include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/lang/failure.h"

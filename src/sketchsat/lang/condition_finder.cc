@@ -125,7 +125,8 @@ void ConditionFinder::Add(const Size& size, const Size& when_nonempty, const Spa
     return old.size.monomials().size() == size.monomials().size() &&
            (old.size - size).constant() > 0;
   });
-  (weaker == conditions_.end() ? conditions_.emplace_back() : *weaker) = {size, reason()};
+  Condition& condition = weaker == conditions_.end() ? conditions_.emplace_back() : *weaker;
+  condition = {size, reason()};
   global_.Assume(size);
 }
 

@@ -59,7 +59,8 @@ std::string TypeText(const Type& type) {
 }
 
 Text Call(const SketchNode& node) {
-  const Primitive& primitive = PrimitiveOf({.op = node.op, .loop = node.loop, .space = node.space});
+  const Head head{.op = node.op, .loop = node.loop, .space = node.space};
+  const Primitive& primitive = PrimitiveOf(head);
   const std::string name(primitive.name);
   if (node.parts.size() == 2 && syntax::Precedence(name) > 0) {
     const int precedence = syntax::Precedence(name);

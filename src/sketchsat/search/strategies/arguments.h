@@ -39,7 +39,7 @@ syntax::Expr Spelled(const Argument& argument);
 syntax::Expr SpelledSketch(const Argument& argument);
 
 // The name that a spelled argument is. A Failure if it is none; `what` is "a loop" or "an array".
-const std::string& NameIn(const syntax::Expr& spelled, const std::string& what);
+const std::string& NameIn(const syntax::Expr& spelled, const char* what);
 
 // What a split calls its pieces unless it is told.
 inline std::string OuterName(const std::string& loop) { return loop + "_outer"; }
