@@ -14,9 +14,8 @@ def test_help_and_version(sketchsat):
     commands = sketchsat("--help").stdout.split("Commands:\n")[1].split("\n\n")[0].splitlines()
     assert len(commands) == 9
     for command in commands:
-        assert (
-            f"Usage: sketchsat {command.split()[0]}" in sketchsat("help", command.split()[0]).stdout
-        )
+        name = command.split()[0]
+        assert f"sketchsat {name} [OPTIONS]" in sketchsat("help", name).stdout
     assert sketchsat("--version").stdout.startswith("sketchsat 0.")
 
 

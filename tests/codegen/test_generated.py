@@ -139,7 +139,7 @@ def test_a_kernel_is_right_in_a_project_that_sets_fast_math(root, build, compile
         add_executable(sketchsat::program IMPORTED)
         set_property(TARGET sketchsat::program PROPERTY IMPORTED_LOCATION {build}/bin/sketchsat)
         include({root}/cmake/AddKernel.cmake)
-        add_compile_options(-Ofast -Werror)
+        add_compile_options(-Ofast -Werror -Wno-deprecated)
         add_library(flags INTERFACE)
         target_compile_options(flags INTERFACE -ffast-math -ffinite-math-only -fassociative-math)
         link_libraries(flags)

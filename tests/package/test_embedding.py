@@ -1,6 +1,7 @@
 """Builds the projects of examples/embed outside the checkout, as their users would."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -30,7 +31,8 @@ def build_examples(root, *settings):
     )
     run("cmake", "-S", "host", "-B", "built", "-G", "Ninja", *settings)
     run("cmake", "--build", "built", "--parallel", str(len(os.sched_getaffinity(0))))
-    assert f"0 tests failed out of {len(names)}" in run("ctest", "--test-dir", "built", "-V")
+    said = run("ctest", "--test-dir", "built", "-V")
+    assert re.search(f"100% tests passed.* out of {len(names)}", said)
 
 
 def test_an_installed_copy(root, build):

@@ -8,6 +8,7 @@ outputs/   what its program wrote; outputs/commands.txt says how
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -52,7 +53,8 @@ def test_its_hosts_build_against_an_installed_copy(release, build):
     )
     run("cmake", "-S", ".", "-B", "built", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "built", "--parallel", str(len(os.sched_getaffinity(0))))
-    assert f"0 tests failed out of {len(hosts)}" in run("ctest", "--test-dir", "built", "-V")
+    said = run("ctest", "--test-dir", "built", "-V")
+    assert re.search(f"100% tests passed.* out of {len(hosts)}", said)
 
 
 def test_its_commands_succeed_on_its_examples(sketchsat, release):

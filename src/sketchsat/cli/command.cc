@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "sketchsat/lang/failure.h"
@@ -99,7 +100,6 @@ absl::StatusOr<std::optional<std::string>> ParseFlags(Command& command, const st
         absl::StrCat(message, "\n`sketchsat ", name, " --help` lists the arguments."));
   };
   CLI::App app(summary, "sketchsat " + name);
-  app.footer(command.Examples());
   app.get_formatter()->label("REQUIRED", "");
   const std::vector<Flag> flags = command.Flags();
   for (const Flag& flag : flags) Declare(app, flag);
@@ -108,7 +108,9 @@ absl::StatusOr<std::optional<std::string>> ParseFlags(Command& command, const st
   try {
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    return app.help();
+    // As a footer, newer versions of CLI11 would break the examples' lines.
+    return absl::StrCat(absl::StripTrailingAsciiWhitespace(app.help()), "\n\n", command.Examples(),
+                        "\n");
   } catch (const CLI::ExtrasError& error) {
     return misuse(error.what() + Guess(app.remaining(), flags));
   } catch (const CLI::Error& error) {

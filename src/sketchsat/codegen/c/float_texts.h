@@ -98,7 +98,9 @@ $LOGSERIES
     {"fma", R"(// a * b + c, fused wherever the machine can, whatever the compiler's flags say.
 static inline $V $N($V a, $T factor, $V c) {
   const $V b = @splat(factor);
-#if defined(__AVX512F__) && $L * $BYTES == 64
+#if defined(__FMA__) && __clang_major__ >= 17
+  return __builtin_elementwise_fma(a, b, c);
+#elif defined(__AVX512F__) && $L * $BYTES == 64
   return $FMA64(a, b, c, -1, 4);
 #elif defined(__FMA__) && $L * $BYTES == 32
   return $FMA32(a, b, c);

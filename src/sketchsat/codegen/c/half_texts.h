@@ -9,7 +9,10 @@ namespace sketchsat::ir::vector_texts {
 // convert between that and $U. No function is called under an `#if`, or clang would find it unused.
 inline constexpr VectorDefinition kHalfFunctions[] = {
     {"f16_to", R"(static inline $V $N($HALVES x) {
-#if defined(__AVX512F__) && $L == 16
+#if defined(__F16C__) && __clang_major__ >= 17
+  typedef _Float16 Halves __attribute__((vector_size(sizeof x)));
+  return __builtin_convertvector((Halves)x, $V);
+#elif defined(__AVX512F__) && $L == 16
   typedef short Halves __attribute__((vector_size(32)));
   return __builtin_ia32_vcvtph2ps512_mask((Halves)x, ($V){0}, 0xffff, 4);
 #elif defined(__F16C__) && $L == 8

@@ -6,7 +6,10 @@ namespace sketchsat::ir {
 namespace {
 
 constexpr char kF16ToF32[] = R"(static inline float f16_to_f32(uint16_t x) {
-#if defined(__F16C__)
+#if defined(__F16C__) && __clang_major__ >= 17
+  const union { uint16_t bits; _Float16 real; } y = {x};
+  return y.real;
+#elif defined(__F16C__)
   typedef short Halves __attribute__((vector_size(16)));
   return __builtin_ia32_vcvtph2ps((Halves){(short)x})[0];
 #elif defined(__aarch64__)

@@ -75,7 +75,8 @@ Expr Spelled(const Argument& argument) { return ArgumentSpeller().Spell(argument
 Expr SpelledSketch(const Argument& argument) { return ArgumentSpeller().Spell(argument, true); }
 
 const std::string& NameIn(const Expr& spelled, const char* what) {
-  if (spelled.kind != Expr::Kind::kName) Fail(spelled.place, std::string("expected the name of ") + what);
+  if (spelled.kind != Expr::Kind::kName)
+    Fail(spelled.place, std::string("expected the name of ") + what);
   return spelled.text;
 }
 
