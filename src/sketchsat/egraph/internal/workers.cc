@@ -45,6 +45,7 @@ void Workers::Run(size_t count, absl::FunctionRef<void(size_t)> job) {
   std::atomic<size_t> next;
   next.store(1);
   const auto take_jobs = [&] {
+    if (next.load() >= count) return;
     for (size_t i = next++; i < count; i = next++) job(i);
   };
   arena_->execute([&] {
