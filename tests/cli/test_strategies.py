@@ -277,6 +277,13 @@ def test_params_may_decide_which_steps_are_taken(sketchsat):
     )
 
 
+def test_tune_refuses_values_that_leave_a_reached_tile_empty(sketchsat):
+    reach = "reach(map m/(t-8): map t-8: map n: reduceSeq k: ?)"
+    words = job(MATMUL, reach, "param t = 12 in {8, 12}")
+    said = sketchsat(f"tune {words} --size m=9,n=7,k=5", env={"CFLAGS": "-O1"}).stdout
+    assert "t-8 is no positive number" in said and "--param t=12" in said
+
+
 def repeat(sketchsat, program, search, flags=""):
     """Checks that the emitted strategy gives the same code, and gives its text."""
     text = sketchsat(f"opt {program} {search} {flags} --emit strategy").stdout

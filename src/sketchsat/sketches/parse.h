@@ -18,8 +18,9 @@ absl::StatusOr<Schedule> ParseSchedule(std::span<const Source> files, const Prog
                                        std::span<const ExternRef> externs = {});
 
 // Throws a Failure if these values of the params leave a trip count, or a divisor in one, less than
-// 1. The search takes any size that is made of params for a tile that has elements.
-void CheckTripCounts(const Sketch& sketch, const SizeValues& params);
+// 1. The search takes any size that is made of params for a tile that has elements. Tells
+// whether all other values would pass too.
+bool CheckTripCounts(const Sketch& sketch, const SizeValues& params);
 
 // The sketch in the notation that it is read from, on one line.
 std::string PrintSketch(const Sketch& sketch);

@@ -38,8 +38,7 @@ int64_t Values::Number(const syntax::Expr& number, int64_t least, int64_t most) 
 
 Sketch Values::SketchOf(const syntax::Expr& sketch) const {
   const Sketch read = ReadSketch(sketch, names_);
-  CheckTripCounts(read, context_.search.params);
-  if (HasAuto(*read)) NeedValues();
+  if (!CheckTripCounts(read, context_.search.params) || HasAuto(*read)) NeedValues();
   return context_.stage.uses_values ? planner::WithValues(read, context_.search.params) : read;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "sketchsat/lang/facts.h"
 #include "sketchsat/lang/failure.h"
 #include "sketchsat/lang/limits.h"
 #include "sketchsat/lang/size_ops.h"
@@ -158,18 +159,24 @@ class ScheduleReader {
 
 }  // namespace
 
-void CheckTripCounts(const Sketch& sketch, const SizeValues& params) {
+bool CheckTripCounts(const Sketch& sketch, const SizeValues& params) {
+  bool always = true;
   ForEachPart(*sketch, [&](const SketchNode& loop) {
     if (loop.kind != SketchNode::Kind::kLoop) return;
+    const auto check = [&](const Size& size) {
+      NeedPositive(size, params, loop.place);
+      always &= size.constant() || !IsTileSize(size) || Facts().ProvesLessEqual(1, size);
+    };
     for (const std::optional<Size>& size : {loop.divisor, loop.dividend, loop.sizes[0]}) {
       if (!size) continue;
       AnyAtom(*size, [&](const Atom& atom) {
-        if (atom.kind == Atom::Kind::kCeil) NeedPositive(atom.operands[1], params, loop.place);
+        if (atom.kind == Atom::Kind::kCeil) check(atom.operands[1]);
         return false;
       });
-      NeedPositive(*size, params, loop.place);
+      check(*size);
     }
   });
+  return always;
 }
 
 absl::StatusOr<Schedule> ParseSchedule(std::span<const Source> files, const Program& program,
