@@ -43,7 +43,9 @@ RuleBook BookOf(const std::string& rules) {
 absl::StatusOr<Optimized> WithRules(const std::string& program, const std::string& rules,
                                     const std::vector<std::string>& sketches, bool explain = true) {
   const RuleBook book = BookOf(rules);
-  return OptimizeText(kDefs + program, sketches, {.rules = &book, .explain = explain});
+  SearchOptions options{.rules = &book, .explain = explain};
+  options.limits.seconds = 300;  // for a slow machine under the sanitizers
+  return OptimizeText(kDefs + program, sketches, options);
 }
 
 // The result as text. It has the loops of the last sketch, or these; it and each step of its
