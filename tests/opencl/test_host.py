@@ -255,9 +255,7 @@ def test_a_driver_that_crashes_is_an_error(sketchsat):
 
 
 @pytest.mark.parametrize("tile", ["300000", "k"])
-def test_too_much_local_memory_is_named(sketchsat, tile, monkeypatch):
-    # Oclgrind preloads its library, ahead of that of a sanitized build.
-    monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
+def test_too_much_local_memory_is_named(sketchsat, tile):
     outer = "" if tile == "k" else f"reduceSeq k/{tile}:"
     Path("s.sketch").write_text(
         f"mapWorkGroup(0) m: {outer} store local {{ mapLocal(0) {tile}: a }} mapLocal(0) n: ?"
@@ -276,7 +274,6 @@ def test_tune_times_kernels(sketchsat):
 
 
 def test_tune_tells_devices_of_one_number_apart(monkeypatch):
-    monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
     monkeypatch.setenv("CFLAGS", "-O0")
     monkeypatch.setenv("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd")
     Path("s.sketch").write_text("param t = 2 in {2}  mapGlobal(0) m/t: mapUnroll t: ?")
