@@ -58,7 +58,8 @@ def four_bases(x: Arguments) -> None:
 
 
 def lower_update(x: Arguments, product: Data) -> Data:
-    return np.where(np.tri(x.n, dtype=bool), x.beta * x.c + x.alpha * product, x.c)
+    result: Data = np.where(np.tri(x.n, dtype=bool), x.beta * x.c + x.alpha * product, x.c)
+    return result
 
 
 def gemver(x: Arguments) -> tuple[Data, ...]:
@@ -76,7 +77,7 @@ def lu(x: Arguments) -> Data:
 
 
 def durbin(x: Arguments) -> Data:
-    lags = abs(np.subtract.outer(np.arange(x.n), np.arange(x.n)))
+    lags: Data = abs(np.subtract.outer(np.arange(x.n), np.arange(x.n)))
     return np.linalg.solve(np.append(1, x.r)[lags], -x.r)
 
 

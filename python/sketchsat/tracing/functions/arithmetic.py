@@ -142,7 +142,8 @@ def ptp(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 @implements(np.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     # From NumPy 2.0 to 2.2, that gives an `int`, which promotes as no traced scalar does.
-    if axis is None and not (keepdims or VALUES_PROMOTE) and type(np.count_nonzero(1)) is int:
+    whole_count: object = np.count_nonzero(1)
+    if axis is None and not (keepdims or VALUES_PROMOTE) and type(whole_count) is int:
         refuse("numpy.count_nonzero of a whole array", "write (x != 0).sum()")
     return a.astype(BOOL).sum(axis, keepdims=keepdims)
 
